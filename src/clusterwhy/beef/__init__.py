@@ -1,0 +1,1 @@
+"""Boxes by heuristic and by exact search, and the balanced explanations that they give."""

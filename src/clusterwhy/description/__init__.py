@@ -1,0 +1,1 @@
+"""Describing clusters that are given."""

@@ -1,0 +1,1 @@
+"""Showing results: terminal text, plots and the HTML report."""

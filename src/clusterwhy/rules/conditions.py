@@ -1,0 +1,181 @@
+"""The tests that rules are made of. Their ``holds`` methods are the one evaluator."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import force_setattr, replace
+
+from ..table.column import Column, Number
+from ..table.table import Mask, Table, gaps
+
+
+class Printable(Struct, frozen=True, omit_defaults=True):
+    """An immutable part of the model that prints as words."""
+
+    def __repr__(self) -> str:
+        from .wording import words
+
+        return words(self)
+
+
+def plain_number(value: Number | np.number, whole: bool = False) -> Number:
+    """A finite Python number, which is an integer if ``whole`` and it has no fraction."""
+    number = value.item() if isinstance(value, np.generic) else value
+    if not math.isfinite(number):
+        raise ValueError(f"a rule cannot hold the number {number}")
+    return int(number) if whole and number == int(number) and abs(number) < 2**64 else number
+
+
+class Interval(Printable, frozen=True, tag=True):
+    """``low < x <= high`` on a number or date. Each end is open, closed or absent (None), but one must be there.
+
+    A missing value passes if ``missing``.
+    """
+
+    column: Column
+    low: Number | None = None
+    high: Number | None = None
+    low_closed: bool = False
+    high_closed: bool = True
+    missing: bool = False
+
+    def __post_init__(self) -> None:
+        if self.column.kind == "category" or (self.low is None and self.high is None):
+            raise ValueError(f"an interval on {self.column.name!r} needs a number or date, and a bound")
+        for end in ("low", "high"):
+            if (bound := getattr(self, end)) is not None:
+                force_setattr(self, end, plain_number(bound, self.column.whole or self.column.kind == "date"))
+        force_setattr(self, "low_closed", bool(self.low_closed) and self.low is not None)
+        force_setattr(self, "high_closed", bool(self.high_closed) or self.high is None)
+        force_setattr(self, "missing", bool(self.missing))
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        return (self.column,)
+
+    @property
+    def n_comparisons(self) -> int:
+        return (self.low is not None) + (self.high is not None)
+
+    def holds(self, table: Table) -> Mask:
+        values = table[self.column]
+        tests = []
+        with np.errstate(invalid="ignore"):
+            if self.low is not None:
+                tests.append(values >= self.low if self.low_closed else values > self.low)
+            if self.high is not None:
+                tests.append(values <= self.high if self.high_closed else values < self.high)
+        inside = tests[0] & tests[1] if len(tests) == 2 else tests[0]
+        return inside | gaps(values) if self.missing else inside
+
+    def opposite(self) -> "Condition":
+        sides = []
+        if self.low is not None:
+            sides.append(Interval(self.column, high=self.low, high_closed=not self.low_closed))
+        if self.high is not None:
+            sides.append(Interval(self.column, low=self.high, low_closed=not self.high_closed))
+        sides[0] = replace(sides[0], missing=not self.missing)
+        return sides[0] if len(sides) == 1 else AtLeast(1, tuple(sides))
+
+
+class Membership(Printable, frozen=True, tag=True):
+    """``x in categories``, or ``not in`` if ``negated``. An unseen category is in no set.
+
+    A missing value passes if ``missing``.
+    """
+
+    column: Column
+    categories: tuple[str, ...]
+    negated: bool = False
+    missing: bool = False
+
+    def __post_init__(self) -> None:
+        if not self.categories or not set(self.categories) <= set(self.column.categories):
+            raise ValueError(f"a test of {self.column.name!r} must list some of its categories")
+        force_setattr(self, "categories", tuple(sorted(set(self.categories))))
+        force_setattr(self, "negated", bool(self.negated))
+        force_setattr(self, "missing", bool(self.missing))
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        return (self.column,)
+
+    @property
+    def n_comparisons(self) -> int:
+        return len(self.categories)
+
+    def holds(self, table: Table) -> Mask:
+        values = table[self.column]
+        codes = [self.column.categories.index(category) for category in self.categories]
+        is_listed = values == codes[0] if len(codes) == 1 else np.isin(values, codes)
+        if self.missing != self.negated:
+            is_listed |= gaps(values)
+        return ~is_listed if self.negated else is_listed
+
+    def opposite(self) -> "Condition":
+        return replace(self, negated=not self.negated, missing=not self.missing)
+
+
+class Gap(Printable, frozen=True, tag=True):
+    """``x is missing``, or ``is not missing`` if ``missing`` is false."""
+
+    column: Column
+    missing: bool = True
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        return (self.column,)
+
+    @property
+    def n_comparisons(self) -> int:
+        return 1
+
+    def holds(self, table: Table) -> Mask:
+        return gaps(table[self.column]) == self.missing
+
+    def opposite(self) -> "Condition":
+        return Gap(self.column, not self.missing)
+
+
+class AtLeast(Printable, frozen=True, tag=True):
+    """An m-of-n test: at least ``m`` of the conditions hold."""
+
+    m: int
+    conditions: "tuple[Condition, ...]"
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.m <= len(self.conditions):
+            raise ValueError(f"cannot ask for {self.m} of {len(self.conditions)} conditions")
+        force_setattr(self, "m", int(self.m))
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        return columns_of(self.conditions)
+
+    @property
+    def n_comparisons(self) -> int:
+        return sum(condition.n_comparisons for condition in self.conditions)
+
+    def holds(self, table: Table) -> Mask:
+        return np.sum([condition.holds(table) for condition in self.conditions], axis=0) >= self.m
+
+    def opposite(self) -> "Condition":
+        return AtLeast(len(self.conditions) - self.m + 1, tuple(part.opposite() for part in self.conditions))
+
+
+OnOneColumn = Interval | Membership | Gap
+Condition = Interval | Membership | Gap | AtLeast
+
+
+def all_hold(conditions: Iterable[Condition], table: Table) -> Mask:
+    inside = np.ones(len(table), bool)
+    for condition in conditions:
+        inside &= condition.holds(table)
+    return inside
+
+
+def columns_of(conditions: Iterable[Condition]) -> tuple[Column, ...]:
+    """The columns that the conditions test, each once, in order of appearance."""
+    return tuple({column.name: column for condition in conditions for column in condition.columns}.values())

@@ -1,0 +1,179 @@
+"""The ordered list of rules that every method ends in."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from msgspec.structs import force_setattr, replace
+
+from ..support.errors import unknown
+from ..support.threads import in_threads
+from ..support.writing import PathLike
+from ..table.column import Column
+from ..table.labels import Label, Labels, is_noise, label_array
+from ..table.loading import read_columns
+from ..table.table import Indices, Table, Values
+from .conditions import Printable, all_hold, columns_of
+from .rule import Leaf, Linear, Node, Rule, Split
+
+if TYPE_CHECKING:
+    from ..export.sql import Dialect
+    from .reasons import Change, Reason
+    from .scores import Score
+
+Task = Literal["cluster", "label", "number"]
+
+# Rows tested at a time, so that a table stored by row is read from memory once.
+_BLOCK = 8192
+
+
+class RuleSet(Printable, frozen=True, tag=True, dict=True):
+    """Ordered rules: the first that matches gives the answer, and the last matches every row.
+
+    Attributes
+    ----------
+    rules
+        Also reached by indexing and iterating.
+    task
+        What the outcomes are. Only among clusters does a negative label mean noise.
+    target
+        A name for the answer, used by ``apply`` and the exports.
+    tree
+        The tree that the rules were read from, if any. Its leaves, ``yes`` before ``no``, are the rules in order.
+    """
+
+    rules: tuple[Rule, ...]
+    task: Task = "cluster"
+    target: str = "cluster"
+    tree: Node | None = None
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "rules", tuple(self.rules))
+        if not self.rules or self.rules[-1].conditions or not all(rule.conditions for rule in self.rules[:-1]):
+            raise ValueError("the last rule, and no other, must be without conditions")
+        kinds = {type(rule.outcome) for rule in self.rules}
+        if not (kinds <= {int, float, Linear} if self.task == "number" else len(kinds) == 1 and Linear not in kinds):
+            raise ValueError(f"the outcomes are not all of one type that suits the task {self.task!r}")
+
+    def __len__(self) -> int:
+        return len(self.rules)
+
+    def __iter__(self) -> Iterator[Rule]:
+        return iter(self.rules)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.rules[index]
+
+    @cached_property
+    def inputs(self) -> tuple[Column, ...]:
+        """Each column that a condition or a formula uses, with how it is read, in the order of the fitted table."""
+        tested = columns_of(condition for rule in self for condition in rule.conditions)
+        terms = [term.column for rule in self if isinstance(rule.outcome, Linear) for term in rule.outcome.terms]
+        return tuple(sorted({column.name: column for column in (*tested, *terms)}.values(), key=lambda c: c.position))
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(column.name for column in self.inputs)
+
+    @property
+    def n_comparisons(self) -> int:
+        return sum(rule.n_comparisons for rule in self)
+
+    def fired(self, X: Any) -> Indices:
+        """The index of the rule that answers each row."""
+        table = read_columns(X, self.inputs).select(self.inputs)
+        blocks = [slice(start, start + _BLOCK) for start in range(0, max(len(table), 1), _BLOCK)]
+        return np.concatenate(in_threads(lambda rows: self._first_match(table.take(rows)), blocks))
+
+    def _first_match(self, table: Table) -> Indices:
+        fired = np.zeros(len(table), np.intp)
+        unanswered = np.ones(len(table), bool)
+        for rule in self.rules[:-1]:
+            unanswered &= ~all_hold(rule.conditions, table)
+            fired += unanswered
+        return fired
+
+    def predict(self, X: Any) -> Values:
+        """The outcome for each row. Columns are found by name, and read as they were in fitting."""
+        table = read_columns(X, self.inputs)
+        fired = self.fired(table)
+        if self.task != "number":
+            return label_array([rule.outcome for rule in self])[fired]
+        answers = np.array([np.nan if isinstance(r.outcome, Linear) else r.outcome for r in self], float)[fired]
+        for index, rule in enumerate(self):
+            if isinstance(rule.outcome, Linear):
+                rows = np.flatnonzero(fired == index)
+                answers[rows] = rule.outcome.evaluate(table.select(t.column for t in rule.outcome.terms).take(rows))
+        return answers
+
+    def counted(self, table: Table, labels: Labels | None = None) -> "RuleSet":
+        """The same rules with their counts taken on these rows."""
+        fired = self.fired(table)
+        if labels is None:
+            sizes = np.bincount(fired, minlength=len(self))
+            return replace(
+                self, rules=tuple(Rule(r.conditions, r.outcome, n) for r, n in zip(self, sizes, strict=True))
+            )
+        width = len(labels.classes)
+        tally = np.bincount(fired * width + labels.codes, minlength=len(self) * width).reshape(-1, width)
+        return self.tallied(tally, labels.classes)
+
+    def tallied(self, tally: Indices, classes: Sequence[Label]) -> "RuleSet":
+        """The same rules with the counts of ``tally``, which has a row for each rule and a column for each class."""
+        rules = []
+        for rule, counts in zip(self, tally, strict=True):
+            is_outcome = np.array([label == rule.outcome for label in classes])
+            right, total = counts[is_outcome].sum(), tally[:, is_outcome].sum()
+            rules.append(Rule(rule.conditions, rule.outcome, counts.sum(), right, total))
+        return replace(self, rules=tuple(rules))
+
+    def rename(self, names: Mapping[Any, str]) -> "RuleSet":
+        """The same rules with text outcomes: these names, and the other labels as they print."""
+        outcomes = [rule.outcome for rule in self]
+        if strangers := [label for label in names if label not in outcomes]:
+            raise unknown("outcome", strangers[0], outcomes)
+
+        def renamed(outcome: Any) -> str:
+            return str(names.get(outcome, "noise" if self.task == "cluster" and is_noise(outcome) else outcome))
+
+        def in_tree(node: Node) -> Node:
+            if isinstance(node, Leaf):
+                return Leaf(renamed(node.outcome))
+            return Split(node.conditions, in_tree(node.yes), in_tree(node.no))
+
+        rules = tuple(replace(rule, outcome=renamed(rule.outcome)) for rule in self)
+        return RuleSet(rules, self.task, self.target, in_tree(self.tree) if self.tree else None)
+
+    def score(self, X: Any, y: Any, metric: str | None = None) -> "Score | Values":
+        """A score on these rows: see :func:`clusterwhy.rules.scores.score`."""
+        from .scores import score
+
+        return score(self, X, y, metric)
+
+    def why(self, row: Any) -> "Reason":
+        """The rule that answers one row, and the earlier rules that the row escaped."""
+        from .reasons import why
+
+        return why(self, row)
+
+    def why_not(self, row: Any, outcome: Label) -> "Change":
+        """The smallest change to one row that would give it ``outcome``."""
+        from .reasons import why_not
+
+        return why_not(self, row, outcome)
+
+    def to_sql(self, dialect: "Dialect" = "duckdb") -> str:
+        """One CASE expression that gives the same answers as :meth:`predict`."""
+        from ..export.sql import to_sql
+
+        return to_sql(self, dialect)
+
+    def save(self, path: PathLike) -> None:
+        """Write the rules as JSON, for :func:`clusterwhy.load`."""
+        from ..storage import save
+
+        save(self, path)
+
+
+Sequence.register(RuleSet)

@@ -1,0 +1,1 @@
+"""Plumbing that every other folder may use: errors, compilation, threads, safe writes."""

@@ -1,0 +1,31 @@
+"""Spreading work that releases the GIL over the cores."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_THREAD_NAME = "clusterwhy-worker"
+
+
+def n_threads() -> int:
+    """The cores that this process may use, unless ``NUMBA_NUM_THREADS`` says otherwise."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return int(os.environ.get("NUMBA_NUM_THREADS", cores))
+
+
+def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """``work`` on each item, in order. A call from within ``work`` starts no more threads."""
+    jobs = list(items)
+    workers = min(n_threads(), len(jobs))
+    if workers < 2 or threading.current_thread().name.startswith(_THREAD_NAME):
+        return [work(job) for job in jobs]
+    pool = ThreadPoolExecutor(workers, _THREAD_NAME)
+    try:
+        return list(pool.map(work, jobs))
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,45 @@
+"""Writing files whole or not at all."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from .errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+
+def check_output(path: PathLike, *inputs: PathLike) -> None:
+    """Refuse, before any work, a path that cannot be written or that would replace an input."""
+    target = Path(path).resolve()
+    for source in map(Path, inputs):
+        if source.exists() and (source.resolve() in target.parents or (target.exists() and target.samefile(source))):
+            raise InputError(f"Writing to '{path}' would change the input '{source}'. Choose another name.")
+    if target.exists() and not target.is_file():
+        raise InputError(f"Cannot write to '{path}': it is not an ordinary file.")
+    if not target.parent.is_dir():
+        raise InputError(f"Cannot write to '{path}': there is no folder '{Path(path).parent}'.")
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[Path]:
+    """Give a scratch file that takes the place of ``path`` only if the block succeeds."""
+    check_output(path)
+    target = Path(path).resolve()
+    scratch = target.with_name(f".clusterwhy-{secrets.token_hex(6)}.part")
+    try:
+        scratch.touch(exist_ok=False)
+        if target.exists():
+            shutil.copymode(target, scratch)
+        yield scratch
+        scratch.replace(target)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: PathLike, text: str) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="")

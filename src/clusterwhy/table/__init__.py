@@ -1,0 +1,1 @@
+"""Reading files and data frames, and deciding what each column is."""

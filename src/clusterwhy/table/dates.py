@@ -1,0 +1,67 @@
+"""Dates and times as people write them."""
+
+import polars as pl
+
+from .column import DateOrder
+
+_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+_MONTH_NUMBERS = {name[:length]: number for number, name in enumerate(_MONTHS, 1) for length in (3, 4, 9)}
+_SHAPE = (
+    r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
+    r"(?<a>\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?[-/.年 ]+(?<b>\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?"
+    r"(?:[-/.,月 ]+(?<c>\d{4}|\d{1,2})日?)?"
+    r"(?:(?:t|,? +)(?<hour>\d{1,2})[:.](?<minute>\d\d)(?:[:.](?<second>\d\d)(?:[.,](?<fraction>\d+))?)?"
+    r"\s?(?<half>am|pm)?\s?(?<zone>z|utc|gmt|(?<sign>[+-])(?<zone_hour>\d\d):?(?<zone_minute>\d\d)?)?)?$"
+)
+
+
+def date_parts(text: pl.Series) -> pl.DataFrame:
+    """Split cells into three date fields (a, b, c) and the fields of a time. Null where a cell has no such shape."""
+    spelled = (
+        text.str.to_lowercase()
+        .str.replace(r"^(\d{4})(\d\d)(\d\d)$", "${1}-${2}-${3}")
+        .str.replace(r"^(\d{4}-\d\d)$", "${1}-01")
+        .str.replace(r"^([a-z]{3,9}|\d\d)[-/ ](\d{4})$", "${2}-${1}-01")
+    )
+    return spelled.str.extract_groups(_SHAPE).struct.unnest()
+
+
+def fitting_orders(parts: pl.DataFrame) -> set[DateOrder]:
+    """The orders under which most cells are dates. Empty if the order makes no difference, as for ISO dates."""
+    day_first, month_first = (moments(parts, order) for order in ("dmy", "mdy"))
+    if day_first.equals(month_first):
+        return set()
+    counts: dict[DateOrder, int] = {"dmy": day_first.count(), "mdy": month_first.count()}
+    return {order for order, count in counts.items() if count == max(counts.values())}
+
+
+def moments(parts: pl.DataFrame, order: DateOrder) -> pl.Series:
+    """Microseconds since 1970, in UTC where a cell names its zone. Null where a cell is no date.
+
+    A year of four digits and a month's name speak for themselves, and ``order`` settles the other cells.
+    Years of two digits run from 1969 to 2068, as in POSIX.
+    """
+    a, b, c = pl.col("a"), pl.col("b"), pl.col("c")
+    year_first = a.str.contains(r"^\d{4}$") | (pl.lit(order == "ymd") & (c.str.len_chars() <= 2))
+    month_first = a.str.contains("^[a-z]") | (pl.lit(order == "mdy") & b.str.contains(r"^\d"))
+    year = pl.when(year_first).then(a).otherwise(c)
+    month = pl.when(~year_first & month_first).then(a).otherwise(b)
+    day = pl.when(year_first).then(c).when(month_first).then(b).otherwise(a)
+    century = pl.when(year.str.len_chars() == 4).then(pl.lit("")).when(year < "69").then(pl.lit("20"))
+    iso = pl.concat_str(
+        pl.when(year.str.len_chars() > 1).then(century.otherwise(pl.lit("19")) + year),
+        month.replace({name: str(number) for name, number in _MONTH_NUMBERS.items()}),
+        day,
+        separator="-",
+    )
+
+    def field(name: str) -> pl.Expr:
+        return pl.col(name).cast(pl.Int64).fill_null(0)
+
+    half = pl.col("half")
+    hour = pl.when(half.is_null()).then(field("hour")).otherwise(field("hour") % 12 + 12 * (half == "pm"))
+    offset = (60 * field("zone_hour") + field("zone_minute")) * pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
+    seconds = 3600 * hour + 60 * (field("minute") - offset) + field("second")
+    fraction = pl.col("fraction").str.pad_end(6, "0").str.head(6).cast(pl.Int64).fill_null(0)
+    days = iso.str.to_date("%Y-%m-%d", strict=False).cast(pl.Int64)
+    return parts.select((86_400 * days + seconds) * 1_000_000 + fraction).to_series()

@@ -1,0 +1,64 @@
+"""A table after reading: the one form that searches and rules work on."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .column import Column
+
+Values = NDArray[Any]
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+Indices = NDArray[np.intp]
+
+UNSEEN = -1.0
+
+
+def gaps(values: Values) -> Mask:
+    return values != values
+
+
+class Table:
+    """Columns, each with one float64 array in which NaN is a gap.
+
+    A category's values are indices into ``Column.categories``, or ``UNSEEN``. A column of integers that float64 cannot
+    tell apart is an object array of Python integers, so that comparisons stay exact. The arrays may be views of the
+    user's data: never write to them.
+    """
+
+    def __init__(self, columns: Iterable[Column], values: Iterable[Values], n_rows: int) -> None:
+        self.columns = tuple(columns)
+        self.values = {column.name: array for column, array in zip(self.columns, values, strict=True)}
+        self.n_rows = n_rows
+
+    @classmethod
+    def from_matrix(cls, columns: Sequence[Column], matrix: Floats) -> Self:
+        """The inverse of :meth:`matrix`."""
+        return cls(columns, matrix.T, len(matrix))
+
+    def __len__(self) -> int:
+        return self.n_rows
+
+    def __getitem__(self, column: Column) -> Values:
+        return self.values[column.name]
+
+    def take(self, rows: Indices | Mask | slice) -> "Table":
+        if isinstance(rows, slice):
+            n_rows = len(range(self.n_rows)[rows])
+        else:
+            rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+            n_rows = len(rows)
+        return Table(self.columns, (array[rows] for array in self.values.values()), n_rows)
+
+    def select(self, columns: Iterable[Column]) -> "Table":
+        chosen = tuple(columns)
+        return Table(chosen, (self[column] for column in chosen), self.n_rows)
+
+    def matrix(self) -> Floats:
+        """A (rows, columns) copy in float64, stored by column."""
+        matrix = np.empty((self.n_rows, len(self.columns)), order="F")
+        for index, array in enumerate(self.values.values()):
+            matrix[:, index] = array
+        return matrix

@@ -1,0 +1,1 @@
+"""One search for depth and threshold, behind OrCHiD, PEDRO and CRASH."""
