@@ -1,7 +1,9 @@
 """The tests that rules are made of. Their ``holds`` methods are the one evaluator."""
 
 import math
-from collections.abc import Iterable
+import operator
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Literal
 
 import numpy as np
 from msgspec import Struct
@@ -9,6 +11,14 @@ from msgspec.structs import force_setattr, replace
 
 from ..table.column import Column, Number
 from ..table.table import Mask, Table, gaps
+
+Sign = Literal["<", "<=", ">", ">="]
+COMPARE: dict[Sign, Callable[[Any, Any], Any]] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
 
 
 class Printable(Struct, frozen=True, omit_defaults=True):
@@ -59,6 +69,13 @@ class Interval(Printable, frozen=True, tag=True):
     def n_comparisons(self) -> int:
         return (self.low is not None) + (self.high is not None)
 
+    @property
+    def comparisons(self) -> tuple[tuple[Sign, Number], ...]:
+        """The sign and the bound of each test, which has the value on its left."""
+        lower: tuple[Sign, Number | None] = (">=" if self.low_closed else ">", self.low)
+        upper: tuple[Sign, Number | None] = ("<=" if self.high_closed else "<", self.high)
+        return tuple((sign, bound) for sign, bound in (lower, upper) if bound is not None)
+
     def holds(self, table: Table) -> Mask:
         values = table[self.column]
         tests = []
@@ -105,6 +122,11 @@ class Membership(Printable, frozen=True, tag=True):
     @property
     def n_comparisons(self) -> int:
         return len(self.categories)
+
+    @property
+    def spellings(self) -> tuple[str, ...]:
+        """Every text that was read as one of the categories."""
+        return tuple(text for category in self.categories for text in self.column.spellings_of(category))
 
     def holds(self, table: Table) -> Mask:
         values = table[self.column]
@@ -179,3 +201,9 @@ def all_hold(conditions: Iterable[Condition], table: Table) -> Mask:
 def columns_of(conditions: Iterable[Condition]) -> tuple[Column, ...]:
     """The columns that the conditions test, each once, in order of appearance."""
     return tuple({column.name: column for condition in conditions for column in condition.columns}.values())
+
+
+def single_tests(conditions: Iterable[Condition]) -> Iterator[OnOneColumn]:
+    """The conditions, with each m-of-n test replaced by its parts."""
+    for condition in conditions:
+        yield from single_tests(condition.conditions) if isinstance(condition, AtLeast) else [condition]

@@ -169,6 +169,12 @@ class RuleSet(Printable, frozen=True, tag=True, dict=True):
 
         return to_sql(self, dialect)
 
+    def to_asp(self, rows: Any = None) -> str:
+        """An answer set program for clingo, followed by the facts of ``rows`` if given."""
+        from ..export.asp import to_asp
+
+        return to_asp(self, rows)
+
     def save(self, path: PathLike) -> None:
         """Write the rules as JSON, for :func:`clusterwhy.load`."""
         from ..storage import save
