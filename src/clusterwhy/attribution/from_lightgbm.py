@@ -1,0 +1,99 @@
+"""Reading LightGBM's models, from the text that they save."""
+
+from functools import partial
+from typing import Any
+
+import lightgbm
+import numpy as np
+
+from ..support.errors import InputError
+from ..table.table import Floats, Indices, Values
+from .ensemble import Ensemble, Tree
+from .model import Rows, TreeModel, as_matrix, category_columns, in_float32, not_fitted
+
+# The bits of a split's decision_type.
+_ON_CATEGORIES, _GAPS_LEFT, _ZERO_IS_GAP, _NAN_IS_GAP = 1, 2, 4, 8
+# LightGBM reads anything smaller as zero.
+_TINY = float(np.float32(1e-35))
+
+
+def read(model: Any) -> TreeModel | None:
+    """None for an object of another kind."""
+    if not isinstance(model, lightgbm.Booster | lightgbm.LGBMModel):
+        return None
+    booster = model if isinstance(model, lightgbm.Booster) else getattr(model, "booster_", None)
+    if booster is None or not booster.num_trees():
+        raise not_fitted(model)
+    header, *saved = map(_fields, booster.model_to_string().partition("\nend of trees")[0].split("\nTree="))
+    n_outputs, names = booster.num_model_per_iteration(), booster.feature_name()
+    trees = [_tree(fields, index % n_outputs) for index, fields in enumerate(saved)]
+    kinds, columns = (
+        _numbers(" ".join(tree[key] for tree in saved), int) for key in ("decision_type", "split_feature")
+    )
+    zero_is_gap = np.unique(columns[kinds & (_ZERO_IS_GAP | _ON_CATEGORIES) == _ZERO_IS_GAP])
+    if np.isin(columns[kinds & _NAN_IS_GAP > 0], zero_is_gap).any():
+        raise InputError("Some of this model's trees were fitted with zero_as_missing and some without it.")
+    coded = np.unique(columns[kinds & _ON_CATEGORIES > 0])
+    encode = partial(_encode, stored=booster.pandas_categorical or [], zero_is_gap=zero_is_gap, coded=coded)
+    objective = header.get("objective", "")
+    classes = np.asarray(getattr(model, "classes_", [])).tolist() or None
+    if objective.startswith(("binary", "multiclass")):
+        classes = classes or list(range(max(2, n_outputs)))
+    pair_total = 0.0 if classes and len(classes) == 2 and n_outputs == 1 else None
+    has_names = names != [f"Column_{at}" for at in range(len(names))]
+    joined = Ensemble(trees, len(names), n_outputs)
+    return TreeModel(joined, 0.0, len(names), names if has_names else None, encode, classes, pair_total, _spell)
+
+
+def _fields(text: str) -> dict[str, str]:
+    return dict(line.split("=", 1) for line in text.split("\n") if "=" in line)
+
+
+def _numbers(text: str, dtype: Any = float) -> Values:
+    return np.array(text.split(), dtype)
+
+
+def _tree(fields: dict[str, str], output: int) -> Tree:
+    """The splits come first, then the leaves, which LightGBM numbers apart as -1, -2, ..."""
+    if fields.get("is_linear") == "1":
+        raise InputError("This LightGBM model has formulas in its leaves (linear_tree), which are not supported.")
+    n_leaves = int(fields["num_leaves"])
+
+    def of_splits(key: str, dtype: Any = int) -> Values:
+        return _numbers(fields[key] + " 0" * n_leaves, dtype)
+
+    left, right = (
+        np.where(c > 0, c, np.where(c < 0, n_leaves - 2 - c, -1)) for c in map(of_splits, ("left_child", "right_child"))
+    )
+    kind, threshold = of_splits("decision_type"), of_splits("threshold", float)
+    # Where training had no gaps, NaN is read as zero. Among categories it goes right.
+    gaps_left = np.where(kind & (_ZERO_IS_GAP | _NAN_IS_GAP), kind & _GAPS_LEFT > 0, threshold >= 0)
+    masks = {}
+    if on_categories := np.flatnonzero(kind & _ON_CATEGORIES).tolist():
+        words, ends = _numbers(fields["cat_threshold"], "<u4"), _numbers(fields["cat_boundaries"], int)
+        masks = {node: words[slice(*ends[int(threshold[node]) :][:2])].tobytes() for node in on_categories}
+        gaps_left[on_categories] = False
+    cover = _numbers(f"{fields['internal_count']} {fields['leaf_count']}")
+    value = _numbers("0 " * (n_leaves - 1) + fields["leaf_value"])[:, None]
+    return Tree(left, right, of_splits("split_feature"), threshold, gaps_left, cover, value, output, masks)
+
+
+def _encode(rows: Rows, stored: list[list[Any]], zero_is_gap: Indices, coded: Indices) -> Floats:
+    """The model keeps the categories of a frame's categorical columns, in order, but not which columns they were."""
+    positions = category_columns(rows)
+    if not isinstance(rows, np.ndarray) and len(positions) != len(stored):
+        raise InputError(
+            f"X has {len(positions)} columns of categories or text, but the model was fitted on {len(stored)}. "
+            "Give the columns the types that they had in fitting."
+        )
+    matrix = as_matrix(rows, dict(zip(positions, stored, strict=False)))
+    if isinstance(rows, np.ndarray) and rows.dtype != np.float64:
+        matrix = in_float32(matrix)
+    matrix[np.abs(matrix) <= _TINY] = 0
+    matrix[:, coded] = np.trunc(matrix[:, coded])
+    matrix[:, zero_is_gap] = np.where(matrix[:, zero_is_gap] == 0, np.nan, matrix[:, zero_is_gap])
+    return matrix
+
+
+def _spell(name: object) -> str:
+    return str(name).replace(" ", "_")

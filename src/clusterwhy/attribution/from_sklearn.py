@@ -1,0 +1,118 @@
+"""Reading scikit-learn's trees, forests and gradient boosting."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn import ensemble
+from sklearn.base import is_classifier
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.tree import BaseDecisionTree
+from sklearn.utils import get_tags
+
+from ..support.errors import InputError
+from ..table.table import Floats, Values
+from .ensemble import Ensemble, Tree
+from .model import Rows, TreeModel, as_matrix, column_names, in_float32, not_fitted
+
+_FORESTS = (
+    *(ensemble.RandomForestClassifier, ensemble.RandomForestRegressor),
+    *(ensemble.ExtraTreesClassifier, ensemble.ExtraTreesRegressor),
+)
+_BOOSTED = (ensemble.GradientBoostingClassifier, ensemble.GradientBoostingRegressor)
+_BINNED = (ensemble.HistGradientBoostingClassifier, ensemble.HistGradientBoostingRegressor)
+
+
+def read(model: Any) -> TreeModel | None:
+    """None for a model of another kind."""
+    if isinstance(model, (BaseDecisionTree, *_FORESTS)):
+        reader, part = _forest, "tree_" if isinstance(model, BaseDecisionTree) else "estimators_"
+    elif isinstance(model, _BOOSTED + _BINNED):
+        reader, part = (_boosted, "estimators_") if isinstance(model, _BOOSTED) else (_binned, "_predictors")
+    else:
+        return None
+    if not hasattr(model, part):
+        raise not_fitted(model)
+    return reader(model)
+
+
+def as_tree(fitted: Any, value: Values, output: int = 0) -> Tree:
+    """From the ``tree_`` of an estimator."""
+    splits = (fitted.children_left, fitted.children_right, fitted.feature, fitted.threshold, fitted.missing_go_to_left)
+    return Tree(*splits, fitted.weighted_n_node_samples, value, output)
+
+
+def _forest(model: Any) -> TreeModel:
+    """The mean of the trees' probabilities or predictions. Several targets' classes follow one another."""
+    classes = None
+    kept: slice | Values = slice(None)
+    if is_classifier(model) and model.n_outputs_ == 1:
+        classes = model.classes_.tolist()
+        kept = slice(1, None) if len(classes) == 2 else kept
+    elif is_classifier(model):
+        classes = [(target, label) for target, labels in enumerate(model.classes_) for label in labels.tolist()]
+        kept = (np.arange(max(model.n_classes_)) < np.array(model.n_classes_)[:, None]).ravel()
+    fitted = [estimator.tree_ for estimator in getattr(model, "estimators_", [model])]
+    trees = [as_tree(tree, tree.value.reshape(tree.node_count, -1)[:, kept]) for tree in fitted]
+    width = trees[0].value.shape[1]
+    joined = Ensemble(trees, model.n_features_in_, width, 1 / len(trees))
+    pair_total = 1.0 if classes and len(classes) > width else None
+    return TreeModel(joined, 0.0, *_columns(model), _float32_encoder(model), classes, pair_total)
+
+
+def _boosted(model: Any) -> TreeModel:
+    is_constant = isinstance(model.init_, str | DummyClassifier | DummyRegressor)
+    if not is_constant or getattr(model.init_, "strategy", None) == "stratified":
+        raise InputError(
+            f"The model starts from a {type(model.init_).__name__}, not from a constant: fit it without init."
+        )
+    trees = [as_tree(tree.tree_, tree.tree_.value[:, 0], at) for (_, at), tree in np.ndenumerate(model.estimators_)]
+    joined = Ensemble(trees, model.n_features_in_, model.estimators_.shape[1], model.learning_rate)
+    offset = model._raw_predict_init(np.zeros((1, model.n_features_in_)))[0]
+    return TreeModel(joined, offset, *_columns(model), _float32_encoder(model), *_margins(model))
+
+
+def _binned(model: Any) -> TreeModel:
+    """These trees test float64 values, number the columns of categories first, and take a new category for a gap."""
+    order, levels = np.arange(model.n_features_in_), {}
+    if model.is_categorical_ is not None:
+        order = np.argsort(~model.is_categorical_, kind="stable")
+        known = model._preprocessor.named_transformers_["encoder"].categories_
+        levels = dict(zip(order.tolist(), known, strict=False))
+    trees = []
+    for predictors in model._predictors:
+        for output, predictor in enumerate(predictors):
+            nodes, bitsets = predictor.nodes, predictor.raw_left_cat_bitsets.astype("<u4")
+            on_categories = np.flatnonzero(nodes["is_categorical"] > nodes["is_leaf"])
+            masks = {int(node): bitsets[nodes["bitset_idx"][node]].tobytes() for node in on_categories}
+            children = np.where(nodes["is_leaf"], -1, nodes["left"].astype(np.intp)), nodes["right"]
+            tests = order[nodes["feature_idx"]], nodes["num_threshold"], nodes["missing_go_to_left"]
+            trees.append(Tree(*children, *tests, nodes["count"], nodes["value"][:, None], output, masks))
+    joined = Ensemble(trees, model.n_features_in_, model.n_trees_per_iteration_)
+    offset = model._baseline_prediction[0].copy()
+    return TreeModel(joined, offset, *_columns(model), partial(as_matrix, levels=levels), *_margins(model))
+
+
+def _columns(model: Any) -> tuple[int, list[str] | None]:
+    return model.n_features_in_, list(getattr(model, "feature_names_in_", [])) or None
+
+
+def _margins(model: Any) -> tuple[list[Any] | None, float | None]:
+    classes = model.classes_.tolist() if is_classifier(model) else None
+    return classes, 0.0 if classes and len(classes) == 2 else None
+
+
+def _float32_encoder(model: Any) -> Callable[[Rows], Floats]:
+    return partial(_encode, name=type(model).__name__, takes_gaps=get_tags(model).input_tags.allow_nan)
+
+
+def _encode(rows: Rows, name: str, takes_gaps: bool) -> Floats:
+    """These trees round values to float32. What the model would refuse has no output to explain."""
+    matrix = in_float32(as_matrix(rows, {}))
+    refused = (np.isinf(matrix) if takes_gaps else ~np.isfinite(matrix)).any(axis=0)
+    if refused.any():
+        at = int(refused.argmax())
+        what = "a value that is infinite in float32" if np.isinf(matrix[:, at]).any() else "a missing value"
+        raise InputError(f"Column {column_names(rows)[at]!r} holds {what}, which this {name} does not accept.")
+    return matrix

@@ -1,0 +1,108 @@
+"""Reading XGBoost's models, from the JSON that they save."""
+
+import json
+from functools import partial
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+import xgboost
+
+from ..support.errors import InputError
+from ..table.table import Floats
+from .ensemble import Ensemble, Tree
+from .model import Rows, TreeModel, as_matrix, category_columns, column_names, in_float32, not_fitted
+
+
+def read(model: Any) -> TreeModel | None:
+    """None for an object of another kind."""
+    if not isinstance(model, xgboost.Booster | xgboost.XGBModel):
+        return None
+    try:
+        booster = model if isinstance(model, xgboost.Booster) else model.get_booster()
+        learner = json.loads(booster.save_raw("json"))["learner"]
+    except ValueError:
+        raise not_fitted(model) from None
+    method = learner["gradient_booster"]
+    if method["name"] == "gblinear":
+        raise InputError("This XGBoost model is linear (booster='gblinear'), so it has no trees.")
+    saved = method.get("gbtree", method)["model"]
+    # After early stopping, an estimator predicts with the best rounds, and a bare booster with all.
+    n_rounds = booster.num_boosted_rounds()
+    if model is not booster:
+        n_rounds = getattr(booster, "best_iteration", n_rounds - 1) + 1
+    if not n_rounds:
+        raise not_fitted(model)
+    n_trees = saved["iteration_indptr"][n_rounds]
+    weights = method.get("weight_drop", [1.0] * n_trees)[:n_trees]
+    trees = [_tree(*parts) for parts in zip(saved["trees"], saved["tree_info"], weights, strict=False)]
+    # The link from base_score to a margin depends on the objective and the version, so ask for one row's margin.
+    blank = xgboost.DMatrix(np.full((1, booster.num_features()), np.nan), nthread=1)
+    margin = booster.predict(blank, output_margin=True, validate_features=False, iteration_range=(0, n_rounds))
+    offset = margin.ravel().astype(np.float64)
+    for tree in trees:
+        offset[tree.output] -= _output_for_gaps(tree)
+    is_pair = learner["objective"]["name"].startswith("binary:") and len(offset) == 1
+    classes = (
+        list(range(2)) if is_pair else list(range(len(offset))) if "multi:" in learner["objective"]["name"] else None
+    )
+    encode = partial(_encode, stored=saved.get("cats", {}).get("enc"), missing=getattr(model, "missing", None))
+    joined = Ensemble(trees, booster.num_features(), len(offset))
+    return TreeModel(
+        joined, offset, booster.num_features(), booster.feature_names, encode, classes, 0.0 if is_pair else None
+    )
+
+
+def _tree(saved: dict[str, Any], output: int, weight: float) -> Tree:
+    if int(saved["tree_param"]["size_leaf_vector"]) > 1:
+        raise InputError(
+            "XGBoost's trees with several outputs are not supported. Use multi_strategy='one_output_per_tree'."
+        )
+    left, right = np.array(saved["left_children"]), np.array(saved["right_children"])
+    gaps_left, numbers = np.array(saved["default_left"], bool), np.array(saved["split_conditions"], np.float32)
+    masks = {}
+    places = zip(saved["categories_nodes"], saved["categories_segments"], saved["categories_sizes"], strict=True)
+    for node, start, size in places:  # The listed categories go right, so the sides change places.
+        bits = sum(1 << code for code in saved["categories"][start : start + size])
+        masks[node] = bits.to_bytes(bits.bit_length() // 8 + 1, "little")
+        left[node], right[node], gaps_left[node] = right[node], left[node], not gaps_left[node]
+    threshold = np.nextafter(numbers, -np.inf)  # Its test is x < threshold, in float32.
+    cover, value = np.array(saved["sum_hessian"], np.float32), weight * numbers[:, None].astype(np.float64)
+    return Tree(left, right, np.array(saved["split_indices"]), threshold, gaps_left, cover, value, output, masks)
+
+
+def _output_for_gaps(tree: Tree) -> float:
+    node = 0
+    while tree.left[node] >= 0:
+        node = tree.left[node] if tree.gaps_left[node] else tree.right[node]
+    return tree.value[node, 0]
+
+
+def _encode(rows: Rows, stored: list[dict[str, Any]] | None, missing: float | None) -> Floats:
+    levels = {at: _levels(rows[:, at], stored[at] if stored else None) for at in category_columns(rows)}
+    matrix = in_float32(as_matrix(rows, levels))
+    for at in levels:
+        cells: Any = rows[:, at]
+        if len(strangers := np.flatnonzero(np.isnan(matrix[:, at]) & ~cells.is_null().to_numpy())):
+            raise InputError(
+                f"Column {column_names(rows)[at]!r} holds {cells[int(strangers[0])]!r}, "
+                "a category that the model was not fitted on, and that XGBoost does not accept."
+            )
+    if missing is not None:
+        matrix[matrix == np.float32(missing)] = np.nan
+    return matrix
+
+
+def _levels(cells: Any, stored: dict[str, Any] | None) -> list[Any]:
+    """A column's categories in the order of the model's codes. Older models keep none, and trust the column's own."""
+    if stored and "offsets" not in stored:
+        return stored["values"]
+    own = list(getattr(cells.to_native().dtype, "categories", ())) if cells.implementation.is_pandas() else []
+    if not stored:
+        return own
+    text, ends = bytes(byte % 256 for byte in stored["values"]), stored["offsets"]
+    # XGBoost measures pandas' names in characters and copies as many bytes, so those beyond ASCII are stored cut short.
+    names = [str(name) for name in own]
+    if list(accumulate(map(len, names), initial=0)) == ends and "".join(names).encode().startswith(text):
+        return own
+    return [text[start:stop].decode(errors="replace") for start, stop in pairwise(ends)]
