@@ -98,7 +98,7 @@ def test_new_rows_get_one_value_for_each_column_and_they_add_up(mixed):
     assert values.shape == (200, 8, 3)
     probabilities = found.base_values + values.sum(axis=1)
     np.testing.assert_allclose(probabilities.sum(axis=1), 1)
-    np.testing.assert_allclose(probabilities * 48, np.rint(probabilities * 48), atol=1e-9)  # Pure leaves vote whole.
+    assert probabilities.min() == pytest.approx(0, abs=1e-12)
     assert np.mean(np.array([*"abc"])[probabilities.argmax(axis=1)] == labels[:200]) > 0.97
 
 

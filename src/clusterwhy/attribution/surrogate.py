@@ -1,5 +1,6 @@
 """A random forest that imitates a clustering, and what its SHAP values say about each cluster."""
 
+import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -21,16 +22,13 @@ from .features import Features
 from .from_sklearn import as_tree
 
 # Larger sizes bring the ranking little nearer to a full forest's: benchmarks/tree_shap.py measures how near it is.
-_N_TREES = 48
+_FEWEST_TREES, _MOST_TREES = 44, 100
 _FITTED_ROWS = 10_000
-_TREE_ROWS = 2500
+_TREE_ROWS = 2200
 _SCORED_ROWS = 2500
 _EXPLAINED_ROWS = 768
 _MOST_COLUMNS = 100
 _SCREENING_ROWS = 600
-# Trying every cut costs a pass over all clusters each time, and Gini's trees then grow deep, shedding one at a time.
-_MANY_CLUSTERS = 40
-_QUICK_GROWTH = {"splitter": "random", "criterion": "entropy", "min_samples_leaf": 2}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -142,30 +140,42 @@ def fit_surrogate(table: Table, labels: Labels, random_state: Any = 0) -> Surrog
         unspoilt = np.setdiff1d(unspoilt, screening)
     features, matrix = Features.fit(pool, known, rng)
     scored = unspoilt[_draw(known.take(unspoilt), _SCORED_ROWS, rng)]
-    growth = _QUICK_GROWTH if len(sizes) > _MANY_CLUSTERS and len(rows) > _TREE_ROWS else {}
 
     def grow(seed: int) -> tuple[Tree, Indices]:
         """A tree, and the leaf of each scored row, or -1 if the tree saw the row."""
         bag = _draw(known, _TREE_ROWS, np.random.default_rng(seed), replace=True)
         weights = np.bincount(bag, _stands_for(known.take(bag), sizes), len(rows))
         seen = np.flatnonzero(weights)
-        fitted = DecisionTreeClassifier(max_features="sqrt", random_state=seed, **growth)
+        fitted = DecisionTreeClassifier(max_features="sqrt", random_state=seed, **_growth(len(rows), len(sizes)))
         fitted.fit(matrix[seen], known.codes[seen], sample_weight=weights[seen])
         shares = np.zeros((fitted.tree_.node_count, len(sizes)))
         shares[:, fitted.classes_] = fitted.tree_.value[:, 0]
         return as_tree(fitted.tree_, shares), np.where(weights[scored], -1, fitted.tree_.apply(matrix[scored]))
 
-    grown = in_threads(grow, rng.integers(2**31, size=_N_TREES))
+    n_trees = min(_MOST_TREES, _FEWEST_TREES * _TREE_ROWS // min(len(rows), _TREE_ROWS))
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The number of unique classes")  # Tiny clusters are no regression problem.
+        grown = in_threads(grow, rng.integers(2**31, size=n_trees))
     votes = np.zeros((len(scored), len(sizes)))
     for tree, leaves in grown:
         votes[leaves >= 0] += tree.value[leaves[leaves >= 0]]
     is_right = votes.any(axis=1) & (votes.argmax(axis=1) == known.codes[scored])
     fidelity = float(np.average(is_right, weights=_stands_for(known.take(scored), sizes)))
-    forest = Ensemble([tree for tree, _ in grown], matrix.shape[1], len(sizes), 1 / _N_TREES)
+    forest = Ensemble([tree for tree, _ in grown], matrix.shape[1], len(sizes), 1 / n_trees)
     explained = np.sort(_draw(known, _EXPLAINED_ROWS, rng))
     shown = known.take(explained)
     sample = (pool.take(explained), shown, _stands_for(shown, sizes))
     return Surrogate(table.columns, labels.classes, fidelity, len(rows), *sample, features, forest)
+
+
+def _growth(n_rows: int, n_clusters: int) -> dict[str, Any]:
+    """Options for the trees. With many clusters, Gini's shed one at a time, and grow deep with narrow margins.
+
+    Entropy halves them instead, but costs a logarithm for each cluster at each cut, so on more rows few cuts are tried.
+    """
+    if n_rows <= _TREE_ROWS // 2:
+        return {"criterion": "entropy"} if n_clusters > 8 else {}
+    return {"criterion": "entropy", "splitter": "random", "min_samples_leaf": 2} if n_clusters > 40 else {}
 
 
 def _draw(labels: Labels, size: int, rng: np.random.Generator, replace: bool = False) -> Indices:

@@ -7,7 +7,7 @@ condition, the search branches on the ways to mend it.
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ import numpy as np
 from ..table.column import DAY, Column, Number
 from ..table.labels import Label
 from ..table.table import Table, Values
-from .conditions import AtLeast, Condition, Interval, OnOneColumn
+from .conditions import AtLeast, Condition, Interval, single_tests
 from .rounding import shortest_decimal
 from .ruleset import RuleSet
 
@@ -44,7 +44,7 @@ def nearest_row(
 ) -> tuple[dict[Column, Number] | None, bool]:
     """The new value of each column that changes, or None if nothing will do, and whether the search finished."""
     bounds: defaultdict[str, set[Number]] = defaultdict(set)
-    for test in _on_one_column(part for rule in rules for part in rule.conditions):
+    for test in single_tests(part for rule in rules for part in rule.conditions):
         if isinstance(test, Interval):
             bounds[test.column.name] |= {end for end in (test.low, test.high) if end is not None}
     found = [_candidates(c, row[c].item(), sorted(bounds[c.name]), scales.get(c.name)) for c in row.columns]
@@ -69,11 +69,6 @@ def nearest_row(
     if best is None:
         return None, finished
     return {row.columns[axis]: values[axis][_lowest(bits)] for axis, bits in enumerate(best) if not bits & 1}, finished
-
-
-def _on_one_column(conditions: Iterable[Condition]) -> Iterator[OnOneColumn]:
-    for condition in conditions:
-        yield from _on_one_column(condition.conditions) if isinstance(condition, AtLeast) else [condition]
 
 
 def _candidates(column: Column, own: Number, bounds: list[Number], scale: float | None) -> tuple[Values, list[Cost]]:
