@@ -34,13 +34,15 @@ def threshold_between(column: Column, below: Number, above: Number) -> Number:
 
 
 def shortest_decimal(low: Number, high: Number) -> Number:
-    """The number in ``[low, high)`` with the fewest digits. An integer unless it has a fraction or is vast."""
-    if low <= 0 < high:
+    """The most central of the numbers in ``[low, high)`` with the fewest digits. An integer unless it is vast."""
+    if low == 0:
         return 0
     low, high = (value.item() if isinstance(value, np.generic) else value for value in (low, high))
     is_exact = isinstance(low, int) and isinstance(high, int)
     middle = (Decimal(low) + Decimal(high)) / 2
-    exponent = (Decimal(high) - Decimal(low)).adjusted() + 1
+    if low < 0 < high and 4 * abs(middle) < Decimal(high) - Decimal(low):
+        return 0
+    exponent = middle.adjusted()
     while True:
         steps = round(middle.scaleb(-exponent))
         for candidate in (steps, steps - 1, steps + 1):

@@ -1,0 +1,119 @@
+"""Binning a sample of rows for the compiled search, and turning its masks back into conditions."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..rules.conditions import Condition, Gap, Membership
+from ..rules.rounding import cut_between
+from ..table.column import Column
+from ..table.table import Floats, Indices, Table, Values, gaps
+from .kernels import GAP, N_BINS, OTHER
+
+Codes = NDArray[np.uint8]
+
+_TAILS = np.array([0.001, 0.003, 0.008, 0.992, 0.997, 0.999])
+
+
+@dataclass(frozen=True)
+class Bins:
+    """One column's bins.
+
+    For a number or date, the cut after bin ``i`` lies between the values ``below[i]`` and ``above[i]``.
+    For a category, ``below`` holds the code of each bin's category.
+    """
+
+    column: Column
+    below: Values
+    above: Values
+    has_gaps: bool
+
+    def __len__(self) -> int:
+        return len(self.below) + (self.column.kind != "category")
+
+    def conditions(self, mask: int) -> list[Condition]:
+        """The conditions that pass the bins of ``mask``, each of them one bound or one set."""
+        missing = bool(mask >> GAP & 1)
+        passing = [code for code in range(len(self)) if mask >> code & 1]
+        negated = bool(mask >> OTHER & 1)
+        tests: list[Condition] = []
+        if self.column.kind == "category":
+            listed = [self.column.categories[code] for at, code in enumerate(self.below) if (at in passing) != negated]
+            tests += [Membership(self.column, tuple(listed), negated, missing)] if listed else []
+        elif passing:
+            if (cut := passing[0] - 1) >= 0:
+                tests.append(cut_between(self.column, self.below[cut], self.above[cut], missing=not missing).opposite())
+            if (cut := passing[-1]) < len(self.below):
+                tests.append(cut_between(self.column, self.below[cut], self.above[cut], missing=missing))
+        if tests or (missing and (passing or negated)):
+            return tests
+        if passing or negated:
+            return [Gap(self.column, False)] if self.has_gaps else []
+        return [Gap(self.column)] if missing else [Gap(self.column), Gap(self.column, False)]
+
+
+def bin_column(column: Column, values: Values, classes: Indices) -> tuple[Bins, Codes]:
+    """Choose a column's bins with an eye on the rows' classes, and give each row's bin."""
+    codes = np.full(len(values), GAP, np.uint8)
+    present = np.flatnonzero(~gaps(values))
+    has_gaps = len(present) < len(values)
+    if column.kind == "category":
+        found = values[present].astype(np.intp)
+        listed = _telling_categories(found, classes[present], len(column.categories))
+        lookup = np.full(len(column.categories) + 1, OTHER, np.uint8)
+        lookup[listed] = np.arange(len(listed))
+        codes[present] = lookup[found]
+        return Bins(column, listed, listed, has_gaps), codes
+    order = present[np.argsort(values[present])]
+    ordered = values[order]
+    starts = np.flatnonzero(ordered[1:] != ordered[:-1]) + 1
+    if len(starts) >= OTHER:
+        starts = starts[_telling_cuts(starts, classes[order])]
+    codes[order] = np.repeat(np.arange(len(starts) + 1), np.diff(starts, prepend=0, append=len(order)))
+    return Bins(column, ordered[starts - 1], ordered[starts], has_gaps), codes
+
+
+def _telling_cuts(starts: Indices, classes: Indices) -> Indices:
+    """Some of the places between distinct values: in the tails, within small classes, and where classes alternate."""
+    edges = np.concatenate(([0], starts))
+    lowest, highest = np.minimum.reduceat(classes, edges), np.maximum.reduceat(classes, edges)
+    borders = np.flatnonzero((lowest[1:] != highest[:-1]) | (highest[1:] != lowest[:-1]))
+    if len(borders) < OTHER:
+        return borders
+    mass: Floats = np.add.reduceat(1 / np.sqrt(np.bincount(classes)[classes]), edges)
+    n_cuts = OTHER - 1 - len(_TAILS)
+    for _ in range(3):  # A value that many rows share needs only one bin.
+        mass = np.minimum(mass, mass.sum() / n_cuts)
+    levels = np.concatenate((_TAILS, (np.arange(n_cuts) + 0.5) / n_cuts))
+    wanted = np.searchsorted(np.cumsum(mass), levels * mass.sum())
+    return np.unique(borders[np.minimum(np.searchsorted(borders, wanted), len(borders) - 1)])
+
+
+def _telling_categories(codes: Indices, classes: Indices, n_categories: int) -> Indices:
+    """The categories that occur. If there are too many, those that depend most on the class, by chi-square."""
+    sizes = np.bincount(codes[codes >= 0], minlength=n_categories)
+    occurring = np.flatnonzero(sizes)
+    if len(occurring) <= OTHER:
+        return occurring
+    n_classes = classes.max() + 1
+    pairs, counts = np.unique((codes * n_classes + classes)[codes >= 0], return_counts=True)
+    category, label = np.divmod(pairs, n_classes)
+    expected = sizes[category] * np.bincount(classes)[label] / len(codes)
+    chi_square = np.bincount(category, counts**2 / expected, n_categories) - sizes
+    return np.sort(occurring[np.argsort(-chi_square[occurring], kind="stable")[:OTHER]])
+
+
+def telling_columns(table: Table, classes: Indices, most: int) -> list[Column]:
+    """The columns that best set some class apart, the classes choosing in turn."""
+    n_classes = classes.max() + 1
+    strength = np.empty((n_classes, len(table.columns)))
+    sizes = np.maximum(np.bincount(classes), 1)[:, None]
+    for at, column in enumerate(table.columns):
+        codes = bin_column(column, table[column], classes)[1]
+        counts = np.bincount(classes * N_BINS + codes, minlength=n_classes * N_BINS).reshape(n_classes, N_BINS)
+        excess = counts / sizes - counts.sum(axis=0) / len(classes)
+        reach = excess if column.kind == "category" else np.cumsum(excess, axis=1)
+        strength[:, at] = np.ptp(reach, axis=1)
+    turns = np.argsort(-strength, axis=1, kind="stable").T.ravel()
+    return [table.columns[at] for at in sorted(list(dict.fromkeys(turns.tolist()))[:most])]

@@ -1,0 +1,102 @@
+"""The box of a few columns that best sets one class apart from the rest, by F1.
+
+A box has an F1 above ``f`` exactly when it earns more than ``f`` times the class's size, if each member inside earns
+``2 - f`` and each other row inside loses ``f``. So the search anneals a list of one rule with those rewards, raises
+``f`` to the F1 that it reached, and repeats (Dinkelbach's method).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..rules.conditions import Condition, all_hold
+from ..rules.rule import Rule
+from ..table.labels import Label
+from ..table.table import Floats, Indices, Mask, Table
+from .kernels import MAX_CONDITIONS, Schedule, Words
+from .polish import polished
+from .sample import Records, Sample, always, run
+
+SAMPLE = 12_000
+
+# The F1 that one more comparison must add.
+_PRICE = 0.004
+_MAX_COMPARISONS = 14
+
+
+@dataclass(frozen=True)
+class Box:
+    """A box in bins: the packed list of one rule and "otherwise", and its F1 on the sample."""
+
+    packed: Words
+    f1: float
+
+    @property
+    def columns(self) -> list[int]:
+        return self.packed[0, 2 : 2 + 2 * self.packed[0, 1] : 2].tolist()
+
+
+def search_box(
+    sample: Sample,
+    code: int,
+    max_columns: int,
+    rng: np.random.Generator,
+    *,
+    start: Box | None = None,
+    banned: int | None = None,
+    effort: int = 300,
+) -> Box:
+    """The best box for class ``code``, in ``effort`` moves a round. One from ``start`` can be kept off a column."""
+    is_member = np.arange(sample.word_class.max() + 1) == code
+    members = sample.word_class == code
+    share = float((sample.word_size * sample.word_weight)[members].sum())
+    n_members = int(sample.word_size[members].sum())
+    price = max(_PRICE, 0.4 / n_members) * 2 * share
+    columns = np.array([at for at in range(len(sample.bins)) if at != banned])
+    best, reached = always(1), -np.inf
+    current = Box(always(1), 0.5) if start is None else Box(_without(start.packed, banned), start.f1)
+    if not len(columns):
+        return Box(best, 0.0)
+    limits = (_MAX_COMPARISONS, 1, min(max_columns, MAX_CONDITIONS))
+    result = Box(best, 2 * share / (1 + share))
+    for hot in (6.0, 4.0, 2.0, 0.3) if start is None else (0.5, 0.2):
+        records = Records(_MAX_COMPARISONS, 1)
+        rows = sample.rewarded(np.array([2 * is_member - current.f1, 0 * is_member]))
+        plan = Schedule(effort, *limits, price, price, hot, 0.1, int(rng.integers(2**62)))
+        run(rows, current.packed, plan, records, columns)
+        for size in np.flatnonzero(records.rewards > -np.inf):
+            packed = records.list_of(size)
+            if len(packed) > 1:
+                shares = sample.shares(packed[0])
+                f1 = 2 * shares[members].sum() / (shares.sum() + share)
+                if (merit := f1 - size * price / (2 * share)) > reached:
+                    result, reached = Box(packed, float(f1)), merit
+        current = result
+    return result
+
+
+def finished(sample: Sample, box: Box, table: Table, members: Mask, label: Label, weights: Floats | float = 1) -> Rule:
+    """The box as a rule, with its thresholds polished and its rows counted on the whole table."""
+    conditions: tuple[Condition, ...] = ()
+    if found := sample.conditions(box.packed[0]):
+        losses = (~members * (box.f1 * weights), members * ((2 - box.f1) * weights))
+        conditions = polished([found, []], table, losses.__getitem__)[0] or ()
+    inside = all_hold(conditions, table)
+    return Rule(conditions, label, *map(np.count_nonzero, (inside, inside & members, members)))
+
+
+def best_box(table: Table, members: Mask, label: Label, max_columns: int, rng: np.random.Generator) -> Rule:
+    """The rule of at most ``max_columns`` columns that best tells ``members`` from the other rows."""
+    classes: Indices = members.astype(np.intp)
+    sample = Sample.draw(table, classes, SAMPLE, rng)
+    return finished(sample, search_box(sample, 1, max_columns, rng), table, members, label)
+
+
+def _without(packed: Words, column: int | None) -> Words:
+    pairs = packed[0, 2 : 2 + 2 * packed[0, 1]].reshape(-1, 2)
+    pairs = pairs[pairs[:, 0] != column]
+    if not len(pairs):
+        return always(1)
+    result = packed.copy()
+    result[0, 1], result[0, 2 : 2 + pairs.size] = len(pairs), pairs.ravel()
+    return result

@@ -1,0 +1,197 @@
+"""The most faithful ordered list of rules within a budget of comparisons, for labels or for numbers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..rules.rounding import shortest_decimal
+from ..rules.rule import Rule
+from ..rules.ruleset import RuleSet
+from ..support.threads import in_threads
+from ..table.labels import Labels
+from ..table.sampling import stratified_sample
+from ..table.table import Floats, Indices, Table
+from .kernels import MAX_CONDITIONS, Schedule, Words
+from .polish import polished
+from .sample import Records, Sample, always, run
+
+MAX_COMPARISONS = 2000
+
+_SAMPLE = 12_000
+_LEVELS = 32
+# A move costs about rules * words. Beyond this product, long lists get fewer moves for each comparison.
+_COSTLY = 4000
+
+
+def find_rules(
+    table: Table, target: Labels | Floats, max_comparisons: int | None, rng: np.random.Generator
+) -> RuleSet:
+    """The best list of at most ``max_comparisons``, or with None, the list at the knee of fidelity against size.
+
+    Its thresholds are polished, its outcomes chosen and its rows counted on the whole table.
+    """
+    search = ListSearch(table, target, rng)
+    return search.rules(search.explore() if max_comparisons is None else search.solve(max_comparisons))
+
+
+@dataclass(frozen=True)
+class _Target:
+    """Classes for the search: the labels themselves, or levels of a number."""
+
+    classes: Indices
+    rewards: Floats
+    outcomes: tuple[object, ...]
+
+    @classmethod
+    def of(cls, target: Labels | Floats) -> "_Target":
+        if isinstance(target, Labels):
+            return cls(target.codes, np.eye(len(target.classes)) - 1, target.classes)
+        some = target[:: max(1, len(target) // _SAMPLE)]
+        cuts = np.r_[np.quantile(some, np.linspace(0, 1, _LEVELS // 2)), np.linspace(some.min(), some.max(), _LEVELS // 2)]
+        classes = np.unique(np.searchsorted(np.unique(cuts), target), return_inverse=True)[1]
+        means = np.bincount(classes, target) / np.bincount(classes)
+        return cls(classes, -np.square((means[:, None] - means) / (target.std() or 1)), tuple(means))
+
+
+class ListSearch:
+    """Anneals lists on a sample of one table, and remembers the best of each size.
+
+    Rewards are negative losses, as shares: of the rows for labels, and of the variance for numbers.
+    """
+
+    def __init__(self, table: Table, target: Labels | Floats, rng: np.random.Generator, size: int = _SAMPLE) -> None:
+        self.table, self.target, self.rng = table, target, rng
+        self._levels = _Target.of(target)
+        self._n_classes = len(self._levels.outcomes) if isinstance(target, Labels) else 8
+        rewards = self._levels.rewards
+        self._start = always(int(np.argmax(rewards @ np.bincount(self._levels.classes, minlength=len(rewards)))))
+        self._records = Records(0, 0)
+        self._records.lists[0] = self._start
+        self._records.rewards[0] = 0.0
+        if table.columns:
+            self._sample = Sample.draw(table, self._levels.classes, size, rng)
+            self._rows = self._sample.rewarded(rewards)
+
+    def solve(self, budget: int) -> int:
+        """Search hard within one budget, and return the size of the best list."""
+        if not self.table.columns or not budget:
+            return 0
+        self._records = self._blank(budget)
+        price, n_moves = 0.3 / budget, self._n_moves(500, budget)
+        chains = self._chains([self._start] * 6, budget, n_moves, price, hot=0.5)
+        for survivors, hot in ((4, 0.35), (2, 0.25)):
+            chains = sorted(chains, key=lambda chain: -chain[0].rewards.max())[:survivors]
+            starts = [records.list_of(self._best_size(records, budget)) for records, _ in chains]
+            chains = self._chains(starts, budget, n_moves, chains[0][1], hot)
+        return self._best_size(self._records, budget)
+
+    def explore(self) -> int:
+        """Search at rising sizes until comparisons stop paying, and return the size at the knee."""
+        if not self.table.columns:
+            return 0
+        largest = min(max(16, 4 * self._n_classes), MAX_COMPARISONS)
+        self._records = self._blank(largest)
+        budget, size, price = max(2, self._n_classes // 2), 0, 0.5 / self._n_classes
+        while True:
+            start = self._records.list_of(size) if size else self._start
+            price = self._chains([start], budget, self._n_moves(150, budget), price, hot=0.5)[0][1]
+            size = self._best_size(self._records, budget)
+            if budget == largest or budget >= 1.5 * self._knee() + 2:
+                break
+            budget = min(largest, max(budget + 2, round(1.4 * budget)))
+        if knee := self._knee():
+            starts = [self._records.list_of(knee)] * 2
+            self._chains(starts, knee, self._n_moves(350, knee), 1.5 * self._worth(), hot=0.5)
+        return self._knee()
+
+    def sizes(self) -> list[int]:
+        """The sizes at which the list found beats all shorter ones."""
+        rewards = self._records.rewards
+        shorter = np.maximum.accumulate(np.r_[-np.inf, rewards[:-1]])
+        return np.flatnonzero(rewards > shorter + 0.3 / len(self.table)).tolist()
+
+    def rules(self, size: int, most_rows: int | None = None) -> RuleSet:
+        """The best list of this size, fitted to all rows, or with its thresholds polished on about ``most_rows``."""
+        packed = self._records.list_of(size)
+        boxes = [self._sample.conditions(rule) for rule in packed[:-1]]
+        kept = [at for at, box in enumerate(boxes) if box]
+        outcomes = packed[[*kept, -1], 0]
+        table, classes = self.table, self._levels.classes
+        rows: Indices | slice = slice(None)
+        weights: Floats | float = 1.0
+        if most_rows and len(table) > most_rows:
+            rows, weights = stratified_sample(classes, most_rows, np.random.default_rng(size))
+
+        def loss(index: int) -> Floats:
+            if isinstance(self.target, Labels):
+                return (classes[rows] != outcomes[index]) * weights
+            return np.square(self.target[rows] - self._levels.outcomes[outcomes[index]]) * weights
+
+        found = polished([*(boxes[at] for at in kept), []], table.take(rows), loss)
+        return with_best_outcomes(RuleSet(tuple(Rule(box, 0) for box in found if box is not None)), table, self.target)
+
+    def _blank(self, budget: int) -> Records:
+        return Records(budget, self._max_rules(budget))
+
+    def _max_rules(self, budget: int) -> int:
+        return min(budget + 2, max(64, 3 * self._n_classes))
+
+    def _n_moves(self, each: int, budget: int) -> int:
+        cost = min(budget, self._max_rules(budget)) * len(self._rows.favourite)
+        return round(each * (budget + 4) * min(1, (_COSTLY / cost) ** 0.6))
+
+    def _best_size(self, records: Records, budget: int) -> int:
+        return records.best_size(budget, 0.3 / len(self.table))
+
+    def _chains(
+        self, starts: list[Words], budget: int, n_moves: int, price: float, hot: float
+    ) -> list[tuple[Records, float]]:
+        """Anneal from each start. The seeds are drawn first, so the number of threads changes nothing."""
+        largest = len(self._records.rewards) - 1
+        limits = (budget, self._max_rules(largest), MAX_CONDITIONS, price, 0.3 / len(self.table))
+        is_number = not isinstance(self.target, Labels)
+        plans = [Schedule(n_moves, *limits, hot, 0.03, int(self.rng.integers(2**62)), is_number) for _ in starts]
+
+        def chain(at: int) -> tuple[Records, float]:
+            records = self._blank(largest)
+            run(self._rows, self._start, plans[at]._replace(n_moves=0), records)
+            return records, run(self._rows, starts[at], plans[at], records)
+
+        chains = in_threads(chain, range(len(starts)))
+        for records, _ in chains:
+            self._records.absorb(records)
+        return chains
+
+    def _worth(self) -> float:
+        """What a comparison must gain to earn its place: enough to matter, and more than luck would give it."""
+        rewards = self._records.rewards
+        n_rows = int(self._sample.word_size.sum())
+        luck = 0.9 * np.sqrt(max(-rewards.max(), 0) / n_rows)
+        return max(-rewards[0] * min(0.0075, 0.1 / self._n_classes), luck, 0.3 / len(self.table))
+
+    def _knee(self) -> int:
+        return self._records.best_size(MAX_COMPARISONS, self._worth())
+
+
+def with_best_outcomes(rules: RuleSet, table: Table, target: Labels | Floats) -> RuleSet:
+    """Give each rule the majority or mean of its rows and count them. Drop the rules that then do nothing."""
+    fired = rules.fired(table)
+    sizes = np.bincount(fired, minlength=len(rules))
+    if isinstance(target, Labels):
+        width = len(target.classes)
+        tally = np.bincount(fired * width + target.codes, minlength=len(rules) * width).reshape(-1, width)
+        outcomes = [target.classes[code] for code in tally.argmax(axis=1)]
+    else:
+        slack = 0.005 * target.std()
+        means = np.bincount(fired, target, len(rules)) / np.maximum(sizes, 1)
+        outcomes = [float(shortest_decimal(mean - slack, np.nextafter(mean + slack, np.inf))) for mean in means]
+    kept = np.flatnonzero(sizes).tolist()
+    while len(kept) > 1 and outcomes[kept[-2]] == outcomes[kept[-1]]:
+        last = kept.pop()
+        sizes[kept[-1]] += sizes[last]
+        if isinstance(target, Labels):
+            tally[kept[-1]] += tally[last]
+    found = tuple(Rule(rules[at].conditions if at != kept[-1] else (), outcomes[at], sizes[at]) for at in kept)
+    if isinstance(target, Labels):
+        return RuleSet(found).tallied(tally[kept], target.classes)
+    return RuleSet(found, "number", "prediction")
