@@ -26,8 +26,8 @@ def group_spellings(counts: Mapping[str, int]) -> tuple[tuple[str, ...], tuple[t
         groups[_identity(spelling)].append(spelling)
     meant = {}
     for group in groups.values():
-        commonest = min(group, key=lambda spelling: (spelling != tidied(spelling), -counts[spelling], spelling))
-        meant |= dict.fromkeys(group, commonest)
+        commonest = min(group, key=lambda spelling: (-counts[spelling], spelling))
+        meant |= dict.fromkeys(group, commonest.strip())
     others = sorted((spelling, category) for spelling, category in meant.items() if spelling != category)
     return tuple(sorted(set(meant.values()))), tuple(others)
 

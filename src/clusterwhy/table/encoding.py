@@ -1,5 +1,6 @@
-"""Turning one column's cells into values: deciding how when rules are fitted, and repeating it when they are applied."""
+"""Turning a column's cells into values: deciding how when rules are fitted, and repeating that to apply them."""
 
+import dataclasses
 import logging
 import re
 from collections.abc import Sequence
@@ -12,6 +13,7 @@ from ..support.errors import InputError, listed
 from . import text as texts
 from .categories import category_codes, folded, group_spellings
 from .column import DAY, EXACT_INTEGERS, Column, Kind, Storage
+from .screening import MAX_CATEGORIES
 from .source import DECLARED_CATEGORY, Cells, Source
 from .table import Values, gaps
 
@@ -20,6 +22,7 @@ log = logging.getLogger("clusterwhy")
 Codes = Sequence[str | int | float]
 
 _MOST_STRAYS = 0.05
+_NO_STRAYS = pl.Series(dtype=pl.String)
 
 
 class Encoder:
@@ -29,6 +32,14 @@ class Encoder:
         self.source = source
         self.reader = texts.TextReader(source)
         self.notes: list[str] = []
+
+    def is_too_varied(self, position: int) -> bool:
+        """Whether the first cells already hold too many different texts. That spares encoding a million identifiers."""
+        cells = self.source.cells(position)
+        if isinstance(cells, np.ndarray) or cells.dtype != pl.String or cells.len() < 2 * MAX_CATEGORIES:
+            return False
+        first = cells.head(2 * MAX_CATEGORIES)
+        return first.n_unique() > 1.5 * MAX_CATEGORIES and _kind(first, "text", ()) == "category"
 
     def fit(self, position: int, kind: Kind | None, missing: Codes) -> tuple[Column, Values] | None:
         """Decide how to read a column, and read it. None for cells that no rule can test, such as lists."""
@@ -52,21 +63,22 @@ class Encoder:
         return _with_seen_codes(column, values, cells)
 
     def read(self, position: int, column: Column) -> Values:
-        """Read a column as ``column`` was read."""
+        """Read a column as ``column`` was read. A few unreadable cells are gaps, and many are an error."""
+        parsed = self.parse(position, column)
+        check_strays(column, parsed.strays, parsed.strays.len(), len(parsed.values))
+        return parsed.values
+
+    def parse(self, position: int, column: Column) -> texts.Parsed:
         cells = self.source.cells(position)
         storage = _storage(cells)
         if storage is None:
             raise InputError(f"Column {column.name!r} holds values of type {cells.dtype}, not a {column.kind}.")
         if column.kind == "category":
-            return self._category_values(_as_text(cells), column)
+            return texts.Parsed(self._category_values(_as_text(cells), column), _NO_STRAYS)
         if storage != "text" and (column.kind, storage) != ("date", "integer"):
-            return _without_codes(_typed_values(cells, column), column.missing)
+            return texts.Parsed(_without_codes(_typed_values(cells, column), column.missing), _NO_STRAYS)
         parsed = self._parse(_as_text(cells), column)
-        if parsed.strays.len() > max(1, _MOST_STRAYS * len(cells)) or parsed.strays.len() == len(cells) > 0:
-            raise _not_of_kind(column, parsed.strays)
-        if parsed.strays.len():
-            log.warning(_stray_note(column, parsed.strays))
-        return _without_codes(parsed.values, column.missing)
+        return dataclasses.replace(parsed, values=_without_codes(parsed.values, column.missing))
 
     def _parse(self, text: pl.Series, column: Column) -> texts.Parsed:
         text = _without_words(text, column.missing)
@@ -76,7 +88,7 @@ class Encoder:
         if parsed.strays.len():
             if gaps(parsed.values).all():
                 raise _not_of_kind(column, parsed.strays)
-            self.notes.append(_stray_note(column, parsed.strays))
+            self.notes.append(_stray_note(column, parsed.strays, parsed.strays.len()))
         storage: Storage = "float64" if parsed.plain and self.source.from_text else "text"
         if column.kind == "date":
             storage = "instant" if parsed.zoned else "date" if _all_multiples(parsed.values, DAY) else "timestamp"
@@ -93,8 +105,8 @@ class Encoder:
                 words.remove("na")  # Among codes, NA is North America or Namibia.
         blank = sorted(spelling for spelling in counts if spelling.strip().casefold() in words)
         categories, spellings = group_spellings({text: count for text, count in counts.items() if text not in blank})
-        if spellings:
-            pairs = ", ".join(f"{spelling!r} as {category!r}" for spelling, category in spellings[:3])
+        if merged := [(spelling, category) for spelling, category in spellings if spelling.strip() != category]:
+            pairs = ", ".join(f"{spelling!r} as {category!r}" for spelling, category in merged[:3])
             self.notes.append(
                 f"In {column.name!r}, spellings that differ in case or spacing are one category: {pairs}."
             )
@@ -112,6 +124,13 @@ class Encoder:
         ]
         indices = text.cast(pl.Enum(spellings)).to_physical().cast(pl.Int32).fill_null(-1)
         return np.array([*codes, np.nan])[indices.to_numpy()]
+
+
+def check_strays(column: Column, examples: pl.Series, n_strays: int, n_rows: int) -> None:
+    if n_strays > max(1, _MOST_STRAYS * n_rows) or n_strays == n_rows > 0:
+        raise _not_of_kind(column, examples)
+    if n_strays:
+        log.warning(_stray_note(column, examples, n_strays))
 
 
 def _storage(cells: Cells) -> Storage | None:
@@ -213,9 +232,9 @@ def _without_words(text: pl.Series, missing: Codes) -> pl.Series:
     return pl.select(pl.when(~text.str.strip_chars().str.to_lowercase().is_in(words)).then(text)).to_series()
 
 
-def _stray_note(column: Column, strays: pl.Series) -> str:
+def _stray_note(column: Column, strays: pl.Series, count: int) -> str:
     examples = listed(strays.unique(maintain_order=True).to_list(), most=3)
-    return f"In {column.name!r}, cells that are not a {column.kind} are read as missing ({strays.len():,}): {examples}."
+    return f"In {column.name!r}, cells that are not a {column.kind} are read as missing ({count:,}): {examples}."
 
 
 def _not_of_kind(column: Column, strays: pl.Series) -> InputError:

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 from ..support.errors import InputError, check_choice, listed, unknown
@@ -51,6 +52,7 @@ def load_table(
     if isinstance(data, Table):
         return Loaded(data, {}, ())
     source = as_source(data)
+    source = replace(source, cells=lru_cache(maxsize=1)(source.cells))
     _check_size(source)
     excluded = {resolve_name(source, name) for name in exclude}
     forced = {resolve_name(source, name): kind for name, kind in (kinds or {}).items()}
@@ -61,6 +63,9 @@ def load_table(
     kept, counters, left_out = [], [], {}
     for position, name in enumerate(source.names):
         if name in excluded:
+            continue
+        if screen and name not in forced and encoder.is_too_varied(position):
+            left_out[name] = "an identifier or free text"
             continue
         found = encoder.fit(position, forced.get(name), codes.get(name, ()))
         reason = "not numbers, categories or dates"

@@ -54,7 +54,7 @@ def _words(name: str) -> list[str]:
 
 def _is_called_identifier(name: str) -> bool:
     words = _words(name)
-    return bool({words[0], words[-1]} & _IDENTIFIER_WORDS)
+    return bool({words[0], words[-1]} & _IDENTIFIER_WORDS) or name.startswith(("__index_level_", "Unnamed: 0"))
 
 
 def _text_reason(column: Column, codes: Values) -> str | None:

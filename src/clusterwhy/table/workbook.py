@@ -1,0 +1,48 @@
+"""Reading one sheet of a workbook as a grid of cells."""
+
+import fastexcel
+import polars as pl
+
+from ..support.errors import InputError, listed, unknown
+from .delimited import Grid
+
+
+def read_sheet(raw: bytes, sheet: str | int | None) -> tuple[Grid, tuple[str, ...]]:
+    """The named or numbered sheet (from 1), or else the first that is more than a cover page, and a note on which."""
+    try:
+        book = fastexcel.read_excel(raw)
+        names = book.sheet_names
+        chosen = _first_table(book) if sheet is None else _named(names, sheet)
+        text = book.load_sheet(chosen, header_row=None, skip_rows=0, dtypes="string").to_polars()
+        # As text, fastexcel rounds numbers to nine decimals, so those with a point are taken again as numbers.
+        numbers = book.load_sheet(chosen, header_row=None, skip_rows=0, dtypes="float").to_polars()
+    except fastexcel.FastExcelError as error:
+        raise InputError(f"it is not a workbook that can be opened ({str(error).splitlines()[0]})") from None
+    cells = pl.DataFrame([_in_full(*pair) for pair in zip(text, numbers, strict=True)])
+    if sheet is not None or len(names) == 1:
+        return Grid(cells), ()
+    return Grid(cells), (f"Read the sheet {chosen!r} of {listed(names, 5)}. Choose another with --sheet.",)
+
+
+def _in_full(text: pl.Series, numbers: pl.Series) -> pl.Series:
+    rounded = text.cast(pl.Float64, strict=False)
+    return pl.select(
+        pl.when(rounded != numbers).then(numbers.cast(pl.String)).otherwise(text).alias(text.name)
+    ).to_series()
+
+
+def _first_table(book: fastexcel.ExcelReader) -> str:
+    names = book.sheet_names
+    sheets = (
+        book.load_sheet(name, header_row=None, dtypes="string") for name in names[: len(names) * (len(names) > 1)]
+    )
+    return next((s.name for s in sheets if s.visible == "visible" and s.width > 1 and s.total_height > 8), names[0])
+
+
+def _named(names: list[str], sheet: str | int) -> str:
+    by_name = {name.casefold(): name for name in names} | {name: name for name in names}
+    by_number = {str(number): name for number, name in enumerate(names, 1)}
+    found = by_number.get(str(sheet)) if isinstance(sheet, int) else (by_number | by_name).get(sheet.casefold())
+    if found is None:
+        raise unknown("sheet", sheet, names)
+    return found
