@@ -1,0 +1,36 @@
+"""What the clusterers that end in a rule set share."""
+
+from typing import Any
+
+from sklearn.base import ClusterMixin
+from sklearn.utils.validation import check_is_fitted
+
+from ..rules.estimator import RuleEstimator
+from ..rules.reasons import Reason
+from ..rules.ruleset import RuleSet
+from ..table.labels import read_labels
+from ..table.table import Table, Values
+
+
+class RuleClusterer(ClusterMixin, RuleEstimator):
+    """A clusterer whose ``fit`` ends in :meth:`_keep`."""
+
+    def _keep(self, rules: RuleSet, table: Table, truth: Any = None) -> None:
+        """Store the rules and their answers, with counts against ``truth``, or else against those answers."""
+        self.labels_ = rules.predict(table)
+        if truth is None and rules.task != "number":
+            truth = read_labels(self.labels_, len(table))
+        self.rules_ = rules.counted(table, truth)
+
+    def fit_predict(self, X: Any, y: Any = None) -> Values:
+        return self.fit(X, y).labels_
+
+    def explain(self, row: Any = None) -> RuleSet | Reason:
+        """The rules, or for one row of values, the rule that it meets and the earlier ones that it escapes."""
+        check_is_fitted(self)
+        return self.rules_ if row is None else self.rules_.why(row)
+
+    def score(self, X: Any, y: Any, metric: str | None = None) -> Any:
+        """A score against ``y``: by default the adjusted Rand index for cluster ids, accuracy for labels, or R2."""
+        rows = self._new_rows(X)
+        return self.rules_.score(rows, y, metric or ("adjusted_rand" if self.rules_.task == "cluster" else None))
