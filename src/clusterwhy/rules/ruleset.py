@@ -175,6 +175,24 @@ class RuleSet(Printable, frozen=True, tag=True, dict=True):
 
         return to_asp(self, rows)
 
+    def to_prolog(self, rows: Any = None) -> str:
+        """A Prolog theory with one clause for each rule, followed by the facts of ``rows`` if given."""
+        from ..export.prolog import to_prolog
+
+        return to_prolog(self, rows)
+
+    def to_owl(self, rows: Any = None, **options: Any) -> str:
+        """An ontology with SWRL rules: see :func:`clusterwhy.export.owl.to_owl`."""
+        from ..export.owl import to_owl
+
+        return to_owl(self, rows, **options)
+
+    def to_python(self) -> str:
+        """The source of a function ``predict(row)`` that needs only the standard library."""
+        from ..export.python import to_python
+
+        return to_python(self)
+
     def save(self, path: PathLike) -> None:
         """Write the rules as JSON, for :func:`clusterwhy.load`."""
         from ..storage import save

@@ -1,0 +1,36 @@
+"""Legal names for columns, and comments on them. The user's own text goes only into literals and comments."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from ..rules.wording import quoted
+from ..table.column import Column
+
+_DATES = {"date": "a date", "timestamp": "a timestamp without a time zone", "instant": "a timestamp with a time zone"}
+_CATEGORIES = {"boolean": "a boolean", "integer": "an integer", "float32": "a number", "float64": "a number"}
+
+
+class Names:
+    """Hands out ASCII identifiers that start with a letter, each once, even when case is ignored."""
+
+    def __init__(self, reserved: Iterable[str] = ()) -> None:
+        self.taken = {name.lower() for name in reserved}
+
+    def new(self, text: str) -> str:
+        letters = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+        stem = "_".join(re.findall("[A-Za-z0-9]+", letters))[:60]
+        name = stem = stem if stem[:1].isalpha() else f"x{stem}"
+        repeats = 1
+        while name.lower() in self.taken:
+            repeats += 1
+            name = f"{stem}_{repeats}"
+        self.taken.add(name.lower())
+        return name
+
+
+def expected(column: Column, date: str | None = None) -> str:
+    """A column's name and the type that it must have, on one line. ``date`` says how a target without dates has them."""
+    if column.kind == "category":
+        return f"{quoted(column.name)} is {_CATEGORIES.get(column.storage, _DATES.get(column.storage, 'text'))}"
+    return f"{quoted(column.name)} is {'a number' if column.kind == 'number' else date or _DATES[column.storage]}"

@@ -1,0 +1,276 @@
+"""Rules as an OWL ontology with SWRL rules, and rows as its individuals."""
+
+import re
+from collections.abc import Iterable, Sequence
+from io import BytesIO
+from itertools import count
+from typing import Any
+from typing import Literal as OneOf
+
+import polars as pl
+
+from ..rules.conditions import Gap, Interval, Membership
+from ..rules.rule import Linear, Outcome, Term
+from ..rules.ruleset import RuleSet
+from ..support.errors import InputError, check_choice, check_whole
+from ..table.column import Column, Number
+from ..table.loading import find_columns, load_table, read_columns
+from ..table.ontology import MARKS_A_GAP, need_rdflib
+from ..table.source import as_source
+from ..table.table import UNSEEN, Values
+from .naming import Names
+from .swrl import Piece, disjoint_pieces
+
+need_rdflib()
+
+from rdflib import OWL, RDF, RDFS, XSD, BNode, Graph, Literal, Namespace, URIRef  # noqa: E402
+from rdflib.plugins.serializers.turtle import TurtleSerializer  # noqa: E402
+from rdflib.term import Node  # noqa: E402
+
+SWRL = Namespace("http://www.w3.org/2003/11/swrl#")
+SWRLB = Namespace("http://www.w3.org/2003/11/swrlb#")
+
+_BUILT_INS = {"<": "lessThan", "<=": "lessThanOrEqual", ">": "greaterThan", ">=": "greaterThanOrEqual"}
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+def to_owl(
+    rules: RuleSet,
+    rows: Any = None,
+    *,
+    base_iri: str = "urn:clusterwhy:rules#",
+    class_name: str = "Row",
+    target: str | None = None,
+    format: OneOf["xml", "turtle"] = "xml",
+    max_rules: int = 10_000,
+) -> str:
+    """An ontology in which a reasoner gives each individual the answer of ``rules.predict``.
+
+    Parameters
+    ----------
+    rows
+        A table to write as individuals, with all its columns.
+    base_iri, class_name
+        What every name starts with, and the class of the rows.
+    target
+        The property for the answer. By default the rules' target, after ``predicted`` if a column has that name.
+    format
+        RDF/XML or Turtle.
+    max_rules
+        The most SWRL rules to write.
+    """
+    check_choice("format", format, ("xml", "turtle"))
+    check_whole("max_rules", max_rules, 1)
+    if not re.fullmatch(r"[A-Za-z][\w+.-]*:[^\x00-\x20<>\"{}|\\^`]+", base_iri):
+        raise InputError(f"base_iri must be an absolute IRI, such as 'http://example.org/shop#', not {base_iri!r}.")
+    regions, answers = disjoint_pieces(rules)
+    if (size := len(answers) + sum(map(len, regions))) > max_rules:
+        raise InputError(f"These rules take {size:,} SWRL rules, and max_rules is {max_rules:,}. Raise it.")
+    cells = dict.fromkeys(rules.inputs, ()) if rows is None else _cells(rules, rows)
+    ontology = _Ontology(base_iri if base_iri[-1] in "#/" else f"{base_iri}#", class_name)
+    for column, values in cells.items():
+        ontology.add_column(column, values, tested=column in rules.inputs)
+    target = target or rules.target
+    ontology.add_rules(rules, f"predicted {target}" if target in ontology.properties else target, regions, answers)
+    if rows is not None:
+        ontology.add_rows(cells, as_source(rows).n_rows)
+    return _serialized(ontology.graph, format)
+
+
+def _cells(rules: RuleSet, rows: Any) -> dict[Column, Sequence[Any]]:
+    """Each column's values, None at a gap. The columns that the rules use are read as they read them."""
+    source = as_source(rows)
+    places, used = find_columns(source, rules.inputs), read_columns(source, rules.inputs)
+    others = load_table(source, exclude=[source.names[at] for at in places], screen=False).table if len(used) else used
+    found = {c.position: (c, others[c]) for c in others.columns if c not in rules.inputs}
+    found |= {at: (column, used[column]) for at, column in zip(places, rules.inputs, strict=True)}
+    return {column: _plain(column, values, source.cells(at)) for at, (column, values) in sorted(found.items())}
+
+
+def _plain(column: Column, values: Values, cells: Any) -> list[Any]:
+    if column.kind != "category":
+        return [None if value != value else value for value in values.tolist()]
+    pairs = zip(values.tolist(), pl.Series(cells).cast(pl.String), strict=True)
+    return [None if code != code else text if code == UNSEEN else column.categories[int(code)] for code, text in pairs]
+
+
+class _Ontology:
+    """A graph under construction, with the names given out so far."""
+
+    def __init__(self, base_iri: str, class_name: str) -> None:
+        self.graph = Graph("SimpleMemory", bind_namespaces="core")  # This store keeps its order from run to run.
+        self.base, self.names, self.blanks = Namespace(base_iri), Names(), count()
+        self.properties: dict[str, URIRef] = {}
+        self.ranges: dict[str, URIRef] = {}
+        self.gap_marks: dict[str, URIRef] = {}
+        self.filled: dict[tuple[str, float], URIRef] = {}
+        for prefix, namespace in (("", self.base), ("swrl", SWRL), ("swrlb", SWRLB)):
+            self.graph.bind(prefix, namespace)
+        self._add(URIRef(base_iri.rstrip("#")), OWL.Ontology)
+        self._add(URIRef(MARKS_A_GAP), OWL.AnnotationProperty)
+        self.table = self._named(class_name, OWL.Class)
+        self.row = self._variable("row")
+
+    def add_column(self, column: Column, values: Sequence[Any], tested: bool) -> None:
+        self.ranges[column.name] = _range(column, values)
+        self.properties[column.name] = self._property(column.name, self.ranges[column.name])
+        if tested:  # SWRL cannot test for absence.
+            self.gap_marks[column.name] = self._property(f"{column.name} is missing", XSD.boolean)
+            self.graph.add((self.gap_marks[column.name], URIRef(MARKS_A_GAP), self.properties[column.name]))
+
+    def add_rows(self, cells: dict[Column, Sequence[Any]], n_rows: int) -> None:
+        for index in range(n_rows):
+            row = self._add(self.base[f"row-{index:0{len(str(n_rows))}}"], OWL.NamedIndividual)
+            self._add(row, self.table)
+            for column, values in cells.items():
+                if values[index] is not None:
+                    self.graph.add((row, self.properties[column.name], self._literal(column, values[index])))
+                elif column.name in self.gap_marks:
+                    self.graph.add((row, self.gap_marks[column.name], Literal(True)))
+
+    def add_rules(
+        self, rules: RuleSet, target: str, regions: list[list[Piece]], answers: list[tuple[Piece, Outcome]]
+    ) -> None:
+        answer = self._property(target, XSD.double if rules.task == "number" else _outcome(rules[0].outcome).datatype)
+        classes = [self.table]
+        for pieces in regions:
+            classes.append(self._named(f"Region {len(classes)}", OWL.Class))
+            self.graph.add((classes[-1], RDFS.subClassOf, self.table))
+            for piece in pieces:
+                self._rule(self._body(piece, classes), self._is_a(classes[-1]))
+        for piece, outcome in answers:
+            if isinstance(outcome, Linear) and outcome.terms:
+                result = self._variable("answer")
+                self._rule([*self._body(piece, classes), *self._formula(outcome, result)], self._has(answer, result))
+            else:
+                value = outcome.intercept if isinstance(outcome, Linear) else outcome
+                result = _outcome(float(value) if rules.task == "number" else value)
+                self._rule(self._body(piece, classes), self._has(answer, result))
+
+    def _body(self, piece: Piece, classes: list[URIRef]) -> list[Node]:
+        atoms = [self._is_a(classes[piece.region])]
+        for test in piece.tests:
+            assert isinstance(test, Interval | Membership | Gap)
+            column, name = test.column, test.column.name
+            if test.missing:
+                atoms.append(self._has(self.gap_marks[name], Literal(True)))
+                continue
+            value = self._variable(f"value-{self.properties[name].removeprefix(self.base)}")
+            atoms.append(self._has(self.properties[name], value))
+            if isinstance(test, Interval):
+                atoms += [self._call(_BUILT_INS[sign], value, _bound(column, end)) for sign, end in test.comparisons]
+            elif isinstance(test, Membership):
+                verb = "notEqual" if test.negated else "equal"
+                atoms += [self._call(verb, value, self._literal(column, text)) for text in test.categories]
+        return atoms
+
+    def _formula(self, formula: Linear, result: Node) -> list[Node]:
+        atoms, products = [], []
+        for index, term in enumerate(formula.terms):
+            value, product = self._variable(f"term-{index}"), self._variable(f"product-{index}")
+            atoms += [
+                self._has(self._filled(term), value),
+                self._call("multiply", product, _double(term.coefficient), value),
+            ]
+            products.append(product)
+        return [*atoms, self._call("add", result, _double(formula.intercept), *products)]
+
+    def _filled(self, term: Term) -> URIRef:
+        """A property that has the column's value, or the term's stand-in for a gap."""
+        name, value = term.column.name, self._variable("value")
+        if (name, term.fill) not in self.filled:
+            filled = self.filled[name, term.fill] = self._property(f"{name} or {term.fill}", None)
+            self._rule([self._is_a(self.table), self._has(self.properties[name], value)], self._has(filled, value))
+            is_gap = self._has(self.gap_marks[name], Literal(True))
+            self._rule([self._is_a(self.table), is_gap], self._has(filled, _double(term.fill)))
+        return self.filled[name, term.fill]
+
+    def _literal(self, column: Column, value: Any) -> Literal:
+        datatype = self.ranges[column.name]
+        if datatype == XSD.integer:
+            return Literal(int(value))
+        return Literal(value, datatype=datatype) if column.kind == "category" else _bound(column, float(value))
+
+    def _rule(self, body: list[Node], head: Node) -> None:
+        self._blank(SWRL.Imp, body=self._list(body, SWRL.AtomList), head=self._list([head], SWRL.AtomList))
+
+    def _is_a(self, kind: URIRef) -> Node:
+        return self._blank(SWRL.ClassAtom, classPredicate=kind, argument1=self.row)
+
+    def _has(self, name: URIRef, value: Node) -> Node:
+        return self._blank(SWRL.DatavaluedPropertyAtom, propertyPredicate=name, argument1=self.row, argument2=value)
+
+    def _call(self, built_in: str, *arguments: Node) -> Node:
+        return self._blank(SWRL.BuiltinAtom, builtin=SWRLB[built_in], arguments=self._list(arguments, RDF.List))
+
+    def _list(self, items: Sequence[Node], kind: URIRef) -> Node:
+        rest: Node = RDF.nil
+        for item in reversed(items):
+            node = self._blank(kind)
+            self.graph.add((node, RDF.first, item)).add((node, RDF.rest, rest))
+            rest = node
+        return rest
+
+    def _blank(self, kind: URIRef, **parts: Node) -> Node:
+        node = self._add(BNode(f"n{next(self.blanks)}"), kind)
+        for name, part in parts.items():
+            self.graph.add((node, SWRL[name], part))
+        return node
+
+    def _variable(self, name: str) -> Node:
+        return self._add(URIRef(f"urn:swrl:var#{name}"), SWRL.Variable)
+
+    def _property(self, name: str, datatype: URIRef | None) -> URIRef:
+        node = self._add(self._named(name, OWL.DatatypeProperty), OWL.FunctionalProperty)
+        self.graph.add((node, RDFS.domain, self.table)).add((node, RDFS.range, datatype or RDFS.Literal))
+        return node
+
+    def _named(self, name: str, kind: URIRef) -> URIRef:
+        node = self._add(self.base[self.names.new(name)], kind)
+        self.graph.add((node, RDFS.label, Literal(name)))
+        return node
+
+    def _add(self, node: Any, kind: URIRef) -> Any:
+        self.graph.add((node, RDF.type, kind))
+        return node
+
+
+def _range(column: Column, values: Iterable[Any]) -> URIRef:
+    present = [value for value in values if value is not None]
+    if column.kind == "category":
+        return XSD.boolean if column.storage == "boolean" and set(present) <= {"true", "false"} else XSD.string
+    if column.kind == "date":
+        return XSD.dateTime
+    is_integer = column.storage == "integer" or any(isinstance(value, int) for value in present)
+    return XSD.integer if is_integer and all(value % 1 == 0 for value in present) else XSD.double
+
+
+def _bound(column: Column, value: Number) -> Literal:
+    if column.kind == "date":
+        return Literal(column.moment(value))
+    return Literal(value) if isinstance(value, int) else _double(value)
+
+
+def _double(value: float) -> Literal:
+    return Literal(repr(value).replace("inf", "INF"), datatype=XSD.double, normalize=False)
+
+
+def _outcome(outcome: Outcome) -> Literal:
+    return Literal(outcome, datatype=XSD.string) if isinstance(outcome, str) else Literal(outcome)
+
+
+class _ExactTurtle(TurtleSerializer):
+    """rdflib's own Turtle rounds doubles to seven digits."""
+
+    def label(self, node: Node, position: int) -> str:
+        return node.n3(self.store.namespace_manager) if isinstance(node, Literal) else super().label(node, position)
+
+
+def _serialized(graph: Graph, format: str) -> str:
+    if format == "turtle":
+        _ExactTurtle(graph).serialize(stream := BytesIO())
+        return stream.getvalue().decode()
+    text = graph.serialize(format="xml")
+    if found := _NOT_IN_XML.search(text):
+        raise InputError(f"XML cannot hold the character {found[0]!r}, which the names or cells have. Use Turtle.")
+    return text

@@ -1,0 +1,80 @@
+"""An ordered list as unordered conjunctions, which is all that SWRL can say.
+
+SWRL has no order, no "or" and no "not". So the rows are cut into disjoint pieces, one test at a time. Their number can
+double with each test, so a region of many pieces becomes a class of its own, and later pieces start from that class.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from ..rules.conditions import AtLeast, Condition, Gap, Membership, OnOneColumn, single_tests
+from ..rules.rule import Outcome
+from ..rules.ruleset import RuleSet
+from ..rules.simplify import conjoin
+
+_MOST_PIECES = 24
+
+
+class Piece(NamedTuple):
+    """The rows of a class that meet some tests, none of which is an "or". Class 0 is the whole table."""
+
+    region: int
+    tests: tuple[Condition, ...]
+
+
+def disjoint_pieces(rules: RuleSet) -> tuple[list[list[Piece]], list[tuple[Piece, Outcome]]]:
+    """The pieces that make up classes 1, 2 and so on, and the pieces that give answers. A row is in one of these."""
+    regions: list[list[Piece]] = []
+
+    def few(pieces: list[Piece]) -> list[Piece]:
+        if len(pieces) <= _MOST_PIECES:
+            return pieces
+        regions.append(pieces)
+        return [Piece(len(regions), ())]
+
+    def split(pieces: list[Piece], condition: Condition) -> tuple[list[Piece], list[Piece]]:
+        if not isinstance(condition, AtLeast):
+            return few(_narrowed(pieces, condition)), few(_narrowed(pieces, condition.opposite()))
+        passed: list[Piece] = []
+        failed: list[Piece] = []
+        by_votes = {0: pieces}
+        for done, part in enumerate(condition.conditions, 1):
+            after: dict[int, list[Piece]] = {}
+            for votes, some in by_votes.items():
+                for count, side in zip((votes + 1, votes), split(few(some), part), strict=True):
+                    is_lost = count + len(condition.conditions) - done < condition.m
+                    (passed if count == condition.m else failed if is_lost else after.setdefault(count, [])).extend(
+                        side
+                    )
+            by_votes = after
+        return few(passed), few(failed)
+
+    answers, unanswered = [], [Piece(0, ())]
+    for rule in rules:
+        inside, unanswered = few(unanswered), []
+        for condition in rule.conditions:
+            inside, outside = split(inside, condition)
+            unanswered += outside
+        answers += [(piece, rule.outcome) for piece in inside]
+    return regions, answers
+
+
+def _narrowed(pieces: list[Piece], condition: Condition) -> list[Piece]:
+    """The opposite of an interval with two ends is a 1-of-2 test, but its sides share no row."""
+    ways = [way for test in single_tests([condition]) for way in _ways(test)]
+    joined = ((piece.region, conjoin([*piece.tests, way])) for piece in pieces for way in ways)
+    return [Piece(region, tests) for region, tests in joined if tests is not None]
+
+
+def _ways(test: OnOneColumn) -> Iterator[OnOneColumn]:
+    """The disjoint ways to meet a test. Each spelling of a category is a value of its own."""
+    if test.missing or isinstance(test, Gap):
+        yield Gap(test.column, test.missing)
+    if isinstance(test, Membership):
+        column = replace(test.column, categories=(*test.column.categories, *dict(test.column.spellings)), spellings=())
+        sets = [test.spellings] if test.negated else [(spelling,) for spelling in test.spellings]
+        yield from (Membership(column, texts, test.negated) for texts in sets)
+    elif not isinstance(test, Gap):
+        yield replace(test, missing=False)

@@ -1,0 +1,91 @@
+"""The few things that narwhals cannot ask of polars, DuckDB and Spark in one way."""
+
+import sys
+from collections.abc import Sequence
+from importlib.util import find_spec
+from typing import Any, Literal
+
+import narwhals as nw
+import polars as pl
+
+from ..support.errors import InputError
+from .column import DAY
+
+Engine = Literal["polars", "duckdb", "spark"]
+Frame = nw.LazyFrame[Any]
+
+DRAW = "draw"
+DRAWS = 2**52
+
+
+def engine_of(data: Any) -> Engine | None:
+    """The engine behind a lazy frame. None for anything else."""
+    if isinstance(data, pl.LazyFrame):
+        return "polars"
+    if (duckdb := sys.modules.get("duckdb")) and isinstance(data, duckdb.DuckDBPyRelation):
+        return "duckdb"
+    if (spark := sys.modules.get("pyspark.sql")) and isinstance(data, spark.DataFrame):
+        return "spark"
+    return None
+
+
+def column_names(native: Any) -> list[str]:
+    return native.collect_schema().names() if engine_of(native) == "polars" else list(native.columns)
+
+
+def renamed(native: Any, names: Sequence[str]) -> Any:
+    """The columns under new names, by position. Each engine reads something into a name: a dot, a star or a quote."""
+    match engine_of(native):
+        case "polars":
+            return native.rename(dict(zip(column_names(native), names, strict=True)))
+        case "duckdb":
+            quoted = (name.replace('"', '""') for name in names)
+            return native.project(", ".join(f'#{at} AS "{name}"' for at, name in enumerate(quoted, 1)))
+    return native.toDF(*names)
+
+
+def with_draws(frame: Frame, seed: int) -> Frame:
+    """Add the column ``DRAW``: an integer below ``DRAWS`` that depends on the seed and the row's place, not its cells."""
+    native = frame.to_native()
+    if engine_of(native) == "polars":
+        return nw.from_native(native.with_row_index(DRAW).with_columns(pl.col(DRAW).hash(seed) % DRAWS))
+    if engine_of(native) == "duckdb":
+        return _with_sql(frame, f"hash(xor(hash(row_number() OVER ()), hash({seed}))) % {DRAWS}", DRAW)
+    return _with_sql(frame, f"floor(rand({seed}) * {DRAWS})", DRAW)
+
+
+def with_microseconds(frame: Frame, source: str, name: str) -> Frame:
+    """Add a date column as microseconds since 1970, whatever the session's time zone."""
+    native = frame.to_native()
+    if engine_of(native) == "polars":
+        return nw.from_native(native.with_columns(pl.col(source).dt.epoch("us").alias(name)))
+    if engine_of(native) == "duckdb":
+        return _with_sql(frame, f"epoch_us({source})", name)
+    by_type = {
+        "date": f"unix_date({source}) * {DAY}",
+        "timestamp": f"unix_micros({source})",
+        "timestamp_ntz": f"timestampdiff(MICROSECOND, TIMESTAMP_NTZ '1970-01-01', {source})",
+    }
+    return _with_sql(frame, by_type[dict(native.dtypes)[source]], name)
+
+
+def with_cast(frame: Frame, source: str, name: str) -> Frame:
+    """Add a text column of DuckDB or Spark as doubles, with null where the engine sees no number."""
+    return _with_sql(frame, f"try_cast({source} AS DOUBLE)", name)
+
+
+def collected(frame: Frame) -> pl.DataFrame:
+    """Run a query whose result is small."""
+    if engine_of(frame.to_native()) == "polars":
+        return frame.to_native().collect(engine="streaming")
+    if find_spec("pyarrow") is None:
+        wanted = "'clusterwhy[spark]'" if engine_of(frame.to_native()) == "spark" else "pyarrow"
+        raise InputError(f"Reading from this engine needs pyarrow. Install it with: pip install {wanted}")
+    return frame.collect("polars").to_native()
+
+
+def _with_sql(frame: Frame, expression: str, name: str) -> Frame:
+    native, added = frame.to_native(), f"{expression} AS {name}"
+    return nw.from_native(
+        native.project(f"*, {added}") if engine_of(native) == "duckdb" else native.selectExpr("*", added)
+    )
