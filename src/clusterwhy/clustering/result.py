@@ -1,14 +1,13 @@
 """What every way of finding clusters hands to ``explain``."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from clusterwhy.rules.ruleset import RuleSet
+from ..rules.ruleset import RuleSet
+from .structure import Structure
 
 
 @dataclass(frozen=True)
@@ -28,6 +27,8 @@ class Clustering:
         method has them.
     notes : tuple of str
         Sentences for the summary.
+    structure : Structure or None
+        The evidence for the number of clusters, where k-means weighed it.
     """
 
     labels: NDArray[np.intp]
@@ -35,6 +36,7 @@ class Clustering:
     model: Any
     rules: RuleSet | None = None
     notes: tuple[str, ...] = ()
+    structure: Structure | None = None
 
 
 def numbers_by_size(labels: NDArray[np.intp]) -> NDArray[np.intp]:

@@ -1,0 +1,119 @@
+"""Choosing the number of clusters, and judging whether the rows fall into groups at all."""
+
+import warnings
+from functools import cache
+
+import numpy as np
+from msgspec import Struct
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import adjusted_rand_score, pairwise_distances, silhouette_score
+
+from ..table.table import Floats, Indices
+from .space import Space
+
+_FIRST_RANGE, _MOST = 9, 30
+_SILHOUETTE_ROWS = 1000
+_STABLE, _UNSTABLE = 0.8, 0.6  # Adjusted Rand.
+_CLEARLY = 0.04  # Silhouette.
+
+
+class Structure(Struct, frozen=True):
+    """The evidence for a number of clusters, from a sample of rows.
+
+    Attributes
+    ----------
+    k, elbow
+        The number that was used, and the elbow of k = 1 to 9, which is None if the user gave the number.
+    inertias
+        The k-means cost for k = 1, 2 and so on, as a share of the first. Empty if the user gave the number.
+    silhouette, by_chance
+        The mean silhouette of the clusters, and of as many cut from a cloud of the same shape that has no groups.
+    stability
+        The mean adjusted Rand index between the clusters and those found on random halves of the rows.
+    """
+
+    k: int
+    elbow: int | None
+    inertias: tuple[float, ...]
+    silhouette: float
+    by_chance: float
+    stability: float
+
+    @property
+    def is_weak(self) -> bool:
+        return self.silhouette < 1.15 * self.by_chance or self.stability < _UNSTABLE
+
+
+def fit_kmeans(points: Floats, k: int, seed: int, n_init: int) -> KMeans:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # Half of the rows may hold fewer than k distinct ones.
+        return KMeans(min(k, len(points)), n_init=n_init, random_state=seed).fit(points)
+
+
+def find_elbow(inertias: Floats) -> int:
+    """The k furthest below the chord between the curve's ends, but at least 2."""
+    chord = np.linspace(inertias[0], inertias[-1], len(inertias))
+    return 2 + int(np.argmax((chord - inertias)[1:]))
+
+
+def judge(points: Floats, space: Space, n_clusters: int | None, most: int, rng: np.random.Generator) -> Structure:
+    """Choose k, up to ``most``, unless it is given. The ``points`` are in random order.
+
+    The elbow stands unless its clusters are unstable, or a larger k has a clearly higher peak of silhouette.
+    """
+    seed = int(rng.integers(2**31))
+    distances = pairwise_distances(points[:_SILHOUETTE_ROWS])
+
+    @cache
+    def model(k: int) -> KMeans:
+        return fit_kmeans(points, k, seed, 3 if k > 1 else 1)
+
+    @cache
+    def silhouette(k: int) -> float:
+        return _silhouette(distances, model(k).labels_)
+
+    @cache
+    def stability(k: int) -> float:
+        halves = (points[rng.permutation(len(points))[: max(k, len(points) // 2)]] for _ in range(4))
+        refits = (fit_kmeans(half, k, seed, 3).predict(points) for half in halves)
+        return float(np.mean([adjusted_rand_score(model(k).labels_, labels) for labels in refits]))
+
+    elbow, inertias = None, []
+    if n_clusters is None:
+        last = min(_FIRST_RANGE, most)
+        elbow = n_clusters = find_elbow(np.array([model(k).inertia_ for k in range(1, last + 1)]))
+        while last < min(_MOST, most, 1.6 * (peak := max(range(elbow, last + 1), key=silhouette))):
+            if silhouette(peak) < max(0.3, silhouette(elbow) - _CLEARLY):
+                break
+            last = min(last + 3, _MOST, most)
+        # A silhouette that never stops rising only shows that the rows take few distinct values.
+        if peak < last and silhouette(peak) > silhouette(elbow) + _CLEARLY and stability(peak) >= _STABLE:
+            n_clusters = peak
+        elif stability(elbow) < _UNSTABLE:
+            near = [k for k in (elbow - 1, elbow + 1) if 2 <= k <= last and stability(k) >= _STABLE]
+            n_clusters = max(near, key=silhouette, default=elbow)
+        inertias = [model(k).inertia_ / model(1).inertia_ for k in range(1, last + 1)]
+    clouds = _without_groups(points[:_SILHOUETTE_ROWS], space, rng)
+    by_chance = max(_silhouette(pairwise_distances(c), fit_kmeans(c, n_clusters, seed, 3).labels_) for c in clouds)
+    return Structure(n_clusters, elbow, tuple(inertias), silhouette(n_clusters), by_chance, stability(n_clusters))
+
+
+def _silhouette(distances: Floats, labels: Indices) -> float:
+    labels = labels[: len(distances)]
+    if not 2 <= len(np.unique(labels)) < len(labels):
+        return 0.0
+    return float(silhouette_score(distances, labels, metric="precomputed"))
+
+
+def _without_groups(points: Floats, space: Space, rng: np.random.Generator) -> list[Floats]:
+    """A Gaussian and a uniform cloud with the covariance of the measures, beside each other column shuffled alone."""
+    shuffled = points.copy()
+    for column in np.unique(space.embedding.source[~space.is_measure]):
+        axes = space.embedding.source == column
+        shuffled[:, axes] = rng.permutation(points[:, axes])
+    measures = points[:, space.is_measure]
+    spreads = np.linalg.svd(measures - measures.mean(axis=0), compute_uv=False) / np.sqrt(len(points))
+    shape = (len(points), len(spreads))
+    draws = (rng.standard_normal(shape), rng.uniform(-np.sqrt(3), np.sqrt(3), shape))
+    return [np.hstack([draw * spreads, shuffled[:, ~space.is_measure]]) for draw in draws]
