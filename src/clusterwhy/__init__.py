@@ -12,6 +12,7 @@ _HOMES = {
     "explain": "explanation",
     "Explanation": "explanation",
     "read_table": "table.files",
+    "read_ontology": "table.ontology",
     "describe": "description.boxes",
     "RuleList": "description.rule_list",
     "Condition": "rules.conditions",

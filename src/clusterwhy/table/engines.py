@@ -1,7 +1,8 @@
 """The few things that narwhals cannot ask of polars, DuckDB and Spark in one way."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import Any, Literal
 
@@ -69,19 +70,26 @@ def with_microseconds(frame: Frame, source: str, name: str) -> Frame:
     return _with_sql(frame, by_type[dict(native.dtypes)[source]], name)
 
 
-def with_cast(frame: Frame, source: str, name: str) -> Frame:
-    """Add a text column of DuckDB or Spark as doubles, with null where the engine sees no number."""
-    return _with_sql(frame, f"try_cast({source} AS DOUBLE)", name)
-
-
 def collected(frame: Frame) -> pl.DataFrame:
     """Run a query whose result is small."""
     if engine_of(frame.to_native()) == "polars":
-        return frame.to_native().collect(engine="streaming")
+        with plain_errors():
+            return frame.to_native().collect(engine="streaming")
     if find_spec("pyarrow") is None:
         wanted = "'clusterwhy[spark]'" if engine_of(frame.to_native()) == "spark" else "pyarrow"
         raise InputError(f"Reading from this engine needs pyarrow. Install it with: pip install {wanted}")
     return frame.collect("polars").to_native()
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """polars finds the faults of a file only when a query reaches them."""
+    try:
+        yield
+    except pl.exceptions.PolarsError as error:
+        reason = str(error).strip().splitlines()[0].rstrip(".")
+        remedy = " Name its encoding with --encoding." if "utf-8" in reason.lower() else ""
+        raise InputError(f"Cannot go through the whole table: {reason}.{remedy}") from None
 
 
 def _with_sql(frame: Frame, expression: str, name: str) -> Frame:

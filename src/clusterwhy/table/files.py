@@ -17,6 +17,7 @@ from .column import Column, DateOrder, DecimalMark, Kind
 from .delimited import Grid, read_grid
 from .layout import Layout, find_layout
 from .loading import Missing, load_table
+from .ontology import ONTOLOGY_SUFFIXES, read_ontology
 from .source import Source, as_source, distinct_names
 from .table import Values, gaps
 
@@ -43,7 +44,7 @@ class File:
 def read_table(
     path: PathLike, *, kinds: Mapping[str, Kind] | None = None, missing: Missing = (), **options: Unpack[FileOptions]
 ) -> pl.DataFrame:
-    """Read a CSV, Excel or Parquet file as ``explain`` reads it, with every column, identifiers too.
+    """Read a CSV, Excel, Parquet or OWL file as ``explain`` reads it, with every column, identifiers too.
 
     Parameters
     ----------
@@ -52,7 +53,8 @@ def read_table(
     missing
         Codes that mean a gap, such as ``-200``: a list for every column, or a dict by column.
     sheet
-        A sheet's name, or its number from 1. By default the first that holds a table.
+        A sheet's name, or its number from 1. By default the first that holds a table. In an ontology,
+        the class whose individuals are the rows.
     separator, encoding
         Of a text file. ``" "`` means any run of spaces and tabs.
     header
@@ -83,8 +85,15 @@ def open_file(path: PathLike, **options: Unpack[FileOptions]) -> File:
         check_whole("header", header, 0)
     if not Path(path).exists() or Path(path).is_dir():
         raise InputError(f"There is no file '{path}'.")
+    if Path(path).suffix.lower() in ONTOLOGY_SUFFIXES:
+        frame = read_ontology(path, None if (sheet := options.get("sheet")) is None else str(sheet))
+        return File(_with_conventions(as_source(frame), options), frame)
+    return parse_file(Path(path).read_bytes(), path, options)
+
+
+def parse_file(raw: bytes, path: PathLike, options: FileOptions) -> File:
     try:
-        file = _parse(Path(path).read_bytes(), options)
+        file = _parse(raw, options)
     except (InputError, pl.exceptions.PolarsError, gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(
             f"Cannot read '{path}': {str(error).splitlines()[0].rstrip('.')}.".replace("?.", "?")

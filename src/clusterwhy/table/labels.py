@@ -7,8 +7,10 @@ import numpy as np
 import polars as pl
 
 from ..support.errors import InputError
-from .source import as_cells
+from .loading import resolve_name
+from .source import Source, as_cells
 from .table import Indices, Values
+from .text import GAP_WORDS
 
 Label = bool | int | float | str
 
@@ -40,6 +42,18 @@ def label_array(labels: Any) -> Values:
 
 def is_noise(label: object) -> bool:
     return isinstance(label, int | float) and label < 0 and float(label).is_integer()
+
+
+def label_column(source: Source, name: str) -> Labels:
+    """The labels in a column, gaps allowed. In a text file they are numbers if every one of them is."""
+    cells = source.cells(source.names.index(resolve_name(source, name)))
+    if source.from_text:
+        text = pl.Series(cells).str.strip_chars()
+        present = pl.select(pl.when(~text.str.to_lowercase().is_in(GAP_WORDS)).then(text)).to_series()
+        numbers = (present.cast(dtype, strict=False) for dtype in (pl.Int64, pl.Float64))
+        words = text.replace("", None)  # Among words, NA may be a label.
+        cells = next((some for some in numbers if some.null_count() == present.null_count()), words)
+    return read_labels(cells, source.n_rows, allow_gaps=True)
 
 
 def read_labels(labels: Any, n_rows: int, *, allow_gaps: bool = False) -> Labels:

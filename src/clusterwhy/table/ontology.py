@@ -15,7 +15,7 @@ from ..support.errors import InputError, listed, unknown
 from ..support.writing import PathLike
 from .source import as_cells, distinct_names
 
-SUFFIXES = (".owl", ".rdf", ".ttl", ".nt")
+ONTOLOGY_SUFFIXES = (".owl", ".rdf", ".ttl", ".nt")
 
 # The annotation on a property that only says that another has no value.
 MARKS_A_GAP = "urn:clusterwhy:vocabulary#marksGapIn"

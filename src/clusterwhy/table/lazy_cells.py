@@ -1,0 +1,165 @@
+"""Reading the columns of a lazy table inside its engine, to the same values that they would have in memory.
+
+Typed numbers and dates need no reading. polars hands other cells to the ordinary reader, a batch at a time. DuckDB and
+Spark run no Python: the reader sees their distinct cells once, and the query looks the results up.
+"""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import narwhals as nw
+import numpy as np
+import polars as pl
+
+from ..support.errors import InputError
+from .column import Column
+from .encoding import Encoder, check_strays
+from .engines import Frame, collected, engine_of, with_microseconds
+from .lazy import LazyTable
+from .loading import find_columns
+from .table import gaps
+from .text import Parsed
+
+_MOST_SPELLINGS = {"category": 100_000, "number": 10_000, "date": 10_000}
+_PLAIN_NUMBER = {".": r"^-?[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?$", None: r"^-?[0-9]+$", ",": r"^-?[0-9]+(,[0-9]+)?$"}
+
+
+class Reading(NamedTuple):
+    """How an engine sees one column.
+
+    Attributes
+    ----------
+    value
+        What bounds and categories are compared with. It means nothing at a gap.
+    is_gap
+        Never null.
+    codes
+        For a category: each value that is a known category, and that category's index.
+    has_dates
+        The values are dates, not microseconds.
+    """
+
+    value: nw.Expr
+    is_gap: nw.Expr
+    codes: Mapping[Any, int]
+    has_dates: bool = False
+
+
+def number_reading(value: nw.Expr, column: Column, *, is_float: bool) -> Reading:
+    is_gap = value.is_null() | value.is_nan() if is_float else value.is_null()
+    for code in column.missing:
+        if not isinstance(code, str):
+            is_gap |= value == code
+    return Reading(value, is_gap, {})
+
+
+def read_lazily(table: LazyTable, columns: Sequence[Column]) -> tuple[Frame, dict[str, Reading]]:
+    """The table's records with some working columns added, and how to see each of ``columns`` in them.
+
+    Text that should be numbers or dates costs a pass over the table, which refuses it if much of it is neither.
+    """
+    frame, readings, unsure = table.records, {}, []
+    schema, encoder = frame.collect_schema(), Encoder(table.head)
+    for at, column in zip(find_columns(table.head, columns), columns, strict=True):
+        key, name = table.keys[at], f"value{len(readings)}"
+        dtype, first = schema[key], encoder.parse(at, column)
+        if column.kind == "number" and dtype.is_numeric():
+            value = nw.col(key) if dtype.is_integer() else nw.col(key).cast(nw.Float64)
+            readings[column.name] = number_reading(value, column, is_float=not dtype.is_integer())
+        elif column.kind == "date" and dtype in (nw.Date, nw.Datetime):
+            frame = with_microseconds(frame, key, name)
+            readings[column.name] = number_reading(nw.col(name), column, is_float=False)
+        elif engine_of(frame.to_native()) == "polars":
+            reader = _CellReader(table, at, column, first)
+            frame = nw.from_native(frame.to_native().with_columns(reader.values().alias(name)))
+            codes = {code: code for code in range(len(column.categories))}
+            readings[column.name] = Reading(nw.col(name), nw.col(name).is_null(), codes)
+            unsure += [reader] * (column.kind != "category")
+        else:
+            reader = _CellReader(table, at, column, first)
+            value, codes = reader.looked_up()
+            frame = frame.with_columns(value.alias(name))
+            readings[column.name] = Reading(nw.col(name), nw.col(name).is_null(), codes)
+    if unsure:
+        _check_text(table, unsure)
+    return frame, readings
+
+
+class _CellReader:
+    """Reads any cells of one column by the conventions that its first rows showed, so that all batches agree."""
+
+    def __init__(self, table: LazyTable, position: int, column: Column, first: Parsed) -> None:
+        self.table, self.position, self.column, self.key = table, position, column, table.keys[position]
+        self.decimal, self.date_order = first.decimal, first.date_order or column.date_order
+        self.dtype = (
+            pl.Int32 if column.kind == "category" else pl.Int128 if first.values.dtype == object else pl.Float64
+        )
+
+    def parse(self, cells: pl.Series) -> Parsed:
+        source = self.table.source(cells.to_frame(), [self.position])
+        source = dataclasses.replace(source, decimal=self.decimal or source.decimal, date_order=self.date_order)
+        return Encoder(source).parse(0, self.column)
+
+    def values(self) -> pl.Expr:
+        def read(cells: pl.Series) -> pl.Series:
+            values = self.parse(cells).values
+            if values.dtype == object:
+                return pl.Series(np.where(gaps(values), None, values).tolist(), dtype=self.dtype)
+            return pl.Series(values, nan_to_null=True).cast(self.dtype)
+
+        return pl.col(self.key).map_batches(read, self.dtype, is_elementwise=True)
+
+    def strays(self) -> pl.Expr:
+        """Each cell that cannot be read, and null for the others."""
+
+        def find(cells: pl.Series) -> pl.Series:
+            text, strays = cells.cast(pl.String), self.parse(cells).strays.unique()
+            if strays.is_empty():
+                return text.clear(text.len())
+            is_stray = text.is_in(strays.implode()) | text.str.strip_chars().is_in(strays.implode())
+            return pl.select(pl.when(is_stray).then(text)).to_series()
+
+        return pl.col(self.key).map_batches(find, pl.String, is_elementwise=True)
+
+    def looked_up(self) -> tuple[nw.Expr, dict[Any, int]]:
+        """An expression for DuckDB or Spark that is null at a gap, and the codes of its values if they are categories."""
+        text = nw.col(self.key).cast(nw.String)
+        if self.column.kind == "category":
+            spellings, values = self._distinct(self.table.rows, text)
+            blank = [spelling for spelling, code in zip(spellings, values, strict=True) if code != code]
+            codes = {spelling: int(code) for spelling, code in zip(spellings, values, strict=True) if code >= 0}
+            return nw.when(~text.is_in(blank)).then(text) if blank else text, codes
+        is_plain = text.str.contains(_PLAIN_NUMBER[self.decimal]) if self.column.kind == "number" else nw.lit(False)
+        number = nw.when(is_plain).then(text.str.replace_all(",", ".", literal=True))
+        number = number.cast(nw.Float64 if self.dtype == pl.Float64 else nw.Int64)
+        spellings, values = self._distinct(self.table.rows.filter(~is_plain), text)
+        if known := {spelling: value for spelling, value in zip(spellings, values, strict=True) if value == value}:
+            number = text.replace_strict(known, default=number)
+        return nw.when(~number_reading(number, self.column, is_float=False).is_gap).then(number), {}
+
+    def _distinct(self, rows: Frame, text: nw.Expr) -> tuple[list[str], list[Any]]:
+        """The distinct cells as the engine spells them, and their values."""
+        most = _MOST_SPELLINGS[self.column.kind]
+        groups = rows.select(self.key, text=text).drop_nulls().group_by(self.key, "text")
+        found = collected(groups.agg(n=nw.len()).head(most + 1))
+        if found.height > most:
+            remedy = "Is it the right column?" if self.column.kind == "category" else "Cast it in the engine first."
+            raise InputError(
+                f"Column {self.column.name!r} should hold {self.column.kind} values, "
+                f"but holds over {most:,} different texts. {remedy}"
+            )
+        parsed = self.parse(found[self.key])
+        if parsed.strays.len():
+            spelled = pl.col("text").str.strip_chars().is_in(parsed.strays.str.strip_chars().implode())
+            n_rows = collected(self.table.rows.select(nw.len())).item()
+            check_strays(self.column, parsed.strays.sort(), int(found.filter(spelled)["n"].sum()), n_rows)
+        return found["text"].to_list(), parsed.values.tolist()
+
+
+def _check_text(table: LazyTable, readers: Sequence[_CellReader]) -> None:
+    strays = table.rows.to_native().select(reader.strays() for reader in readers)
+    totals = strays.select(pl.len(), pl.all().count(), pl.all().min().name.suffix("example"))
+    found = collected(nw.from_native(totals))
+    for reader in readers:
+        check_strays(reader.column, found[f"{reader.key}example"], found[reader.key].item(), found["len"].item())
