@@ -1,0 +1,274 @@
+"""BEEF and aspBEEF as one scikit-learn classifier."""
+
+import math
+import time
+from collections.abc import Iterable
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, Literal, Self, get_args
+
+import numpy as np
+from sklearn.base import ClassifierMixin, clone
+from sklearn.utils.validation import check_is_fitted
+
+from ..clustering.kmeans import find_clusters
+from ..description.boxes import check_usable
+from ..rules.estimator import RuleEstimator
+from ..rules.ruleset import Task
+from ..rules.wording import percent, plural
+from ..support.errors import InputError, check_between, check_choice, check_whole, listed, unknown
+from ..table.labels import Label, Labels, label_array, read_labels
+from ..table.sampling import as_generator
+from ..table.table import Table
+from .balance import Balance, balance
+from .classifier import Classifier
+from .drawing import measured, rule_set, shared_volume
+from .grid import Grid
+from .heuristic import Goal, deal
+from .measures import Shares, cost_of, shares_of
+from .problem import Problem, Strategy
+from .program import program_text
+from .settings import box_width, fixed_columns, full_priority
+from .solvers import Found, by_heuristic, by_proof
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Solver = Literal["optimal", "heuristic"]
+
+
+class BEEF(ClassifierMixin, RuleEstimator):
+    """Cover labelled rows with a few boxes, and give reasons for and against each row's label.
+
+    The heuristic follows Grover, Pulice, Simari and Subrahmanian (2018), and the optimal solver follows Cabalar,
+    Martín, Muñiz and Pérez (2020).
+
+    Parameters
+    ----------
+    n_boxes
+        A number, or ``"auto"`` to choose it. By default the optimal solver takes as many as there are labels, and the
+        heuristic goes by ``boxes_per_class``.
+    n_features
+        The features of each box: exactly 2 by default, or up to 3 for the heuristic.
+    fixed_features
+        Names or positions of features that are among them. The search chooses the others.
+    priority
+        The order in which ``"overlap"``, ``"impurity"`` and ``"exclusion"`` are minimised. Those left out follow.
+    solver
+        ``"optimal"`` or ``"heuristic"``.
+    time_limit
+        Seconds after which the optimal solver returns its best so far, as it does at Ctrl-C. None for no limit.
+    features_per_box
+        Whether each optimal box chooses its own features, as the heuristic's always do.
+    n_solutions
+        The most optimal solutions to find.
+    approximate, fringe
+        Take one box for each cluster, with bounds from the outer ``fringe`` of that cluster's range at either end.
+    strategy
+        How clingo optimises: ``"weak"`` raises a lower bound, and ``"heuristic"`` improves on each model.
+    boxes_per_class, min_purity, max_overlap, min_inclusion, max_iter
+        For the heuristic: the most boxes for a label, the shares that it aims at, and the most moves of each box.
+
+    Attributes
+    ----------
+    boxes_
+        A :class:`Rule` for each box, purest first, each counted on its own.
+    solutions_
+        Lists like ``boxes_``, which is the first.
+    rules_
+        The boxes as ordered rules, then "otherwise".
+    cost_, bound_, optimal_
+        The overlap, impurity and exclusion in rows; a cost that no answer beats (None from the heuristic); and whether
+        the boxes are proved best on all rows and all cuts.
+    shares_, shared_rows_, shared_volume_
+        Purity, overlap and inclusion as shares; the rows in two boxes or more; and the space that pairs of boxes share.
+    history_, n_iter_
+        Each improving cost, or the heuristic's shortfall after each move that cut it; and their number.
+    labels_, classes_
+        The label of each training row, and the distinct labels.
+    notes_
+        Sentences on the cost, and on what was proved.
+    """
+
+    def __init__(
+        self,
+        n_boxes: int | Literal["auto"] | None = None,
+        n_features: int | None = None,
+        fixed_features: Iterable[str | int] = (),
+        priority: Iterable[str] = ("overlap", "impurity", "exclusion"),
+        solver: Solver = "optimal",
+        time_limit: float | None = 30.0,
+        *,
+        features_per_box: bool = False,
+        n_solutions: int = 1,
+        approximate: bool = False,
+        fringe: float = 0.5,
+        strategy: Strategy = "weak",
+        boxes_per_class: int = 2,
+        min_purity: float = 0.9,
+        max_overlap: float = 0.1,
+        min_inclusion: float = 0.9,
+        max_iter: int = 200,
+        random_state: Any = 0,
+    ) -> None:
+        self.n_boxes = n_boxes
+        self.n_features = n_features
+        self.fixed_features = fixed_features
+        self.priority = priority
+        self.solver = solver
+        self.time_limit = time_limit
+        self.features_per_box = features_per_box
+        self.n_solutions = n_solutions
+        self.approximate = approximate
+        self.fringe = fringe
+        self.strategy = strategy
+        self.boxes_per_class = boxes_per_class
+        self.min_purity = min_purity
+        self.max_overlap = max_overlap
+        self.min_inclusion = min_inclusion
+        self.max_iter = max_iter
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Find the boxes for ``y``: labels, a fitted classifier whose predictions they are, or None to run k-means."""
+        started = time.monotonic()
+        table, labels = self._prepare(X, y)
+        found = self._solve(table, labels, started + (math.inf if self.time_limit is None else self.time_limit))
+        counted = [measured(solution, table, labels) for solution in found.solutions]
+        self.solutions_ = [rules for rules, _ in counted]
+        self.boxes_, held = counted[0]
+        task: Task = "label" if hasattr(y, "classes_") else "cluster"
+        self.rules_ = rule_set(self.boxes_, held, table, labels, task)
+        self.cost_, self.bound_, self.optimal_ = cost_of(held, labels), found.bound, found.is_optimal
+        self.shares_ = shares_of(held, labels)
+        self.shared_rows_ = round(self.shares_.overlap * len(table))
+        self.shared_volume_ = shared_volume(self.boxes_, table)
+        self.history_, self.n_iter_ = found.history, len(found.history)
+        self.labels_, self.classes_ = labels.to_array(), label_array(labels.classes)
+        self.notes_ = [self._cost_note(len(table)), *found.notes, *self._advice(labels)]
+        self._rows = table.select(self.rules_.inputs).take(np.arange(len(table)))
+        self._classifier = Classifier(y, X) if hasattr(y, "predict") else None
+        return self
+
+    def explain(self, row: Any, label: Label | None = None) -> Balance:
+        """The boxes that speak for and against a row's label, which print as sentences.
+
+        Parameters
+        ----------
+        row
+            The position of a training row, or a mapping, a series, a table of one row, or values in the fitted order.
+        label
+            By default a training row's own, else what the classifier predicts, else what the boxes do.
+        """
+        check_is_fitted(self)
+        if isinstance(row, Integral):
+            check_between("row", row, 0, len(self._rows) - 1)
+            label = self.labels_[int(row)] if label is None else label
+            row = self._rows.take(np.array([row]))
+        elif label is None:
+            label = self._classifier.label_of(row) if self._classifier else self.rules_.why(row).rule.outcome
+        if label not in self.classes_.tolist():
+            raise unknown("label", label, self.classes_.tolist())
+        return balance(self.boxes_, row, label, self.rules_.task)
+
+    def plot(
+        self, X: Any, labels: Any = None, x: Any = None, y: Any = None, ax: Any = None, solution: int = 0
+    ) -> "Axes":
+        """Draw the rows of ``X`` on two columns, with the boxes of one solution."""
+        from ..report.rule_plots import plot_boxes
+
+        return plot_boxes(self.solutions_[solution], X, labels, x, y, ax)
+
+    def to_asp(self, rows: Any = None) -> str:
+        """The boxes as rules for clingo, followed by the facts of ``rows`` if given."""
+        check_is_fitted(self)
+        return self.rules_.to_asp(rows)
+
+    def program(self, X: Any, y: Any = None, *, only_facts: bool = False) -> str:
+        """The whole search as one answer set program, or only its facts about the rows. Nothing is solved."""
+        if self.n_boxes == "auto":
+            raise InputError("A program needs a number of boxes, not 'auto'.")
+        table, labels = (unfitted := clone(self))._prepare(X, y)
+        return program_text(unfitted._problem(table, labels), only_facts)
+
+    def _prepare(self, X: Any, y: Any) -> tuple[Table, Labels]:
+        self._check_parameters()
+        table = self._read(X)
+        if len(table) == 1:
+            raise InputError("Boxes need two rows or more, but the table has only 1 sample.")
+        check_usable(table, getattr(self, "left_out_", {}))
+        if y is None:
+            y = find_clusters(table, self._given_boxes, self.random_state).labels
+        return table, read_labels(y.predict(X) if hasattr(y, "predict") else y, len(table))
+
+    def _check_parameters(self) -> None:
+        check_choice("solver", self.solver, get_args(Solver))
+        check_choice("strategy", self.strategy, get_args(Strategy))
+        full_priority(self.priority)
+        for name in ("n_boxes", "n_features", "n_solutions", "boxes_per_class", "max_iter"):
+            if (name, getattr(self, name)) not in (("n_boxes", None), ("n_boxes", "auto"), ("n_features", None)):
+                check_whole(name, getattr(self, name), 1)
+        for name in ("min_purity", "max_overlap", "min_inclusion", "fringe"):
+            check_between(name, getattr(self, name), 0, 1)
+        if self.time_limit is not None:
+            check_between("time_limit", self.time_limit, 0)
+        if self.solver == "heuristic" and (self.approximate or self.n_solutions > 1):
+            raise InputError("The approximate mode and several solutions need the optimal solver, not the heuristic.")
+
+    @property
+    def _given_boxes(self) -> int | None:
+        return int(self.n_boxes) if isinstance(self.n_boxes, Integral) else None
+
+    def _problem(self, table: Table, labels: Labels) -> Problem:
+        fixed = fixed_columns(self.fixed_features, table, getattr(self, "left_out_", {}))
+        n_labels, n_boxes = len(labels.classes), self._given_boxes or len(labels.classes)
+        if n_boxes > len(table):
+            raise InputError(f"Cannot place {n_boxes:,} boxes on {plural(len(table), 'row')}. Ask for fewer.")
+        if self.approximate and (n_boxes != n_labels or self.n_boxes == "auto"):
+            raise InputError(
+                f"The approximate mode takes one box for each of the {n_labels} clusters, not {self.n_boxes!r}. "
+                "Leave out the number of boxes."
+            )
+        return Problem(
+            Grid(table, labels),
+            n_boxes,
+            box_width(self.n_features, 2 if self.solver == "optimal" else 3, fixed, table),
+            fixed,
+            tuple(at for at in range(len(table.columns)) if at not in fixed),
+            bool(self.features_per_box),
+            full_priority(self.priority),
+            self.fringe if self.approximate else None,
+            self.strategy,
+        )
+
+    def _solve(self, table: Table, labels: Labels, deadline: float) -> Found:
+        problem, rng = self._problem(table, labels), as_generator(self.random_state)
+        thresholds = Shares(self.min_purity, self.max_overlap, self.min_inclusion)
+        goal = Goal(problem.width, problem.fixed, thresholds, self.max_iter)
+        if self.solver == "optimal":
+            choose = self.n_boxes == "auto"
+            return by_proof(problem, goal, rng, choose=choose, n_solutions=self.n_solutions, deadline=deadline)
+        deals = [np.full(len(labels.classes), each) for each in range(1, self.boxes_per_class + 1)]
+        return by_heuristic(table, labels, [deal(labels, problem.n_boxes)] if self._given_boxes else deals, goal, rng)
+
+    def _cost_note(self, n_rows: int) -> str:
+        return (
+            f"Of {n_rows:,} rows, {self.shared_rows_:,} are in two boxes or more (overlap {self.cost_.overlap:,}, "
+            f"shared volume {percent(self.shared_volume_)}), {self.cost_.impurity:,} are in a box of another label "
+            f"(impurity), and {self.cost_.exclusion:,} are in no box (exclusion)."
+        )
+
+    def _advice(self, labels: Labels) -> list[str]:
+        notes = []
+        if bare := [label for label in labels.classes if all(box.outcome != label for box in self.boxes_)]:
+            notes.append(f"No box has the label {listed(bare)}.")
+        if self.solver == "optimal" and self.shares_.inclusion < 0.5:
+            notes.append(
+                "Most rows are in no box, because purity comes first. For boxes that hold more, use more features "
+                "(--features), features per box (--features-per-box), or the heuristic (--solver heuristic)."
+            )
+        return notes
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = False
+        return tags
