@@ -1,0 +1,108 @@
+"""What all extractors share: reading the rows, asking the model, and reporting on the result."""
+
+import logging
+from copy import deepcopy
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from msgspec.structs import replace
+
+from ..description.audit import Protected, audit, read_protected
+from ..rules.estimator import RuleEstimator
+from ..rules.outputs import Output, region_outcome
+from ..rules.rule import Rule
+from ..rules.ruleset import RuleSet
+from ..rules.scores import Score
+from ..support.errors import InputError, check_choice
+from ..table.sampling import as_generator
+from ..table.source import as_source
+from ..table.table import Table, Values
+from .oracle import Oracle
+
+log = logging.getLogger("clusterwhy")
+
+
+class BaseExtractor(RuleEstimator):
+    """An estimator that imitates ``model``. A method adds its parameters and :meth:`_extract`.
+
+    Attributes
+    ----------
+    rules_ : RuleSet
+        Counted on the training rows.
+    n_queries_ : int
+        The rows that the model was asked about, the training rows included.
+    coverage_ : float
+        The share of training rows that do not need the last rule.
+    audit_ : Audit or None
+        How the rules treat the groups of the protected columns.
+    """
+
+    # The outputs that the method can give, and whether it must ask about rows of its own making.
+    outputs: ClassVar[tuple[Output, ...]] = ("label", "cluster", "constant")
+    draws_rows: ClassVar[bool] = True
+
+    model: Any
+    protected: Protected
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Find rules that answer the rows of ``X`` as the model does.
+
+        ``y`` is ignored, unless ``model`` is None: then it holds the model's saved answers.
+        """
+        oracle, protected = self.consult(X, y)
+        return self.fit_oracle(oracle, protected)
+
+    def consult(self, X: Any, y: Any = None) -> tuple[Oracle, Table]:
+        """The first half of :meth:`fit`: read the rows, set the protected columns aside, and ask the model."""
+        output = getattr(self, "output", None)
+        check_choice("output", output, [None, *self.outputs])
+        source = as_source(X)
+        table, protected = self._read(source), read_protected(source, self.protected)
+        table = table.select(column for column in table.columns if column.name not in protected.values)
+        return Oracle.of(self.model, X, table, y, output), protected
+
+    def fit_oracle(self, oracle: Oracle, protected: Table | None = None) -> Self:
+        """The second half of :meth:`fit`, for trying several methods or settings on one set of answers."""
+        if reason := self.unsuited(oracle):
+            raise InputError(reason)
+        rules = self._extract(oracle, as_generator(getattr(self, "random_state", 0)))
+        self.rules_ = replace(rules, target="cluster" if rules.task == "cluster" else "prediction")
+        self.n_queries_ = oracle.model.n_queries if oracle.model else 0
+        self.coverage_ = 1 - self.rules_[-1].n_rows / len(oracle.table)
+        self.audit_ = audit(self.rules_, oracle.table, protected) if protected and protected.columns else None
+        log.info("%s made %d rules from %d queries.", type(self).__name__, len(rules), self.n_queries_)
+        return self
+
+    def unsuited(self, oracle: Oracle) -> str | None:
+        """Why this method cannot imitate this model, if it cannot."""
+        name = type(self).__name__
+        if self.draws_rows and oracle.model is None:
+            return f"{name} asks the model about new rows, so saved answers are not enough. Use auto, cart or creepy."
+        if oracle.target.output not in self.outputs:
+            return f"{name} imitates classifiers, but the model answers numbers. Use GridEx, GridREx or extract."
+        return None
+
+    def _extract(self, oracle: Oracle, rng: np.random.Generator) -> RuleSet:
+        """The rules, counted on the oracle's training rows."""
+        raise NotImplementedError
+
+    def score(self, X: Any, y: Any = None, metric: str | None = None) -> Score | Values:
+        """Fidelity to the model on these rows, or accuracy against true targets ``y``: see ``RuleSet.score``."""
+        self._new_rows(X)
+        return self.rules_.score(X, self.model if y is None else y, metric)
+
+    def __sklearn_clone__(self) -> Self:
+        """An unfitted copy that shares the model, which would be useless unfitted."""
+        settings = self.get_params(deep=False)
+        return type(self)(**{name: value if name == "model" else deepcopy(value) for name, value in settings.items()})
+
+
+def with_default(rules: list[Rule], oracle: Oracle) -> RuleSet:
+    """Close a list with the answer for the training rows that it leaves, or for all if it leaves none, and count."""
+    table, target = oracle.table, oracle.target
+    if rules and not rules[-1].conditions:
+        return RuleSet(tuple(rules), target.task).counted(table, target.labels)
+    stand_in = rules[0].outcome if rules else 0
+    left = RuleSet((*rules, Rule((), stand_in)), target.task).fired(table) == len(rules)
+    rows = left if left.any() else ~left
+    return with_default([*rules, Rule((), region_outcome(table.take(rows), target.take(rows)))], oracle)

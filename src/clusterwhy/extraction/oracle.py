@@ -1,0 +1,124 @@
+"""The model being explained, with its answers for the training rows and a way to ask it about new ones."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import Any, Self
+
+import numpy as np
+
+from ..rules.outputs import Output, Target, read_target
+from ..support.errors import InputError
+from ..table.column import Column
+from ..table.table import Indices, Table
+from .domain import Domain
+from .native import Writer, writer_for
+
+# The cells of one batch of new rows. That bounds the memory of a query, however wide the table.
+_BATCH_CELLS = 4_000_000
+
+_OUTPUT_OF: dict[str | None, Output] = {"classifier": "label", "regressor": "constant", "clusterer": "cluster"}
+
+
+class Model:
+    """Calls a model, checks what it returns, and counts the rows and the seconds."""
+
+    def __init__(self, model: Any) -> None:
+        self._predict = getattr(model, "predict", model)
+        if isinstance(model, type) or not callable(self._predict):
+            raise InputError(f"The model must be a function, or fitted and with a predict method, not {model!r:.60}.")
+        tags = model.__sklearn_tags__() if hasattr(model, "__sklearn_tags__") else None
+        self.output = _OUTPUT_OF.get(getattr(tags, "estimator_type", None))
+        self.n_queries, self.seconds = 0, 0.0
+
+    def answers(self, rows: Any, n_rows: int, which: str) -> Any:
+        start = time.perf_counter()
+        try:
+            answers = self._predict(rows)
+        except Exception as error:
+            cause = " ".join(str(error).split())[:300]
+            raise InputError(f"The model raised {type(error).__name__} on {which}: {cause}") from error
+        self.n_queries += n_rows
+        self.seconds += time.perf_counter() - start
+        shape = tuple(answers.shape if hasattr(answers, "shape") else np.shape(np.asarray(answers, dtype=object)))
+        if shape not in ((n_rows,), (n_rows, 1)):
+            hint = " For probabilities, pass a function that picks a class or one column." if len(shape) == 2 else ""
+            raise InputError(
+                f"The model answered {n_rows:,} rows with the shape {shape}, but each row needs one answer.{hint}"
+            )
+        return answers
+
+
+@dataclass(frozen=True)
+class Oracle:
+    """What an extractor learns from.
+
+    Attributes
+    ----------
+    table, target
+        The training rows in the columns that rules may use, and the model's answers for them.
+    model
+        None if the answers were saved ones.
+    origin
+        Each training row's place in the user's table.
+    """
+
+    table: Table
+    target: Target
+    model: Model | None
+    origin: Indices
+    domain: Callable[[Column], Domain]
+    _writer: Callable[[], Writer]
+
+    @classmethod
+    def of(cls, model: Any, X: Any, table: Table, saved: Any = None, output: Output | None = None) -> Self:
+        """Ask ``model`` about the rows of ``X``, which was read as ``table``. Without a model, take ``saved``."""
+        if model is None and saved is None:
+            raise InputError("Without a model, this method requires y to be passed, but the target y is None.")
+        caller = None if model is None else Model(model)
+        answers = saved if caller is None else caller.answers(X, len(table), "the table")
+        target = _checked(partial(read_target, table, answers, output or (caller and caller.output)), "the table")
+        domain = cache(lambda column: Domain.of(column, table[column]))
+        return cls(table, target, caller, np.arange(len(table)), domain, cache(partial(writer_for, X)))
+
+    def take(self, rows: Indices) -> "Oracle":
+        """The same model, with only some of the training rows."""
+        return replace(self, table=self.table.take(rows), target=self.target.take(rows), origin=self.origin[rows])
+
+    def sample(self, size: int, rng: np.random.Generator) -> "Oracle":
+        """With ``size`` of the training rows at most."""
+        n_rows = len(self.table)
+        return self if n_rows <= size else self.take(np.sort(rng.choice(n_rows, size, replace=False)))
+
+    def ask(self, drawn: Table, donors: Indices, known: Target | None = None) -> Target:
+        """The answers for drawn rows, put after the ``known`` ones.
+
+        The model may need columns that ``drawn`` lacks, such as protected ones and identifiers.
+        Each row takes those from the training row that ``donors`` names.
+        """
+        assert self.model is not None
+        target = known or self.target.take(slice(0))
+        width = self.table.columns[0].width
+        size = max(1000, _BATCH_CELLS // width)
+        for start in range(0, len(drawn), size):
+            batch, copied = drawn.take(slice(start, start + size)), self.origin[donors[start : start + size]]
+            recipes = {column.position: self.domain(column).recipe(batch[column]) for column in batch.columns}
+            rows = self._writer()([recipes.get(position, (copied, None)) for position in range(width)])
+            answers = self.model.answers(rows, len(batch), "newly drawn rows")
+            target = _checked(partial(target.extended, answers), "newly drawn rows")
+        return target
+
+
+def stacked(tables: Sequence[Table]) -> Table:
+    """The rows of tables that have the same columns."""
+    columns = tables[0].columns
+    values = (np.concatenate([table[column] for table in tables]) for column in columns)
+    return Table(columns, values, sum(map(len, tables)))
+
+
+def _checked(read: Callable[[], Target], which: str) -> Target:
+    try:
+        return read()
+    except InputError as error:
+        raise InputError(f"The model's answers for {which} cannot be used. {error}") from None
