@@ -1,6 +1,7 @@
 """What all extractors share: reading the rows, asking the model, and reporting on the result."""
 
 import logging
+from collections.abc import Sequence
 from copy import deepcopy
 from typing import Any, ClassVar, Self
 
@@ -16,7 +17,7 @@ from ..rules.scores import Score
 from ..support.errors import InputError, check_choice
 from ..table.sampling import as_generator
 from ..table.source import as_source
-from ..table.table import Table, Values
+from ..table.table import Indices, Table, Values
 from .oracle import Oracle
 
 log = logging.getLogger("clusterwhy")
@@ -65,9 +66,10 @@ class BaseExtractor(RuleEstimator):
         """The second half of :meth:`fit`, for trying several methods or settings on one set of answers."""
         if reason := self.unsuited(oracle):
             raise InputError(reason)
+        oracle, asked_before = oracle.giving(getattr(self, "output", None)), oracle.n_queries
         rules = self._extract(oracle, as_generator(getattr(self, "random_state", 0)))
         self.rules_ = replace(rules, target="cluster" if rules.task == "cluster" else "prediction")
-        self.n_queries_ = oracle.model.n_queries if oracle.model else 0
+        self.n_queries_ = len(oracle.table) + oracle.n_queries - asked_before if oracle.model else 0
         self.coverage_ = 1 - self.rules_[-1].n_rows / len(oracle.table)
         self.audit_ = audit(self.rules_, oracle.table, protected) if protected and protected.columns else None
         log.info("%s made %d rules from %d queries.", type(self).__name__, len(rules), self.n_queries_)
@@ -78,8 +80,10 @@ class BaseExtractor(RuleEstimator):
         name = type(self).__name__
         if self.draws_rows and oracle.model is None:
             return f"{name} asks the model about new rows, so saved answers are not enough. Use auto, cart or creepy."
-        if oracle.target.output not in self.outputs:
+        if oracle.target.is_numeric and not {"constant", "linear"} & set(self.outputs):
             return f"{name} imitates classifiers, but the model answers numbers. Use GridEx, GridREx or extract."
+        if not oracle.target.is_numeric and "label" not in self.outputs:
+            return f"{name} imitates regressors, but the model answers labels. Use GridEx or extract."
         return None
 
     def _extract(self, oracle: Oracle, rng: np.random.Generator) -> RuleSet:
@@ -97,12 +101,19 @@ class BaseExtractor(RuleEstimator):
         return type(self)(**{name: value if name == "model" else deepcopy(value) for name, value in settings.items()})
 
 
-def with_default(rules: list[Rule], oracle: Oracle) -> RuleSet:
-    """Close a list with the answer for the training rows that it leaves, or for all if it leaves none, and count."""
+def with_default(rules: Sequence[Rule], fired: Indices, oracle: Oracle) -> RuleSet:
+    """Close a list with the answer for the training rows that it leaves, or for all if it leaves none, and count.
+
+    ``fired`` gives each training row's first matching rule, or ``len(rules)``.
+    """
     table, target = oracle.table, oracle.target
-    if rules and not rules[-1].conditions:
-        return RuleSet(tuple(rules), target.task).counted(table, target.labels)
-    stand_in = rules[0].outcome if rules else 0
-    left = RuleSet((*rules, Rule((), stand_in)), target.task).fired(table) == len(rules)
-    rows = left if left.any() else ~left
-    return with_default([*rules, Rule((), region_outcome(table.take(rows), target.take(rows)))], oracle)
+    if not rules or rules[-1].conditions:
+        left = fired == len(rules)
+        rows = left if left.any() else ~left
+        rules = [*rules, Rule((), region_outcome(table.take(rows), target.take(rows)))]
+    if target.is_numeric:
+        sizes = np.bincount(fired, minlength=len(rules))
+        return RuleSet(tuple(replace(rule, n_rows=n) for rule, n in zip(rules, sizes, strict=True)), "number")
+    width = len(target.classes)
+    tally = np.bincount(fired * width + target.values, minlength=len(rules) * width).reshape(-1, width)
+    return RuleSet(tuple(rules), target.task).tallied(tally, target.classes)

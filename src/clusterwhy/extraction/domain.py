@@ -12,6 +12,8 @@ from .native import Recipe
 
 # A column of numbers with so few values, each of them repeated, is a scale or a code: nothing lies between them.
 _FEW_LEVELS = 12
+# The share of the rows that makes one value a crowd.
+_CROWD = 0.1
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,16 @@ class Domain:
         if self.column.whole:
             return np.rint(values)
         return values.astype(np.float32).astype(np.float64) if self.column.storage == "float32" else values
+
+    def blurred(self, values: Values, width: float, rng: np.random.Generator) -> Floats:
+        """Valid values near these, by Gaussian noise. Levels stay, as does a value that many rows share, such as 0."""
+        numbers = values.astype(np.float64)
+        if self.levels is not None and len(self.levels) <= _FEW_LEVELS or self.column.kind == "category":
+            return numbers
+        stride = max(2, int(_CROWD * len(self.ordered)))
+        marks = self.ordered[::stride]
+        stays = np.isin(numbers, marks[1:][marks[1:] == marks[:-1]])
+        return self.valid(np.where(stays, numbers, numbers + width * rng.standard_normal(len(numbers))))
 
     def recipe(self, values: Floats) -> Recipe:
         """How to write valid values in the model's own types."""

@@ -11,7 +11,8 @@ import numpy as np
 from ..rules.outputs import Output, Target, read_target
 from ..support.errors import InputError
 from ..table.column import Column
-from ..table.table import Indices, Table
+from ..table.labels import Label
+from ..table.table import Indices, Table, Values
 from .domain import Domain
 from .native import Writer, writer_for
 
@@ -62,12 +63,15 @@ class Oracle:
         None if the answers were saved ones.
     origin
         Each training row's place in the user's table.
+    classes
+        The labels met so far. Drawn rows may add to those of ``target``.
     """
 
     table: Table
     target: Target
     model: Model | None
     origin: Indices
+    classes: list[Label]
     domain: Callable[[Column], Domain]
     _writer: Callable[[], Writer]
 
@@ -77,10 +81,21 @@ class Oracle:
         if model is None and saved is None:
             raise InputError("Without a model, this method requires y to be passed, but the target y is None.")
         caller = None if model is None else Model(model)
+        if caller and caller.output in ("label", "cluster") and output in ("constant", "linear"):
+            raise InputError(
+                f"The model answers labels, but {output} outputs need numbers. "
+                "To imitate a probability, pass a function that returns it."
+            )
         answers = saved if caller is None else caller.answers(X, len(table), "the table")
         target = _checked(partial(read_target, table, answers, output or (caller and caller.output)), "the table")
         domain = cache(lambda column: Domain.of(column, table[column]))
-        return cls(table, target, caller, np.arange(len(table)), domain, cache(partial(writer_for, X)))
+        return cls(
+            table, target, caller, np.arange(len(table)), list(target.classes), domain, cache(partial(writer_for, X))
+        )
+
+    @property
+    def n_queries(self) -> int:
+        return self.model.n_queries if self.model else 0
 
     def take(self, rows: Indices) -> "Oracle":
         """The same model, with only some of the training rows."""
@@ -91,15 +106,21 @@ class Oracle:
         n_rows = len(self.table)
         return self if n_rows <= size else self.take(np.sort(rng.choice(n_rows, size, replace=False)))
 
-    def ask(self, drawn: Table, donors: Indices, known: Target | None = None) -> Target:
-        """The answers for drawn rows, put after the ``known`` ones.
+    def giving(self, output: Output | None) -> "Oracle":
+        """With numbers to be imitated by constants or by formulas."""
+        if self.target.is_numeric and output in ("constant", "linear"):
+            return replace(self, target=replace(self.target, output=output))
+        return self
+
+    def ask(self, drawn: Table, donors: Indices) -> Values:
+        """The answers for drawn rows: numbers, or indices into ``classes``.
 
         The model may need columns that ``drawn`` lacks, such as protected ones and identifiers.
         Each row takes those from the training row that ``donors`` names.
         """
         assert self.model is not None
-        target = known or self.target.take(slice(0))
-        width = self.table.columns[0].width
+        target = self.answered(self.target.values[:0])
+        width = drawn.columns[0].width
         size = max(1000, _BATCH_CELLS // width)
         for start in range(0, len(drawn), size):
             batch, copied = drawn.take(slice(start, start + size)), self.origin[donors[start : start + size]]
@@ -107,7 +128,22 @@ class Oracle:
             rows = self._writer()([recipes.get(position, (copied, None)) for position in range(width)])
             answers = self.model.answers(rows, len(batch), "newly drawn rows")
             target = _checked(partial(target.extended, answers), "newly drawn rows")
-        return target
+        self.classes[:] = target.classes
+        return target.values
+
+    def answered(self, *values: Values) -> Target:
+        """Answers for training rows or drawn ones, one after another, as a target."""
+        return replace(self.target, values=np.concatenate(values), classes=tuple(self.classes))
+
+    def anyone(self, n_rows: int, rng: np.random.Generator) -> Indices:
+        """Donors for rows that were drawn with no training row in mind."""
+        return rng.integers(len(self.table), size=n_rows)
+
+    def with_drawn(self, drawn: Table, donors: Indices) -> "Oracle":
+        """With drawn rows after the training rows."""
+        target = self.answered(self.target.values, self.ask(drawn, donors))
+        origin = np.concatenate([self.origin, self.origin[donors]])
+        return replace(self, table=stacked([self.table, drawn]), target=target, origin=origin)
 
 
 def stacked(tables: Sequence[Table]) -> Table:

@@ -1,0 +1,194 @@
+"""The search behind GridEx and GridREx: split regions into equal cells, and merge the cells that agree."""
+
+import heapq
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..table.table import Floats, Indices, Table, Values
+from .axes import Space
+
+# A cell's place in its region's grid: for each axis that was split, its first part and the one after its last.
+Span = tuple[tuple[int, int], ...]
+
+# To get a shorter number, a cut may move by this share of a cell.
+_ROOM = 0.05
+# A perfect formula still leaves a rounding error.
+_ROUNDING = 1e-7
+
+
+class Region(NamedTuple):
+    """A box, its training rows, and the error of one output for those and its drawn rows."""
+
+    low: Floats
+    high: Floats
+    rows: Indices
+    error: float
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The answers in a box, summed up so that two boxes join cheaply.
+
+    ``sums`` holds the count of each label, or the products of the columns of ``examples``, which are a one, a
+    formula's inputs if there is a formula, and the scaled answer.
+    """
+
+    sums: Floats
+    examples: tuple[Floats, ...] = ()
+
+    def __add__(self, other: "Evidence") -> "Evidence":
+        return Evidence(self.sums + other.sums, self.examples + other.examples)
+
+    def packed(self) -> "Evidence":
+        return Evidence(self.sums, (np.concatenate(self.examples),)) if self.examples else self
+
+    def agrees(self, other: "Evidence", threshold: float) -> float | None:
+        """The error of the two together, if they qualify for merging."""
+        if self.sums.ndim == 1:
+            return (self + other).error() if self.sums.argmax() == other.sums.argmax() else None
+        error = (self + other).error()
+        return error if error <= threshold + _ROUNDING else None
+
+    def error(self) -> float:
+        sums = self.sums
+        if sums.ndim == 1:
+            return float(1 - sums.max() / sums.sum())
+        n_rows, mean = sums[0, 0], sums[0, -1] / sums[0, 0]
+        if not self.examples:
+            return float(np.sqrt(max(sums[-1, -1] / n_rows - mean**2, 0)))
+        weights = np.zeros(len(sums))
+        weights[0], weights[-1] = mean, -1
+        if n_rows >= len(sums):
+            ridge = 1e-11 * n_rows * np.eye(len(sums) - 1)
+            weights[:-1] = np.linalg.solve(sums[:-1, :-1] + ridge, sums[:-1, -1])
+        return float(sum(np.abs(examples @ weights).sum() for examples in self.examples) / n_rows)
+
+
+class Grid:
+    """Refines the regions of one space."""
+
+    def __init__(
+        self, space: Space, importances: Floats, min_examples: int, max_cells: int, rng: np.random.Generator
+    ) -> None:
+        self.space, self.min_examples, self.max_cells, self.rng = space, min_examples, max_cells, rng
+        self.by_importance = np.argsort(-importances, kind="stable")
+
+    def root(self) -> Region:
+        ends = np.full(len(self.space.axes), np.inf)
+        whole = Region(-ends, ends, np.arange(len(self.space.oracle.table)), 0.0)
+        return whole._replace(error=self.evidence([whole])[0].error())
+
+    def refined(self, regions: Sequence[Region], parts: Indices, threshold: float) -> list[Region]:
+        """One level. The regions that are too wrong share ``max_cells``, and the worst go first if there are many."""
+        wrong = [at for at, region in enumerate(regions) if region.error > threshold + _ROUNDING]
+        wrong = sorted(wrong, key=lambda at: -regions[at].error * len(regions[at].rows))[: self.max_cells // 2]
+        families = [self.cells(regions[at], parts, self.max_cells // len(wrong)) for at in wrong]
+        evidence = iter(self.evidence([cell for family in families for cell in family.values()]))
+        result = [region for at, region in enumerate(regions) if at not in wrong]
+        for family in families:
+            result += merged({span: (cell, next(evidence)) for span, cell in family.items()}, threshold)
+        return result
+
+    def cells(self, region: Region, parts: Indices, budget: int) -> dict[Span, Region]:
+        """The cells that hold training rows. The most important axes are cut first, while the budget lasts."""
+        edges, number = {}, np.zeros(len(region.rows), np.intp)
+        for at in self.by_importance:
+            if (n_parts := min(parts[at], budget)) < 2:
+                continue
+            axis, low, high = self.space.axes[at], region.low[at], region.high[at]
+            even = np.linspace(max(low, axis.low), min(high, axis.high), n_parts + 1)
+            if len(cuts := axis.cuts(even[1:-1], _ROOM * (even[1] - even[0]), low, high)):
+                edges[at], budget = np.r_[low, cuts, high], budget // (len(cuts) + 1)
+                number = number * (len(cuts) + 1) + np.searchsorted(cuts, self.space.places[at, region.rows])
+        order = np.argsort(number, kind="stable")
+        numbers, starts = np.unique(number[order], return_index=True)
+        found = {}
+        for cell, rows in zip(numbers.tolist(), np.split(region.rows[order], starts[1:]), strict=True):
+            low, high, span = region.low.copy(), region.high.copy(), []
+            for at, bounds in reversed(edges.items()):
+                cell, part = divmod(cell, len(bounds) - 1)
+                low[at], high[at] = bounds[part], bounds[part + 1]
+                span.append((part, part + 1))
+            found[tuple(span)] = Region(low, high, rows, 0.0)
+        return found
+
+    def evidence(self, cells: Sequence[Region]) -> list[Evidence]:
+        """Each cell's training rows, topped up with drawn ones in one query."""
+        if not cells:
+            return []
+        oracle = self.space.oracle
+        sizes = np.array([max(self.min_examples - len(cell.rows), 0) * bool(self.space.axes) for cell in cells])
+        lows, highs = np.array([cell.low for cell in cells]), np.array([cell.high for cell in cells])
+        drawn, answers = self.space.query(lows, highs, sizes, self.rng)
+        real, made = self._examples(oracle.table, oracle.target.values), self._examples(drawn, answers)
+        found = []
+        for cell, more in zip(cells, np.split(made, np.cumsum(sizes)[:-1]), strict=True):
+            examples = np.concatenate([real[cell.rows], more])
+            if not oracle.target.is_numeric:
+                found.append(Evidence(np.bincount(examples, minlength=len(oracle.classes)).astype(float)))
+            else:
+                found.append(Evidence(examples.T @ examples, (examples,) * (oracle.target.output == "linear")))
+        return found
+
+    def _examples(self, table: Table, answers: Values) -> Values:
+        target = self.space.oracle.answered(answers)
+        if not target.is_numeric:
+            return answers
+        axes = [axis for axis in self.space.axes if target.output == "linear" and axis.domain.column.kind == "number"]
+        examples = np.ones((len(table), len(axes) + 2))
+        for out, axis in zip(examples.T[1:], axes, strict=False):
+            out[:] = (axis.places(table[axis.domain.column]) - axis.median) / (axis.high - axis.low or 1)
+        examples[:, -1] = target.scaled
+        return examples
+
+
+def merged(cells: dict[Span, tuple[Region, Evidence]], threshold: float) -> list[Region]:
+    """Join the adjacent pair that qualifies with the least error, until none does."""
+    alive: dict[Span, tuple[Region, Evidence]] = {}
+    faces: dict[tuple[Span, int], Span] = {}
+    pairs: list[tuple[float, int, Span, Span]] = []
+    tickets = itertools.count()
+
+    def admit(span: Span, region: Region, evidence: Evidence) -> None:
+        alive[span] = region, evidence
+        for axis, side in itertools.product(range(len(span)), (0, 1)):
+            face = (*span[:axis], (span[axis][side],) * 2, *span[axis + 1 :])
+            faces[face, side] = span  # type: ignore[index]
+            other = faces.get((face, 1 - side))  # type: ignore[arg-type]
+            if other in alive and (error := evidence.agrees(alive[other][1], threshold)) is not None:
+                heapq.heappush(pairs, (error, next(tickets), span, other))
+
+    for span, (region, evidence) in cells.items():
+        admit(span, region, evidence)
+    while pairs:
+        _, _, first, second = heapq.heappop(pairs)
+        if first in alive and second in alive:
+            (one, some), (other, more) = alive.pop(first), alive.pop(second)
+            span = tuple((min(a[0], b[0]), max(a[1], b[1])) for a, b in zip(first, second, strict=True))
+            rows = np.concatenate([one.rows, other.rows])
+            union = Region(np.minimum(one.low, other.low), np.maximum(one.high, other.high), rows, 0.0)
+            admit(span, union, (some + more).packed())
+    return [region._replace(error=evidence.error()) for region, evidence in alive.values()]
+
+
+def widened(regions: Sequence[Region], axes: Indices) -> tuple[Floats, Floats]:
+    """The regions' bounds, each pushed through dropped cells as far as the next region, along ``axes`` in turn.
+
+    No training row changes its region, needless bounds go, and fewer new rows fall to the default.
+    """
+    lows, highs = np.array([region.low for region in regions]), np.array([region.high for region in regions])
+    cut = [at for at in axes if np.isfinite(lows[:, at]).any() or np.isfinite(highs[:, at]).any()]
+    fullest_first = np.argsort([-len(region.rows) for region in regions], kind="stable")
+    low, high = lows[:, cut], highs[:, cut]
+    for axis, box in itertools.product(range(len(cut)), fullest_first):
+        apart = (low >= high[box]) | (high <= low[box])
+        in_line = apart[:, axis] & (apart.sum(axis=1) == 1)
+        ends, starts = high[in_line, axis], low[in_line, axis]
+        low[box, axis] = ends[ends <= low[box, axis]].max(initial=-np.inf)
+        high[box, axis] = starts[starts >= high[box, axis]].min(initial=np.inf)
+    lows[:, cut], highs[:, cut] = low, high
+    return lows, highs
