@@ -9,7 +9,7 @@ from typing import Any
 __version__ = "0.1.0"
 
 _HOMES = {
-    "explain": "explanation",
+    "explain": "explaining",
     "Explanation": "explanation",
     "read_table": "table.files",
     "read_ontology": "table.ontology",

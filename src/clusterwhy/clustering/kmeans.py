@@ -10,9 +10,9 @@ from ..support.threads import in_threads
 from ..table.labels import MAX_CLUSTERS
 from ..table.sampling import as_generator
 from ..table.table import Table
-from .result import Clustering, numbers_by_size
+from .result import Clustering, Structure, numbers_by_size
 from .space import Space
-from .structure import Structure, fit_kmeans, judge
+from .structure import fit_kmeans, judge
 
 _JUDGED_ROWS = 2000
 _FITTED_ROWS = 20_000

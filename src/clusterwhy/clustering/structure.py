@@ -4,45 +4,18 @@ import warnings
 from functools import cache
 
 import numpy as np
-from msgspec import Struct
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score, pairwise_distances, silhouette_score
 
 from ..table.table import Floats, Indices
+from .result import UNSTABLE, Structure
 from .space import Space
 
 _FIRST_RANGE, _MOST = 9, 30
 _SILHOUETTE_ROWS = 1000
-_STABLE, _UNSTABLE = 0.8, 0.6  # Adjusted Rand.
+_STABLE = 0.8  # Adjusted Rand.
 _CLEARLY = 0.04  # Silhouette.
-
-
-class Structure(Struct, frozen=True):
-    """The evidence for a number of clusters, from a sample of rows.
-
-    Attributes
-    ----------
-    k, elbow
-        The number that was used, and the elbow of k = 1 to 9, which is None if the user gave the number.
-    inertias
-        The k-means cost for k = 1, 2 and so on, as a share of the first. Empty if the user gave the number.
-    silhouette, by_chance
-        The mean silhouette of the clusters, and of as many cut from a cloud of the same shape that has no groups.
-    stability
-        The mean adjusted Rand index between the clusters and those found on random halves of the rows.
-    """
-
-    k: int
-    elbow: int | None
-    inertias: tuple[float, ...]
-    silhouette: float
-    by_chance: float
-    stability: float
-
-    @property
-    def is_weak(self) -> bool:
-        return self.silhouette < 1.15 * self.by_chance or self.stability < _UNSTABLE
 
 
 def fit_kmeans(points: Floats, k: int, seed: int, n_init: int) -> KMeans:
@@ -90,7 +63,7 @@ def judge(points: Floats, space: Space, n_clusters: int | None, most: int, rng: 
         # A silhouette that never stops rising only shows that the rows take few distinct values.
         if peak < last and silhouette(peak) > silhouette(elbow) + _CLEARLY and stability(peak) >= _STABLE:
             n_clusters = peak
-        elif stability(elbow) < _UNSTABLE:
+        elif stability(elbow) < UNSTABLE:
             near = [k for k in (elbow - 1, elbow + 1) if 2 <= k <= last and stability(k) >= _STABLE]
             n_clusters = max(near, key=silhouette, default=elbow)
         inertias = [model(k).inertia_ / model(1).inertia_ for k in range(1, last + 1)]

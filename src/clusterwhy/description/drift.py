@@ -28,7 +28,7 @@ _LEAST_OVERLAP = 1 / 3
 _NO_RULE = -1
 
 
-class Spread(Struct, frozen=True, omit_defaults=True):
+class Spread(Struct, frozen=True, tag=True, omit_defaults=True):
     """A column's coarse distribution: the share of ``n_rows`` rows that pass each of its :attr:`tests`."""
 
     column: Column

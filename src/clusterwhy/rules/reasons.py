@@ -10,12 +10,13 @@ from ..support.errors import InputError
 from ..table.column import DAY, Column, Number
 from ..table.labels import Label
 from ..table.loading import read_columns
+from ..table.source import Source, as_source
 from ..table.table import Table
 from .conditions import Condition, columns_of
 from .nearest import nearest_row
 from .rule import Linear, Rule
 from .ruleset import RuleSet
-from .wording import condition_words, conjunction_words, outcome_words, quoted, value_words
+from .wording import answer_words, condition_words, conjunction_words, outcome_words, quoted, value_words
 
 
 class Escape(NamedTuple):
@@ -61,8 +62,19 @@ class Reason:
         """The row's value in each column that the rules use. None is a gap or a new category."""
         return {column.name: _plain_value(column, self.row[column].item()) for column in self.rules.inputs}
 
+    def to_dict(self) -> dict[str, Any]:
+        """The outcome, the rule and the escaped rules as JSON values. Rules are numbered from 1."""
+        escaped = [
+            {"number": at + 1, "text": str(rule), "failed": [*map(str, failed)]} for at, rule, failed in self.escaped
+        ]
+        return {
+            "outcome": self.outcome,
+            "rule": {"number": self.position + 1, "text": str(self.rule)},
+            "escaped": escaped,
+        }
+
     def __repr__(self) -> str:
-        answer = _answer_words(self.rules, self.rule.outcome)
+        answer = answer_words(self.rule.outcome, self.rules.task)
         if isinstance(self.rule.outcome, Linear):
             answer = f"{self.outcome:.6g}, from {answer},"
         if self.rule.conditions:
@@ -73,7 +85,7 @@ class Reason:
         if self.escaped:
             lines.append("Earlier rules that do not apply:")
         lines += [
-            f"  rule {position + 1}, for {_answer_words(self.rules, rule.outcome)}, "
+            f"  rule {position + 1}, for {answer_words(rule.outcome, self.rules.task)}, "
             f"needs {conjunction_words(failed)}, but {self._facts(failed)}"
             for position, rule, failed in self.escaped
         ]
@@ -114,8 +126,11 @@ class Change:
         """Whether the row has the outcome once ``changes`` is applied."""
         return self.position is not None
 
+    def to_dict(self) -> dict[str, Any]:
+        return {"outcome": self.outcome, "possible": self.possible, "changes": self.changes}
+
     def __repr__(self) -> str:
-        answer = _answer_words(self.rules, self.outcome)
+        answer = answer_words(self.outcome, self.rules.task)
         if not any(rule.outcome == self.outcome for rule in self.rules):
             given = ", ".join(dict.fromkeys(outcome_words(rule.outcome, self.rules.task) for rule in self.rules))
             return f"No rule gives {answer}, so no change to the row can. The rules give {given}."
@@ -172,6 +187,13 @@ def why_not(rules: RuleSet, row: Any, outcome: Label, *, scales: Mapping[str, fl
 
 
 def read_row(row: Any, columns: Sequence[Column]) -> Table:
+    table = read_columns(as_row(row), columns).select(columns)
+    if len(table) != 1:
+        raise InputError(f"Expected one row, but got {len(table):,}.")
+    return table
+
+
+def as_row(row: Any) -> Source | Table:
     """One row from a mapping, a named tuple, a pandas series, a table of one row, or values in the fitted order."""
     if hasattr(row, "_asdict"):
         row = row._asdict()
@@ -180,10 +202,7 @@ def read_row(row: Any, columns: Sequence[Column]) -> Table:
     elif not hasattr(row, "keys") and not isinstance(row, Table):
         row = np.array(row, dtype=object) if isinstance(row, list | tuple) else row
         row = np.asarray(row)[None] if len(getattr(row, "shape", ())) == 1 else row
-    table = read_columns(row, columns).select(columns)
-    if len(table) != 1:
-        raise InputError(f"Expected one row, but got {len(table):,}.")
-    return table
+    return row if isinstance(row, Table) else as_source(row)
 
 
 def cell_words(column: Column, row: Table) -> str:
@@ -200,11 +219,6 @@ def _meant(rules: RuleSet, outcome: Label) -> Any:
     equal = [known for known in outcomes if known == outcome]
     alike = [known for known in outcomes if str(outcome) in (str(known), outcome_words(known, rules.task))]
     return [*equal, *alike, outcome][0]
-
-
-def _answer_words(rules: RuleSet, outcome: Label | Linear) -> str:
-    text = outcome_words(outcome, rules.task)
-    return f"cluster {text}" if rules.task == "cluster" and text.isdigit() else text
 
 
 def _applied(row: Table, changes: Mapping[str, Any]) -> Table:

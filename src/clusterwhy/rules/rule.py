@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from ..export.sql import Dialect
 
 
-class Term(Struct, frozen=True):
+class Term(Struct, frozen=True, tag=True):
     """``coefficient * x`` for a column of numbers, with ``fill`` in place of a missing value."""
 
     column: Column

@@ -84,6 +84,12 @@ def outcome_words(outcome: Outcome, task: Task) -> str:
     return number_words(outcome) if isinstance(outcome, float) else printable(str(outcome))
 
 
+def answer_words(outcome: Outcome, task: Task) -> str:
+    """An outcome within a sentence, where a bare number would not read as a cluster."""
+    text = outcome_words(outcome, task)
+    return f"cluster {text}" if task == "cluster" and text.isdigit() else text
+
+
 def value_words(column: Column, value: Number) -> str:
     """A value as the table holds it, in the user's terms."""
     if value != value:

@@ -222,7 +222,9 @@ def _drop(rule: Words, index: int) -> None:
 
 
 @_step
-def _refit(rows: Rows, work: Work, length: int, place: int, index: int, leniency: float, price: float, cap: int) -> None:
+def _refit(
+    rows: Rows, work: Work, length: int, place: int, index: int, leniency: float, price: float, cap: int
+) -> None:
     """Replace one condition, or add one after the last, by the best given all else, which may be none."""
     slot = work.orders[1, place]
     rule, columns = work.pool[slot], work.columns
@@ -328,7 +330,9 @@ def _propose(rows: Rows, work: Work, plan: Schedule, length: int, move: int, pri
             if kind < 89:
                 outcome = work.pool[order[length - 1], 0]
                 work.pool[_editable(work, length - 1, move), 0] = replaced
-                _narrow(rows, work.pool[order[length - 1]], place - length, work.covers[order[length - 1]], work.bits[1])
+                _narrow(
+                    rows, work.pool[order[length - 1]], place - length, work.covers[order[length - 1]], work.bits[1]
+                )
         place = _draw(random, length)
         order[length] = order[length - 1]
         _shift(order, length, place)

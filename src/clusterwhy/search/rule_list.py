@@ -1,6 +1,7 @@
 """The most faithful ordered list of rules within a budget of comparisons, for labels or for numbers."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -9,13 +10,14 @@ from ..rules.rule import Rule
 from ..rules.ruleset import RuleSet
 from ..support.threads import in_threads
 from ..table.labels import Labels
-from ..table.sampling import stratified_sample
 from ..table.table import Floats, Indices, Table
 from .kernels import MAX_CONDITIONS, Schedule, Words
 from .polish import polished
 from .sample import Records, Sample, always, run
 
 MAX_COMPARISONS = 2000
+# Each comparison makes about this many more training rows right by luck alone.
+LUCK = 1.2
 
 _SAMPLE = 12_000
 _LEVELS = 32
@@ -23,9 +25,7 @@ _LEVELS = 32
 _COSTLY = 4000
 
 
-def find_rules(
-    table: Table, target: Labels | Floats, max_comparisons: int | None, rng: np.random.Generator
-) -> RuleSet:
+def find_rules(table: Table, target: Labels | Floats, max_comparisons: int | None, rng: np.random.Generator) -> RuleSet:
     """The best list of at most ``max_comparisons``, or with None, the list at the knee of fidelity against size.
 
     Its thresholds are polished, its outcomes chosen and its rows counted on the whole table.
@@ -40,14 +40,16 @@ class _Target:
 
     classes: Indices
     rewards: Floats
-    outcomes: tuple[object, ...]
+    outcomes: tuple[Any, ...]
 
     @classmethod
     def of(cls, target: Labels | Floats) -> "_Target":
         if isinstance(target, Labels):
             return cls(target.codes, np.eye(len(target.classes)) - 1, target.classes)
         some = target[:: max(1, len(target) // _SAMPLE)]
-        cuts = np.r_[np.quantile(some, np.linspace(0, 1, _LEVELS // 2)), np.linspace(some.min(), some.max(), _LEVELS // 2)]
+        cuts = np.r_[
+            np.quantile(some, np.linspace(0, 1, _LEVELS // 2)), np.linspace(some.min(), some.max(), _LEVELS // 2)
+        ]
         classes = np.unique(np.searchsorted(np.unique(cuts), target), return_inverse=True)[1]
         means = np.bincount(classes, target) / np.bincount(classes)
         return cls(classes, -np.square((means[:, None] - means) / (target.std() or 1)), tuple(means))
@@ -110,25 +112,21 @@ class ListSearch:
         shorter = np.maximum.accumulate(np.r_[-np.inf, rewards[:-1]])
         return np.flatnonzero(rewards > shorter + 0.3 / len(self.table)).tolist()
 
-    def rules(self, size: int, most_rows: int | None = None) -> RuleSet:
-        """The best list of this size, fitted to all rows, or with its thresholds polished on about ``most_rows``."""
-        packed = self._records.list_of(size)
-        boxes = [self._sample.conditions(rule) for rule in packed[:-1]]
-        kept = [at for at, box in enumerate(boxes) if box]
-        outcomes = packed[[*kept, -1], 0]
-        table, classes = self.table, self._levels.classes
-        rows: Indices | slice = slice(None)
-        weights: Floats | float = 1.0
-        if most_rows and len(table) > most_rows:
-            rows, weights = stratified_sample(classes, most_rows, np.random.default_rng(size))
+    def rules(self, size: int, table: Table | None = None, target: Labels | Floats | None = None) -> RuleSet:
+        """The best list of at most this size, fitted to all the searched rows, or to another table of their kind."""
+        if table is None or target is None:
+            table, target = self.table, self.target
+        packed = self._records.list_of(self._best_size(self._records, size))
+        kept = [(box, rule[0]) for rule in packed[:-1] if (box := self._sample.conditions(rule))]
+        boxes, outcomes = zip(*kept, ([], packed[-1, 0]), strict=True)
 
         def loss(index: int) -> Floats:
-            if isinstance(self.target, Labels):
-                return (classes[rows] != outcomes[index]) * weights
-            return np.square(self.target[rows] - self._levels.outcomes[outcomes[index]]) * weights
+            if isinstance(target, Labels):
+                return (target.codes != outcomes[index]).astype(float)
+            return np.square(target - self._levels.outcomes[outcomes[index]])
 
-        found = polished([*(boxes[at] for at in kept), []], table.take(rows), loss)
-        return with_best_outcomes(RuleSet(tuple(Rule(box, 0) for box in found if box is not None)), table, self.target)
+        found = polished(boxes, table, loss)
+        return with_best_outcomes(RuleSet(tuple(Rule(box, 0) for box in found if box is not None)), table, target)
 
     def _blank(self, budget: int) -> Records:
         return Records(budget, self._max_rules(budget))

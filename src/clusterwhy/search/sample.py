@@ -1,6 +1,6 @@
 """A stratified sample of a table, laid out for the compiled search, and one run of that search."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -60,6 +60,12 @@ class Sample:
         rows = Rows(codes, up_to, facts[0], facts[1], facts[2], np.empty((0, 0)), np.empty(0, np.int64))
         word_weight = (mass / mass.sum() / np.maximum(counts, 1))[word_class]
         return cls(tuple(all_bins), rows, word_class, word_weight, _bit_counts(up_to[0, GAP]))
+
+    def halved(self, rng: np.random.Generator) -> Self:
+        """The same bins, with a random half of the rows. The first of each word stays, so that no class vanishes."""
+        kept = rng.integers(2**64, size=len(self.word_size), dtype=np.uint64).view(np.int64) | 1
+        rows = self.rows._replace(up_to=self.rows.up_to & kept)
+        return replace(self, rows=rows, word_size=_bit_counts(rows.up_to[0, GAP]))
 
     def rewarded(self, rewards: Floats) -> Rows:
         """The rows, where one of class ``c`` earns ``rewards[outcome, c]`` times its weight."""

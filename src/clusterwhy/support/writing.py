@@ -3,7 +3,7 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -22,6 +22,15 @@ def check_output(path: PathLike, *inputs: PathLike) -> None:
         raise InputError(f"Cannot write to '{path}': it is not an ordinary file.")
     if not target.parent.is_dir():
         raise InputError(f"Cannot write to '{path}': there is no folder '{Path(path).parent}'.")
+
+
+def check_outputs(paths: Iterable[PathLike | None], *inputs: PathLike) -> None:
+    """Check each path that is given, and that no two are the same."""
+    given = [path for path in paths if path is not None]
+    for path in given:
+        check_output(path, *inputs)
+    if len({Path(path).resolve() for path in given}) < len(given):
+        raise InputError("Two outputs have the same name, so one would replace the other. Choose another name.")
 
 
 @contextmanager

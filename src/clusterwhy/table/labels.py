@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from ..support.errors import InputError
+from .categories import group_spellings
 from .loading import resolve_name
 from .source import Source, as_cells
 from .table import Indices, Values
@@ -45,14 +46,20 @@ def is_noise(label: object) -> bool:
 
 
 def label_column(source: Source, name: str) -> Labels:
-    """The labels in a column, gaps allowed. In a text file they are numbers if every one of them is."""
+    """The labels in a column, gaps allowed. In a text file they are numbers if every one of them is.
+
+    Words in a text file that differ only in case or spacing are one label, in its commonest spelling.
+    """
     cells = source.cells(source.names.index(resolve_name(source, name)))
     if source.from_text:
         text = pl.Series(cells).str.strip_chars()
         present = pl.select(pl.when(~text.str.to_lowercase().is_in(GAP_WORDS)).then(text)).to_series()
         numbers = (present.cast(dtype, strict=False) for dtype in (pl.Int64, pl.Float64))
         words = text.replace("", None)  # Among words, NA may be a label.
-        cells = next((some for some in numbers if some.null_count() == present.null_count()), words)
+        is_code = present.str.contains(r"^0\d").any()
+        cells = next((some for some in numbers if some.null_count() == present.null_count() and not is_code), words)
+        if cells is words and words.n_unique() <= 2 * MAX_CLUSTERS:
+            cells = words.replace(dict(group_spellings(dict(words.drop_nulls().value_counts(name="\0").rows()))[1]))
     return read_labels(cells, source.n_rows, allow_gaps=True)
 
 

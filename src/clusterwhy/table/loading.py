@@ -16,7 +16,7 @@ from .table import Table
 
 MAX_COLUMNS = 20_000
 
-Missing = Codes | Mapping[str, Codes | str | float] | str | float
+Missing = Codes | Mapping[Any, Codes | str | float] | str | float
 
 
 @dataclass(frozen=True)
@@ -121,6 +121,10 @@ def resolve_name(source: Source, name: object) -> str:
     return found
 
 
+def has_column(source: Source, name: str) -> bool:
+    return name in source.names or _match(source, name) is not None
+
+
 def as_names(names: str | Iterable[str]) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(names)
 
@@ -140,7 +144,9 @@ def _codes_by_column(source: Source, missing: Missing) -> dict[str, Codes]:
         return tuple(codes) if isinstance(codes, Iterable) and not isinstance(codes, str) else (codes,)
 
     if isinstance(missing, Mapping):
-        return {resolve_name(source, name): as_codes(codes) for name, codes in missing.items()}
+        own = {resolve_name(source, name): as_codes(codes) for name, codes in missing.items() if name is not None}
+        everywhere = as_codes(missing.get(None, ()))
+        return {name: (*everywhere, *own.get(name, ())) for name in source.names}
     return dict.fromkeys(source.names, as_codes(missing))
 
 

@@ -1,0 +1,5 @@
+"""``python -m clusterwhy``."""
+
+from .cli import main
+
+main()

@@ -1,0 +1,54 @@
+"""The commands gathered into one program, and how its errors and progress are shown."""
+
+import logging
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from cyclopts import App, CycloptsError, Parameter
+
+from .. import __version__
+from ..support.errors import InputError
+from .explain import explain
+from .why import why
+
+app = App(
+    name="clusterwhy",
+    help="Explain the clusters of a table as short rules in your own units.",
+    version=__version__,
+    default_parameter=Parameter(negative=(), show_default=False),
+    help_format="plaintext",
+    result_action="return_value",
+)
+for order, command in enumerate((explain, why)):
+    app.command(command, sort_key=order)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command. A user's mistake ends in one line on standard error, and the status 2."""
+    log, handler = logging.getLogger("clusterwhy"), logging.StreamHandler(sys.stderr)
+    log.setLevel(logging.INFO)
+    log.addHandler(handler)
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # So that scratch files are removed.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app(arguments, print_error=False, exit_on_error=False)
+        sys.stdout.flush()
+    except (InputError, CycloptsError) as error:
+        _fail(str(error))
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        _fail(f"Cannot use '{error.filename}': {error.strerror}." if error.filename else str(error))
+    except MemoryError:
+        _fail("There is not enough memory. Leave out columns with --exclude, or use a Parquet file.")
+    finally:
+        log.removeHandler(handler)
+
+
+def _fail(message: str) -> NoReturn:
+    line = "".join(character if character.isprintable() else " " for character in " ".join(message.split()))
+    print(f"clusterwhy: {line}", file=sys.stderr)
+    sys.exit(2)

@@ -1,0 +1,69 @@
+"""``clusterwhy explain``."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Group, Parameter
+
+from ..support.writing import check_outputs
+from .options import COLUMNS, ColumnOptions, Json, ReadingOptions, Seed, pairs, print_json
+
+_OUTPUT = Group("Output", sort_key=1)
+
+
+def explain(
+    file: Path,
+    /,
+    *,
+    labels: str | None = None,
+    clusters: int | None = None,
+    method: str | None = None,
+    profile: Annotated[tuple[str, ...], Parameter(group=COLUMNS)] = (),
+    rename: Annotated[tuple[str, ...], Parameter(group=_OUTPUT, allow_leading_hyphen=True)] = (),
+    output: Annotated[Path | None, Parameter(name=["--output", "-o"], group=_OUTPUT)] = None,
+    save: Annotated[Path | None, Parameter(group=_OUTPUT)] = None,
+    as_json: Annotated[Json, Parameter(group=_OUTPUT)] = False,
+    seed: Seed = 0,
+    columns: ColumnOptions = ColumnOptions(),
+    reading: ReadingOptions = ReadingOptions(),
+) -> None:
+    """Say what each cluster is, as short rules, and how far to trust them.
+
+    Example: clusterwhy explain customers.csv --labels segment -o report.html --save rules.json
+
+    Parameters
+    ----------
+    file
+        A CSV, Excel or Parquet file, or a folder of Parquet files.
+    labels
+        The column that holds each row's cluster. Without it, the rows are clustered first.
+    clusters
+        How many clusters to find. By default it is chosen.
+    method
+        kmeans (the default), exact, cream, threshold-tree, imm, exkmc, exgreedy, exshallow, classix or beef.
+    profile
+        A column to summarise for each cluster, such as churn or revenue. It takes no part in clusters or rules.
+    rename
+        LABEL=NAME, your own name for a cluster. Can be repeated.
+    output
+        Write the report, one HTML file.
+    save
+        Write the rules and findings as JSON, for apply, why, check and export.
+    """
+    check_outputs([output, save], file)
+    names, options = pairs("--rename", rename, "0=Savers"), columns.keywords | reading.keywords
+    from .. import explaining
+
+    result = explaining.explain(
+        file, labels, n_clusters=clusters, method=method, profile=profile, random_state=seed, **options
+    )
+    if names:
+        result = result.rename(names)
+    if output:
+        result.report(output)
+    if save:
+        result.save(save)
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        print(result)

@@ -1,0 +1,92 @@
+"""The options that several commands share."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Annotated, Any, Literal
+
+from cyclopts import Group, Parameter
+
+from ..support.errors import InputError
+
+COLUMNS = Group("Columns", sort_key=2)
+
+Json = Annotated[bool, Parameter(name="--json", help="Print one JSON object in place of text.")]
+Seed = Annotated[int, Parameter(name="--seed", help="The same seed and input give the same result.")]
+
+
+@Parameter(name="*", group=Group("Reading the file", sort_key=8))
+@dataclass(frozen=True, kw_only=True)
+class ReadingOptions:
+    """How to read a file, where that cannot be told from the file.
+
+    Parameters
+    ----------
+    sheet
+        The name or number of an Excel sheet.
+    separator
+        What parts the cells, such as ";" or "tab".
+    encoding
+        The text encoding, such as cp1252.
+    header
+        The line that holds the column names, from 1, or 0 if none does.
+    decimal
+        The decimal mark.
+    date_order
+        The order of day, month and year.
+    """
+
+    sheet: str | None = None
+    separator: str | None = None
+    encoding: str | None = None
+    header: int | None = None
+    decimal: Literal[".", ","] | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """Those that were given, as the library takes them."""
+        return {name: value for name, value in asdict(self).items() if value is not None}
+
+
+@Parameter(name="*", group=COLUMNS)
+@dataclass(frozen=True, kw_only=True)
+class ColumnOptions:
+    """What to make of the columns. Each option can be repeated.
+
+    Parameters
+    ----------
+    exclude
+        A column to leave out.
+    protected
+        A column that stays out of the rules. The output shows how they treat its groups.
+    kind
+        COLUMN=number, COLUMN=category or COLUMN=date, where the cells suggest another kind.
+    missing
+        A code that means a missing value: -200 in every column, or pdays=999 in one.
+    """
+
+    exclude: tuple[str, ...] = ()
+    protected: tuple[str, ...] = ()
+    kind: tuple[str, ...] = ()
+    missing: Annotated[tuple[str, ...], Parameter(allow_leading_hyphen=True)] = ()
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """``exclude``, ``protected``, ``kinds`` and ``missing``, as the library takes them."""
+        kinds = {name: kind.lower() for name, kind in pairs("--kind", self.kind, "zip=category").items()}
+        missing: dict[str | None, list[str]] = {}
+        for name, _, code in (text.rpartition("=") for text in self.missing):
+            missing.setdefault(name or None, []).append(code)
+        return {"exclude": self.exclude, "protected": self.protected, "kinds": kinds, "missing": missing}
+
+
+def pairs(option: str, texts: Sequence[str], example: str) -> dict[str, str]:
+    """Each NAME=VALUE. A name may itself hold an equals sign."""
+    if bare := [text for text in texts if "=" not in text]:
+        raise InputError(f"{option} takes two parts joined by '=', such as {example}, not {bare[0]!r}.")
+    return {name: value for name, _, value in (text.rpartition("=") for text in texts)}
+
+
+def print_json(facts: Any) -> None:
+    print(json.dumps(facts, indent=1, default=str))

@@ -1,0 +1,69 @@
+"""An explanation as plain JSON values, for programs to read."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+
+from ..description.fidelity import Step
+from ..description.profiles import Trait
+from ..description.summary import Cluster, Summary
+from ..rules.ruleset import RuleSet
+from ..rules.wording import conjunction_words, rule_lines
+from . import sentences
+
+_MOST_TRAITS = 10
+
+
+def as_dict(summary: Summary, traits: Sequence[Sequence[Trait]], curve: Sequence[Step]) -> dict[str, Any]:
+    figures = summary.fidelity
+    facts = {
+        "rows": summary.n_rows,
+        "columns": summary.columns,
+        "left_out": summary.left_out,
+        "origin": summary.origin,
+        "clusters": [
+            _cluster(*both, summary.n_labelled)
+            for both in zip(summary.clusters, traits, strict=True)
+            if not both[0].is_noise
+        ],
+        "noise": sum(cluster.size for cluster in summary.clusters if cluster.is_noise),
+        "rules": rules_as_list(summary.rules),
+        "comparisons": summary.rules.n_comparisons,
+        "fidelity": figures.share,
+        "fidelity_interval": (figures.low, figures.high),
+        "fidelity_basis": figures.basis,
+        "baseline": figures.baseline,
+        "curve": [{"comparisons": step.rules.n_comparisons, "fidelity": step.fidelity} for step in curve],
+        "structure": summary.structure
+        and {**msgspec.structs.asdict(summary.structure), "weak": summary.structure.is_weak},
+        "audit": summary.audit,
+        "notes": [*sentences.rule_cautions(summary), *summary.notes],
+    }
+    return msgspec.json.decode(msgspec.json.encode(facts))
+
+
+def rules_as_list(rules: RuleSet) -> list[dict[str, Any]]:
+    return [
+        {"text": text, "outcome": rule.outcome, "rows": rule.n_rows, "right": rule.n_right}
+        for text, rule in zip(rule_lines(rules), rules, strict=True)
+    ]
+
+
+def _cluster(cluster: Cluster, traits: Sequence[Trait], n_rows: int) -> dict[str, Any]:
+    rule = cluster.description
+    assert rule is not None
+    return {
+        "label": cluster.label,
+        "name": cluster.name,
+        "size": cluster.size,
+        "share": cluster.size / n_rows,
+        "description": sentences.description(rule),
+        "description_columns": rule.columns,
+        "covers": rule.recall,
+        "right": rule.precision,
+        "better": [conjunction_words(other.conditions) for other in cluster.better],
+        "stand_ins": {swap.name: swap.other for swap in cluster.stand_ins},
+        "traits": traits[:_MOST_TRAITS],
+        "profile": {figure.name: figure for figure in cluster.figures},
+    }
