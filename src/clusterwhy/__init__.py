@@ -18,6 +18,7 @@ _HOMES = {
     "Condition": "rules.conditions",
     "Rule": "rules.rule",
     "RuleSet": "rules.ruleset",
+    "Drift": "description.drift_result",
     "load": "storage",
     "InputError": "support.errors",
     "tree_shap": "attribution.shap_values",

@@ -18,6 +18,7 @@ from .description.summary import Cluster, Summary
 from .description.validation import ValidatedRules
 from .explanation import Explanation
 from .finding import Found, find_labels, fit_boxes, is_beef
+from .large import Drawn
 from .rules.wording import plural
 from .study import Study
 from .support.errors import InputError
@@ -25,6 +26,7 @@ from .support.threads import in_threads
 from .table.column import Kind
 from .table.files import FileOptions, open_table, read_table
 from .table.given_labels import read_given_labels
+from .table.lazy import scan
 from .table.loading import Loaded, Missing, as_names, load_table, resolve_name
 from .table.sampling import as_generator
 from .table.source import Source
@@ -58,6 +60,7 @@ def explain(
     ----------
     table
         A pandas, polars or pyarrow table, a NumPy array, or the path of a CSV, Excel or Parquet file.
+        A large file, a folder of Parquet files, and a polars, DuckDB or Spark frame are sampled, and counted in place.
         Identifiers, free text, and constant and empty columns are left out.
     labels
         A column's name, one label for each row, or a fitted clusterer or pipeline. None clusters the table first.
@@ -83,13 +86,14 @@ def explain(
     """
     if labels is not None and (n_clusters is not None or not (method is None or is_beef(method))):
         raise InputError("The labels are given, so there is nothing to cluster. Drop the method and cluster count.")
-    source = open_table(table, **options)
-    is_model, is_path = hasattr(labels, "predict"), isinstance(table, str | os.PathLike)
-    data = read_table(table, kinds=kinds, missing=missing, **options) if is_model and is_path else table
-    given = None if labels is None else read_given_labels(labels, source, data)
-    columns = _Columns.read(source, given.column if given else None, exclude, profile, protected, kinds, missing)
     rng = as_generator(random_state)
     seed = random_state if isinstance(random_state, int) else int(rng.integers(2**31))
+    drawn = Drawn.of(lazy, labels, seed) if (lazy := scan(table, **options)) else None
+    source, labels = (drawn.source, drawn.labels) if drawn else (open_table(table, **options), labels)
+    is_model, is_path = hasattr(labels, "predict"), isinstance(table, str | os.PathLike)
+    data = read_table(source, kinds=kinds, missing=missing) if is_model and (is_path or drawn) else table
+    given = None if labels is None else read_given_labels(labels, source, data)
+    columns = _Columns.read(source, given.column if given else None, exclude, profile, protected, kinds, missing)
     if given:
         found = Found(given.labels, given.origin)
     else:
@@ -97,6 +101,9 @@ def explain(
         _announce(columns.loaded.table, "Finding clusters")
         found = find_labels(columns.loaded.table, None if is_beef(method) else method, n_clusters, seed)
     summary, study = _explain(columns, found, method if is_beef(method) else None, seed, rng)
+    if drawn and not drawn.is_whole:
+        log.info("Counting on all %s...", plural(drawn.n_rows, "row"))
+        summary = drawn.recounted(summary, study)
     return Explanation(summary, study, (table,) if is_path else ())
 
 

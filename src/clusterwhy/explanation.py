@@ -53,6 +53,8 @@ class Explanation:
     @property
     def labels(self) -> Values:
         """Each row's cluster, or None where a row was given none."""
+        if self.study.weights is not None:
+            raise InputError("Only a sample of this large table is held. Label all its rows with rules.apply(table).")
         codes = self.study.all_labels.codes
         labels = label_array([cluster.label for cluster in self.clusters])
         return labels[codes] if codes.min() >= 0 else np.append(labels.astype(object), np.array([None]))[codes]

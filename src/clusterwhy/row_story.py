@@ -149,6 +149,8 @@ def find_row(summary: Summary, study: Study | None, row: Any) -> tuple[Table, in
             raise InputError(
                 "A saved explanation holds no rows. Pass the row's values, such as a dict, not its number."
             )
+        if study.weights is not None:
+            raise InputError("Only a sample of this large table is held. Pass the row's values, not its number.")
         n_rows = len(study.all_rows)
         if not -n_rows <= int(row) < n_rows:
             raise InputError(f"There is no row {row}: the table has {n_rows:,}, and the first is 0.")

@@ -11,7 +11,10 @@ from cyclopts import App, CycloptsError, Parameter
 
 from .. import __version__
 from ..support.errors import InputError
+from .apply import apply
+from .check import check
 from .explain import explain
+from .export import export
 from .why import why
 
 app = App(
@@ -22,7 +25,7 @@ app = App(
     help_format="plaintext",
     result_action="return_value",
 )
-for order, command in enumerate((explain, why)):
+for order, command in enumerate((explain, why, apply, check, export)):
     app.command(command, sort_key=order)
 
 

@@ -65,6 +65,14 @@ class Cluster(Struct, frozen=True, omit_defaults=True):
         return outcome_words(self.label, "cluster")
 
     @property
+    def has_own_name(self) -> bool:
+        return self.name not in (self.label, self.title)
+
+    @property
+    def heading(self) -> str:
+        return f"{self.title}  {self.name}" if self.has_own_name else self.title
+
+    @property
     def called(self) -> str:
         """The label within a sentence."""
         return answer_words(self.label, "cluster")
@@ -97,6 +105,8 @@ class Summary(Struct, frozen=True, omit_defaults=True):
         The evidence for the number of clusters, if k-means found them.
     boxes
         BEEF's boxes, each counted on its own.
+    is_sampled
+        Only a sample of a large table was clustered, and the sizes and counts are that sample's.
     """
 
     n_rows: int
@@ -112,6 +122,7 @@ class Summary(Struct, frozen=True, omit_defaults=True):
     structure: Structure | None = None
     audit: Audit | None = None
     boxes: tuple[Rule, ...] = ()
+    is_sampled: bool = False
 
     def __post_init__(self) -> None:
         labels = [cluster.label for cluster in self.clusters]
@@ -123,6 +134,10 @@ class Summary(Struct, frozen=True, omit_defaults=True):
     @property
     def n_labelled(self) -> int:
         return sum(cluster.size for cluster in self.clusters)
+
+    @property
+    def counted_on(self) -> str:
+        return "the sampled rows" if self.is_sampled else "all rows"
 
     @property
     def evidence(self) -> tuple[Rule, ...]:

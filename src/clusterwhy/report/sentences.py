@@ -1,18 +1,34 @@
 """What the terminal summary and the report both say, in words."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 
 from ..description.summary import POOR_FIT, Cluster, Summary, joint
 from ..rules.rule import Rule
 from ..rules.wording import conjunction_words, percent, plural, printable, quoted
 
 _MOST_LISTED = 8
+_MOST_NAMED = 4
 
 
 def overview(summary: Summary) -> str:
     n_clusters = sum(not cluster.is_noise for cluster in summary.clusters)
     size = f"{plural(summary.n_rows, 'row')}, {plural(summary.n_columns, 'column')}"
     return f"{size}, {plural(n_clusters, 'cluster')} {summary.origin}."
+
+
+def answer(summary: Summary) -> str:
+    """The report's opening, for a reader who goes no further."""
+    found = sorted((cluster for cluster in summary.clusters if not cluster.is_noise), key=lambda cluster: -cluster.size)
+    largest = [f"{c.name} ({percent(c.size / summary.n_labelled)})" for c in found[:_MOST_NAMED]]
+    names = " and ".join(filter(None, [", ".join(largest[:-1]), largest[-1]]))
+    rows = "the rows" if summary.fidelity.basis == "fitted rows" else "rows that were held out"
+    return (
+        f"The {plural(summary.n_labelled, 'row')} fall into {plural(len(found), 'cluster')} {summary.origin}"
+        f"{'. The largest are' if len(found) > _MOST_NAMED else ':'} {names}. "
+        f"A list of {plural(len(summary.rules), 'rule')} gives the right cluster for {percent(summary.fidelity.share)} "
+        f"of {rows}, where guessing would give {percent(summary.fidelity.baseline)}."
+    )
 
 
 def left_out(summary: Summary) -> str:
@@ -38,7 +54,8 @@ def fidelity(summary: Summary) -> str:
     rules = f"These {count} rules give" if count > 1 else "This rule gives"
     guess = f"always guessing the largest gives {percent(figures.baseline)}"
     if figures.basis == "fitted rows":
-        return f"{rules} the right cluster for {percent(figures.share)} of all rows (none held out; {guess})"
+        rows = summary.counted_on
+        return f"{rules} the right cluster for {percent(figures.share)} of {rows} (none held out; {guess})"
     interval = f"{percent(figures.low).removesuffix('%')} to {percent(figures.high)}"
     how = ", cross-validated" * (figures.basis == "cross-validation")
     return f"{rules} the right cluster for {percent(figures.share)} of held-out rows ({interval}{how}; {guess})"
@@ -76,3 +93,10 @@ def fit_remark(cluster: Cluster) -> str:
 def stand_in_remark(cluster: Cluster) -> str:
     swaps = [f"{quoted(swap.other)} would do as well as {quoted(swap.name)}" for swap in cluster.stand_ins]
     return f"{'; '.join(swaps)}." if swaps else ""
+
+
+def stability_remark(kept: Mapping[str, float]) -> str:
+    """How often a description keeps each of its columns when it is found again on half of the rows."""
+    if all(share == 1 for share in kept.values()):
+        return "Stable: every resample keeps these columns." if kept else ""
+    return f"Kept under resampling: {', '.join(f'{quoted(name)} {percent(share)}' for name, share in kept.items())}."

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from ..description.summary import Cluster, Summary
+from ..description.summary import Summary
 from ..rules.wording import percent, printable, rule_lines
 from . import sentences
 
@@ -35,7 +35,7 @@ def summary_text(summary: Summary, width: int | None = None) -> str:
     more = [f"The report has {len(remarks) - _MOST_REMARKS} more remarks."] * (len(remarks) > _MOST_REMARKS)
     parts = [
         wrapped([f"{sentences.overview(summary)} {sentences.left_out(summary)}".strip()]),
-        _descriptions(summary, width) + "\nCovers and Right are counted on all rows, with none held out.",
+        _descriptions(summary, width) + f"\nCovers and Right are counted on {summary.counted_on}, with none held out.",
         wrapped([*remarks[:_MOST_REMARKS], *more]),
         _figures(summary, width),
         f"{wrapped([f'{sentences.fidelity(summary)}:'])}\n{wrapped(rule_lines(summary.rules), '  ')}",
@@ -50,19 +50,15 @@ def _descriptions(summary: Summary, width: int) -> str:
     for cluster in summary.clusters:
         rule, share = cluster.description, percent(cluster.size / summary.n_labelled)
         described = [sentences.description(rule), percent(rule.recall), percent(rule.precision)] if rule else []
-        rows.append([_heading(cluster), share, *described[: 3 if rule and rule.conditions else 1]])
+        rows.append([cluster.heading, share, *described[: 3 if rule and rule.conditions else 1]])
     headings = [Column("Cluster"), _number("Share"), Column("Description"), _number("Covers"), _number("Right")]
     return _table(headings, rows, width)
 
 
 def _figures(summary: Summary, width: int) -> str:
     headings = [Column(Text(printable(figure.name))) for figure in summary.clusters[0].figures]
-    rows = [[_heading(cluster), *(figure.words for figure in cluster.figures)] for cluster in summary.clusters]
+    rows = [[cluster.heading, *(figure.words for figure in cluster.figures)] for cluster in summary.clusters]
     return _table([Column("Cluster"), *headings], rows, width) if headings else ""
-
-
-def _heading(cluster: Cluster) -> str:
-    return cluster.title if cluster.name in (cluster.label, cluster.title) else f"{cluster.title}  {cluster.name}"
 
 
 def _number(heading: str) -> Column:

@@ -1,4 +1,4 @@
-"""The tests that rules are made of. Their ``holds`` methods are the one evaluator."""
+"""The tests that rules are made of. Their ``holds`` methods define what each one means."""
 
 import math
 import operator

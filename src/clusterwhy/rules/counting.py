@@ -7,13 +7,13 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
-from ..support.errors import InputError
 from ..table.column import Column
 from ..table.engines import collected
-from ..table.labels import MAX_CLUSTERS, Label, Labels, label_column, read_labels
+from ..table.labels import Label, Labels, label_column, read_labels
 from ..table.lazy import LazyTable
 from ..table.lazy_cells import read_lazily
-from ..table.loading import read_columns, resolve_name
+from ..table.lazy_sample import MOST_LABEL_CELLS, check_label_cells, lazy_labels
+from ..table.loading import read_columns
 from ..table.source import Source
 from ..table.table import Indices, Table
 from . import expression
@@ -45,7 +45,7 @@ class Counts:
 
 
 def count_rows(rows: Source | Table | LazyTable, rules: RuleSet, tests: Tests, labels: Any = None) -> Counts:
-    """Count in one pass. ``labels`` is a column's name, one label for each row in memory, or None."""
+    """Count in one pass. ``labels`` is a column's name, one label for each row, or None."""
     columns = list({c.name: c for c in (*rules.inputs, *columns_of(part for test in tests for part in test))}.values())
     if isinstance(rows, LazyTable):
         return _in_engine(rows, columns, rules, tests, labels)
@@ -64,18 +64,18 @@ def count_rows(rows: Source | Table | LazyTable, rules: RuleSet, tests: Tests, l
 
 
 def _in_engine(table: LazyTable, columns: Sequence[Column], rules: RuleSet, tests: Tests, labels: Any) -> Counts:
-    if labels is not None and not isinstance(labels, str):
-        raise InputError("The labels of a lazy or large table must be one of its columns. Pass that column's name.")
-    places = [] if labels is None else [table.head.names.index(resolve_name(table.head, labels))]
-    keys = [table.keys[at] for at in places]
+    given = None if labels is None else lazy_labels(table, labels)
+    table, keys = (given.table, [given.key]) if given else (table, [])
     frame, readings = read_lazily(table, columns)
     frame = frame if table.is_row is None else frame.filter(table.is_row)
     passes = {f"test{index}": expression.all_hold(test, readings) for index, test in enumerate(tests)}
     frame = frame.with_columns(rule=expression.fired(rules, readings), **passes)
     frame = frame.with_columns(nw.col(name).cast(nw.Int8) for name in passes) if passes else frame
-    most = 2 * MAX_CLUSTERS * len(rules)  # More groups than this have too many labels, which reading them refuses.
-    found = collected(frame.group_by("rule", *keys).agg(nw.len(), *(nw.col(name).sum() for name in passes)).head(most))
-    known = label_column(table.source(found[keys], places), labels) if keys else Labels((), np.full(found.height, -1))
+    groups = frame.group_by("rule", *keys).agg(nw.len(), *(nw.col(name).sum() for name in passes))
+    found = collected(groups.head(MOST_LABEL_CELLS * len(rules) + 1))
+    if given:
+        check_label_cells(found[given.key])
+    known = given.read(found[given.key]) if given else Labels((), np.full(found.height, -1))
     answered = np.zeros((len(rules), len(known.classes) + 1), np.intp)
     passed = np.zeros((len(tests), len(known.classes) + 1), np.intp)
     np.add.at(answered, (found["rule"].to_numpy(), known.codes), found["len"].to_numpy())

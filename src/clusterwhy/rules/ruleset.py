@@ -8,24 +8,23 @@ import numpy as np
 from msgspec.structs import force_setattr, replace
 
 from ..support.errors import unknown
-from ..support.threads import in_threads
 from ..support.writing import PathLike
 from ..table.column import Column
 from ..table.labels import Label, Labels, is_noise, label_array
 from ..table.loading import read_columns
 from ..table.table import Indices, Table, Values
-from .conditions import Printable, all_hold, columns_of
+from .conditions import Printable, columns_of
+from .matching import Matcher
 from .rule import Leaf, Linear, Node, Rule, Split
 
 if TYPE_CHECKING:
+    import narwhals as nw
+
     from ..export.sql import Dialect
     from .reasons import Change, Reason
     from .scores import Score
 
 Task = Literal["cluster", "label", "number"]
-
-# Rows tested at a time, so that a table stored by row is read from memory once.
-_BLOCK = 8192
 
 
 class RuleSet(Printable, frozen=True, tag=True, dict=True):
@@ -82,24 +81,26 @@ class RuleSet(Printable, frozen=True, tag=True, dict=True):
 
     def fired(self, X: Any) -> Indices:
         """The index of the rule that answers each row."""
-        table = read_columns(X, self.inputs).select(self.inputs)
-        blocks = [slice(start, start + _BLOCK) for start in range(0, max(len(table), 1), _BLOCK)]
-        return np.concatenate(in_threads(lambda rows: self._first_match(table.take(rows)), blocks))
+        return self._matcher.fired(X)
 
-    def _first_match(self, table: Table) -> Indices:
-        fired = np.zeros(len(table), np.intp)
-        unanswered = np.ones(len(table), bool)
-        for rule in self.rules[:-1]:
-            unanswered &= ~all_hold(rule.conditions, table)
-            fired += unanswered
-        return fired
+    @cached_property
+    def _matcher(self) -> Matcher:
+        return Matcher([rule.conditions for rule in self.rules[:-1]], self.inputs)
+
+    @cached_property
+    def _constants(self) -> Values | None:
+        """Each rule's outcome, unless one is a formula."""
+        outcomes = [rule.outcome for rule in self]
+        if any(isinstance(outcome, Linear) for outcome in outcomes):
+            return None
+        return np.array(outcomes, float) if self.task == "number" else label_array(outcomes)
 
     def predict(self, X: Any) -> Values:
         """The outcome for each row. Columns are found by name, and read as they were in fitting."""
+        if self._constants is not None:
+            return self._constants.take(self.fired(X))
         table = read_columns(X, self.inputs)
         fired = self.fired(table)
-        if self.task != "number":
-            return label_array([rule.outcome for rule in self])[fired]
         answers = np.array([np.nan if isinstance(r.outcome, Linear) else r.outcome for r in self], float)[fired]
         for index, rule in enumerate(self):
             if isinstance(rule.outcome, Linear):
@@ -192,6 +193,18 @@ class RuleSet(Printable, frozen=True, tag=True, dict=True):
         from ..export.python import to_python
 
         return to_python(self)
+
+    def to_narwhals(self) -> "nw.Expr":
+        """An expression that narwhals runs on any data frame whose columns have the types seen in fitting."""
+        from .expression import to_narwhals
+
+        return to_narwhals(self)
+
+    def apply(self, table: Any, output: PathLike | None = None, **options: Any) -> Any:
+        """The table with the answers as one more column: see :func:`clusterwhy.applying.apply`."""
+        from ..applying import apply
+
+        return apply(self, table, output, **options)
 
     def save(self, path: PathLike) -> None:
         """Write the rules as JSON, for :func:`clusterwhy.load`."""

@@ -62,10 +62,13 @@ def with_microseconds(frame: Frame, source: str, name: str) -> Frame:
         return nw.from_native(native.with_columns(pl.col(source).dt.epoch("us").alias(name)))
     if engine_of(native) == "duckdb":
         return _with_sql(frame, f"epoch_us({source})", name)
+    midnight = f"unix_date(CAST({source} AS DATE)) * {DAY}"
+    # Field by field, since Spark's differences of timestamps go through the session's zone and its skipped hours.
+    seconds = f"hour({source}) * 3600 + minute({source}) * 60 + extract(SECOND FROM {source})"
     by_type = {
-        "date": f"unix_date({source}) * {DAY}",
+        "date": midnight,
         "timestamp": f"unix_micros({source})",
-        "timestamp_ntz": f"timestampdiff(MICROSECOND, TIMESTAMP_NTZ '1970-01-01', {source})",
+        "timestamp_ntz": f"{midnight} + CAST(({seconds}) * 1000000 AS BIGINT)",
     }
     return _with_sql(frame, by_type[dict(native.dtypes)[source]], name)
 

@@ -42,7 +42,7 @@ class File:
 
 
 def read_table(
-    path: PathLike, *, kinds: Mapping[str, Kind] | None = None, missing: Missing = (), **options: Unpack[FileOptions]
+    path: Any, *, kinds: Mapping[str, Kind] | None = None, missing: Missing = (), **options: Unpack[FileOptions]
 ) -> pl.DataFrame:
     """Read a CSV, Excel, Parquet or OWL file as ``explain`` reads it, with every column, identifiers too.
 

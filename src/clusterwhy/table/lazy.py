@@ -40,8 +40,10 @@ class LazyTable:
         The engine's frame, with its columns under plain names of ours.
     keys
         The name in ``records`` of each of the head's columns.
+    names
+        The same columns' own names. Those of the head are distinct even when case is ignored.
     head
-        The first rows, which give the table's names, types and conventions.
+        The first rows, which give the table's types and conventions.
     top
         For a text file, its first records and their layout. ``records`` starts at the first row.
     is_row
@@ -50,6 +52,7 @@ class LazyTable:
 
     records: Frame
     keys: Sequence[str]
+    names: Sequence[str]
     head: Source
     top: tuple[Grid, Layout] | None = None
     is_row: nw.Expr | None = None
@@ -57,6 +60,10 @@ class LazyTable:
     @property
     def rows(self) -> Frame:
         return self.records if self.is_row is None else self.records.filter(self.is_row)
+
+    @property
+    def has_order(self) -> bool:
+        return engine_of(self.records.to_native()) == "polars"
 
     def source(self, cells: pl.DataFrame, positions: Sequence[int] | None = None) -> Source:
         """Cells taken from this table, to be read by its conventions. They are of all columns unless stated."""
@@ -104,11 +111,12 @@ def _keys(width: int) -> list[str]:
 
 def _from_engine(native: Any, options: FileOptions) -> LazyTable:
     with plain_errors():
-        names, notes = distinct_names(column_names(native))
+        names = column_names(native)
     keys = _keys(len(names))
     records = nw.from_native(renamed(native, keys))
     head = open_table(collected(records.head(_HEAD_ROWS)), **options)
-    return LazyTable(records, keys, replace(head, names=names, notes=notes))
+    distinct, notes = distinct_names(names)
+    return LazyTable(records, keys, names, replace(head, names=distinct, notes=notes))
 
 
 def _scan_folder(folder: Path) -> pl.LazyFrame:
@@ -159,4 +167,6 @@ def _from_text(path: Path, start: bytes, options: FileOptions) -> LazyTable | No
         is_row &= nw.any_horizontal(
             *(nw.col(key).fill_null("") != (name or "") for key, name in names), ignore_nulls=False
         )
-    return LazyTable(nw.from_native(renamed(native, keys)), used, file.source, (grid, layout), is_row)
+    return LazyTable(
+        nw.from_native(renamed(native, keys)), used, file.source.names, file.source, (grid, layout), is_row
+    )

@@ -1,0 +1,39 @@
+"""``clusterwhy apply``."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from ..support.writing import check_output
+from .options import ReadingOptions
+
+
+def apply(
+    rules: Path,
+    file: Path,
+    /,
+    *,
+    output: Annotated[Path, Parameter(name=["--output", "-o"])],
+    column: str | None = None,
+    reading: ReadingOptions = ReadingOptions(),
+) -> None:
+    """Copy a table, with the answer of saved rules for each row as one more column.
+
+    Example: clusterwhy apply rules.json customers.csv -o labelled.csv
+
+    Parameters
+    ----------
+    rules
+        A file that explain or extract saved.
+    file
+        A CSV, Excel or Parquet file, or a folder of Parquet files. Large ones are streamed.
+    output
+        The file to write: .csv, .tsv, .xlsx or .parquet. It cannot be the input.
+    column
+        The new column's name. By default it is cluster, or the name of the model's target.
+    """
+    check_output(output, rules, file)
+    from ..storage import load_rules
+
+    load_rules(rules).apply(file, output, name=column, **reading.keywords)

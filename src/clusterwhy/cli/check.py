@@ -1,0 +1,46 @@
+"""``clusterwhy check``."""
+
+import sys
+from pathlib import Path
+
+from ..support.errors import InputError
+from .options import Json, ReadingOptions, print_json
+
+
+def check(
+    rules: Path,
+    file: Path,
+    /,
+    *,
+    labels: str | None = None,
+    fail_on_drift: bool = False,
+    as_json: Json = False,
+    reading: ReadingOptions = ReadingOptions(),
+) -> None:
+    """Show how a new table has drifted from the one that was explained.
+
+    Example: clusterwhy check rules.json next_quarter.csv --labels segment
+
+    Parameters
+    ----------
+    rules
+        A file that explain saved.
+    file
+        A CSV, Excel or Parquet file, or a folder of Parquet files. Large ones are streamed.
+    labels
+        A column that holds a fresh clustering, to show how far each rule has decayed and who moved where.
+    fail_on_drift
+        End with the status 1 if anything has drifted.
+    """
+    from ..explanation import Explanation
+    from ..storage import load
+
+    if not isinstance(saved := load(rules), Explanation):
+        raise InputError(f"'{rules}' holds only rules, and nothing to compare with. Save one with explain --save.")
+    drift = saved.check(file, labels, **reading.keywords)
+    if as_json:
+        print_json(drift.to_dict())
+    else:
+        print(drift)
+    if fail_on_drift and drift.drifted:
+        sys.exit(1)

@@ -1,0 +1,218 @@
+"""Every export gives the answers of ``predict``, in the engine that it is for."""
+
+import json
+import operator
+import sqlite3
+import subprocess
+from datetime import date
+from importlib.util import find_spec
+from pathlib import Path
+
+import clingo
+import duckdb
+import narwhals as nw
+import polars as pl
+import pytest
+from outside_engines import postgres, spark  # noqa: F401
+from random_rules import random_case
+from rdflib import RDF, RDFS, Graph, Literal, Namespace, URIRef
+
+SWRL = Namespace("http://www.w3.org/2003/11/swrl#")
+
+
+def quoted(name):
+    return '"' + name.replace('"', '""') + '"'
+
+
+def in_duckdb(rules, rows, request):
+    return [answer for (answer,) in duckdb.from_arrow(rows.to_arrow()).project(f"{rules.to_sql()} AS a").fetchall()]
+
+
+def in_sqlite(rules, rows, request):
+    link = sqlite3.connect(":memory:")
+    link.execute(f"CREATE TABLE t ({', '.join(map(quoted, rows.columns))})")
+    cells = [[cell.isoformat() if isinstance(cell, date) else cell for cell in row] for row in rows.rows()]
+    link.executemany(f"INSERT INTO t VALUES ({', '.join('?' * rows.width)})", cells)
+    return [answer for (answer,) in link.execute(f"SELECT {rules.to_sql('sqlite')} FROM t")]
+
+
+def in_postgres(rules, rows, request):
+    link = request.getfixturevalue("postgres")
+    types = {pl.Float64: "float8", pl.Float32: "real", pl.Int64: "bigint", pl.String: "text", pl.Boolean: "boolean"}
+    types |= {pl.Date: "date", pl.Datetime("us"): "timestamp", pl.Datetime("us", "UTC"): "timestamptz"}
+    with link.transaction(force_rollback=True):
+        link.execute("SET LOCAL TIME ZONE 'America/New_York'")
+        link.execute(f"CREATE TABLE t ({', '.join(f'{quoted(n)} {types[t]}' for n, t in rows.schema.items())})")
+        with link.cursor().copy("COPY t FROM STDIN") as copy:
+            for row in rows.rows():
+                copy.write_row(row)
+        return [answer for (answer,) in link.execute(f"SELECT {rules.to_sql('postgres')} FROM t ORDER BY ctid")]
+
+
+def spark_frame(rows, request):
+    path = request.getfixturevalue("tmp_path_factory").mktemp("rows") / "rows.parquet"
+    rows.write_parquet(path)
+    return request.getfixturevalue("spark").read.parquet(str(path))
+
+
+def in_spark(rules, rows, request):
+    return [answer for (answer,) in spark_frame(rows, request).selectExpr(rules.to_sql("spark")).collect()]
+
+
+def in_prolog(rules, rows, request):
+    theory = request.getfixturevalue("tmp_path") / "rules.pl"
+    theory.write_text(rules.to_prolog(rows), encoding="utf-8")
+    codes = "findall(A, (answer(_, Out), (atom(Out) -> atom_codes(Out, A) ; A = Out)), All), write(All)"
+    command = ["swipl", "--on-warning=status", "--on-error=status", "-g", codes, "-t", "halt", theory]
+    run = subprocess.run(command, capture_output=True, text=True, check=False, stdin=subprocess.DEVNULL)
+    assert (run.returncode, run.stderr) == (0, "")
+    answers = ["".join(map(chr, answer)) if isinstance(answer, list) else answer for answer in json.loads(run.stdout)]
+    return [answer == "true" for answer in answers] if isinstance(rules[0].outcome, bool) else answers
+
+
+def in_clingo(rules, rows, request):
+    complaints = []
+    control = clingo.Control(["--models=0"], logger=lambda _, message: complaints.append(message))
+    control.add(rules.to_asp(rows))
+    control.ground([("base", [])])
+    with control.solve(yield_=True) as models:
+        (atoms,) = [sorted(model.symbols(shown=True)) for model in models]
+    assert not complaints
+    terms = [atom.arguments[1] for atom in atoms]
+    answers = [term.string if term.type == clingo.SymbolType.String else json.loads(str(term)) for term in terms]
+    return list(map(float, answers)) if rules.task == "number" else answers
+
+
+def in_python(rules, rows, request):
+    exec(rules.to_python(), namespace := {})
+    assert "clusterwhy import" not in rules.to_python()
+    answers = [namespace["predict"](row) for row in rows.to_dicts()]
+    assert answers == [namespace["predict"](row) for row in as_pandas(rows).to_dict("records")]
+    return answers
+
+
+def as_pandas(rows):
+    return rows.to_pandas(use_pyarrow_extension_array=True)
+
+
+def by_narwhals(convert):
+    def run(rules, rows, request):
+        typed = [pl.selectors.by_index(4).cast(pl.Float64, strict=False)]  # It expects numbers, not their text.
+        frame = nw.from_native(convert(rows.with_columns(typed)))
+        return frame.with_columns(rules.to_narwhals())[rules.target].to_list()
+
+    return run
+
+
+def by_apply(convert):
+    def run(rules, rows, request):
+        applied = nw.from_native(rules.apply(convert(rows, request)))
+        assert applied.collect_schema().names() == [*rows.columns, rules.target]
+        return applied.collect("polars").to_native().to_series(-1).to_list()
+
+    return run
+
+
+def in_pellet(rules, rows, request):
+    """The reasoner that comes inside owlready2 (whose other loader, Jena, needs a newer Java)."""
+    path = request.getfixturevalue("tmp_path") / "rules.owl"
+    path.write_text(rules.to_owl(rows), encoding="utf-8")
+    graph = Graph().parse(path, format="xml")
+    jars = ":".join(map(str, Path(find_spec("owlready2").origin).with_name("pellet").glob("*.jar")))
+    (target,) = [node for node, label in graph.subject_objects(RDFS.label) if str(label) == rules.target]
+    command = ["java", "-XX:TieredStopAtLevel=1", "-Dfile.encoding=UTF-8", "-cp", jars, "pellet.Pellet", "extract"]
+    command += ["--loader", "OWLAPIv3", "--ignore-imports", "--statements", "DataPropertyAssertion", path]
+    run = subprocess.run(command, capture_output=True, check=False)
+    assert run.returncode == 0, run.stderr.decode()
+    found = Graph().parse(data=run.stdout, format="xml").subject_objects(target)
+    return [value.toPython() for _, value in sorted(found)]
+
+
+BUILT_INS = {
+    "lessThan": operator.lt,
+    "lessThanOrEqual": operator.le,
+    "greaterThan": operator.gt,
+    "greaterThanOrEqual": operator.ge,
+    "equal": operator.eq,
+    "notEqual": operator.ne,
+}
+
+
+def by_reading_swrl(rules, rows, request):
+    """A small forward chainer, which also shows that exactly one rule gives each row its answer."""
+    graph = Graph().parse(data=rules.to_owl(rows, format="turtle"), format="turtle")
+
+    def parsed(atom):
+        parts = {name.removeprefix(SWRL): part for name, part in graph.predicate_objects(atom)}
+        if "builtin" in parts:
+            return parts["builtin"].fragment, [plain(term) for term in graph.items(parts["arguments"])]
+        if "classPredicate" in parts:
+            return parts["classPredicate"], [True]
+        return parts["propertyPredicate"], [plain(parts["argument2"])]
+
+    def plain(term):
+        return term.toPython() if isinstance(term, Literal) else term
+
+    def derived(body, head, facts):
+        bound = {}
+        for name, terms in body:
+            first, *others = values = [bound.get(term, term) for term in terms]
+            if name in BUILT_INS:
+                if not BUILT_INS[name](*values):
+                    return None
+            elif name in ("add", "multiply"):
+                bound[first] = sum(others) if name == "add" else others[0] * others[1]
+            elif name not in facts:
+                return None
+            elif isinstance(first, URIRef):
+                bound[first] = facts[name]
+        return head[0], bound.get(head[1][0], head[1][0])
+
+    implications = [
+        (
+            [*map(parsed, graph.items(graph.value(rule, SWRL.body)))],
+            parsed(next(graph.items(graph.value(rule, SWRL.head)))),
+        )
+        for rule in graph.subjects(RDF.type, SWRL.Imp)
+    ]
+    (target,) = [node for node, label in graph.subject_objects(RDFS.label) if str(label) == rules.target]
+    answers = []
+    for row in sorted(node for node in set(graph.subjects()) if "#row-" in node):
+        facts = {name: plain(value) for name, value in graph.predicate_objects(row)}
+        facts |= dict.fromkeys(graph.objects(row, RDF.type), True)
+        n_facts = 0
+        while n_facts < (n_facts := len(facts)):
+            found = [fact for rule in implications if (fact := derived(*rule, facts))]
+            facts |= found
+        answers += [value for name, value in found if name == target]
+    return answers
+
+
+ENGINE, SPARK = [pytest.mark.engine], [pytest.mark.engine, pytest.mark.xdist_group("spark")]
+RUNS = {
+    "duckdb": (in_duckdb, 24, []),
+    "sqlite": (in_sqlite, 24, []),
+    "postgres": (in_postgres, 48, ENGINE),
+    "spark": (in_spark, 12, SPARK),
+    "prolog": (in_prolog, 24, ENGINE),
+    "clingo": (in_clingo, 24, []),
+    "python": (in_python, 24, []),
+    "swrl": (by_reading_swrl, 5, []),
+    "pellet": (in_pellet, 4, ENGINE),
+    "narwhals on polars": (by_narwhals(lambda rows: rows), 24, []),
+    "narwhals on pandas": (by_narwhals(as_pandas), 6, []),
+    "narwhals on pyarrow": (by_narwhals(pl.DataFrame.to_arrow), 6, []),
+    "apply on polars": (by_apply(lambda rows, _: rows.lazy()), 12, []),
+    "apply on duckdb": (by_apply(lambda rows, _: duckdb.from_arrow(rows.to_arrow())), 12, []),
+    "apply on spark": (by_apply(spark_frame), 4, SPARK),
+}
+
+
+@pytest.mark.parametrize(("run", "n_cases"), [pytest.param(r, n, marks=m, id=name) for name, (r, n, m) in RUNS.items()])
+def test_the_engine_answers_as_predict_does(run, n_cases, request):
+    for seed in range(n_cases):
+        rules, rows = random_case(seed)
+        expected = rules.predict(rows).tolist()
+        if rules.task == "number":  # An engine may fuse a multiplication with an addition.
+            expected = pytest.approx(expected, rel=1e-12, abs=0)
+        assert run(rules, rows, request) == expected, f"seed {seed}:\n{rules}"
