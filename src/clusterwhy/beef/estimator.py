@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Iterable
+from dataclasses import replace
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal, Self, get_args
 
@@ -28,12 +29,13 @@ from .measures import Shares, cost_of, shares_of
 from .problem import Problem, Strategy
 from .program import program_text
 from .settings import box_width, fixed_columns, full_priority
-from .solvers import Found, by_heuristic, by_proof
+from .solvers import BOX_PRICE, MOST_LEFT_OUT, Found, Solver, by_heuristic, by_proof, choose_n_boxes, started, suits_proof
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-Solver = Literal["optimal", "heuristic"]
+_OF_OPTIMAL = {"priority", "features_per_box", "n_solutions", "approximate", "fringe", "strategy"}
+_OF_HEURISTIC = {"boxes_per_class", "min_purity", "max_overlap", "min_inclusion", "max_iter"}
 
 
 class BEEF(ClassifierMixin, RuleEstimator):
@@ -54,7 +56,8 @@ class BEEF(ClassifierMixin, RuleEstimator):
     priority
         The order in which ``"overlap"``, ``"impurity"`` and ``"exclusion"`` are minimised. Those left out follow.
     solver
-        ``"optimal"`` or ``"heuristic"``.
+        ``"optimal"``, ``"heuristic"`` or ``"auto"``, which goes by the parameters that were set. If none was, it is
+        optimal where pure boxes hold most of the rows, and otherwise the heuristic.
     time_limit
         Seconds after which the optimal solver returns its best so far, as it does at Ctrl-C. None for no limit.
     features_per_box
@@ -85,8 +88,8 @@ class BEEF(ClassifierMixin, RuleEstimator):
         Each improving cost, or the heuristic's shortfall after each move that cut it; and their number.
     labels_, classes_
         The label of each training row, and the distinct labels.
-    notes_
-        Sentences on the cost, and on what was proved.
+    solver_, notes_
+        The solver that found the boxes, and sentences on the cost, and on what was proved.
     """
 
     def __init__(
@@ -95,7 +98,7 @@ class BEEF(ClassifierMixin, RuleEstimator):
         n_features: int | None = None,
         fixed_features: Iterable[str | int] = (),
         priority: Iterable[str] = ("overlap", "impurity", "exclusion"),
-        solver: Solver = "optimal",
+        solver: Solver = "auto",
         time_limit: float | None = 30.0,
         *,
         features_per_box: bool = False,
@@ -130,9 +133,9 @@ class BEEF(ClassifierMixin, RuleEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the boxes for ``y``: labels, a fitted classifier whose predictions they are, or None to run k-means."""
-        started = time.monotonic()
+        began = time.monotonic()
         table, labels = self._prepare(X, y)
-        found = self._solve(table, labels, started + (math.inf if self.time_limit is None else self.time_limit))
+        found = self._solve(table, labels, began + (math.inf if self.time_limit is None else self.time_limit))
         counted = [measured(solution, table, labels) for solution in found.solutions]
         self.solutions_ = [rules for rules, _ in counted]
         self.boxes_, held = counted[0]
@@ -142,9 +145,11 @@ class BEEF(ClassifierMixin, RuleEstimator):
         self.shares_ = shares_of(held, labels)
         self.shared_rows_ = round(self.shares_.overlap * len(table))
         self.shared_volume_ = shared_volume(self.boxes_, table)
-        self.history_, self.n_iter_ = found.history, len(found.history)
+        self.solver_, self.history_, self.n_iter_ = found.solver, found.history, len(found.history)
         self.labels_, self.classes_ = labels.to_array(), label_array(labels.classes)
-        self.notes_ = [self._cost_note(len(table)), *found.notes, *self._advice(labels)]
+        self.notes_ = [self._cost_note(len(table)), *found.notes]
+        if bare := [label for label in labels.classes if all(box.outcome != label for box in self.boxes_)]:
+            self.notes_.append(f"No box is labelled {listed(bare)}.")
         self._rows = table.select(self.rules_.inputs).take(np.arange(len(table)))
         self._classifier = Classifier(y, X) if hasattr(y, "predict") else None
         return self
@@ -231,7 +236,7 @@ class BEEF(ClassifierMixin, RuleEstimator):
         return Problem(
             Grid(table, labels),
             n_boxes,
-            box_width(self.n_features, 2 if self.solver == "optimal" else 3, fixed, table),
+            box_width(self.n_features, 2, fixed, table),
             fixed,
             tuple(at for at in range(len(table.columns)) if at not in fixed),
             bool(self.features_per_box),
@@ -241,14 +246,40 @@ class BEEF(ClassifierMixin, RuleEstimator):
         )
 
     def _solve(self, table: Table, labels: Labels, deadline: float) -> Found:
-        problem, rng = self._problem(table, labels), as_generator(self.random_state)
+        problem, solver, notes = self._problem(table, labels), self._implied_solver(), []
         thresholds = Shares(self.min_purity, self.max_overlap, self.min_inclusion)
         goal = Goal(problem.width, problem.fixed, thresholds, self.max_iter)
-        if self.solver == "optimal":
-            choose = self.n_boxes == "auto"
-            return by_proof(problem, goal, rng, choose=choose, n_solutions=self.n_solutions, deadline=deadline)
+        if solver != "heuristic":
+            rng = as_generator(self.random_state)
+            problem, start = started(problem, goal, rng)
+            if self.n_boxes == "auto":
+                problem, start = started(replace(problem, n_boxes=choose_n_boxes(problem, deadline)), goal, rng)
+                notes.append(
+                    f"The number of boxes is {problem.n_boxes}: in quick trials, more did not put right "
+                    f"{percent(BOX_PRICE)} of the rows each. That choice is no part of any proof."
+                )
+            if solver == "optimal" or suits_proof(problem, deadline):
+                found = by_proof(problem, start, self.n_solutions, deadline)
+                return replace(found, notes=found.notes + notes)
+            notes.append(
+                f"A quick trial found no pure boxes on {plural(problem.width, 'feature')} that hold "
+                f"{percent(1 - MOST_LEFT_OUT)} of the rows. For the optimal ones all the same, use --solver optimal."
+            )
+        goal = replace(goal, width=box_width(self.n_features, 3, problem.fixed, table))
         deals = [np.full(len(labels.classes), each) for each in range(1, self.boxes_per_class + 1)]
-        return by_heuristic(table, labels, [deal(labels, problem.n_boxes)] if self._given_boxes else deals, goal, rng)
+        deals = [deal(labels, problem.n_boxes)] if self._given_boxes else deals
+        found = by_heuristic(table, labels, deals, goal, as_generator(self.random_state))
+        return replace(found, notes=found.notes + notes)
+
+    def _implied_solver(self) -> Solver:
+        """The solver that was asked for, by name or by setting its parameters."""
+        if self.solver != "auto":
+            return self.solver
+        usual = BEEF().get_params()
+        given = {name for name, value in self.get_params().items() if not np.array_equal(value, usual[name])}
+        if given & _OF_HEURISTIC and not given & _OF_OPTIMAL:
+            return "heuristic"
+        return "optimal" if given - {"time_limit", "random_state"} else "auto"
 
     def _cost_note(self, n_rows: int) -> str:
         return (
@@ -256,17 +287,6 @@ class BEEF(ClassifierMixin, RuleEstimator):
             f"shared volume {percent(self.shared_volume_)}), {self.cost_.impurity:,} are in a box of another label "
             f"(impurity), and {self.cost_.exclusion:,} are in no box (exclusion)."
         )
-
-    def _advice(self, labels: Labels) -> list[str]:
-        notes = []
-        if bare := [label for label in labels.classes if all(box.outcome != label for box in self.boxes_)]:
-            notes.append(f"No box has the label {listed(bare)}.")
-        if self.solver == "optimal" and self.shares_.inclusion < 0.5:
-            notes.append(
-                "Most rows are in no box, because purity comes first. For boxes that hold more, use more features "
-                "(--features), features per box (--features-per-box), or the heuristic (--solver heuristic)."
-            )
-        return notes
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

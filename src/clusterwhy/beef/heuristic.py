@@ -1,6 +1,7 @@
-"""BEEF: boxes round k-means groups, whose bounds move until purity, overlap and inclusion meet their thresholds."""
+"""BEEF: boxes round groups of each label's rows, whose bounds move until purity, overlap and inclusion meet their thresholds."""
 
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -61,60 +62,77 @@ def find_boxes(grid: Grid, weights: Floats, deals: list[Indices], goal: Goal, rn
     """Try each way to deal boxes to the labels, until one meets the goal. Failing that, take the nearest."""
     attempts = []
     for shares in deals:
-        attempts.append(_descend(Descent(seeds(grid, shares, goal.width, goal.fixed, rng), grid.labels, weights), goal))
-        if not attempts[-1].shortfalls[-1]:
-            break
+        for groups in _groupings(grid, shares, goal, rng):
+            attempts.append(_descend(Descent(_seeds(grid, groups, goal, rng), grid.labels, weights), goal))
+            if not attempts[-1].shortfalls[-1]:
+                return attempts[-1]
     return min(attempts, key=lambda attempt: attempt.shortfalls[-1])
 
 
-def seeds(grid: Grid, shares: Indices, width: int, fixed: Subset, rng: np.random.Generator) -> list[Movable]:
-    """Split each label into its share of groups, and find the box that best sets each group apart."""
-    table, groups = grid.table, _groups(grid, shares, rng)
-    n_free = width - len(fixed)
-    sample = Sample.draw(table if n_free else table.select(table.columns[at] for at in fixed), groups, SAMPLE, rng)
+def _groupings(grid: Grid, shares: Indices, goal: Goal, rng: np.random.Generator) -> Iterator[Indices]:
+    """Ways to split each label into its share of groups. Group 0 holds the labels that get no box."""
+    whole = np.where(shares > 0, 1 + np.cumsum(shares) - shares, 0)[grid.labels.codes]
+    if shares.max() == 1:
+        yield whole
+        return
+    yield whole + _kmeans_parts(grid, shares, rng)
+    # Peeling: the rows that a nearly pure box leaves out of a group become the next group.
+    groups = whole.copy()
+    for step in range(1, shares.max()):
+        descent = Descent(_seeds(grid, groups, goal, rng), grid.labels)
+        for _ in descent.moves(lambda totals: [_errors(totals, 3)], goal.max_iter):
+            pass
+        is_left = (groups == whole + step - 1) & (shares[grid.labels.codes] > step)
+        for group, box in zip(np.unique(groups[groups > 0]), descent.boxes, strict=True):
+            is_left[box.rows[groups[box.rows] == group]] = False
+        groups += is_left
+    yield groups
+
+
+def _kmeans_parts(grid: Grid, shares: Indices, rng: np.random.Generator) -> Indices:
+    """Each row's part within its label."""
+    parts, embedding = np.zeros(len(grid), np.intp), Embedding.fit(grid.table)
+    for rows, share in zip(rows_by_class(grid.labels.codes, len(shares)), shares, strict=True):
+        if share > 1:
+            points = embedding.transform(grid.table.take(rows))
+            some = points[rng.permutation(len(rows))[:_KMEANS_ROWS]]
+            with warnings.catch_warnings(action="ignore"):  # An empty part only means one box fewer.
+                centres = kmeans2(some, min(share, len(set(map(bytes, some)))), minit="++", seed=rng)[0]
+            parts[rows] = vq(points, centres)[0]
+    return parts
+
+
+def _seeds(grid: Grid, groups: Indices, goal: Goal, rng: np.random.Generator) -> list[Movable]:
+    """For each group but 0, the box that best sets it apart from all other rows."""
+    table, n_free = grid.table, goal.width - len(goal.fixed)
+    sample = Sample.draw(table if n_free else table.select(table.columns[at] for at in goal.fixed), groups, SAMPLE, rng)
     seed, index_of = int(rng.integers(2**62)), {column.name: at for at, column in enumerate(table.columns)}
 
     def movable(group: int) -> Movable:
-        found = search_box(sample, group, n_free or width, np.random.default_rng([seed, group]))
-        conditions = sample.conditions(found.packed[0])
-        columns = tuple(sorted({*fixed, *(index_of[test.columns[0].name] for test in conditions)})) or (0,)
+        found = search_box(sample, group, n_free or goal.width, np.random.default_rng([seed, group]))
+        tests = sample.conditions(found.packed[0])
+        columns = tuple(sorted({*goal.fixed, *(index_of[test.columns[0].name] for test in tests)})) or (0,)
         limits = []
         for at in columns:
-            passing = all_hold((test for test in conditions if index_of[test.columns[0].name] == at), table)
-            limits.append(grid.needs((at,)).around(np.flatnonzero(passing if conditions else groups == group)))
+            passing = all_hold((test for test in tests if index_of[test.columns[0].name] == at), table)
+            limits.append(grid.needs((at,)).around(np.flatnonzero(passing if tests else groups == group)))
         needs = grid.needs(columns)
         # Unlike an optimal box, this one may take a single value.
         return Movable(columns, needs._replace(least=np.zeros_like(needs.least)), np.concatenate(limits))
 
-    wanted = [group for group in np.unique(groups).tolist() if group < shares.sum()]
-    return in_threads(movable, wanted)
+    return in_threads(movable, np.unique(groups[groups > 0]).tolist())
 
 
-def _groups(grid: Grid, shares: Indices, rng: np.random.Generator) -> Indices:
-    """Each row's group. Labels without a box make up the last."""
-    groups = np.full(len(grid), shares.sum())
-    embedding = Embedding.fit(grid.table) if shares.max() > 1 else None
-    for rows, share, end in zip(rows_by_class(grid.labels.codes, len(shares)), shares, np.cumsum(shares), strict=True):
-        if share:
-            groups[rows] = end - share
-        if embedding and share > 1:
-            points = embedding.transform(grid.table.take(rows))
-            some = points[rng.permutation(len(rows))[:_KMEANS_ROWS]]
-            k = min(share, len(set(map(bytes, some))))
-            with warnings.catch_warnings(action="ignore"):  # An empty group only means one box fewer.
-                groups[rows] += vq(points, kmeans2(some, k, minit="++", seed=rng)[0])[0]
-    return groups
+def _errors(totals: Totals, impure_weight: float) -> Floats:
+    return impure_weight * (totals.held - totals.right) + totals.shared - totals.covered
 
 
 def _descend(descent: Descent, goal: Goal) -> Attempt:
     def shortfall(totals: Totals) -> Floats:
         return Shares(totals.right / totals.held, totals.shared, totals.covered).shortfall(goal.thresholds)
 
-    def errors(totals: Totals) -> Floats:
-        return totals.held - totals.right + totals.shared - totals.covered
-
     shortfalls = [float(shortfall(descent.totals))]
-    for _ in descent.moves(lambda totals: (shortfall(totals), errors(totals)), goal.max_iter):
+    for _ in descent.moves(lambda totals: (shortfall(totals), _errors(totals, 1)), goal.max_iter):
         if (reached := float(shortfall(descent.totals))) < shortfalls[-1]:
             shortfalls.append(reached)
     return Attempt(descent.boxes, shortfalls)

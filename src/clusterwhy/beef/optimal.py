@@ -7,7 +7,7 @@ subset of columns at a time, with the best cost so far as its bound.
 
 import heapq
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import count, islice
 from typing import Literal
 
@@ -21,9 +21,6 @@ from .program import TooLarge, solve, whole_program
 from .starts import cluster_boxes, conformed, improve, tree_boxes
 
 Ending = Literal["finished", "time", "interrupt", "size"]
-
-# The share of the rows that one more box must put right, when their number is left to us.
-BOX_PRICE = 0.02
 
 # When each box has its own columns, their subsets are held in a list.
 _MOST_SUBSETS = 200_000
@@ -72,26 +69,16 @@ def find_optimum(problem: Problem, start: Sequence[Box], n_answers: int, deadlin
     return Result(search.progress.answers, search.progress.history, problem.cost(search.bound()), ending)
 
 
-def choose_n_boxes(problem: Problem, deadline: float) -> int:
-    """The number of boxes with the least sum of the three counts, each box being charged a share of the rows.
-
-    The counts are those of greedy answers on the first few subsets of columns.
-    """
+def greedy_cost(problem: Problem, deadline: float) -> Cost | None:
+    """The cost of a quick answer on the first few subsets of columns, if there is one by the ``deadline``."""
     subsets = tuple(islice(problem.subsets(), _TRIAL_SUBSETS))
-    best, least = problem.n_boxes, np.inf
-    for n_boxes in count(1):
-        search = _Search(Progress(replace(problem, n_boxes=n_boxes), deadline, is_quiet=True))
-        try:
-            for scope in [subsets] if problem.per_box else zip(subsets):
-                search.survey(scope)
-        except OutOfTime:
-            return max(best, problem.n_boxes) if best == n_boxes - 1 else best
-        charged = sum(search.progress.rank or [np.inf]) + n_boxes * max(1.0, BOX_PRICE * len(problem.grid))
-        if charged < least:
-            best, least = n_boxes, charged
-        elif n_boxes >= best + 2:
-            break
-    return best
+    search = _Search(Progress(problem, deadline, is_quiet=True))
+    try:
+        for scope in [subsets] if problem.per_box else zip(subsets):
+            search.survey(scope)
+    except OutOfTime:
+        return None
+    return search.progress.history[-1] if search.progress.history else None
 
 
 class _Search:

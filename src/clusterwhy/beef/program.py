@@ -20,7 +20,7 @@ _LITERALS_A_SECOND = 150_000
 
 _STRATEGIES = {
     "weak": ["--opt-strategy=usc,oll,disjoint", "--opt-usc-shrink=min"],
-    "heuristic": ["--opt-strategy=bb,hier", "--opt-heuristic=sign,model"],
+    "heuristic": ["--opt-strategy=bb,lin", "--opt-heuristic=sign,model"],
 }
 _LEGEND = """\
 % Facts written by clusterwhy. Columns count from 0 among those in use, and labels from 0 in sorted order.

@@ -2,6 +2,8 @@
 
 import time
 from dataclasses import dataclass, replace
+from itertools import count
+from typing import Literal
 
 import numpy as np
 
@@ -13,10 +15,14 @@ from .drawing import Conjunction, closed_box, measured, open_box
 from .grid import Box
 from .heuristic import Goal, deal, draw_grid, find_boxes
 from .measures import Cost, Shares, shares_of
-from .optimal import BOX_PRICE, Result, choose_n_boxes, find_optimum
+from .optimal import Result, find_optimum, greedy_cost
 from .problem import Problem
 from .starts import most_used
 
+Solver = Literal["auto", "optimal", "heuristic"]
+
+# Shares of the rows: what one more box must put right, and what pure boxes may leave out and still be of use.
+BOX_PRICE, MOST_LEFT_OUT = 0.02, 0.3
 # The share of a heuristic box's rows that one bound may let in for a rounder number. Where that is a row or more, the
 # search aims this far beyond its thresholds, which also absorbs the error of a sample.
 _SLACK, _MARGIN = 0.002, 0.005
@@ -26,6 +32,7 @@ _SLACK, _MARGIN = 0.002, 0.005
 class Found:
     """Equally good sets of boxes, the steps that led to them, and what was proved."""
 
+    solver: Solver
     solutions: list[list[Conjunction]]
     history: list[Cost] | list[float]
     notes: list[str]
@@ -54,36 +61,57 @@ def by_heuristic(table: Table, labels: Labels, deals: list[Indices], goal: Goal,
     notes = [f"The boxes come from the heuristic, which proves nothing: {', '.join(verdicts)}."]
     if len(grid) < len(table):
         notes.append(f"It searched a sample of {len(grid):,} rows. The counts are on all {len(table):,}.")
-    return Found([boxes], attempt.shortfalls, notes)
+    return Found("heuristic", [boxes], attempt.shortfalls, notes)
 
 
-def by_proof(
-    problem: Problem, goal: Goal, rng: np.random.Generator, *, choose: bool, n_solutions: int, deadline: float
-) -> Found:
-    """Solve ``problem``, starting from the heuristic's boxes. If ``choose``, its number of boxes is only a guess."""
-    table, notes = problem.grid.table, []
-    start = _heuristic_start(problem, goal, rng)
-    problem = replace(problem, free=most_used(start, problem))
-    if choose:
-        problem = replace(problem, n_boxes=choose_n_boxes(problem, (time.monotonic() + deadline) / 2))
-        start = start if len(start) == problem.n_boxes else _heuristic_start(problem, goal, rng)
-        notes.append(
-            f"The number of boxes is {problem.n_boxes}: in greedy trials, more did not put right "
-            f"{percent(BOX_PRICE)} of the rows each. That choice is no part of any proof."
-        )
+def started(problem: Problem, goal: Goal, rng: np.random.Generator) -> tuple[Problem, list[Box]]:
+    """The problem with its most promising columns first, and the heuristic's boxes for it."""
+    grid, rows, weights = draw_grid(problem.grid.table, problem.grid.labels, rng)
+    attempt = find_boxes(grid, weights, [deal(grid.labels, problem.n_boxes)], goal, rng)
+    boxes = [Box(box.columns, rows[box.rows]) for box in attempt.boxes]
+    return replace(problem, free=most_used(boxes, problem)), boxes
+
+
+def suits_proof(problem: Problem, deadline: float) -> bool:
+    """Whether a quick trial finds pure boxes that hold most of the rows."""
+    cost = greedy_cost(problem, _halfway(deadline))
+    return cost is not None and sum(cost) <= MOST_LEFT_OUT * len(problem.grid)
+
+
+def choose_n_boxes(problem: Problem, deadline: float) -> int:
+    """The number of boxes whose quick answer has the least sum of counts, each box being charged a share of the rows.
+
+    If half of the time goes before that is clear, it is at least the problem's own number.
+    """
+    best, least, stop = problem.n_boxes, np.inf, _halfway(deadline)
+    for n_boxes in count(1):
+        cost = greedy_cost(replace(problem, n_boxes=n_boxes), stop)
+        if time.monotonic() >= stop:
+            return max(best, problem.n_boxes)
+        if cost and (charged := sum(cost) + n_boxes * max(1.0, BOX_PRICE * len(problem.grid))) < least:
+            best, least = n_boxes, charged
+        elif n_boxes >= best + 2:
+            break
+    return best
+
+
+def by_proof(problem: Problem, start: list[Box], n_solutions: int, deadline: float) -> Found:
     result = find_optimum(problem, start, n_solutions, deadline)
     if not result.answers:
         raise _no_answer(problem, result)
-    is_proved = result.bound == result.history[-1]
-    solutions = [[closed_box(table, box) for box in answer] for answer in result.answers]
-    notes = [_verdict(problem, result), *_ties(result, n_solutions), *notes]
-    return Found(solutions, result.history, notes, result.bound, is_proved and problem.fringe is None)
+    is_optimal = result.bound == result.history[-1] and problem.fringe is None
+    solutions = [[closed_box(problem.grid.table, box) for box in answer] for answer in result.answers]
+    notes = [_verdict(problem, result), *_ties(result, n_solutions)]
+    if problem.purity_first and result.history[-1].exclusion > len(problem.grid) / 2:
+        notes.append(
+            "Most rows are in no box, because purity comes first. For boxes that hold more, use more features "
+            "(--features), features per box (--features-per-box), or the heuristic (--solver heuristic)."
+        )
+    return Found("optimal", solutions, result.history, notes, result.bound, is_optimal)
 
 
-def _heuristic_start(problem: Problem, goal: Goal, rng: np.random.Generator) -> list[Box]:
-    grid, rows, weights = draw_grid(problem.grid.table, problem.grid.labels, rng)
-    attempt = find_boxes(grid, weights, [deal(grid.labels, problem.n_boxes)], goal, rng)
-    return [Box(box.columns, rows[box.rows]) for box in attempt.boxes]
+def _halfway(deadline: float) -> float:
+    return (time.monotonic() + deadline) / 2
 
 
 def _request(problem: Problem) -> str:
