@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 import polars as pl
@@ -24,3 +25,33 @@ def shared():
 def frame(request):
     """Builds a table of each library from a dict of columns."""
     return request.param
+
+
+class Result(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def command(capsys):
+    """Runs ``clusterwhy`` in this process, with these arguments."""
+    from clusterwhy.cli import main
+
+    def run(*arguments):
+        capsys.readouterr()
+        try:
+            main([str(argument) for argument in arguments])
+            status = 0
+        except SystemExit as stop:
+            status = stop.code or 0
+        return Result(status, *capsys.readouterr())
+
+    return run
+
+
+def pytest_sessionfinish(session):
+    """A skipped test fails the run: what cannot run everywhere carries a marker instead."""
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if reporter and (reporter.stats.get("skipped") or reporter.stats.get("xfailed")):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED

@@ -1,8 +1,15 @@
 """What all plots share: a plain frame, and users' text kept as text."""
 
+import re
+from functools import cache
+
 from matplotlib.axes import Axes
+from matplotlib.font_manager import fontManager
+from matplotlib.text import Text
 
 from ..rules.wording import printable
+
+_WIDE_FONTS = "Sans CJK|Source Han Sans|PingFang|Hiragino Sans|YaHei|WenQuanYi|Arial Unicode"
 
 
 def ready(ax: Axes | None, size: tuple[float, float] = (6.4, 4.0)) -> Axes:
@@ -21,3 +28,17 @@ def caption(text: object, most: int = 32) -> str:
     if len(words) > most:
         words = f"{words[: most - 1 - most // 3]}…{words[-(most // 3) :]}"
     return words.replace("$", r"\$")
+
+
+def finished(ax: Axes, title: str = "") -> Axes:
+    """Set the title, and let text that the usual font lacks, such as Chinese, use an installed font that has it."""
+    ax.set_title(title, loc="left", fontsize="medium")
+    for text in ax.findobj(Text):
+        if not text.get_text().isascii():
+            text.set_fontfamily([*text.get_fontfamily(), *_wide_fonts()])
+    return ax
+
+
+@cache
+def _wide_fonts() -> list[str]:
+    return sorted(name for name in fontManager.get_font_names() if re.search(_WIDE_FONTS, name))[:2]

@@ -164,6 +164,12 @@ class RuleSet(Printable, frozen=True, tag=True, dict=True):
 
         return why_not(self, row, outcome)
 
+    def plot(self, X: Any, labels: Any = None, x: str | None = None, y: str | None = None, ax: Any = None) -> Any:
+        """The answers over two columns: see :func:`clusterwhy.report.rule_plots.plot_regions`."""
+        from ..report.rule_plots import plot_regions
+
+        return plot_regions(self, X, labels, x, y, ax)
+
     def to_sql(self, dialect: "Dialect" = "duckdb") -> str:
         """One CASE expression that gives the same answers as :meth:`predict`."""
         from ..export.sql import to_sql

@@ -32,7 +32,7 @@ def words(thing: object) -> str:
 
 def rule_lines(rules: RuleSet) -> list[str]:
     lines = [
-        f"{'else if' if index else 'if'} {conjunction_words(rule.conditions)} then {outcome_words(rule.outcome, rules.task)}"
+        f"{'else ' * bool(index)}if {conjunction_words(rule.conditions)} then {outcome_words(rule.outcome, rules.task)}"
         for index, rule in enumerate(rules[:-1])
     ]
     return [*lines, f"{'else' if lines else 'always'} {outcome_words(rules[-1].outcome, rules.task)}"]

@@ -164,8 +164,8 @@ class ListSearch:
         """What a comparison must gain to earn its place: enough to matter, and more than luck would give it."""
         rewards = self._records.rewards
         n_rows = int(self._sample.word_size.sum())
-        luck = 0.9 * np.sqrt(max(-rewards.max(), 0) / n_rows)
-        return max(-rewards[0] * min(0.0075, 0.1 / self._n_classes), luck, 0.3 / len(self.table))
+        luck = 0.9 * max(np.sqrt(max(-rewards.max(), 0) / n_rows), 1 / len(self.table))
+        return -rewards[0] * min(0.005, 0.07 / self._n_classes) + luck
 
     def _knee(self) -> int:
         return self._records.best_size(MAX_COMPARISONS, self._worth())
