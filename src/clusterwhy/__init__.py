@@ -39,6 +39,7 @@ _HOMES = {
     "CReEPy": "extraction.creepy",
     "extract": "extraction.default",
     "compare": "comparison",
+    "audit": "description.audit",
 }
 __all__ = list(_HOMES)
 

@@ -15,6 +15,7 @@ from .apply import apply
 from .check import check
 from .explain import explain
 from .export import export
+from .extract import extract
 from .why import why
 
 app = App(
@@ -25,7 +26,7 @@ app = App(
     help_format="plaintext",
     result_action="return_value",
 )
-for order, command in enumerate((explain, why, apply, check, export)):
+for order, command in enumerate((explain, why, apply, check, export, extract)):
     app.command(command, sort_key=order)
 
 

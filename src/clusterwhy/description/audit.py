@@ -4,16 +4,20 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ..rules.conditions import Interval
+from ..rules.outputs import read_numbers
 from ..rules.rounding import cut_between
 from ..rules.ruleset import RuleSet
 from ..rules.wording import condition_words, outcome_words, percent, printable, value_words
 from ..support.errors import InputError
 from ..table.column import Column
 from ..table.discretise import equal_frequency, finite_sorted, room_for_cut
+from ..table.labels import read_labels
 from ..table.loading import load_table, read_columns, resolve_name
 from ..table.source import Source, as_source
 from ..table.table import Indices, Table, Values, gaps
@@ -36,6 +40,9 @@ class Group(Struct, frozen=True):
         The share of the group's rows that each rule answers, and that gets each of ``Audit.outcomes``.
     mean
         The group's mean answer, where the rules answer numbers.
+    model_by_outcome, model_mean, fidelity
+        The same for the model that the rules imitate, if its answers were given, and how well they do so for this
+        group: the share of equal answers, or for numbers the mean absolute difference.
     """
 
     name: str
@@ -43,6 +50,9 @@ class Group(Struct, frozen=True):
     by_rule: tuple[float, ...]
     by_outcome: tuple[float, ...]
     mean: float | None = None
+    model_by_outcome: tuple[float, ...] = ()
+    model_mean: float | None = None
+    fidelity: float | None = None
 
 
 class Proxy(Struct, frozen=True):
@@ -60,11 +70,16 @@ class Proxy(Struct, frozen=True):
 
 
 class ProtectedColumn(Struct, frozen=True):
-    """One protected column's groups, and every column of the rules as a proxy for it, strongest first."""
+    """One protected column's groups, and every column of the rules as a proxy for it, strongest first.
+
+    ``influence`` is what changing this column alone does to the model, if it could be asked: the share of answers that
+    change, or for numbers the mean absolute change.
+    """
 
     name: str
     groups: tuple[Group, ...]
     proxies: tuple[Proxy, ...]
+    influence: float | None = None
 
     @property
     def verdict(self) -> str:
@@ -86,7 +101,7 @@ class Audit(Struct, frozen=True):
         return "\n\n".join(_section(column, self.outcomes) for column in self.columns)
 
 
-def audit(rules: RuleSet, X: Any, protected: Protected | Table) -> Audit:
+def audit(rules: RuleSet, X: Any, protected: Protected | Table, answers: Any = None) -> Audit:
     """Show how rules treat protected groups, and which of their columns stand in for a protected one.
 
     Parameters
@@ -94,7 +109,10 @@ def audit(rules: RuleSet, X: Any, protected: Protected | Table) -> Audit:
     X
         The rows to count on. They hold the columns of the rules and the protected ones.
     protected
-        Names of columns, or positions in an array. A column of many numbers is cut into three equal groups.
+        Names of columns, positions in an array, or a data frame of such columns that has the rows of ``X``.
+        A column of many numbers is cut into three equal groups.
+    answers
+        The answers of the model that the rules imitate, to show beside theirs.
 
     Returns
     -------
@@ -108,27 +126,57 @@ def audit(rules: RuleSet, X: Any, protected: Protected | Table) -> Audit:
     if not len(table):
         raise InputError("The table has no rows.")
     fired = rules.fired(table)
-    answers = rules.predict(table) if rules.task == "number" else None
-    said = [outcome_words(rule.outcome, rules.task) for rule in rules] if answers is None else []
-    outcomes = tuple(dict.fromkeys(said))
-    gives = np.array([[words == outcome for words in said] for outcome in outcomes], int).reshape(-1, len(rules))
+    outcomes, ours, theirs = _answers(rules, table, fired, answers)
     inputs = {column.name: _fine_bins(column, table[column]) for column in rules.inputs}
     findings = []
     for column in protected.columns:
         names, member = _groups(column, protected[column])
         groups = []
-        for at, counts in enumerate(_crossed(member, fired, len(rules))):
-            if n_rows := int(counts.sum()):
-                mean = None if answers is None else float(answers[member == at].mean())
-                shares = (tuple((part / n_rows).tolist()) for part in (counts, gives @ counts))
-                groups.append(Group(names[at], n_rows, next(shares), next(shares), mean))
+        for at in np.unique(member):
+            rows = member == at
+            group = Group(names[at], int(rows.sum()), _shares(fired[rows], len(rules)), *_summary(ours[rows], outcomes))
+            if theirs is not None:
+                shares, mean = _summary(theirs[rows], outcomes)
+                fidelity = np.mean(ours[rows] == theirs[rows] if outcomes else np.abs(ours[rows] - theirs[rows]))
+                group = replace(group, model_by_outcome=shares, model_mean=mean, fidelity=float(fidelity))
+            groups.append(group)
         proxies = [Proxy(name, _cramers_v(member, bins)) for name, bins in inputs.items()]
         findings.append(ProtectedColumn(column.name, tuple(groups), tuple(sorted(proxies, key=lambda p: -p.strength))))
     return Audit(outcomes, tuple(findings))
 
 
+def _answers(
+    rules: RuleSet, table: Table, fired: Indices, answers: Any
+) -> tuple[tuple[str, ...], Values, Values | None]:
+    """The outcomes in words, and each row's answer from the rules and from the model: a number or an outcome's index."""
+    if rules.task == "number":
+        return (), rules.predict(table), None if answers is None else read_numbers(answers, len(table))
+    labels = None if answers is None else read_labels(answers, len(table))
+    given = [*(rule.outcome for rule in rules), *(labels.classes if labels else ())]
+    said = [outcome_words(outcome, rules.task) for outcome in given]
+    outcomes = tuple(dict.fromkeys(said))
+    places = np.array([outcomes.index(words) for words in said])
+    return outcomes, places[fired], places[len(rules) :][labels.codes] if labels else None
+
+
+def _summary(answers: Values, outcomes: Sequence[str]) -> tuple[tuple[float, ...], float | None]:
+    return (_shares(answers, len(outcomes)), None) if outcomes else ((), float(answers.mean()))
+
+
+def _shares(codes: Indices, width: int) -> tuple[float, ...]:
+    return tuple((np.bincount(codes, minlength=width) / len(codes)).tolist())
+
+
 def read_protected(source: Source, protected: Protected) -> Table:
-    """The protected columns, given by name or by position."""
+    """The protected columns, given by name, by position, or as a data frame or series of their own."""
+    own = nw.from_native(protected, pass_through=True, eager_only=True, allow_series=True)  # type: ignore[call-overload]
+    if isinstance(own, nw.DataFrame | nw.Series):
+        separate = as_source((own.to_frame() if isinstance(own, nw.Series) else own).to_native())
+        if separate.n_rows != source.n_rows:
+            raise InputError(
+                f"The protected columns have {separate.n_rows:,} rows, but the table has {source.n_rows:,}."
+            )
+        return read_protected(separate, separate.names)
     names = [protected] if isinstance(protected, str | int) else protected
     by_position: dict[object, str] = {} if source.named else dict(enumerate(source.names))
     wanted = {resolve_name(source, by_position.get(name, name)) for name in names}
@@ -168,13 +216,10 @@ def _fine_bins(column: Column, values: Values) -> Indices:
     return np.where(gaps(values), len(cuts) + 1, np.searchsorted(cuts, values.astype(np.float64)))
 
 
-def _crossed(first: Indices, second: Indices, width: int) -> Indices:
-    return np.bincount(first * width + second, minlength=(first.max() + 1) * width).reshape(-1, width)
-
-
 def _cramers_v(first: Indices, second: Indices) -> float:
     """With Bergsma's (2013) correction, without which any column of many values would look like a proxy."""
-    counts = _crossed(first, second, second.max() + 1)
+    width = second.max() + 1
+    counts = np.bincount(first * width + second, minlength=(first.max() + 1) * width).reshape(-1, width)
     counts = counts[counts.any(axis=1)][:, counts.any(axis=0)]
     freedom, n_rows = np.array(counts.shape) - 1, max(len(first) - 1, 1)
     phi_square = (counts**2 / np.outer(counts.sum(axis=1), counts.sum(axis=0))).sum() - 1 - freedom.prod() / n_rows
@@ -183,16 +228,29 @@ def _cramers_v(first: Indices, second: Indices) -> float:
 
 
 def _section(column: ProtectedColumn, outcomes: Sequence[str]) -> str:
-    groups = column.groups
+    groups, name = column.groups, printable(column.name)
+    has_model = groups[0].fidelity is not None
     rows = [["", *(group.name for group in groups)], ["rows", *(f"{group.n_rows:,}" for group in groups)]]
     for at, outcome in enumerate(outcomes):
-        rows.append([f"outcome {outcome}", *(percent(group.by_outcome[at]) for group in groups)])
+        if has_model:
+            rows.append([f"model says {outcome}", *(percent(group.model_by_outcome[at]) for group in groups)])
+        heading = f"rules say {outcome}" if has_model else f"outcome {outcome}"
+        rows.append([heading, *(percent(group.by_outcome[at]) for group in groups)])
+    if outcomes and has_model:
+        rows.append(["rules agree with model", *(percent(group.fidelity or 0) for group in groups)])
     if not outcomes:
-        rows.append(["mean answer", *(f"{group.mean:.6g}" for group in groups)])
+        fields = {"mean of model": "model_mean", "mean of rules": "mean", "mean absolute difference": "fidelity"}
+        for heading, field in fields.items() if has_model else [("mean answer", "mean")]:
+            rows.append([heading, *(f"{getattr(group, field):.6g}" for group in groups)])
     for at in range(len(groups[0].by_rule)):
         rows.append([f"rule {at + 1}", *(percent(group.by_rule[at]) for group in groups)])
-    heading = f"Share of each group of {printable(column.name)} under each outcome and rule:"
-    return "\n".join([heading, *aligned(rows), column.verdict])
+    lines = [f"Share of each group of {name} under each outcome and rule:", *aligned(rows), column.verdict]
+    if column.influence:
+        effect = f"for {column.influence:.2%} of rows" if outcomes else f"by {column.influence:.4g} on average"
+        lines.append(f"The model itself uses {name}: changing nothing else changes its answer {effect}.")
+    elif column.influence is not None:
+        lines.append(f"Changing {name} alone changed none of the model's answers.")
+    return "\n".join(lines)
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:

@@ -1,26 +1,26 @@
 """What all extractors share: reading the rows, asking the model, and reporting on the result."""
 
-import logging
 from collections.abc import Sequence
 from copy import deepcopy
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, get_args
 
 import numpy as np
 from msgspec.structs import replace
 
-from ..description.audit import Protected, audit, read_protected
+from ..description.audit import Audit, Protected, audit, read_protected
 from ..rules.estimator import RuleEstimator
 from ..rules.outputs import Output, region_outcome
 from ..rules.rule import Rule
 from ..rules.ruleset import RuleSet
 from ..rules.scores import Score
-from ..support.errors import InputError, check_choice
+from ..support.errors import InputError, check_choice, listed
 from ..table.sampling import as_generator
 from ..table.source import as_source
 from ..table.table import Indices, Table, Values
 from .oracle import Oracle
 
-log = logging.getLogger("clusterwhy")
+# The rows on which a protected column is swapped, to see whether the model heeds it.
+_SWAPS = 5000
 
 
 class BaseExtractor(RuleEstimator):
@@ -56,24 +56,29 @@ class BaseExtractor(RuleEstimator):
     def consult(self, X: Any, y: Any = None) -> tuple[Oracle, Table]:
         """The first half of :meth:`fit`: read the rows, set the protected columns aside, and ask the model."""
         output = getattr(self, "output", None)
-        check_choice("output", output, [None, *self.outputs])
+        self.check_output(output)
         source = as_source(X)
         table, protected = self._read(source), read_protected(source, self.protected)
         table = table.select(column for column in table.columns if column.name not in protected.values)
-        return Oracle.of(self.model, X, table, y, output), protected
+        return Oracle.of(self.model, X, source.names, table, y, output), protected
 
     def fit_oracle(self, oracle: Oracle, protected: Table | None = None) -> Self:
         """The second half of :meth:`fit`, for trying several methods or settings on one set of answers."""
         if reason := self.unsuited(oracle):
             raise InputError(reason)
-        oracle, asked_before = oracle.giving(getattr(self, "output", None)), oracle.n_queries
-        rules = self._extract(oracle, as_generator(getattr(self, "random_state", 0)))
+        oracle, asked_before = oracle.giving(getattr(self, "output", None) or "constant"), oracle.n_queries
+        rng = as_generator(getattr(self, "random_state", 0))
+        rules = self._extract(oracle, rng)
         self.rules_ = replace(rules, target="cluster" if rules.task == "cluster" else "prediction")
+        self.audit_ = _audited(self.rules_, oracle, protected, rng) if protected and protected.columns else None
         self.n_queries_ = len(oracle.table) + oracle.n_queries - asked_before if oracle.model else 0
         self.coverage_ = 1 - self.rules_[-1].n_rows / len(oracle.table)
-        self.audit_ = audit(self.rules_, oracle.table, protected) if protected and protected.columns else None
-        log.info("%s made %d rules from %d queries.", type(self).__name__, len(rules), self.n_queries_)
         return self
+
+    def check_output(self, output: Output | None) -> None:
+        check_choice("output", output, [None, *get_args(Output)])
+        if output not in (None, *self.outputs):
+            raise InputError(f"{type(self).__name__} cannot give {output} outputs, only {listed(self.outputs)}.")
 
     def unsuited(self, oracle: Oracle) -> str | None:
         """Why this method cannot imitate this model, if it cannot."""
@@ -99,6 +104,30 @@ class BaseExtractor(RuleEstimator):
         """An unfitted copy that shares the model, which would be useless unfitted."""
         settings = self.get_params(deep=False)
         return type(self)(**{name: value if name == "model" else deepcopy(value) for name, value in settings.items()})
+
+
+def _audited(rules: RuleSet, oracle: Oracle, protected: Table, rng: np.random.Generator) -> Audit:
+    """The audit, with the model beside the rules: they leave out the protected columns, but it may not."""
+    target = oracle.target
+    found = audit(rules, oracle.table, protected, target.labels.to_array() if target.labels else target.values)
+    findings = []
+    for column, finding in zip(protected.columns, found.columns, strict=True):
+        values, influence = protected[column], None
+        if oracle.model and column.name in oracle.names:
+            rows, donors = _unlike_pairs(values, rng)
+            change = np.abs(oracle.ask_swapped(column.name, rows, donors) - target.values[rows])
+            influence = float(np.mean(change if target.is_numeric else change > 0)) if len(rows) else None
+        findings.append(replace(finding, influence=influence))
+    return replace(found, columns=tuple(findings))
+
+
+def _unlike_pairs(values: Values, rng: np.random.Generator) -> tuple[Indices, Indices]:
+    """Some rows, and for each a random row that has another value. None if all have the same."""
+    groups = np.unique(values, return_inverse=True)[1]
+    order, sizes = np.argsort(groups, kind="stable"), np.bincount(groups)
+    rows = rng.permutation(len(values))[: _SWAPS if len(sizes) > 1 else 0]
+    own = groups[rows]
+    return rows, order[(np.cumsum(sizes)[own] + rng.integers(len(values) - sizes[own])) % len(values)]
 
 
 def with_default(rules: Sequence[Rule], fired: Indices, oracle: Oracle) -> RuleSet:

@@ -1,6 +1,5 @@
 """CReEPy: ExACT or CREAM, with the model's answers as the target."""
 
-from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -83,7 +82,7 @@ class CReEPy(BaseExtractor):
             return oracle
         is_kept = read_importances(self.importances, Space(oracle)) >= self.ignore_threshold
         kept = (column for column, keep in zip(oracle.table.columns, is_kept, strict=True) if keep)
-        return replace(oracle, table=oracle.table.select(kept))
+        return oracle.select(kept)
 
     def root_region(self, oracle: Oracle) -> Region:
         """The clusterer's tree before it grows."""

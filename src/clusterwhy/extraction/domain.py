@@ -1,6 +1,7 @@
 """The values that a column can take, so that a drawn row is one that the model could meet."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -56,6 +57,11 @@ class Domain:
     def span(self) -> float:
         return float(self.ordered[-1] - self.ordered[0])
 
+    @cached_property
+    def spread(self) -> float:
+        """The standard deviation, with the outer values pulled in so that a few do not decide it."""
+        return float(self.ordered.clip(*np.quantile(self.ordered, [0.02, 0.98])).std())
+
     def valid(self, values: Floats) -> Floats:
         """The nearest values that the column can take within its training range. Gaps stay."""
         if self.levels is not None:
@@ -68,7 +74,7 @@ class Domain:
     def blurred(self, values: Values, width: float, rng: np.random.Generator) -> Floats:
         """Valid values near these, by Gaussian noise. Levels stay, as does a value that many rows share, such as 0."""
         numbers = values.astype(np.float64)
-        if self.levels is not None and len(self.levels) <= _FEW_LEVELS or self.column.kind == "category":
+        if (self.levels is not None and len(self.levels) <= _FEW_LEVELS) or self.column.kind == "category":
             return numbers
         stride = max(2, int(_CROWD * len(self.ordered)))
         marks = self.ordered[::stride]

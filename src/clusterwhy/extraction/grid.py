@@ -16,7 +16,7 @@ from .base import BaseExtractor
 from .cells import Grid, widened
 from .oracle import Oracle
 
-# Equal parts for every column, "adaptive", or the parts for each importance that a column may reach.
+# Equal parts for every column, "adaptive", "top", or the parts for each importance that a column may reach.
 Strategy = int | str | Mapping[float, int]
 Importances = Mapping[str, float] | Sequence[float] | None
 
@@ -31,8 +31,8 @@ _DETAILS = """
         How often a region may be split.
     strategy
         A number of equal parts for every column. Or a dict of importance to parts, such as ``{0.33: 2, 0.67: 3}``,
-        which ``"adaptive"`` stands for: a column gets the parts of the highest importance that it reaches. A list
-        gives one strategy for each level.
+        which ``"adaptive"`` stands for: a column gets the parts of the highest importance that it reaches.
+        ``"top"`` halves the most important column alone. A list gives one strategy for each level.
     threshold
         A region with more error is split, and cells merge up to this error. It is the share of other labels, or for
         numbers a share of the answers' range.
@@ -128,12 +128,16 @@ class GridREx(GridEx):
 
 def parts_of(strategy: Any, importances: Floats) -> Indices:
     """How many equal parts each column gets."""
+    if strategy == "top":
+        return 1 + (np.arange(len(importances)) == importances.argmax())
     if isinstance(strategy, Integral):
         strategy = {0: strategy}
     elif strategy == "adaptive":
         strategy = ADAPTIVE
     if not isinstance(strategy, Mapping):
-        raise InputError(f"A strategy is a number of parts, 'adaptive' or a dict such as {ADAPTIVE}, not {strategy!r}.")
+        raise InputError(
+            f"A strategy is a number of parts, 'adaptive', 'top' or a dict such as {ADAPTIVE}, not {strategy!r}."
+        )
     for least, n_parts in strategy.items():
         check_between("A strategy's importance", least, 0, 1)
         check_whole("A strategy's number of parts", n_parts, 1)

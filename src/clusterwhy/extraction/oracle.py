@@ -1,7 +1,7 @@
 """The model being explained, with its answers for the training rows and a way to ask it about new ones."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any, Self
@@ -14,7 +14,7 @@ from ..table.column import Column
 from ..table.labels import Label
 from ..table.table import Indices, Table, Values
 from .domain import Domain
-from .native import Writer, writer_for
+from .native import Recipe, Writer, writer_for
 
 # The cells of one batch of new rows. That bounds the memory of a query, however wide the table.
 _BATCH_CELLS = 4_000_000
@@ -61,6 +61,8 @@ class Oracle:
         The training rows in the columns that rules may use, and the model's answers for them.
     model
         None if the answers were saved ones.
+    names
+        All columns of the user's table, which the model may need.
     origin
         Each training row's place in the user's table.
     classes
@@ -70,13 +72,16 @@ class Oracle:
     table: Table
     target: Target
     model: Model | None
+    names: Sequence[str]
     origin: Indices
     classes: list[Label]
     domain: Callable[[Column], Domain]
     _writer: Callable[[], Writer]
 
     @classmethod
-    def of(cls, model: Any, X: Any, table: Table, saved: Any = None, output: Output | None = None) -> Self:
+    def of(
+        cls, model: Any, X: Any, names: Sequence[str], table: Table, saved: Any = None, output: Output | None = None
+    ) -> Self:
         """Ask ``model`` about the rows of ``X``, which was read as ``table``. Without a model, take ``saved``."""
         if model is None and saved is None:
             raise InputError("Without a model, this method requires y to be passed, but the target y is None.")
@@ -90,7 +95,14 @@ class Oracle:
         target = _checked(partial(read_target, table, answers, output or (caller and caller.output)), "the table")
         domain = cache(lambda column: Domain.of(column, table[column]))
         return cls(
-            table, target, caller, np.arange(len(table)), list(target.classes), domain, cache(partial(writer_for, X))
+            table,
+            target,
+            caller,
+            names,
+            np.arange(len(table)),
+            list(target.classes),
+            domain,
+            cache(partial(writer_for, X)),
         )
 
     @property
@@ -100,6 +112,10 @@ class Oracle:
     def take(self, rows: Indices) -> "Oracle":
         """The same model, with only some of the training rows."""
         return replace(self, table=self.table.take(rows), target=self.target.take(rows), origin=self.origin[rows])
+
+    def select(self, columns: Iterable[Column]) -> "Oracle":
+        """With only some columns. Drawn rows take the others from their donors."""
+        return replace(self, table=self.table.select(columns))
 
     def sample(self, size: int, rng: np.random.Generator) -> "Oracle":
         """With ``size`` of the training rows at most."""
@@ -118,15 +134,25 @@ class Oracle:
         The model may need columns that ``drawn`` lacks, such as protected ones and identifiers.
         Each row takes those from the training row that ``donors`` names.
         """
+
+        def recipes(rows: slice) -> list[Recipe]:
+            own = {column.position: self.domain(column).recipe(drawn[column][rows]) for column in drawn.columns}
+            copied = self.origin[donors[rows]]
+            return [own.get(position, (copied, None)) for position in range(len(self.names))]
+
+        return self._answers(recipes, len(drawn))
+
+    def ask_swapped(self, name: str, rows: Indices, donors: Indices) -> Values:
+        """The answers for training rows whose value in one column is a donor's."""
+        origins = [self.origin[donors if other == name else rows] for other in self.names]
+        return self._answers(lambda batch: [(origin[batch], None) for origin in origins], len(rows))
+
+    def _answers(self, recipes: Callable[[slice], list[Recipe]], n_rows: int) -> Values:
         assert self.model is not None
-        target = self.answered(self.target.values[:0])
-        width = drawn.columns[0].width
-        size = max(1000, _BATCH_CELLS // width)
-        for start in range(0, len(drawn), size):
-            batch, copied = drawn.take(slice(start, start + size)), self.origin[donors[start : start + size]]
-            recipes = {column.position: self.domain(column).recipe(batch[column]) for column in batch.columns}
-            rows = self._writer()([recipes.get(position, (copied, None)) for position in range(width)])
-            answers = self.model.answers(rows, len(batch), "newly drawn rows")
+        target, size = self.answered(self.target.values[:0]), max(1000, _BATCH_CELLS // len(self.names))
+        for start in range(0, n_rows, size):
+            rows = self._writer()(recipes(slice(start, start + size)))
+            answers = self.model.answers(rows, min(size, n_rows - start), "newly drawn rows")
             target = _checked(partial(target.extended, answers), "newly drawn rows")
         self.classes[:] = target.classes
         return target.values

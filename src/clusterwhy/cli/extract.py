@@ -1,0 +1,72 @@
+"""``clusterwhy extract``."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Group, Parameter
+
+from ..support.writing import check_outputs
+from .options import COLUMNS, ColumnOptions, Json, ReadingOptions, Seed, print_json
+
+_OUTPUT = Group("Output", sort_key=1)
+
+
+def extract(
+    file: Path,
+    /,
+    *,
+    predictions: str,
+    method: str = "auto",
+    max_comparisons: int | None = None,
+    outcome: Literal["label", "constant", "linear"] | None = None,
+    truth: Annotated[str | None, Parameter(group=COLUMNS)] = None,
+    compare: Annotated[bool, Parameter(group=_OUTPUT)] = False,
+    save: Annotated[Path | None, Parameter(group=_OUTPUT)] = None,
+    as_json: Annotated[Json, Parameter(group=_OUTPUT)] = False,
+    seed: Seed = 0,
+    columns: ColumnOptions = ColumnOptions(),
+    reading: ReadingOptions = ReadingOptions(),
+) -> None:
+    """Turn a model's saved answers into short rules.
+
+    Example: clusterwhy extract scored.csv --predictions approved --protected sex --save rules.json
+
+    Parameters
+    ----------
+    file
+        A CSV, Excel or Parquet file with the model's inputs and its answers. A model file is never loaded.
+    predictions
+        The column that holds the model's answers: labels or numbers.
+    method
+        auto (the default), cart or creepy. The other methods need the model itself, in Python.
+    max_comparisons
+        The most bounds and listed categories in all rules together. By default it is chosen.
+    outcome
+        What a rule answers. By default it is chosen.
+    truth
+        A column of true outcomes. It stays out of the rules, and gives their accuracy.
+    compare
+        Also show how the other methods do.
+    save
+        Write the rules as JSON, for apply, why and export.
+    """
+    check_outputs([save], file)
+    from ..saved_answers import imitate
+
+    result = imitate(
+        file,
+        predictions,
+        truth=truth,
+        method=method,
+        max_comparisons=max_comparisons,
+        output=outcome,
+        compare=compare,
+        random_state=seed,
+        **columns.keywords | reading.keywords,
+    )
+    if save:
+        result.rules.save(save)
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        print(result)
