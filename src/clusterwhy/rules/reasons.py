@@ -60,7 +60,7 @@ class Reason:
     @property
     def values(self) -> dict[str, Any]:
         """The row's value in each column that the rules use. None is a gap or a new category."""
-        return {column.name: _plain_value(column, self.row[column].item()) for column in self.rules.inputs}
+        return {column.name: plain_value(column, self.row[column].item()) for column in self.rules.inputs}
 
     def to_dict(self) -> dict[str, Any]:
         """The outcome, the rule and the escaped rules as JSON values. Rules are numbered from 1."""
@@ -179,7 +179,7 @@ def why_not(rules: RuleSet, row: Any, outcome: Label, *, scales: Mapping[str, fl
     moves, exhaustive = nearest_row(rules, table, outcome, scales or {})
     if moves is None:
         return Change(rules, table, outcome, {}, None, exhaustive)
-    changes = {column.name: _plain_value(column, value) for column, value in moves.items()}
+    changes = {column.name: plain_value(column, value) for column, value in moves.items()}
     fired = int(rules.fired(_applied(table, changes))[0])
     if rules[fired].outcome != outcome:
         raise RuntimeError(f"The change {changes} does not give {outcome!r}. This is a fault in clusterwhy.")
@@ -227,7 +227,7 @@ def _applied(row: Table, changes: Mapping[str, Any]) -> Table:
     return Table(row.columns, (row.values | new.values).values(), 1)
 
 
-def _plain_value(column: Column, value: Number) -> Any:
+def plain_value(column: Column, value: Number) -> Any:
     """A value of a table, in the type that the user's column has."""
     if value != value or (column.kind == "category" and value < 0):
         return None
