@@ -184,6 +184,7 @@ def _explain(columns: _Columns, found: Found, beef: Any, seed: int, rng: np.rand
         structure=found.structure,
         audit=None if columns.protected is None else audit(rules, table, columns.protected.take(rows)),
         boxes=found.boxes,
+        ties=found.ties,
     )
     return summary, Study(all_rows, found.labels, describer, rules, search, found.model, seed)
 

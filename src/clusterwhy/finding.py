@@ -24,6 +24,7 @@ class Found:
     rules: RuleSet | None = None
     structure: Structure | None = None
     boxes: tuple[Rule, ...] = ()
+    ties: tuple[tuple[Rule, ...], ...] = ()
 
 
 def is_beef(method: Any) -> bool:
@@ -54,4 +55,6 @@ def fit_boxes(method: Any, table: Table, found: Found, seed: int) -> Found:
 
     beef = BEEF(random_state=seed) if isinstance(method, str) else clone(method)
     beef.fit(table, found.labels.take(found.labels.codes >= 0).to_array())
-    return replace(found, notes=(*found.notes, *beef.notes_), model=beef, rules=beef.rules_, boxes=tuple(beef.boxes_))
+    boxes, *ties = map(tuple, beef.solutions_)
+    notes = (*found.notes, *beef.notes_)
+    return replace(found, notes=notes, model=beef, rules=beef.rules_, boxes=boxes, ties=tuple(ties))

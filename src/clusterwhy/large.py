@@ -99,6 +99,7 @@ class Drawn:
             rules=rules,
             fidelity=_outside_the_sample(rules, counts, study, summary.fidelity),
             boxes=tuple(map(counter.rule, summary.boxes)),
+            ties=tuple(tuple(map(counter.rule, tie)) for tie in summary.ties),
             notes=tuple(notes),
         )
 
@@ -116,7 +117,7 @@ class Drawn:
 
 def _tests(summary: Summary) -> list[Conjunction]:
     """Every conjunction that the summary gives counts for, and the overlap of each pair of alternatives."""
-    rules, overlaps = [*summary.boxes], []
+    rules, overlaps = [*summary.boxes, *(box for tie in summary.ties for box in tie)], []
     for cluster in summary.clusters:
         rules += [*filter(None, [cluster.description]), *cluster.better, *(swap.rule for swap in cluster.stand_ins)]
         overlaps += [cluster.better[0].conditions + later.conditions for later in cluster.better[1:]]

@@ -10,7 +10,7 @@ from ..rules.reasons import cell_words, read_row
 from ..rules.rule import Outcome, Rule, plain_outcome
 from ..rules.ruleset import Task
 from ..rules.simplify import sides
-from ..rules.wording import condition_words, conjunction_words, outcome_words, percent, plural, quoted
+from ..rules.wording import answer_words, condition_words, conjunction_words, percent, plural, quoted
 from ..table.labels import Label
 from ..table.table import Table
 
@@ -51,8 +51,7 @@ class Balance:
         return "\n".join(lines)
 
     def _name(self, label: Outcome) -> str:
-        text = outcome_words(label, self.task)
-        return f"cluster {text}" if self.task == "cluster" and text.isdigit() else text
+        return answer_words(label, self.task)
 
     def _evidence(self, box: Rule) -> str:
         return (

@@ -29,7 +29,17 @@ from .measures import Shares, cost_of, shares_of
 from .problem import Problem, Strategy
 from .program import program_text
 from .settings import box_width, fixed_columns, full_priority
-from .solvers import BOX_PRICE, MOST_LEFT_OUT, Found, Solver, by_heuristic, by_proof, choose_n_boxes, started, suits_proof
+from .solvers import (
+    BOX_PRICE,
+    MOST_LEFT_OUT,
+    Found,
+    Solver,
+    by_heuristic,
+    by_proof,
+    choose_n_boxes,
+    started,
+    suits_proof,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

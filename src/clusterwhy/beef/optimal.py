@@ -8,7 +8,7 @@ subset of columns at a time, with the best cost so far as its bound.
 import heapq
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import count, islice
+from itertools import islice
 from typing import Literal
 
 import numpy as np
@@ -38,7 +38,7 @@ class Result:
     ending: Ending
 
 
-@dataclass
+@dataclass(eq=False)
 class _Open:
     """A scope that may still hold the best answer, and a rank that none of its answers can beat."""
 
@@ -200,26 +200,38 @@ class _Search:
         if not packing.is_relaxed(n_boxes):
             packing.relax(n_boxes, wanted)
         elif is_exact:
-            packing.settle(n_boxes, wanted)
+            try:
+                packing.settle(n_boxes, wanted)
+            except TooLarge:
+                return False
         else:
             return False
         return True
 
     def _solve_whole(self) -> None:
         """Visit the scopes in rounds of growing effort, so that a hard one does not hide an easy improvement."""
-        for effort in count():
-            pending = [item for item in self.open if self._is_promising(item)]
-            if not pending:
-                return
-            for item in filter(self._is_promising, pending):
-                best = self.progress.rank
-                verdict = solve(
-                    whole_program(self.problem, item.columns, self.progress),
-                    self.progress,
-                    (*best[:2], best[2] - 1) if best else None,
-                    self.progress.offer,
-                    conflicts=_FIRST_CONFLICTS * 4 ** min(effort, 10),
-                )
-                item.is_solved = verdict.finished
-                if not verdict.finished:
-                    item.bound = max(item.bound, verdict.bound)
+        pending, conflicts = list(self.open), _FIRST_CONFLICTS
+        while pending:
+            for item in list(pending):
+                if not (self._is_promising(item) and self._solve_scope(item, conflicts)):
+                    pending.remove(item)
+            conflicts = min(4 * conflicts, 2**30)
+        if any(map(self._is_promising, self.open)):
+            raise TooLarge
+
+    def _solve_scope(self, item: _Open, conflicts: int) -> bool:
+        """Let clingo look for a better answer, and return whether more effort could be of use."""
+        try:
+            program = whole_program(self.problem, item.columns, self.progress)
+        except TooLarge:
+            return False
+        best = self.progress.rank
+        verdict = solve(program, self.progress, best and _just_better(best), self.progress.offer, conflicts=conflicts)
+        item.is_solved, item.bound = verdict.finished, max(item.bound, verdict.bound)
+        return not verdict.finished
+
+
+def _just_better(rank: Rank) -> Rank:
+    """The worst rank that beats this one. clingo mishandles a negative count in a bound."""
+    last = max(at for at, amount in enumerate(rank) if amount)
+    return (*rank[:last], rank[last] - 1, *[2**48] * (len(rank) - last - 1))

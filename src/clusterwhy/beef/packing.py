@@ -71,7 +71,8 @@ class Packing:
             if self.upper[n_boxes] < wanted or least - ((1 - trial).sum() + n_boxes * known) < 0.5:
                 break
         self._weights[n_boxes] = weights, heaviest
-        self._improve(n_boxes)
+        if self.upper[n_boxes] >= wanted:
+            self._improve(n_boxes)
 
     def settle(self, n_boxes: int, wanted: float) -> None:
         """Take step 3: find the best ``n_boxes``, or show that they cannot hold ``wanted`` rows."""

@@ -10,7 +10,7 @@ import clingo
 import numpy as np
 
 from ..table.table import Indices
-from .grid import Box, Needs, Subset
+from .grid import Box, Grid, Needs, Subset
 from .problem import Problem, Progress, Rank
 
 # Grounding cannot be interrupted, so a program is refused beforehand by its size in literals: for memory, of which
@@ -65,7 +65,7 @@ def whole_program(problem: Problem, columns: Subset, progress: Progress | None =
     grid, rows = problem.grid, np.arange(len(problem.grid))
     if progress:
         per_row = 6 * len(columns) + 2 * len(grid.labels.classes) + problem.n_boxes + 8
-        _check_size(problem.n_boxes * len(grid) * per_row, progress)
+        _check_size(problem.n_boxes * per_row, grid, columns, rows, progress)
     needs = grid.needs(columns)
     lines, merged = _geometry(problem, problem.n_boxes, columns, needs, rows, rows[:0])
     lines += [f"priority({name},{3 - at})." for at, name in enumerate(problem.priority)]
@@ -83,11 +83,13 @@ def program_text(problem: Problem, only_facts: bool) -> str:
 
 def pure_program(problem: Problem, n_boxes: int, columns: Subset, rows: Indices, progress: Progress) -> Program:
     """The problem of covering most of ``rows``, and nothing else, with boxes that share no row."""
-    needs = problem.grid.needs(columns)
+    grid, per_row = problem.grid, n_boxes * (12 * len(columns) + 8)
+    _check_size(per_row, grid, columns, rows, progress)
+    needs = grid.needs(columns)
     # A box need never stretch more than one value past these rows. One that ignores a column is boundless there.
     near = needs.within(needs.around(rows) + 1 if len(columns) == problem.width else needs.top)
+    _check_size(per_row, grid, columns, np.flatnonzero(near), progress)
     near[rows] = False
-    _check_size(n_boxes * (len(rows) + int(near.sum())) * (12 * len(columns) + 8), progress)
     lines, merged = _geometry(problem, n_boxes, columns, needs, rows, np.flatnonzero(near))
     return Program("pure", "\n".join(lines), rows, merged)
 
@@ -122,10 +124,15 @@ def solve(
     return Verdict(finished, tuple(int(count) if 0 < count < np.inf else 0 for count in lower))
 
 
-def _check_size(literals: int, progress: Progress) -> None:
-    progress.check_time()
-    if literals > min(_MOST_LITERALS, _LITERALS_A_SECOND * progress.seconds_left()):
-        raise TooLarge
+def _check_size(per_row: int, grid: Grid, columns: Subset, rows: Indices, progress: Progress) -> None:
+    """Refuse a program with ``per_row`` literals for each of these rows that differs from the others."""
+    kinds = grid.labels.codes[rows]
+    for column in columns:
+        progress.check_time()
+        ranks, size = grid.ranks(column)
+        distinct, kinds = np.unique(kinds * (size + 1) + ranks[rows], return_inverse=True)
+        if per_row * len(distinct) > min(_MOST_LITERALS, _LITERALS_A_SECOND * progress.seconds_left()):
+            raise TooLarge
 
 
 def _geometry(

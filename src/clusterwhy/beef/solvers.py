@@ -135,7 +135,7 @@ def _verdict(problem: Problem, result: Result) -> str:
             f"These are the best {_request(problem)} by {order}, among those with bounds in the outer "
             f"{percent(problem.fringe)} of a cluster's range. Other bounds may do better."
         )
-    return f"Proved optimal on all rows and all cuts, for {_request(problem)}, by {order}."
+    return f"Proved optimal over all cuts of these {len(problem.grid):,} rows, for {_request(problem)}, by {order}."
 
 
 def _ties(result: Result, n_solutions: int) -> list[str]:

@@ -1,6 +1,7 @@
 """The facts of an explanation, as plain immutable data. They hold no row of the table, and are what is saved."""
 
 from collections.abc import Mapping
+from itertools import chain
 from typing import Any
 
 from msgspec import Struct
@@ -103,8 +104,8 @@ class Summary(Struct, frozen=True, omit_defaults=True):
         In the order that every table and plot follows. Noise is last.
     structure
         The evidence for the number of clusters, if k-means found them.
-    boxes
-        BEEF's boxes, each counted on its own.
+    boxes, ties
+        BEEF's boxes, each counted on its own, and any other sets of boxes that are as good.
     is_sampled
         Only a sample of a large table was clustered, and the sizes and counts are that sample's.
     """
@@ -123,10 +124,11 @@ class Summary(Struct, frozen=True, omit_defaults=True):
     audit: Audit | None = None
     boxes: tuple[Rule, ...] = ()
     is_sampled: bool = False
+    ties: tuple[tuple[Rule, ...], ...] = ()
 
     def __post_init__(self) -> None:
         labels = [cluster.label for cluster in self.clusters]
-        if not self.n_labelled > 0 or any(rule.outcome not in labels for rule in (*self.rules, *self.boxes)):
+        if not self.n_labelled > 0 or any(r.outcome not in labels for r in chain(self.rules, self.boxes, *self.ties)):
             raise ValueError("the rules answer with clusters that are not described")
         if {len(self.fidelity.confusion), *map(len, self.fidelity.confusion)} != {len(labels)}:
             raise ValueError("the confusion counts do not suit the clusters")
@@ -163,8 +165,12 @@ class Summary(Struct, frozen=True, omit_defaults=True):
         clusters = tuple(c.relabelled(labels[c.label], new.get(c.label, c.name)) for c in self.clusters)
         by_words = {cluster.title: new_one.title for cluster, new_one in zip(self.clusters, clusters, strict=True)}
         audit = self.audit and replace(self.audit, outcomes=tuple(by_words[words] for words in self.audit.outcomes))
-        boxes = tuple(replace(box, outcome=labels[self.find(box.outcome).label]) for box in self.boxes)
-        return replace(self, clusters=clusters, rules=_relabelled(self.rules, labels), audit=audit, boxes=boxes)
+        boxes, *ties = (
+            tuple(replace(box, outcome=labels[self.find(box.outcome).label]) for box in solution)
+            for solution in (self.boxes, *self.ties)
+        )
+        rules = _relabelled(self.rules, labels)
+        return replace(self, clusters=clusters, rules=rules, audit=audit, boxes=boxes, ties=tuple(ties))
 
     def as_named(self, rules: RuleSet) -> RuleSet:
         """Rules that answer with the given labels, changed to answer with the present ones."""

@@ -2,28 +2,30 @@
 
 import base64
 import io
+from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from ..description.summary import Summary
 from ..rules.conditions import Interval, columns_of
+from ..rules.rule import Rule
 from .axes import finished, ready
 from .rule_plots import add_boxes, limits_round, shown_columns
 from .scene import Key, coordinates, label_axis
 
 
-def box_picture(summary: Summary) -> str:
+def box_picture(summary: Summary, boxes: Sequence[Rule]) -> str:
     """A PNG image as a data address."""
-    tests = [test for box in summary.boxes for test in box.conditions]
-    shown, key = shown_columns(summary.boxes, columns_of(tests), None, None), Key.of_clusters(summary.clusters)
+    tests = [test for box in boxes for test in box.conditions]
+    shown, key = shown_columns(boxes, columns_of(tests), None, None), Key.of_clusters(summary.clusters)
     figure = Figure((7.5, 4.2), layout="constrained")
     ax, limits = ready(figure.add_subplot()), []
     for axis, column in zip((ax.xaxis, ax.yaxis), shown, strict=True):
         bounds = [end for t in tests if isinstance(t, Interval) and t.column == column for _, end in t.comparisons]
         limits.append(limits_round(column, coordinates(column, np.array(bounds))))
         label_axis(axis, column)
-    add_boxes(ax, summary.boxes, key, shown, limits)
+    add_boxes(ax, boxes, key, shown, limits)
     key.add_legend(ax)
     finished(ax)
     image = io.BytesIO()

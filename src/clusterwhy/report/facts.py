@@ -8,6 +8,7 @@ import msgspec
 from ..description.fidelity import Step
 from ..description.profiles import Trait
 from ..description.summary import Cluster, Summary
+from ..rules.rule import Rule
 from ..rules.ruleset import RuleSet
 from ..rules.wording import conjunction_words, rule_lines
 from . import sentences
@@ -29,6 +30,7 @@ def as_dict(summary: Summary, traits: Sequence[Sequence[Trait]], curve: Sequence
         ],
         "noise": sum(cluster.size for cluster in summary.clusters if cluster.is_noise),
         "rules": rules_as_list(summary.rules),
+        "solutions": [list(map(_box, boxes)) for boxes in (summary.boxes, *summary.ties) if boxes],
         "comparisons": summary.rules.n_comparisons,
         "fidelity": figures.share,
         "fidelity_interval": (figures.low, figures.high),
@@ -48,6 +50,10 @@ def rules_as_list(rules: RuleSet) -> list[dict[str, Any]]:
         {"text": text, "outcome": rule.outcome, "rows": rule.n_rows, "right": rule.n_right}
         for text, rule in zip(rule_lines(rules), rules, strict=True)
     ]
+
+
+def _box(box: Rule) -> dict[str, Any]:
+    return {"box": conjunction_words(box.conditions), "outcome": box.outcome, "rows": box.n_rows, "right": box.n_right}
 
 
 def _cluster(cluster: Cluster, traits: Sequence[Trait], n_rows: int) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from ..attribution.drivers import Drivers
 from ..description.fidelity import Step
 from ..description.profiles import FEWEST_ROWS, Trait
 from ..description.summary import N_RESAMPLES, Summary
+from ..rules.rule import Rule
 from ..rules.wording import condition_words, conjunction_words, percent, plural, printable
 from . import sentences
 from .palette import looks
@@ -51,7 +52,7 @@ def page(
         stops=_stops(summary, curve),
         mixups=sorted(mixups, reverse=True)[:_MOST_MIXUPS] if len(clusters) > _MOST_IN_MATRIX else None,
         n_lines=5 if len(clusters) <= 100 else 2,
-        boxes_picture=_boxes_picture(summary),
+        solutions=[(boxes, _boxes_picture(summary, boxes)) for boxes in (summary.boxes, *summary.ties) if boxes],
     )
 
 
@@ -72,12 +73,12 @@ def _stops(summary: Summary, curve: Sequence[Step]) -> list[Stop]:
     return sorted(stops, key=lambda stop: stop.step.rules.n_comparisons)
 
 
-def _boxes_picture(summary: Summary) -> str:
-    if len({name for box in summary.boxes for name in box.columns}) < 2:
+def _boxes_picture(summary: Summary, boxes: Sequence[Rule]) -> str:
+    if len({name for box in boxes for name in box.columns}) < 2:
         return ""
     from .box_picture import box_picture
 
-    return box_picture(summary)
+    return box_picture(summary, boxes)
 
 
 @cache

@@ -10,7 +10,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from ..description.summary import Summary
-from ..rules.wording import percent, printable, rule_lines
+from ..rules.wording import conjunction_words, percent, printable, rule_lines
 from . import sentences
 
 # Output that goes to a file or a pipe is not wrapped, so that each rule stays on one line.
@@ -39,6 +39,7 @@ def summary_text(summary: Summary, width: int | None = None) -> str:
         wrapped([*remarks[:_MOST_REMARKS], *more]),
         _figures(summary, width),
         f"{wrapped([f'{sentences.fidelity(summary)}:'])}\n{wrapped(rule_lines(summary.rules), '  ')}",
+        _solutions(summary, width),
         repr(summary.audit) if summary.audit else "",
         wrapped([f"Note: {note}" for note in (*sentences.rule_cautions(summary), *summary.notes)]),
     ]
@@ -53,6 +54,21 @@ def _descriptions(summary: Summary, width: int) -> str:
         rows.append([cluster.heading, share, *described[: 3 if rule and rule.conditions else 1]])
     headings = [Column("Cluster"), _number("Share"), Column("Description"), _number("Covers"), _number("Right")]
     return _table(headings, rows, width)
+
+
+def _solutions(summary: Summary, width: int) -> str:
+    """BEEF's boxes by cluster, under the number of their solution if there are several."""
+    tables = []
+    for number, boxes in enumerate((summary.boxes, *summary.ties) if summary.boxes else (), 1):
+        rows = [
+            [cluster.title, conjunction_words(box.conditions), f"{box.n_rows:,}", percent(box.precision)]
+            for cluster in summary.clusters
+            for box in boxes
+            if box.outcome == cluster.label
+        ]
+        heading = f"Box of solution {number}" if summary.ties else "Box"
+        tables.append(_table([Column("Cluster"), Column(heading), _number("Rows"), _number("Right")], rows, width))
+    return "\n\n".join(tables)
 
 
 def _figures(summary: Summary, width: int) -> str:
