@@ -63,11 +63,12 @@ def export(
     _check_options(to, owl, ("owl", "turtle"))
     if output:
         check_output(output, *filter(None, [rules, rows]))
+    from ..rules.ruleset import RuleSet
     from ..storage import load
     from ..table.files import open_table
 
     saved = load(rules)
-    found: RuleSet = saved.rules if hasattr(saved, "summary") else saved
+    found = saved if isinstance(saved, RuleSet) else saved.rules
     table = open_table(rows, **reading.keywords) if rows else None
     match to:
         case "sql":

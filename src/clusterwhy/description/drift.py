@@ -84,12 +84,14 @@ def sparse_tally(rules: RuleSet, counts: Counts) -> tuple[tuple[int, int, int], 
 
 def _spread(column: Column, table: Table, weights: Floats | None) -> Spread:
     values = table[column]
+    cuts: tuple[Number, ...] = ()
+    categories: tuple[str, ...] = ()
     if column.kind == "category":
         sizes = np.bincount(values[values >= 0].astype(np.intp))
         commonest = sorted(np.argsort(-sizes, kind="stable")[:_MOST_CATEGORIES])
-        cuts, categories = (), tuple(column.categories[code] for code in commonest)
+        categories = tuple(column.categories[code] for code in commonest)
     else:
-        cuts, categories = _cuts(column, values[:: 1 + len(values) // _MOST_ROWS]), ()
+        cuts = _cuts(column, values[:: 1 + len(values) // _MOST_ROWS])
     tests = Spread(column, 0, cuts, categories).tests
     shares = tuple(round(float(np.average(test.holds(table), weights=weights)), 8) for test in tests)
     return Spread(column, len(table), cuts, categories, shares)
@@ -119,7 +121,7 @@ def check(
     new_table
         A table, a lazy frame or a path. It is counted in one pass, in its own engine.
     labels
-        A fresh clustering of the new table: a column's name, or one label for each row. Its ids need not be the old ones.
+        A fresh clustering of the new table: a column's name, or one label for each row. Its ids may be new.
     """
     if not baseline.tally or not all(
         0 <= at < len(rules) > first >= _NO_RULE and n > 0 for at, first, n in baseline.tally

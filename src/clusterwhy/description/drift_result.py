@@ -191,7 +191,7 @@ class Drift(Struct, frozen=True):
         )
         moves = (
             [
-                f"{_name(m.source)} -> {f'new cluster {_name(m.label)}' if m.target is None else _name(m.target)}",
+                f"{_name(m.source)} -> {f'{_name(m.label)} (new)' if m.target is None else _name(m.target)}",
                 f"{m.n_rows:,}",
                 *m.share.cells(),
                 _mark(m.share.matters, m.share, "fewer", "more"),

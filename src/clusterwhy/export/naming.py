@@ -30,7 +30,7 @@ class Names:
 
 
 def expected(column: Column, date: str | None = None) -> str:
-    """A column's name and the type that it must have, on one line. ``date`` says how a target without dates has them."""
+    """A column's name and its expected type, on one line. ``date`` says how a target without dates has them."""
     if column.kind == "category":
         return f"{quoted(column.name)} is {_CATEGORIES.get(column.storage, _DATES.get(column.storage, 'text'))}"
     return f"{quoted(column.name)} is {'a number' if column.kind == 'number' else date or _DATES[column.storage]}"

@@ -66,7 +66,7 @@ def to_owl(
     regions, answers = disjoint_pieces(rules)
     if (size := len(answers) + sum(map(len, regions))) > max_rules:
         raise InputError(f"These rules take {size:,} SWRL rules, and max_rules is {max_rules:,}. Raise it.")
-    cells = dict.fromkeys(rules.inputs, ()) if rows is None else _cells(rules, rows)
+    cells: dict[Column, Sequence[Any]] = dict.fromkeys(rules.inputs, ()) if rows is None else _cells(rules, rows)
     ontology = _Ontology(base_iri if base_iri[-1] in "#/" else f"{base_iri}#", class_name)
     for column, values in cells.items():
         ontology.add_column(column, values, tested=column in rules.inputs)

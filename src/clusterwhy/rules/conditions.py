@@ -32,7 +32,7 @@ class Printable(Struct, frozen=True, omit_defaults=True):
 
 def plain_number(value: Number | np.number, whole: bool = False) -> Number:
     """A finite Python number, which is an integer if ``whole`` and it has no fraction."""
-    number = value.item() if isinstance(value, np.generic) else value
+    number: Any = value.item() if isinstance(value, np.generic) else value
     if not math.isfinite(number):
         raise ValueError(f"a rule cannot hold the number {number}")
     return int(number) if whole and number == int(number) and abs(number) < 2**64 else number

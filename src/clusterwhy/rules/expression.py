@@ -6,6 +6,7 @@ from typing import Any
 import narwhals as nw
 
 from ..table.column import DAY, Column, Number
+from ..table.engines import among
 from ..table.lazy_cells import Reading, number_reading
 from .cells import cell, gap_cells
 from .conditions import COMPARE, AtLeast, Condition, Gap, Interval
@@ -23,8 +24,9 @@ def to_narwhals(rules: RuleSet) -> nw.Expr:
 def answer(rules: RuleSet, readings: Readings) -> nw.Expr:
     if rules.task == "number":
         return _first(rules, [_formula(rule.outcome, readings) for rule in rules], readings)
-    dtype = {bool: nw.Boolean, int: nw.Int64, float: nw.Float64, str: nw.String}[type(rules[0].outcome)]
-    return _first(rules, [nw.lit(rule.outcome, dtype) for rule in rules], readings).cast(dtype)
+    outcomes: list[Any] = [rule.outcome for rule in rules]
+    dtype = {bool: nw.Boolean(), int: nw.Int64(), float: nw.Float64(), str: nw.String()}[type(outcomes[0])]
+    return _first(rules, [nw.lit(outcome, dtype) for outcome in outcomes], readings).cast(dtype)
 
 
 def fired(rules: RuleSet, readings: Readings) -> nw.Expr:
@@ -59,7 +61,7 @@ def _holds(condition: Condition, readings: Readings) -> nw.Expr:
     else:
         codes = {column.categories.index(category) for category in condition.categories}
         cells = [value for value, code in reading.codes.items() if code in codes]
-        test = reading.value.is_in(cells) if cells else reading.is_gap  # Which is false wherever it counts.
+        test = among(reading.value, cells) if cells else reading.is_gap  # Which is false wherever it counts.
         test = ~test if condition.negated else test
     return reading.is_gap | test if condition.missing else ~reading.is_gap & test
 

@@ -41,12 +41,12 @@ def first_matches(
             for row in range(BLOCK):
                 inside[row] = rule
             for test in range(firsts[rule], firsts[rule + 1]):
-                slot, low, high = np.uintp(slots[test]), lows[test], highs[test]
+                at, low, high = np.uintp(slots[test]), lows[test], highs[test]
                 if passes_gap[test]:  # NaN fails every comparison.
                     for row in range(BLOCK):
-                        inside[row] |= -((block[slot, row] < low) | (block[slot, row] > high))
+                        inside[row] |= -((block[at, row] < low) | (block[at, row] > high))
                 else:
                     for row in range(BLOCK):
-                        inside[row] |= ((block[slot, row] >= low) & (block[slot, row] <= high)) - 1
+                        inside[row] |= ((block[at, row] >= low) & (block[at, row] <= high)) - 1
             for row in range(size):
                 found[row] = found[row] if inside[row] < 0 else rule

@@ -22,7 +22,7 @@ _CHUNK = 16_384
 
 
 class _Test(NamedTuple):
-    """``low <= x <= high`` for the value in a slot. A column has a slot, and so has each condition that is no interval."""
+    """``low <= x <= high`` for the value in a slot. Each column has a slot, as has each other kind of condition."""
 
     slot: int
     low: float
@@ -129,7 +129,7 @@ def _is_plain_matrix(X: Any, columns: Sequence[Column]) -> bool:
 
 
 def _only_row(X: Any, columns: Sequence[Column]) -> list[Any] | None:
-    """The cells for ``columns`` as Python objects, if ``X`` is one row that has them under their own names or places."""
+    """The cells for ``columns`` as Python objects, if ``X`` is one row. None stands for a cell not found."""
     if type(X) is np.ndarray:
         if not columns or X.shape != (1, columns[0].width) or X.dtype.kind not in "fiuO":
             return None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
 from typing import IO
 
@@ -33,7 +34,7 @@ def write_rows(rows: pl.LazyFrame, path: PathLike) -> None:
         if kind == "parquet":
             rows.sink_parquet(out)
         elif kind == "xlsx":
-            _write_workbook(collected(nw.from_native(rows.head(_EXCEL_ROWS + 1))), out)
+            out.write(_workbook(collected(nw.from_native(rows.head(_EXCEL_ROWS + 1)))))
         else:
             *names, added = rows.collect_schema().names()
             rows = renamed(_with_inert_answers(rows), [*names, _inert_name(added)])
@@ -98,7 +99,7 @@ def _with_inert_answers(rows: pl.LazyFrame) -> pl.LazyFrame:
     return rows.with_columns(_inert(pl.last())) if rows.collect_schema().dtypes()[-1] == pl.String else rows
 
 
-def _write_workbook(frame: pl.DataFrame, out: IO[bytes]) -> None:
+def _workbook(frame: pl.DataFrame) -> bytes:
     from xlsxwriter import Workbook
 
     if frame.height > _EXCEL_ROWS:
@@ -112,6 +113,8 @@ def _write_workbook(frame: pl.DataFrame, out: IO[bytes]) -> None:
         "strings_to_urls": False,
         "nan_inf_to_errors": True,
         "remove_timezone": True,
+        "in_memory": True,
     }
-    with Workbook(out, options) as book:
+    with Workbook(out := BytesIO(), options) as book:
         frame.write_excel(book, dtype_formats=dict.fromkeys((pl.Int64, pl.Int32, pl.Float64, pl.Float32), "General"))
+    return out.getvalue()

@@ -46,7 +46,7 @@ def renamed(native: Any, names: Sequence[str]) -> Any:
 
 
 def with_draws(frame: Frame, seed: int) -> Frame:
-    """Add the column ``DRAW``: an integer below ``DRAWS`` that depends on the seed and the row's place, not its cells."""
+    """Add the column ``DRAW``: an integer below ``DRAWS``, from the seed and the row's place, not its cells."""
     native = frame.to_native()
     if engine_of(native) == "polars":
         return nw.from_native(native.with_row_index(DRAW).with_columns(pl.col(DRAW).hash(seed) % DRAWS))
@@ -71,6 +71,26 @@ def with_microseconds(frame: Frame, source: str, name: str) -> Frame:
         "timestamp_ntz": f"{midnight} + CAST(({seconds}) * 1000000 AS BIGINT)",
     }
     return _with_sql(frame, by_type[dict(native.dtypes)[source]], name)
+
+
+def among(value: nw.Expr, cells: Sequence[Any]) -> nw.Expr:
+    """``is_in``, in short lists: DuckDB makes a join of a longer one, and then returns the rows in any order."""
+    size = 4 if len(cells) <= 400 else len(cells)
+    return nw.any_horizontal(
+        *(value.is_in(cells[at : at + size]) for at in range(0, len(cells), size)), ignore_nulls=False
+    )
+
+
+def with_lookup(frame: Frame, source: str, known: dict[str, Any], name: str) -> Frame:
+    """Add the value that ``known`` has for each cell's text, or null. For DuckDB and Spark."""
+    native = frame.to_native()
+    if engine_of(native) == "spark":
+        return frame.with_columns(nw.col(source).cast(nw.String).replace_strict(known, default=None).alias(name))
+    from duckdb import ColumnExpression, ConstantExpression, FunctionExpression, StarExpression
+
+    pairs = FunctionExpression("map", ConstantExpression(list(known)), ConstantExpression(list(known.values())))
+    found = FunctionExpression("map_extract_value", pairs, ColumnExpression(source).cast("VARCHAR"))
+    return nw.from_native(native.select(StarExpression(), found.alias(name)))
 
 
 def collected(frame: Frame) -> pl.DataFrame:

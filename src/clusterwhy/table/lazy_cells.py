@@ -9,16 +9,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import narwhals as nw
-import numpy as np
 import polars as pl
 
 from ..support.errors import InputError
 from .column import Column
 from .encoding import Encoder, check_strays
-from .engines import Frame, collected, engine_of, with_microseconds
+from .engines import Frame, among, collected, engine_of, with_lookup, with_microseconds
 from .lazy import LazyTable
 from .loading import find_columns
-from .table import gaps
 from .text import Parsed
 
 _MOST_SPELLINGS = {"category": 100_000, "number": 10_000, "date": 10_000}
@@ -59,7 +57,8 @@ def read_lazily(table: LazyTable, columns: Sequence[Column]) -> tuple[Frame, dic
 
     Text that should be numbers or dates costs a pass over the table, which refuses it if much of it is neither.
     """
-    frame, readings, unsure = table.records, {}, []
+    readings: dict[str, Reading] = {}
+    frame, unsure = table.records, []
     schema, encoder = frame.collect_schema(), Encoder(table.head)
     for at, column in zip(find_columns(table.head, columns), columns, strict=True):
         key, name = table.keys[at], f"value{len(readings)}"
@@ -78,8 +77,7 @@ def read_lazily(table: LazyTable, columns: Sequence[Column]) -> tuple[Frame, dic
             unsure += [reader] * (column.kind != "category")
         else:
             reader = _CellReader(table, at, column, first)
-            value, codes = reader.looked_up()
-            frame = frame.with_columns(value.alias(name))
+            frame, codes = reader.looked_up(frame, name)
             readings[column.name] = Reading(nw.col(name), nw.col(name).is_null(), codes)
     if unsure:
         _check_text(table, unsure)
@@ -105,7 +103,7 @@ class _CellReader:
         def read(cells: pl.Series) -> pl.Series:
             values = self.parse(cells).values
             if values.dtype == object:
-                return pl.Series(np.where(gaps(values), None, values).tolist(), dtype=self.dtype)
+                return pl.Series([value if value == value else None for value in values], dtype=self.dtype)
             return pl.Series(values, nan_to_null=True).cast(self.dtype)
 
         return pl.col(self.key).map_batches(read, self.dtype, is_elementwise=True)
@@ -122,21 +120,22 @@ class _CellReader:
 
         return pl.col(self.key).map_batches(find, pl.String, is_elementwise=True)
 
-    def looked_up(self) -> tuple[nw.Expr, dict[Any, int]]:
-        """An expression for DuckDB or Spark that is null at a gap, and the codes of its values if they are categories."""
+    def looked_up(self, frame: Frame, name: str) -> tuple[Frame, dict[Any, int]]:
+        """A DuckDB or Spark frame with the values added, null at a gap, and for categories the codes of the values."""
         text = nw.col(self.key).cast(nw.String)
         if self.column.kind == "category":
             spellings, values = self._distinct(self.table.rows, text)
             blank = [spelling for spelling, code in zip(spellings, values, strict=True) if code != code]
             codes = {spelling: int(code) for spelling, code in zip(spellings, values, strict=True) if code >= 0}
-            return nw.when(~text.is_in(blank)).then(text) if blank else text, codes
-        is_plain = text.str.contains(_PLAIN_NUMBER[self.decimal]) if self.column.kind == "number" else nw.lit(False)
-        number = nw.when(is_plain).then(text.str.replace_all(",", ".", literal=True))
-        number = number.cast(nw.Float64 if self.dtype == pl.Float64 else nw.Int64)
+            return frame.with_columns((nw.when(~among(text, blank)).then(text) if blank else text).alias(name)), codes
+        is_plain = text.str.contains(_PLAIN_NUMBER[self.decimal]) if self.column.kind == "number" else text.is_null()
+        digits = nw.when(is_plain).then(text.str.replace_all(",", ".", literal=True))
+        number: nw.Expr = digits.cast(nw.Float64 if self.dtype == pl.Float64 else nw.Int64)
         spellings, values = self._distinct(self.table.rows.filter(~is_plain), text)
         if known := {spelling: value for spelling, value in zip(spellings, values, strict=True) if value == value}:
-            number = text.replace_strict(known, default=number)
-        return nw.when(~number_reading(number, self.column, is_float=False).is_gap).then(number), {}
+            frame, number = with_lookup(frame, self.key, known, name), nw.coalesce(number, name)
+        is_gap = number_reading(number, self.column, is_float=False).is_gap
+        return frame.with_columns(nw.when(~is_gap).then(number).alias(name)), {}
 
     def _distinct(self, rows: Frame, text: nw.Expr) -> tuple[list[str], list[Any]]:
         """The distinct cells as the engine spells them, and their values."""

@@ -85,7 +85,7 @@ def _parsed(path: Path) -> Any:
 def _members(graph: Any, class_name: str | None, path: PathLike) -> set[Any]:
     from rdflib import RDF, RDFS, URIRef
 
-    members = defaultdict(set)
+    members: defaultdict[Any, set[Any]] = defaultdict(set)
     for kind in set(graph.objects(None, RDF.type)):
         individuals = set(graph.subjects(RDF.type, kind))
         for above in graph.transitive_objects(kind, RDFS.subClassOf):
