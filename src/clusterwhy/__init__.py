@@ -26,6 +26,7 @@ _HOMES = {
     "CREAM": "clustering.box_clusterers",
     "ThresholdTree": "clustering.threshold_tree",
     "CLASSIX": "clustering.classix",
+    "pipeline_rules": "clustering.pipelines",
     "OrCHiD": "tuning.orchid",
     "PEDRO": "tuning.pedro",
     "CRASH": "tuning.crash",

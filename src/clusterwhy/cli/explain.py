@@ -6,6 +6,8 @@ from typing import Annotated
 from cyclopts import Group, Parameter
 
 from ..support.writing import check_outputs
+from .cluster_options import ClusterOptions
+from .beef_options import BeefOptions
 from .options import COLUMNS, ColumnOptions, Json, ReadingOptions, Seed, pairs, print_json
 
 _OUTPUT = Group("Output", sort_key=1)
@@ -24,7 +26,9 @@ def explain(
     save: Annotated[Path | None, Parameter(group=_OUTPUT)] = None,
     as_json: Annotated[Json, Parameter(group=_OUTPUT)] = False,
     seed: Seed = 0,
+    clustering: ClusterOptions = ClusterOptions(),
     columns: ColumnOptions = ColumnOptions(),
+    beef: BeefOptions = BeefOptions(),
     reading: ReadingOptions = ReadingOptions(),
 ) -> None:
     """Say what each cluster is, as short rules, and how far to trust them.
@@ -50,15 +54,24 @@ def explain(
     save
         Write the rules and findings as JSON, for apply, why, check and export.
     """
-    check_outputs([output, save], file)
+    check_outputs([output, save, *beef.paths], file)
+    beef.check(method, output, save, as_json)
     names, options = pairs("--rename", rename, "0=Savers"), columns.keywords | reading.keywords
+    chosen = clustering.method(method, clusters, seed)
+    if beef.given:
+        chosen = None if beef.stops_early else beef.estimator(seed)
+        clusters = beef.n_clusters if clusters is None and labels is None else clusters
     from .. import explaining
 
     result = explaining.explain(
-        file, labels, n_clusters=clusters, method=method, profile=profile, random_state=seed, **options
+        file, labels, n_clusters=clusters, method=chosen, profile=profile, random_state=seed, **options
     )
     if names:
         result = result.rename(names)
+    if beef.stops_early:
+        beef.preview(result)
+        return
+    beef.write(result)
     if output:
         result.report(output)
     if save:

@@ -1,17 +1,17 @@
 """ExACT and CREAM: clusters as boxes within boxes."""
 
-from typing import Any, ClassVar, Self, get_args
+from typing import Any, ClassVar, Self
 
 from msgspec.structs import replace
 
 from ..rules.outputs import Output, read_target
 from ..rules.simplify import from_tree
-from ..support.errors import check_between, check_choice, check_whole
-from ..table.points import Embedding, Scaling
+from ..support.errors import check_between, check_whole
 from ..table.sampling import as_generator
 from ..table.table import Table
 from .estimator import RuleClusterer
 from .regions import Problem, Region, grown
+from .scaling import Scaling, fit_scaler
 from .tight import tightened
 
 _DETAILS = """
@@ -32,7 +32,8 @@ _DETAILS = """
     max_columns
         The most columns that one box tests.
     scaling
-        How columns are scaled for distances: ``"minmax"``, ``"standard"`` or ``"none"``. Rules are in original units.
+        How columns are scaled for distances: ``"minmax"``, ``"standard"``, ``"tamed"`` or ``"none"``.
+        Rules are in original units.
 
     Attributes
     ----------
@@ -93,16 +94,13 @@ class BoxClusterer(RuleClusterer):
         check_between("error_threshold", self.error_threshold, 0)
         check_whole("max_components", self.max_components, 2)
         check_whole("max_columns", self.max_columns, 1)
-        check_choice("scaling", self.scaling, get_args(Scaling))
         if self.max_rules is not None:
             check_whole("max_rules", self.max_rules, 1)
         gives_ids = self.output == "cluster" or (self.output is None and y is None)
         target = None if gives_ids and y is None else read_target(table, y, None if gives_ids else self.output)
         seed = int(as_generator(self.random_state).integers(2**31))
         limits = (self.max_components, self.max_columns)
-        return Region(
-            Problem(table, Embedding.fit(table, self.scaling), target, gives_ids, self._nested, *limits, seed)
-        )
+        return Region(Problem(table, fit_scaler(table, self.scaling), target, gives_ids, self._nested, *limits, seed))
 
 
 class ExACT(BoxClusterer):

@@ -1,15 +1,17 @@
 """What the clusterers that end in a rule set share."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sklearn.base import ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ..rules.estimator import RuleEstimator
-from ..rules.reasons import Reason
 from ..rules.ruleset import RuleSet
 from ..table.labels import read_labels
 from ..table.table import Table, Values
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 class RuleClusterer(ClusterMixin, RuleEstimator):
@@ -25,10 +27,16 @@ class RuleClusterer(ClusterMixin, RuleEstimator):
     def fit_predict(self, X: Any, y: Any = None) -> Values:
         return self.fit(X, y).labels_
 
-    def explain(self, row: Any = None) -> RuleSet | Reason:
+    def explain(self, row: Any = None) -> Any:
         """The rules, or for one row of values, the rule that it meets and the earlier ones that it escapes."""
         check_is_fitted(self)
         return self.rules_ if row is None else self.rules_.why(row)
+
+    def plot(self, row: Any = None, ax: "Axes | None" = None) -> "Axes":
+        """Draw the tree, with the path of one row of values if given."""
+        from ..report.tree_plot import plot_tree
+
+        return plot_tree(self.explain(), row, ax)
 
     def score(self, X: Any, y: Any, metric: str | None = None) -> Any:
         """A score against ``y``: by default the adjusted Rand index for cluster ids, accuracy for labels, or R2."""

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
 from sklearn.metrics import pairwise_distances_argmin
+from threadpoolctl import threadpool_limits
 
 from ..rules.conditions import Condition, all_hold
 from ..rules.outputs import Target, cluster_error, region_error, region_outcome
@@ -18,10 +19,10 @@ from ..rules.ruleset import RuleSet
 from ..rules.simplify import from_tree
 from ..search.boxes import best_box
 from ..search.polish import polished
-from ..table.points import Embedding
 from ..table.sampling import stratified_sample
 from ..table.table import Floats, Indices, Mask, Table
 from .candidates import candidates, commonest_classes, neighbour_count
+from .scaling import Scaler, measurable
 
 Box = tuple[Condition, ...]
 
@@ -42,7 +43,7 @@ class Problem:
     """
 
     table: Table
-    embedding: Embedding
+    scaler: Scaler
     target: Target | None
     gives_ids: bool
     nested: bool
@@ -55,7 +56,7 @@ class Problem:
         return None if self.gives_ids else self.target
 
     def points(self, rows: Indices) -> Floats:
-        return self.embedding.transform(self.table.take(rows))
+        return measurable(self.scaler.transform(self.table.take(rows)))
 
     def error(self, rows: Indices) -> float:
         if self.answers is None:
@@ -105,7 +106,8 @@ class Region:
             return None
         rng = np.random.default_rng([problem.seed, len(self.path), *self.path])
         sample = _sample(problem, self.rows, rng)
-        box = min(scored_boxes(problem, sample, rng), key=lambda scored: scored[0], default=((), None))[1]
+        with threadpool_limits(1):  # Threads add up in another order, and only slow such small fits down.
+            box = min(scored_boxes(problem, sample, rng), key=lambda scored: scored[0], default=((), None))[1]
         if box is None:
             return None
         if len(sample) < len(self.rows):

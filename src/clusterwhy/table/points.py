@@ -5,12 +5,16 @@ from typing import Literal, Self
 
 import numpy as np
 
+from ..support.threads import in_threads
 from .column import Column
 from .table import Floats, Indices, Table
 
 Scaling = Literal["none", "minmax", "standard"]
 
 MAX_INDICATORS = 30
+
+# Rows converted at a time, so that a table stored by row is read from memory once.
+_BLOCK = 16_384
 
 
 @dataclass(frozen=True)
@@ -42,35 +46,41 @@ class Embedding:
 
     @classmethod
     def fit(cls, table: Table, scaling: Scaling = "minmax") -> Self:
-        axes = []
-        for index, column in enumerate(table.columns):
-            values = table[column].astype(np.float64, copy=False)
-            finite = values[np.isfinite(values)]
+        def axes_of(index: int) -> list[tuple[float, ...]]:
+            column = table.columns[index]
+            finite = np.ascontiguousarray(table[column], np.float64)
+            if not (is_finite := np.isfinite(finite)).all():
+                finite = finite[is_finite]
             if column.kind == "category":
                 counts = np.bincount(finite[finite >= 0].astype(np.intp))
                 commonest = np.sort(np.argsort(-counts, kind="stable")[:MAX_INDICATORS])
-                axes += [(index, float(code), 0.0, 0.0, 1.0, 0.0, 1.0) for code in commonest]
-                continue
+                return [(index, float(code), 0.0, 0.0, 1.0, 0.0, 1.0) for code in commonest]
             finite = finite if finite.size else np.zeros(1)
             low, high, fill = finite.min(), finite.max(), np.median(finite[:: max(1, finite.size // 20_000)])
             shift, scale = (low, high - low) if scaling == "minmax" else (0.0, 1.0)
-            if scaling == "standard":
-                shift, scale = finite.mean(), finite.std()
-            axes.append((index, np.nan, fill, low, high, shift, scale or 1.0))
+            if scaling == "standard" and high > low:  # The squares of the values themselves could overflow.
+                shift, scale = finite.mean(), (high - low) * ((finite - low) / (high - low)).std()
+            return [(index, np.nan, fill, low, high, shift, scale or 1.0)]
+
+        each = in_threads if len(table) > _BLOCK else map
+        axes = [axis for some in each(axes_of, range(len(table.columns))) for axis in some]
         source, *rest = np.array(axes, dtype=np.float64).reshape(-1, 7).T
         return cls(table.columns, source.astype(np.intp), *rest)
 
-    def transform(self, table: Table) -> Floats:
-        """The points, as (rows, axes), stored by column."""
-        points = np.empty((len(table), len(self.source)), order="F")
-        for axis, out in enumerate(points.T):
-            values = table[self.columns[self.source[axis]]]
-            if not np.isnan(self.category[axis]):
-                out[:] = values == self.category[axis]
-                continue
-            out[:] = values
-            if not np.isfinite(out).all():
-                np.nan_to_num(out, copy=False, nan=self.fill[axis], neginf=self.low[axis], posinf=self.high[axis])
-            out -= self.shift[axis]
-            out /= self.scale[axis]
+    def transform(self, table: Table, order: Literal["C", "F"] = "F") -> Floats:
+        """The points, as (rows, axes), stored by column unless ``order`` is ``"C"``."""
+        points = np.empty((len(table), len(self.source)), order=order)
+
+        def fill(rows: slice) -> None:
+            block = np.empty(points[rows].shape, order="F")
+            for axis, out in enumerate(block.T):
+                values = table[self.columns[self.source[axis]]][rows]
+                out[:] = values if np.isnan(self.category[axis]) else values == self.category[axis]
+                if not np.isfinite(out).all():
+                    np.nan_to_num(out, copy=False, nan=self.fill[axis], neginf=self.low[axis], posinf=self.high[axis])
+            block -= self.shift
+            block /= self.scale
+            points[rows] = block
+
+        in_threads(fill, (slice(start, start + _BLOCK) for start in range(0, len(table), _BLOCK)))
         return points

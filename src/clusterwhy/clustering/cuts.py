@@ -1,0 +1,240 @@
+"""Trees of cuts that imitate k-means, as published: IMM, ExGreedy, ExShallow and ExKMC."""
+
+import heapq
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from ..support.threads import in_threads
+from ..table.table import Floats, Indices, Mask, Values
+from . import cut_kernels
+
+Result = TypeVar("Result")
+
+# Below this many rows, a node's axes are not worth spreading over threads.
+_THREADED_ROWS = 3000
+
+
+class Cut(NamedTuple):
+    """Points with ``x[axis] <= threshold`` go left."""
+
+    axis: int
+    threshold: float
+    left: "Tree"
+    right: "Tree"
+
+
+# A leaf is the index of its centre.
+Tree = Cut | int
+
+
+class Choice(NamedTuple):
+    """A possible cut. The least is the best: the lowest cost, then the lowest axis, then the lowest threshold."""
+
+    cost: float
+    axis: int
+    threshold: float
+
+
+NO_CHOICE = Choice(np.inf, 0, 0.0)
+
+
+def leaf_rows(tree: Tree, points: Values, rows: Indices | None = None) -> Iterator[tuple[int, Indices]]:
+    """Each leaf from left to right, with the rows that reach it."""
+    rows = np.arange(len(points)) if rows is None else rows
+    if isinstance(tree, Cut):
+        is_left = points[:, tree.axis][rows] <= tree.threshold
+        yield from leaf_rows(tree.left, points, rows.compress(is_left))
+        yield from leaf_rows(tree.right, points, rows.compress(~is_left))
+    else:
+        yield tree, rows
+
+
+def tree_labels(tree: Tree, points: Values) -> Indices:
+    labels = np.empty(len(points), np.intp)
+    for leaf, rows in leaf_rows(tree, points):
+        labels[rows] = leaf
+    return labels
+
+
+def leaves_of(tree: Tree) -> list[int]:
+    return leaves_of(tree.left) + leaves_of(tree.right) if isinstance(tree, Cut) else [tree]
+
+
+def means_of(points: Floats, labels: Indices, fallback: Floats) -> Floats:
+    """Each cluster's mean, or its row of ``fallback`` if it has no rows."""
+    sizes = np.bincount(labels, minlength=len(fallback))[:, None]
+    sums = np.array([np.bincount(labels, values, len(fallback)) for values in points.T]).T
+    return np.where(sizes > 0, sums / np.maximum(sizes, 1), fallback)
+
+
+def cost_about(points: Floats, labels: Indices, centres: Floats) -> float:
+    """The summed squared distance from the rows to their centres."""
+    return sum(float(np.square(values - own[labels]).sum()) for values, own in zip(points.T, centres.T, strict=True))
+
+
+def tree_cost(tree: Tree, points: Floats, centres: Floats) -> float:
+    """The k-means cost of the tree's clusters about their own means."""
+    labels = tree_labels(tree, points)
+    return cost_about(points, labels, means_of(points, labels, centres))
+
+
+def imm(points: Floats, centres: Floats, labels: Indices) -> Tree:
+    """Part the centres by the cuts that separate the fewest rows from their own centre."""
+
+    def grow(rows: Indices, held: Indices) -> Tree:
+        if len(held) == 1:
+            return int(held[0])
+        own = np.searchsorted(held, np.arange(len(centres)))[labels[rows]]
+        _, axis, threshold = _fewest_mistakes(points, rows, own, centres[held])
+        is_left, held_left = points[:, axis][rows] <= threshold, centres[held, axis] <= threshold
+        left, right = rows.compress(is_left & held_left[own]), rows.compress(~is_left & ~held_left[own])
+        return Cut(axis, threshold, grow(left, held[held_left]), grow(right, held[~held_left]))
+
+    return grow(np.arange(len(points)), np.arange(len(centres)))
+
+
+def _fewest_mistakes(points: Floats, rows: Indices, own: Indices, centres: Floats) -> Choice:
+    """A histogram bounds each axis's mistakes from both sides, so that few axes need sorting."""
+
+    def bounds(axis: int) -> tuple[float, float]:
+        if not np.ptp(centres[:, axis]) > 1e-290:
+            return 0 if np.ptp(centres[:, axis]) else np.inf, np.inf
+        starts, ends = np.zeros((2, 1024), np.intp)
+        cut_kernels.count_crossings(points[:, axis], rows, own, centres[:, axis].copy(), starts, ends)
+        after_bin = np.cumsum(starts - ends)
+        return (after_bin - starts)[1:-1].min(), after_bin[1:-3].min()
+
+    at_least, at_most = np.array(_each_axis(bounds, points, rows)).T
+    best = NO_CHOICE
+    for axis in np.flatnonzero(at_least <= at_most.min()).tolist():
+        if at_least[axis] < best.cost:
+            values, homes = points[:, axis][rows], centres[own, axis]
+            starts, ends = np.sort(np.minimum(values, homes)), np.sort(np.maximum(values, homes))
+            low, high = centres[:, axis].min(), centres[:, axis].max()
+            cuts = np.append(low, ends[(low < ends) & (ends < high)])  # Mistakes fall only where a span ends.
+            mistakes = np.searchsorted(starts, cuts, "right") - np.searchsorted(ends, cuts, "right")
+            best = min(best, Choice(mistakes.min(), axis, cuts[mistakes.argmin()]))
+    return best
+
+
+def exshallow(points: Floats, centres: Floats, depth_factor: float) -> Tree:
+    """Part the centres by the cuts that add least cost, plus ``depth_factor`` for each level. With 0, ExGreedy."""
+    is_first = np.zeros(len(points), bool)
+    is_first[np.unique(np.ascontiguousarray(points + 0.0).view(f"V{8 * points.shape[1]}"), return_index=True)[1]] = True
+
+    def grow(rows: Indices, held: Indices, bounded: Mask) -> Tree:
+        if len(held) == 1:
+            return int(held[0])
+        distances = cdist(points[rows], centres[held], "sqeuclidean")
+        before = distances.min(axis=1).sum() or 1.0
+
+        def on_axis(axis: int) -> tuple[bool, Choice]:
+            values = points[:, axis][rows]
+            order = np.argsort(values)
+            cuts, costs, n_rows, n_centres = _cut_costs(values[order], order, distances, centres[held, axis])
+            distinct = np.append(0, np.cumsum(is_first[rows[order]]))
+            is_fair = (distinct[n_rows] >= n_centres) & (distinct[-1] - distinct[n_rows] >= len(held) - n_centres)
+            costs /= before
+            if depth_factor and len(rows):
+                costs += depth_factor * _depths(len(rows), len(held), n_rows, n_centres, bounded[axis])
+            # Where no cut leaves each side as many different rows as centres, the centres must be parted all the same.
+            if is_fair.any():
+                costs[~is_fair] = np.inf
+            return not is_fair.any(), _least(costs, axis, cuts)
+
+        _, axis, threshold = min(_each_axis(on_axis, points, rows))[1]
+        is_left, held_left = points[:, axis][rows] <= threshold, centres[held, axis] <= threshold
+        left, right = bounded.copy(), bounded.copy()
+        left[axis, 0] = right[axis, 1] = True
+        return Cut(
+            axis, threshold, grow(rows[is_left], held[held_left], left), grow(rows[~is_left], held[~held_left], right)
+        )
+
+    return grow(np.arange(len(points)), np.arange(len(centres)), np.zeros((points.shape[1], 2), bool))
+
+
+def _cut_costs(
+    values: Floats, order: Indices, distances: Floats, centres: Floats
+) -> tuple[Floats, Floats, Indices, Indices]:
+    """Each threshold on one axis that parts the centres, its cost, and the rows and centres that it sends left."""
+    by_value = np.argsort(centres)
+    centres = centres[by_value]
+    changes, totals = np.zeros(len(values)), np.zeros(len(centres) - 1)
+    cut_kernels.side_costs(distances, order, by_value, np.searchsorted(centres, values, "right"), changes, totals)
+    cuts = np.unique(np.concatenate([values, centres]))
+    cuts = cuts[(centres[0] <= cuts) & (cuts < centres[-1])]
+    n_rows, n_centres = np.searchsorted(values, cuts, "right"), np.searchsorted(centres, cuts, "right")
+    moved = np.append(0, np.cumsum(changes))
+    costs = (totals - moved[np.searchsorted(values, centres[:-1])])[n_centres - 1] + moved[n_rows]
+    return cuts, costs, n_rows, n_centres
+
+
+def _depths(n_rows: int, n_centres: int, rows_left: Indices, centres_left: Indices, bounded: Mask) -> Floats:
+    depths, stack = np.empty(len(rows_left)), np.empty((n_centres + 1, 2), np.intp)
+    cut_kernels.expected_depths(n_rows, n_centres, rows_left, centres_left, stack, depths)
+    # A bound that replaces one on the path makes the rule no longer.
+    return depths - (bounded[0] * rows_left + bounded[1] * (n_rows - rows_left)) / n_rows
+
+
+def exkmc(tree: Tree, points: Floats, centres: Floats, max_leaves: int) -> Tree:
+    """Add the cuts that most lower the cost against the fixed centres, until there are ``max_leaves`` leaves."""
+    leaves = list(leaf_rows(tree, points))
+    if len(leaves) >= max_leaves:
+        return tree
+    distances = cdist(centres, points, "sqeuclidean")
+    nearest = distances.argmin(axis=0)
+    labels: list[int] = []
+    pending: list[tuple[Choice, int, Indices]] = []
+
+    def add_leaf(rows: Indices, label: int) -> int:
+        own = distances[:, rows]
+        labels.append(int(own.sum(axis=1).argmin()) if len(rows) else label)
+        if (nearest[rows] != labels[-1]).any():
+            best = min(_each_axis(partial(_surrogate_cut, points, rows, own), points, rows))
+            heapq.heappush(pending, (best, len(labels) - 1, rows))
+        return len(labels) - 1
+
+    for label, rows in leaves:
+        add_leaf(rows, label)
+    splits: dict[int, Cut] = {}
+    while pending and pending[0][0].cost < np.inf and len(leaves) + len(splits) < max_leaves:
+        (_, axis, threshold), leaf, rows = heapq.heappop(pending)
+        is_left = points[:, axis][rows] <= threshold
+        splits[leaf] = Cut(axis, threshold, add_leaf(rows[is_left], 0), add_leaf(rows[~is_left], 0))
+
+    def expanded(leaf: int) -> Tree:
+        return with_leaves(splits[leaf], expanded) if leaf in splits else labels[leaf]
+
+    positions = iter(range(len(leaves)))
+    return with_leaves(tree, lambda _: expanded(next(positions)))
+
+
+def _surrogate_cut(points: Floats, rows: Indices, distances: Floats, axis: int) -> Choice:
+    values = points[:, axis][rows]
+    order = np.argsort(values)
+    values, left = values[order], np.cumsum(distances.take(order, axis=1), axis=1)
+    changes = left.min(axis=0) + (left[:, -1:] - left).min(axis=0) - left[:, -1].min()
+    ends = np.flatnonzero(values[:-1] < values[1:])
+    # Where no cut gains, the most even one wins. Otherwise the tree would peel off a row at a time.
+    changes[ends] += 1e-12 * left[:, -1].min() * np.abs(1 - 2 * (ends + 1) / len(rows))
+    return _least(changes[ends], axis, values[ends])
+
+
+def with_leaves(tree: Tree, replacement: Callable[[int], Tree]) -> Tree:
+    """The tree with each leaf replaced, from left to right."""
+    if not isinstance(tree, Cut):
+        return replacement(tree)
+    return tree._replace(left=with_leaves(tree.left, replacement), right=with_leaves(tree.right, replacement))
+
+
+def _least(costs: Floats, axis: int, thresholds: Floats) -> Choice:
+    return Choice(float(costs.min()), axis, float(thresholds[costs.argmin()])) if len(costs) else NO_CHOICE
+
+
+def _each_axis(work: Callable[[int], Result], points: Floats, rows: Indices) -> list[Result]:
+    axes = range(points.shape[1])
+    return in_threads(work, axes) if len(rows) >= _THREADED_ROWS else [work(axis) for axis in axes]
