@@ -6,8 +6,8 @@ from typing import Annotated
 from cyclopts import Group, Parameter
 
 from ..support.writing import check_outputs
-from .cluster_options import ClusterOptions
 from .beef_options import BeefOptions
+from .cluster_options import ClusterOptions
 from .options import COLUMNS, ColumnOptions, Json, ReadingOptions, Seed, pairs, print_json
 
 _OUTPUT = Group("Output", sort_key=1)

@@ -8,7 +8,7 @@ from ..support.threads import in_threads
 from ..table.column import DAY, Column
 from ..table.labels import Labels
 from ..table.sampling import rows_by_class, stratified_sample
-from ..table.table import Floats, Indices, Table, gaps
+from ..table.table import Floats, Indices, Table, Values, gaps
 
 # Typical values of fewer rows than this would give single rows away.
 FEWEST_ROWS = 5
@@ -111,7 +111,7 @@ class _View:
         return Trait(name, effect, percent(self.inside[code, level]), percent(self.outside[code, level]), category)
 
 
-def _shares(mass: Floats) -> Floats:
+def _shares(mass: Values) -> Floats:
     return np.clip(mass / np.maximum(mass.sum(axis=1, keepdims=True), 1e-12), 0, 1).round(9)
 
 
@@ -139,9 +139,11 @@ def rough_words(column: Column, value: float) -> str:
 
 def figures(profile: Table, labels: Labels) -> tuple[tuple[Figure, ...], ...]:
     """For each label, its figure for each column of ``profile``."""
-    groups = rows_by_class(labels.codes, len(labels.classes)) if profile.columns else [[]] * len(labels.classes)
+    if not profile.columns:
+        return ((),) * len(labels.classes)
+    groups = rows_by_class(labels.codes, len(labels.classes))
     columns = [(column, *_amounts(column, profile[column].astype(float))) for column in profile.columns]
-    return tuple(tuple(_figure(column, values[rows], *rest) for column, values, *rest in columns) for rows in groups)
+    return tuple(tuple(_figure(c, values[rows], flag, total) for c, values, flag, total in columns) for rows in groups)
 
 
 def _amounts(column: Column, values: Floats) -> tuple[Floats, bool, float]:

@@ -54,7 +54,7 @@ def _with_drawn_rows(
     wrong = 0
     for fold in range(4):
         teacher = _teacher(points[folds != fold], labels.codes[folds != fold])
-        wrong += np.count_nonzero(teacher.predict(points[folds == fold]) != labels.codes[folds == fold])
+        wrong += int(np.sum(teacher.predict(points[folds == fold]) != labels.codes[folds == fold]))
         if wrong >= most_error * len(table):
             return None
     drawn = _drawn_near(table, labels, rng)

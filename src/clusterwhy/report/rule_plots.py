@@ -61,7 +61,11 @@ def add_boxes(ax: Axes, rules: Sequence[Rule], key: Key, shown: Sequence[Column]
             continue
         colour = key.looks[key.labels.index(rule.outcome)].colour
         is_whole = set(rule.columns) <= names and not any(isinstance(part, AtLeast) for part in rule.conditions)
-        style = {"facecolor": to_rgba(colour, 0.07), "edgecolor": colour, "linestyle": "-" if is_whole else "--"}
+        style: dict[str, Any] = {
+            "facecolor": to_rgba(colour, 0.07),
+            "edgecolor": colour,
+            "linestyle": "-" if is_whole else "--",
+        }
         for left, right in _stretches(rule, shown[0], limits[0]):
             for bottom, top in _stretches(rule, shown[1], limits[1]):
                 ax.add_patch(Rectangle((left, bottom), right - left, top - bottom, linewidth=1.6, **style))

@@ -27,7 +27,7 @@ class RuleEstimator(BaseEstimator):
         loaded = load_table(source, screen=screen)
         self.n_features_in_ = len(source.names)
         self.left_out_ = loaded.left_out
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if source.named:
             self.feature_names_in_ = np.array(source.names, dtype=object)
         return loaded.table

@@ -64,7 +64,7 @@ def search_box(
         rows = sample.rewarded(np.array([2 * is_member - current.f1, 0 * is_member]))
         plan = Schedule(effort, *limits, price, price, hot, 0.1, int(rng.integers(2**62)))
         run(rows, current.packed, plan, records, columns)
-        for size in np.flatnonzero(records.rewards > -np.inf):
+        for size in np.flatnonzero(records.rewards > -np.inf).tolist():
             packed = records.list_of(size)
             if len(packed) > 1:
                 shares = sample.shares(packed[0])
@@ -80,9 +80,9 @@ def finished(sample: Sample, box: Box, table: Table, members: Mask, label: Label
     conditions: tuple[Condition, ...] = ()
     if found := sample.conditions(box.packed[0]):
         losses = (~members * (box.f1 * weights), members * ((2 - box.f1) * weights))
-        conditions = polished([found, []], table, losses.__getitem__)[0] or ()
+        conditions = polished([found, []], table, lambda index: losses[index])[0] or ()
     inside = all_hold(conditions, table)
-    return Rule(conditions, label, *map(np.count_nonzero, (inside, inside & members, members)))
+    return Rule(conditions, label, *(int(np.count_nonzero(rows)) for rows in (inside, inside & members, members)))
 
 
 def best_box(table: Table, members: Mask, label: Label, max_columns: int, rng: np.random.Generator) -> Rule:

@@ -1,5 +1,6 @@
 """Splitting a text file into a grid of cells, whatever its separator."""
 
+import codecs
 import csv
 import io
 import re
@@ -8,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-import charset_normalizer
+import chardet
 import polars as pl
 
 from ..support.errors import InputError
@@ -18,6 +19,8 @@ SPACES = " "  # As a separator, any run of spaces and tabs.
 _SEPARATORS = ("\t", ";", "|", ",", SPACES)
 _NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": SPACES, "pipe": "|"}
 _HEAD = 300
+# A few words cannot tell the Latin code pages apart, so only the commonest of them is a candidate.
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1251", "gb18030")
 
 
 @dataclass(frozen=True)
@@ -31,14 +34,30 @@ class Grid:
     separator: str | None = None
     lengths: tuple[int, ...] = ()
     newline: str = "\n"
-    marked: bool = False
+    encoding: str = "utf-8"
     preamble: str = ""
+
+    @property
+    def marked(self) -> bool:
+        """Whether a copy in UTF-8 needs a byte order mark, for the program that saved this file to read it."""
+        return self.encoding not in ("ascii", "utf-8")
 
 
 def read_grid(raw: bytes, separator: str | None, encoding: str | None) -> Grid:
-    decoded = charset_normalizer.from_bytes(raw, cp_isolation=[encoding] if encoding else None).best()
-    if decoded is None or "\0" in (text := str(decoded).rstrip("\0\x1a")):
-        raise InputError("it is not text, a workbook or Parquet. If it is text, name its encoding with --encoding")
+    encoding = (
+        encoding or chardet.detect(raw, max_bytes=len(raw) + 1, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
+    )
+    try:
+        text = raw.decode(encoding).rstrip("\0\x1a")
+    except LookupError:
+        raise InputError(f"there is no encoding {encoding!r}") from None
+    except UnicodeError:
+        raise InputError(
+            f"it is not {encoding} text, a workbook or Parquet. Name its encoding with --encoding"
+        ) from None
+    if "\0" in text:
+        raise InputError("it is not text, a workbook or Parquet: it holds NUL characters")
+    text = text.removeprefix("\ufeff")
     preamble = ""
     if hint := re.match(r'"?sep=(.)"?[\r\n]+', text):  # Excel's own way to name the separator.
         preamble, text, separator = hint[0], text[hint.end() :], separator or hint[1]
@@ -55,9 +74,7 @@ def read_grid(raw: bytes, separator: str | None, encoding: str | None) -> Grid:
     if separator == "\t" and (aligned := _without_padding(cells, lengths)) is not None:
         cells, lengths = aligned, []
     newline = "\r\n" if "\r\n" in head else "\n"
-    return Grid(
-        cells, separator, tuple(lengths), newline, decoded.bom or decoded.encoding not in ("ascii", "utf_8"), preamble
-    )
+    return Grid(cells, separator, tuple(lengths), newline, codecs.lookup(encoding).name, preamble)
 
 
 def _records(text: str, separator: str, strict: bool = False) -> Iterator[list[str]]:

@@ -114,6 +114,8 @@ def _parse(raw: bytes, options: FileOptions) -> File:
         grid, notes = read_sheet(raw, options.get("sheet"))
     else:
         grid = read_grid(raw, options.get("separator"), options.get("encoding"))
+        if not options.get("encoding") and not grid.encoding.startswith(("ascii", "utf")):
+            notes = (f"The file is not UTF-8, and was read as {grid.encoding}. If words look wrong, use --encoding.",)
     layout = find_layout(grid, options.get("header"))
     names, renamed = distinct_names(layout.names)
     body = grid.cells[:, layout.columns][layout.rows]

@@ -67,7 +67,7 @@ def read_labels(labels: Any, n_rows: int, *, allow_gaps: bool = False) -> Labels
     """Check and encode one label for each row, from a series of any library, an array or a list."""
     if labels is None:
         raise InputError("Labels are needed: this method requires y to be passed, but the target y is None.")
-    shape = labels.shape if hasattr(labels, "shape") else np.shape(labels)
+    shape = labels.shape if hasattr(labels, "shape") else np.asarray(labels, dtype=object).shape
     if len(shape) == 2 and shape[1] == 1:
         labels = np.asarray(labels)[:, 0]
     elif len(shape) != 1:

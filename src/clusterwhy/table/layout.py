@@ -16,7 +16,7 @@ _LOOK = 300
 _SUMMARY = re.compile(
     r"(?i)^\W*(?:grand |overall )?(?:totals?|totale|totaal|sum|summe|gesamt|gesamtergebnis|average|mean|合计|总计|合計)\W*$"
 )
-_FOOTNOTE = re.compile(r"(?i)^(?:[#*(©]|(?:source|notes?|generated|exported|end of)\b|\d+ rows)")
+_FOOTNOTE = re.compile(r"(?i)^(?:[#*(©`]|(?:source|notes?|generated|exported|end of)\b|\d+ rows)")
 
 
 @dataclass(frozen=True)
@@ -164,7 +164,7 @@ def _without_footer(cells: pl.DataFrame, rows: Indices, n_filled: Indices, head:
         last = [(cell or "").strip() for cell in cells.row(int(rows[-1]))]
         at, first = next((at, cell) for at, cell in enumerate(last) if cell)
         is_new = (cells.to_series(at) == first).sum() <= 1
-        is_word = not re.fullmatch(r"[\d\W]+", first)
+        is_word = not re.fullmatch(r"\W*\d[\d\W]*", first)
         stands_apart = rows[-1] - rows[-2] > 1 and rows[-2] - rows[0] < 1.5 * len(rows)
         is_note = (
             n_filled[rows[-1]] == 1 < head.width

@@ -10,13 +10,14 @@ _SHAPES: dict[DecimalMark, str] = {
     ".": rf"^[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:,\d\d)*(?:,\d{{3}})+)(?:\.\d*)?|\.\d+){_EXPONENT}$",
     ",": rf"^[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:\.\d{{3}})+)(?:,\d+)?|,\d+){_EXPONENT}$",
 }
+_WIDE_FORMS = dict(zip("−–－０１２３４５６７８９．，％", "---0123456789.,%", strict=True))
 _INFINITY = r"(?i)^[+-]?inf(?:inity)?$"
 
 
 def bare(text: pl.Series) -> pl.Series:
     """Drop what stands round the digits and between their groups, and put a minus sign first."""
     return (
-        text.str.replace_all("[−–]", "-")
+        text.str.replace_many(_WIDE_FORMS)
         .str.replace(r"^'|^=\x22(.*)\x22$", "${1}")
         .str.replace(rf"^([-+(]?)\s*{_CURRENCY}\s*", "${1}")
         .str.replace(rf"\s*(?:{_CURRENCY}|%)(\)?)$", "${1}")

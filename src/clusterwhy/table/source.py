@@ -61,13 +61,13 @@ def as_source(data: Any) -> Source:
         return _named(data.columns, lambda at: _from_pandas(data.iloc[:, at]), len(data))
     if dependencies.is_pyarrow_table(data):
         return _named(data.column_names, lambda at: pl.Series(data.column(at)), data.num_rows)
+    if hasattr(data, "toarray"):
+        raise InputError("Got a sparse matrix, but rules need a dense table. Pass X.toarray().")
     if dependencies.is_pandas_series(data) or isinstance(data, Mapping):
         return _from_mapping(dict(data))
     frame = nw.from_native(data, pass_through=True)
     if isinstance(frame, nw.DataFrame | nw.LazyFrame):
         return as_source((frame.collect() if isinstance(frame, nw.LazyFrame) else frame).to_polars())
-    if hasattr(data, "toarray"):
-        raise InputError("Got a sparse matrix, but rules need a dense table. Pass X.toarray().")
     array = np.asarray(data)
     return _from_array(np.asarray(data, dtype=object) if array.dtype.kind == "U" else array)
 
