@@ -91,7 +91,7 @@ def test_encodings_and_line_ends(read, encoding, newline):
 @pytest.mark.parametrize(
     ("word", "encoding"),
     [
-        ("España", "cp1252"),
+        ("Málaga y León", "cp1252"),
         ("Москва", "cp1251"),
         ("北京市朝阳区", "gbk"),
         ("厚呆姬撑" * 3, "utf-8"),

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from ..rules.conditions import Condition, Gap, Interval, Membership
 from ..rules.rule import Rule
-from ..rules.wording import printable
+from ..rules.wording import shortened
 from ..table.labels import Label
 
 UNCLEAR = "no clear pattern"
@@ -26,12 +26,15 @@ def cluster_names(descriptions: Mapping[Label, Rule]) -> dict[Label, str]:
         if not longer:
             break
         lengths |= {label: lengths[label] + 1 for label in longer}
-    return {label: f"{name} ({label})" if uses[name] > 1 and name != UNCLEAR else name for label, name in names.items()}
+    return {
+        label: f"{name} ({shortened(label)})" if uses[name] > 1 and name != UNCLEAR else name
+        for label, name in names.items()
+    }
 
 
 def _phrase(condition: Condition) -> str:
     assert isinstance(condition, Gap | Interval | Membership)
-    column, name = condition.column, printable(condition.column.name)
+    column, name = condition.column, shortened(condition.column.name)
     if isinstance(condition, Gap):
         return f"{name} {'missing' if condition.missing else 'known'}"
     if isinstance(condition, Interval):
@@ -42,5 +45,5 @@ def _phrase(condition: Condition) -> str:
         listed, negated = tuple(other for other in column.categories if other not in listed), False
     if len(listed) == 1 and (word := listed[0].casefold()) in _YES | _NO:
         return name if (word in _YES) != negated else f"no {name}"
-    shown = "/".join(map(printable, listed[:2])) + "/…" * (len(listed) > 2)
+    shown = "/".join(map(shortened, listed[:2])) + "/…" * (len(listed) > 2)
     return f"{name} {'not ' * negated}{shown}"

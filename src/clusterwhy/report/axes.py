@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.font_manager import fontManager
 from matplotlib.text import Text
 
-from ..rules.wording import printable
+from ..rules.wording import shortened
 
 _WIDE_FONTS = "Sans CJK|Source Han Sans|PingFang|Hiragino Sans|YaHei|WenQuanYi|Arial Unicode"
 
@@ -24,10 +24,7 @@ def ready(ax: Axes | None, size: tuple[float, float] = (6.4, 4.0)) -> Axes:
 
 def caption(text: object, most: int = 32) -> str:
     """A name, shortened in the middle to fit, with ``$`` escaped so that matplotlib does not read a formula."""
-    words = printable(str(text))
-    if len(words) > most:
-        words = f"{words[: most - 1 - most // 3]}…{words[-(most // 3) :]}"
-    return words.replace("$", r"\$")
+    return shortened(text, most).replace("$", r"\$")
 
 
 def finished(ax: Axes, title: str = "") -> Axes:

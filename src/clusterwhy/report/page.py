@@ -12,7 +12,7 @@ from ..description.fidelity import Step
 from ..description.profiles import FEWEST_ROWS, Trait
 from ..description.summary import N_RESAMPLES, Summary
 from ..rules.rule import Rule
-from ..rules.wording import condition_words, conjunction_words, percent, plural, printable
+from ..rules.wording import condition_words, conjunction_words, percent, plural, printable, shortened
 from . import sentences
 from .palette import looks
 
@@ -100,6 +100,7 @@ def _template() -> jinja2.Template:
     environment.filters |= {
         "percent": percent,
         "printable": printable,
+        "shortened": shortened,
         "conjunction": conjunction_words,
         "condition": condition_words,
         "count": "{:,}".format,

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from ..description.summary import POOR_FIT, Cluster, Summary, joint
 from ..rules.rule import Rule
-from ..rules.wording import conjunction_words, percent, plural, printable, quoted
+from ..rules.wording import conjunction_words, percent, plural, printable, quoted, shortened
 
 _MOST_LISTED = 8
 _MOST_NAMED = 4
@@ -20,8 +20,8 @@ def overview(summary: Summary) -> str:
 def answer(summary: Summary) -> str:
     """The report's opening, for a reader who goes no further."""
     found = sorted((cluster for cluster in summary.clusters if not cluster.is_noise), key=lambda cluster: -cluster.size)
-    largest = [f"{c.name} ({percent(c.size / summary.n_labelled)})" for c in found[:_MOST_NAMED]]
-    names = " and ".join(filter(None, [", ".join(largest[:-1]), largest[-1]]))
+    largest = [_introduced(cluster, summary.n_labelled) for cluster in found[:_MOST_NAMED]]
+    names = ("; and " if len(largest) > 2 else " and ").join(filter(None, ["; ".join(largest[:-1]), largest[-1]]))
     rows = "the rows" if summary.fidelity.basis == "fitted rows" else "rows that were held out"
     return (
         f"The {plural(summary.n_labelled, 'row')} fall into {plural(len(found), 'cluster')} {summary.origin}"
@@ -29,6 +29,11 @@ def answer(summary: Summary) -> str:
         f"A list of {plural(len(summary.rules), 'rule')} gives the right cluster for {percent(summary.fidelity.share)} "
         f"of {rows}, where guessing would give {percent(summary.fidelity.baseline)}."
     )
+
+
+def _introduced(cluster: Cluster, n_rows: int) -> str:
+    is_word = cluster.has_own_name and cluster.called == cluster.title
+    return f"{f'{shortened(cluster.title)}, with ' * is_word}{cluster.name} ({percent(cluster.size / n_rows)})"
 
 
 def left_out(summary: Summary) -> str:
@@ -72,7 +77,7 @@ def rule_cautions(summary: Summary) -> list[str]:
         )
     answered = {rule.outcome for rule in summary.rules}
     if lacking := [c for c in summary.clusters if c.label not in answered and not c.is_noise]:
-        names = some([f"{cluster.called} ({plural(cluster.size, 'row')})" for cluster in lacking])
+        names = some([f"{shortened(cluster.called)} ({plural(cluster.size, 'row')})" for cluster in lacking])
         cautions.append(f"No rule was found for {names}. The list gives those rows to other clusters.")
     return cautions
 
@@ -91,7 +96,7 @@ def fit_remark(cluster: Cluster) -> str:
 
 
 def stand_in_remark(cluster: Cluster) -> str:
-    swaps = [f"{quoted(swap.other)} would do as well as {quoted(swap.name)}" for swap in cluster.stand_ins]
+    swaps = [f"{_brief(swap.other)} would do as well as {_brief(swap.name)}" for swap in cluster.stand_ins]
     return f"{'; '.join(swaps)}." if swaps else ""
 
 
@@ -99,4 +104,8 @@ def stability_remark(kept: Mapping[str, float]) -> str:
     """How often a description keeps each of its columns when it is found again on half of the rows."""
     if all(share == 1 for share in kept.values()):
         return "Stable: every resample keeps these columns." if kept else ""
-    return f"Kept under resampling: {', '.join(f'{quoted(name)} {percent(share)}' for name, share in kept.items())}."
+    return f"Kept under resampling: {', '.join(f'{_brief(name)} {percent(share)}' for name, share in kept.items())}."
+
+
+def _brief(name: str) -> str:
+    return shortened(quoted(name), 60)

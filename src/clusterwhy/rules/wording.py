@@ -120,6 +120,12 @@ def printable(text: str) -> str:
     return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
+def shortened(text: object, most: int = 32) -> str:
+    """A printable name, cut in the middle to fit. It is for captions: a rule always has its names in full."""
+    words = printable(str(text))
+    return words if len(words) <= most else f"{words[: most - 1 - most // 3]}…{words[-(most // 3) :]}"
+
+
 def percent(share: float) -> str:
     """A share that shows as 0% or 100% only if it is."""
     if 0 < share < 0.005 or 0.995 <= share < 1:

@@ -164,7 +164,8 @@ class ListSearch:
         """What a comparison must gain to earn its place: enough to matter, and more than luck would give it."""
         rewards = self._records.rewards
         n_rows = int(self._sample.word_size.sum())
-        luck = 0.9 * max(np.sqrt(max(-rewards.max(), 0) / n_rows), 1 / len(self.table))
+        at_stake = max(-rewards.max(), 0) * min(1, 3 / self._n_classes)  # A comparison parts only a few classes.
+        luck = 0.9 * max(np.sqrt(at_stake / n_rows), 1 / len(self.table))
         return -rewards[0] * min(0.005, 0.07 / self._n_classes) + luck
 
     def _knee(self) -> int:

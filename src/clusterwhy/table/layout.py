@@ -14,7 +14,8 @@ from .table import Indices, Mask
 
 _LOOK = 300
 _SUMMARY = re.compile(
-    r"(?i)^\W*(?:grand |overall )?(?:totals?|totale|totaal|sum|summe|gesamt|gesamtergebnis|average|mean|合计|总计|合計)\W*$"
+    r"(?i)^\W*(?:grand |overall )?"
+    r"(?:totals?|totale|totaal|sum|summe|gesamt|gesamtergebnis|average|mean|合计|总计|合計)\W*$"
 )
 _FOOTNOTE = re.compile(r"(?i)^(?:[#*(©`]|(?:source|notes?|generated|exported|end of)\b|\d+ rows)")
 
@@ -204,9 +205,9 @@ def _check_lengths(grid: Grid, names: list[str], header: int | None, rows: Indic
     spilling = [
         row for row in known[lengths > width] if any((c or "").strip() for c in grid.cells.row(int(row))[width:])
     ]
-    if header is not None and (lengths == width + 1).all() and len(spilling) > len(known) / 2:
-        if grid.cells.to_series(0).gather(known).is_unique().all():  # R writes no name above its row names.
-            return ["", *names[:-1]]
+    is_shifted = header is not None and (lengths == width + 1).all() and len(spilling) > len(known) / 2
+    if is_shifted and grid.cells.to_series(0).gather(known).is_unique().all():  # R writes no name above its row names.
+        return ["", *names[:-1]]
     if spilling:
         raise InputError(
             f"line {spilling[0] + 1} has {grid.lengths[spilling[0]]} cells where {width} are expected. "
