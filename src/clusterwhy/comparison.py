@@ -69,11 +69,13 @@ class Comparison:
     def __repr__(self) -> str:
         share = "{:.1%}" if self.metric == "accuracy" else "{:.3f}"
         forms = {"method": "{}", "fidelity": share, "accuracy": share, "seconds": "{:.2f}", "model_seconds": "{:.2f}"}
-        shown = [name for name in self.columns if name in forms or self.table[name].sum() or name == "comparisons"]
+        shown = [
+            name for name in self.columns if name not in ("terms", "queries", "model_seconds") or self.table[name].sum()
+        ]
         rows = [[forms.get(name, "{:,}").format(row[name]) for name in shown] for row in self.table.to_dicts()]
         measure = "the share of answers that are the model's" if self.metric == "accuracy" else "R2 against the model"
         guess = f" Always giving the commonest gets {self.baseline:.1%}." if self.metric == "accuracy" else ""
-        note = f"Fidelity is {measure}, on {self.n_held_out:,} held-out rows.{guess}"
+        note = f"Fidelity is {measure}, on {self.n_held_out:,} rows held out from these fits.{guess}"
         return "\n".join([*aligned([[name.replace("_", " ") for name in shown], *rows]), note])
 
     def plot(self, axes: "Sequence[Axes] | None" = None) -> "Sequence[Axes]":

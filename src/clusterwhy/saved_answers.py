@@ -9,7 +9,7 @@ import numpy as np
 
 from .comparison import Comparison, compare_on
 from .description.audit import Audit, read_protected
-from .description.cautions import code_notes, copy_notes
+from .description.cautions import code_notes
 from .extraction.default import extractor
 from .extraction.oracle import Oracle
 from .report.facts import rules_as_list
@@ -141,10 +141,17 @@ def imitate(
         *loaded.notes,
         *[f"Skipped, having no answer{' or no truth' if truth else ''}: {plural(skipped, 'row')}."] * bool(skipped),
         *code_notes(table),
-        *(copy_notes(table, oracle.target.labels) if oracle.target.labels else ()),
+        *_leak_notes(estimator.rules_, held_out),
     )
     left_out = loaded.left_out | set_aside
     return Imitation(column, method.lower(), estimator.rules_, held_out, estimator.audit_, left_out, notes)
+
+
+def _leak_notes(rules: RuleSet, held_out: Comparison) -> list[str]:
+    """A file of answers often holds the model's score too, from which the answers follow."""
+    if len(rules.columns) != 1 or held_out["fidelity"].max() < 0.99:
+        return []
+    return [f"{rules.columns[0]!r} alone gives the answers. If it is another output of the model, --exclude it."]
 
 
 def _answers(

@@ -81,3 +81,35 @@ def test_an_audit_is_plain_data(people, rules):
 def test_an_unknown_column_is_named(people, rules):
     with pytest.raises(cw.InputError, match="Did you mean 'sex'"):
         audit(rules, people, "sexx")
+
+
+def hires(rows):
+    return np.where((rows.job == "driver") & ((rows.income > 55) | (rows.sex == "M")), "yes", "no")
+
+
+def test_the_model_is_shown_beside_the_rules_with_its_direct_use_of_each_column(people):
+    rules = cw.extract(hires, people, "cart", protected=["age", "sex"])
+    age, sex = rules.audit.columns
+    by_model = pd.crosstab(people.sex, hires(people), normalize="index")
+    agreeing = pd.Series(rules.predict(people) == hires(people)).groupby(people.sex).mean()
+    for group in sex.groups:
+        assert group.model_by_outcome == pytest.approx(by_model.loc[group.name, list(rules.audit.outcomes)].tolist())
+        assert group.fidelity == pytest.approx(agreeing[group.name])
+    flipped = people.assign(sex=people.sex.map({"F": "M", "M": "F"}))
+    assert (age.influence, sex.influence) == (0, pytest.approx(np.mean(hires(flipped) != hires(people))))
+    for words in (" 1. if ", "model says yes", "The model itself uses sex", "Changing age alone changed none"):
+        assert words in str(rules)
+
+
+def test_an_outcome_that_only_the_model_gives_is_listed(people, rules):
+    found = cw.audit(rules, people, "sex", np.where(people.sex == "F", "refer", "no"))
+    assert found.columns[0].groups[0].model_by_outcome[found.outcomes.index("refer")] == 1
+
+
+def test_protected_columns_that_the_model_does_not_take_come_as_their_own_table(people):
+    X = people[["job", "income"]]
+    for protected in (people[["sex"]], people.sex):
+        (sex,) = cw.extract(lambda rows: rows.job == "nurse", X, "cart", protected=protected).audit.columns
+        assert (sex.name, sex.proxies[0].stands_in, sex.influence) == ("sex", True, None)
+    with pytest.raises(cw.InputError, match="have 5 rows, but the table has 4,000"):
+        cw.extract(hires, X, protected=people.sex[:5])

@@ -148,7 +148,7 @@ def audit(rules: RuleSet, X: Any, protected: Protected | Table, answers: Any = N
 def _answers(
     rules: RuleSet, table: Table, fired: Indices, answers: Any
 ) -> tuple[tuple[str, ...], Values, Values | None]:
-    """The outcomes in words, and each row's answer from the rules and from the model: a number or an outcome's index."""
+    """The outcomes in words, and each row's answer from the rules and the model: a number or an outcome's index."""
     if rules.task == "number":
         return (), rules.predict(table), None if answers is None else read_numbers(answers, len(table))
     labels = None if answers is None else read_labels(answers, len(table))
@@ -179,11 +179,11 @@ def read_protected(source: Source, protected: Protected) -> Table:
         return read_protected(separate, separate.names)
     names = [protected] if isinstance(protected, str | int) else protected
     by_position: dict[object, str] = {} if source.named else dict(enumerate(source.names))
-    wanted = {resolve_name(source, by_position.get(name, name)) for name in names}
+    wanted = list(dict.fromkeys(resolve_name(source, by_position.get(name, name)) for name in names))
     loaded = load_table(source, exclude=[name for name in source.names if name not in wanted], screen=False)
     if loaded.left_out:
         raise InputError(f"The protected column {min(loaded.left_out)!r} holds no numbers, categories or dates.")
-    return loaded.table
+    return loaded.table.select(sorted(loaded.table.columns, key=lambda column: wanted.index(column.name)))
 
 
 def _groups(column: Column, values: Values) -> tuple[list[str], Indices]:
@@ -241,7 +241,7 @@ def _section(column: ProtectedColumn, outcomes: Sequence[str]) -> str:
     if not outcomes:
         fields = {"mean of model": "model_mean", "mean of rules": "mean", "mean absolute difference": "fidelity"}
         for heading, field in fields.items() if has_model else [("mean answer", "mean")]:
-            rows.append([heading, *(f"{getattr(group, field):.6g}" for group in groups)])
+            rows.append([heading, *(f"{getattr(group, field):.5g}" for group in groups)])
     for at in range(len(groups[0].by_rule)):
         rows.append([f"rule {at + 1}", *(percent(group.by_rule[at]) for group in groups)])
     lines = [f"Share of each group of {name} under each outcome and rule:", *aligned(rows), column.verdict]

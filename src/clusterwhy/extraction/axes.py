@@ -49,7 +49,7 @@ class Axis:
             return cls(domain, float(domain.ordered[0]), float(domain.ordered[-1]), None, domain.levels)
         codes, groups = np.unique(values, return_inverse=True)
         order = codes[np.argsort(_leanings(groups, target), kind="stable")]
-        return cls(domain, 0.0, float(len(order)), order, np.arange(len(order)) + 0.5)
+        return cls(domain, 0.0, float(len(order)), order, np.arange(0.5, len(order), dtype=np.float64))
 
     @property
     def median(self) -> float:
@@ -60,7 +60,7 @@ class Axis:
         if self.order is None:
             return np.where(gaps(values), self.median, values.astype(np.float64, copy=False)).clip(self.low, self.high)
         by_code = np.argsort(self.order)
-        return by_code[np.searchsorted(self.order[by_code], values)] + 0.5
+        return (by_code[np.searchsorted(self.order[by_code], values)] + 0.5).astype(np.float64, copy=False)
 
     def cuts(self, wanted: Iterable[float], room: float, low: float = -math.inf, high: float = math.inf) -> Floats:
         """Short numbers within ``room`` of the wanted ones, such that a row could lie in each part of (low, high]."""
@@ -172,7 +172,8 @@ class Space:
         sizes = np.array([max(min_examples - len(rows), 0) * bool(self.axes) for rows in members])
         drawn, answers = self.query(lows, highs, sizes, rng)
         starts = np.cumsum(sizes) - sizes
-        rules, fired = [], np.full(len(oracle.table), len(members))
+        rules: list[Rule] = []
+        fired = np.full(len(oracle.table), len(members))
         for at in np.argsort([-len(rows) for rows in members], kind="stable"):
             rows, more = members[at], slice(starts[at], starts[at] + sizes[at])
             fired[rows] = len(rules)

@@ -19,6 +19,7 @@ from ..table.points import Embedding
 from ..table.table import Indices, Mask, Values, gaps
 from .base import BaseExtractor
 from .oracle import Oracle
+from .trees import short_side_first
 
 _DEEPEST = 200
 
@@ -71,7 +72,9 @@ class CART(BaseExtractor):
             if getattr(self, name) is not None:
                 check_whole(name, getattr(self, name), least)
         table, target = oracle.table, oracle.target
-        self.tree_ = self._grown(oracle) if table.columns else Leaf(region_outcome(table, target))
+        self.tree_ = (
+            short_side_first(self._grown(oracle), oracle) if table.columns else Leaf(region_outcome(table, target))
+        )
         self.disjoint_rules_ = disjoint_rules(self.tree_)
         rules = from_tree(self.tree_, target.task)
         if self.simplify and (shorter := simplified(rules.rules)) != rules.rules:

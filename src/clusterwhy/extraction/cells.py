@@ -21,12 +21,16 @@ _ROUNDING = 1e-7
 
 
 class Region(NamedTuple):
-    """A box, its training rows, and the error of one output for those and its drawn rows."""
+    """A box, its training rows, and the error of one output for those and its drawn rows.
+
+    If all its cells merged again, the same split would do so again. So the next has ``fineness`` times the parts.
+    """
 
     low: Floats
     high: Floats
     rows: Indices
     error: float
+    fineness: int = 1
 
 
 @dataclass(frozen=True)
@@ -89,15 +93,16 @@ class Grid:
         families = [self.cells(regions[at], parts, self.max_cells // len(wrong)) for at in wrong]
         evidence = iter(self.evidence([cell for family in families for cell in family.values()]))
         result = [region for at, region in enumerate(regions) if at not in wrong]
-        for family in families:
-            result += merged({span: (cell, next(evidence)) for span, cell in family.items()}, threshold)
+        for at, family in zip(wrong, families, strict=True):
+            found = merged({span: (cell, next(evidence)) for span, cell in family.items()}, threshold)
+            result += found if len(found) > 1 else [found[0]._replace(fineness=2 * regions[at].fineness)]
         return result
 
     def cells(self, region: Region, parts: Indices, budget: int) -> dict[Span, Region]:
         """The cells that hold training rows. The most important axes are cut first, while the budget lasts."""
         edges, number = {}, np.zeros(len(region.rows), np.intp)
         for at in self.by_importance:
-            if (n_parts := min(parts[at], budget)) < 2:
+            if parts[at] < 2 or (n_parts := min(int(parts[at]) * region.fineness, budget)) < 2:
                 continue
             axis, low, high = self.space.axes[at], region.low[at], region.high[at]
             even = np.linspace(max(low, axis.low), min(high, axis.high), n_parts + 1)

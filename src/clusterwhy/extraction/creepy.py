@@ -46,7 +46,7 @@ class CReEPy(BaseExtractor):
     def __init__(
         self,
         model: Any = None,
-        clustering: Literal["exact", "cream"] = "exact",
+        clustering: Literal["exact", "cream"] = "cream",
         max_depth: int = 3,
         error_threshold: float = 0.1,
         max_components: int = 3,

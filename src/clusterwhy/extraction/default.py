@@ -5,6 +5,7 @@ from typing import Any
 from ..description.audit import Audit, Protected
 from ..rules.outputs import Output
 from ..rules.ruleset import RuleSet
+from ..rules.wording import rule_lines
 from ..support.errors import InputError, check_choice
 from ..support.writing import PathLike
 from .base import BaseExtractor
@@ -25,7 +26,7 @@ METHODS: dict[str, type[BaseExtractor]] = {
 class Extracted(RuleSet, frozen=True, eq=False):
     """A :class:`RuleSet` that also holds ``n_queries``, and an ``audit`` if columns were protected.
 
-    The audit prints after the rules. Comparing and saving look at the rules alone.
+    The audit prints after the rules, which are then numbered. Comparing and saving look at the rules alone.
     """
 
     n_queries: int = 0
@@ -36,10 +37,16 @@ class Extracted(RuleSet, frozen=True, eq=False):
         return RuleSet(self.rules, self.task, self.target, self.tree)
 
     def __repr__(self) -> str:
-        return f"{self.plain}\n\n{self.audit}" if self.audit else repr(self.plain)
+        if self.audit is None:
+            return repr(self.plain)
+        numbered = "\n".join(f"{at:>2}. {line}" for at, line in enumerate(rule_lines(self), 1))
+        return f"{numbered}\n\n{self.audit}"
 
     def __eq__(self, other: object) -> bool:
         return self.plain == (other.plain if isinstance(other, Extracted) else other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
 
     def __hash__(self) -> int:
         return hash(self.plain)
@@ -64,7 +71,7 @@ def extract(
     Parameters
     ----------
     model
-        Anything fitted that has ``predict``, or a function from rows to answers. Or its saved answers, one for each row.
+        Anything fitted that has ``predict``, or a function from rows to answers. Or its saved answers for ``X``.
     X
         Rows as the model takes them. It is asked about new rows of the same library, columns and types.
     method

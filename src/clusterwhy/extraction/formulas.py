@@ -7,7 +7,6 @@ import numpy as np
 from ..rules.outputs import Target, region_outcome
 from ..rules.rule import Linear, Outcome, Rule
 from ..rules.ruleset import RuleSet
-from ..search.bins import telling_columns
 from ..search.polish import polished
 from ..table.table import Floats, Indices, Table
 from .axes import Space
@@ -37,11 +36,7 @@ class _Division(NamedTuple):
 def formula_rules(oracle: Oracle, budget: int | None, rng: np.random.Generator) -> RuleSet:
     """The list within a budget of comparisons, or with None, the one after which they stop paying."""
     oracle = oracle.giving("linear")
-    sample = oracle.sample(_SAMPLE, rng)
-    if len(sample.table.columns) > _MOST_COLUMNS:
-        answers = sample.target.values
-        levels = np.searchsorted(np.quantile(answers, [0.2, 0.4, 0.6, 0.8]), answers)
-        sample = sample.select(telling_columns(sample.table, levels, _MOST_COLUMNS))
+    sample = oracle.sample(_SAMPLE, rng).narrowed(_MOST_COLUMNS)
     search = _Search(Space(sample))
     rules = RuleSet(tuple(Rule(search.space.conditions(*entry[:2]), 0.0) for entry in search.grown(budget)), "number")
     for _ in range(_ROUNDS_OF_POLISH if len(rules) > 1 else 0):

@@ -4,7 +4,6 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
-from msgspec.structs import replace
 from scipy.special import chdtrc, xlogy
 
 from ..rules.conditions import AtLeast, Condition, Gap, Interval, Membership
@@ -13,8 +12,11 @@ from ..search.bins import bin_column
 from ..search.kernels import GAP, N_BINS
 from ..search.polish import polished
 from ..table.table import Floats, Indices, Mask, Table
+from .oracle import Oracle
+from .trees import other_side
 
 _NO_GAIN = 1e-9
+_FAIR_SHARE = 0.5
 
 
 class Literal(NamedTuple):
@@ -69,12 +71,12 @@ class SplitSearch:
         return (codes <= literal.code if is_bound else codes == literal.code) != literal.negated
 
     def scored(self, m: int, literals: tuple[Literal, ...]) -> MOfN:
-        passing = np.bincount(self.labels, sum(map(self.holds, literals)) >= m, len(self.totals))
+        passing = np.bincount(self.labels, sum(map(self.holds, literals)) >= m, len(self.totals)).astype(float)
         return MOfN(m, literals, float(self._gains(passing)[1]), passing)
 
-    def condition(self, test: MOfN) -> Condition:
+    def condition(self, test: MOfN, oracle: Oracle) -> Condition:
         """The test in the user's terms, with each bound moved to the best short number nearby."""
-        parts = [self._literal_condition(literal) for literal in test.literals]
+        parts = [self._literal_condition(literal, oracle) for literal in test.literals]
         sides = np.array([test.passing, self.totals - test.passing]) + 0.5
         losses = -np.log(sides / sides.sum(axis=1, keepdims=True))[:, self.labels]
         for at, part in enumerate(parts):
@@ -87,25 +89,21 @@ class SplitSearch:
                 parts[at] = (polished([[part], []], table, losses[:, deciding].__getitem__)[0] or [part])[0]
         return parts[0] if len(parts) == 1 else AtLeast(test.m, tuple(parts))
 
-    def _literal_condition(self, literal: Literal) -> Condition:
+    def _literal_condition(self, literal: Literal, oracle: Oracle) -> Condition:
         bins, code = self.bins[literal.column], literal.code
-        column = bins.column
-        if code == GAP:
-            return Gap(column, not literal.negated)
-        if column.kind != "category":
-            cut = cut_between(column, bins.below[code], bins.above[code])
-            return replace(cut.opposite(), missing=bins.has_gaps) if literal.negated else cut
-        missing, category = literal.negated and bins.has_gaps, bins.below[code]
-        if literal.negated and len(column.categories) == 2:
-            return Membership(column, (column.categories[1 - category],), missing=missing)
-        return Membership(column, (column.categories[category],), literal.negated, missing)
+        test: Condition = Gap(bins.column)
+        if code != GAP and bins.column.kind == "category":
+            test = Membership(bins.column, (bins.column.categories[bins.below[code]],))
+        elif code != GAP:
+            test = cut_between(bins.column, bins.below[code], bins.above[code])
+        return other_side(test, oracle) if literal.negated else test
 
     def _best_literal(self, usable: Mask) -> MOfN | None:
-        """As in C4.5, among those of at least average gain: the ratio alone would favour splitting off a few rows."""
+        """Among those with a fair share of the best gain: the ratio alone would favour splitting off a few rows."""
         gains, ratios = self._gains(self._counts(np.ones(len(self.labels), bool))[usable])
         if gains.max(initial=0) <= _NO_GAIN:
             return None
-        column, code = np.argwhere(usable)[np.where(gains >= gains.mean() - _NO_GAIN, ratios, 0).argmax()].tolist()
+        column, code = np.argwhere(usable)[np.where(gains >= _FAIR_SHARE * gains.max(), ratios, 0).argmax()].tolist()
         return self.scored(1, (Literal(column, code, False),))
 
     def _extended(self, test: MOfN, usable: Mask, most: int, significance: float) -> list[MOfN]:
@@ -119,7 +117,9 @@ class SplitSearch:
         passing = np.concatenate(options)
         gains, ratios = self._gains(passing)
         # As for the first literal, a better ratio must not come from a much smaller gain.
-        better = np.flatnonzero((ratios > test.score + _NO_GAIN) & (gains >= self._gains(test.passing)[0] / 2))
+        better = np.flatnonzero(
+            (ratios > test.score + _NO_GAIN) & (gains >= _FAIR_SHARE * self._gains(test.passing)[0])
+        )
         better = better[self._differ(passing[better], test.passing) < significance]
         places, found = np.argwhere(usable), []
         for at in better[np.argsort(-ratios[better], kind="stable")[:most]].tolist():

@@ -7,8 +7,10 @@ from functools import cache, partial
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from ..rules.outputs import Output, Target, read_target
+from ..search.bins import telling_columns
 from ..support.errors import InputError
 from ..table.column import Column
 from ..table.labels import Label
@@ -18,6 +20,7 @@ from .native import Recipe, Writer, writer_for
 
 # The cells of one batch of new rows. That bounds the memory of a query, however wide the table.
 _BATCH_CELLS = 4_000_000
+_TELLING_ROWS = 12_000
 
 _OUTPUT_OF: dict[str | None, Output] = {"classifier": "label", "regressor": "constant", "clusterer": "cluster"}
 
@@ -29,7 +32,7 @@ class Model:
         self._predict = getattr(model, "predict", model)
         if isinstance(model, type) or not callable(self._predict):
             raise InputError(f"The model must be a function, or fitted and with a predict method, not {model!r:.60}.")
-        tags = model.__sklearn_tags__() if hasattr(model, "__sklearn_tags__") else None
+        tags = model.__sklearn_tags__() if isinstance(model, BaseEstimator) else None
         self.output = _OUTPUT_OF.get(getattr(tags, "estimator_type", None))
         self.n_queries, self.seconds = 0, 0.0
 
@@ -92,7 +95,9 @@ class Oracle:
                 "To imitate a probability, pass a function that returns it."
             )
         answers = saved if caller is None else caller.answers(X, len(table), "the table")
-        target = _checked(partial(read_target, table, answers, output or (caller and caller.output)), "the table")
+        target = _checked(
+            partial(read_target, table, answers, output or (caller.output if caller else None)), "the table"
+        )
         domain = cache(lambda column: Domain.of(column, table[column]))
         return cls(
             table,
@@ -116,6 +121,16 @@ class Oracle:
     def select(self, columns: Iterable[Column]) -> "Oracle":
         """With only some columns. Drawn rows take the others from their donors."""
         return replace(self, table=self.table.select(columns))
+
+    def narrowed(self, most: int) -> "Oracle":
+        """With the ``most`` columns that best tell the labels apart, or high numbers from low."""
+        if len(self.table.columns) <= most:
+            return self
+        some = slice(None, None, len(self.table) // _TELLING_ROWS + 1)
+        classes = self.target.values[some]
+        if self.target.is_numeric:
+            classes = np.searchsorted(np.quantile(classes, [1 / 3, 2 / 3]), classes)
+        return self.select(telling_columns(self.table.take(some), classes, most))
 
     def sample(self, size: int, rng: np.random.Generator) -> "Oracle":
         """With ``size`` of the training rows at most."""

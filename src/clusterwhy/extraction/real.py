@@ -33,7 +33,7 @@ class REAL(BaseExtractor):
     n_synthetic
         Random rows to start rules from, after the training rows.
     max_rules, max_tested
-        No more rules are started once there are so many, or once so many combinations were tested.
+        The search ends once there are so many rules, or once so many combinations were tested.
         The rows that are left get the default.
     output
         ``"label"`` takes a function's numbers for labels.
@@ -57,7 +57,7 @@ class REAL(BaseExtractor):
         max_queries: int = 1000,
         n_synthetic: int = 0,
         max_rules: int = 1024,
-        max_tested: int = 1_000_000,
+        max_tested: int = 300_000,
         output: Output | None = None,
         protected: Protected = (),
         random_state: int | None = 0,
@@ -87,13 +87,14 @@ class REAL(BaseExtractor):
         seeds = oracle.with_drawn(
             Table(oracle.table.columns, values, self.n_synthetic), oracle.anyone(self.n_synthetic, rng)
         )
-        subsets = Subsets(seeds, columns, self.max_queries, rng)
+        subsets = Subsets(seeds, columns, self.max_queries, self.max_tested, rng)
         masks, labels, sampled, impure = self._covering(subsets)
         covers = subsets.covers(masks)
         sizes = np.bitwise_count(covers & subsets.packed(np.arange(len(seeds.table)) < n_rows)).sum(axis=1, dtype=int)
         order = np.lexsort((-sizes, labels, -np.bincount(seeds.target.values)[labels]))
         order = order[~_contained(masks, labels)[order]]
-        rules, fired, left = [], np.full(n_rows, len(order)), ~np.zeros_like(covers[0])
+        rules: list[Rule] = []
+        fired, left = np.full(n_rows, len(order)), ~np.zeros_like(covers[0])
         for at in order:
             parts = (
                 part
@@ -109,7 +110,7 @@ class REAL(BaseExtractor):
     def _covering(self, subsets: Subsets) -> tuple[Indices, Indices, Mask, Mask]:
         """A rule from each row in turn that none covers yet: its bins, its label, and if it is sampled or impure."""
         found: list[tuple[Any, ...]] = []
-        left, wave = np.ones(len(subsets.oracle.table), bool), 4
+        left, wave = np.ones(len(subsets.oracle.table), bool), 1
         while left.any() and len(found) < self.max_rules and subsets.n_tested < self.max_tested:
             rows, before = np.flatnonzero(left)[:wave], len(found)
             rules = subsets.generalised(rows)

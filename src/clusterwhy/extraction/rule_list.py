@@ -18,7 +18,7 @@ from .oracle import Oracle
 # A table is filled up to so many rows, with no more than so many drawn near each of its own.
 _ENOUGH_ROWS, _COPIES = 12_000, 20
 # How far a drawn value strays, in standard deviations of its column.
-_BLUR = 0.15
+_BLUR = 0.2
 # The rows that are drawn to find some near a boundary, and the most cells that they may have.
 _BOUNDARY_DRAWS, _MOST_CELLS = 40_000, 4_000_000
 # Formulas are harder to read than constants, so they must leave no more than this share of the squared error.

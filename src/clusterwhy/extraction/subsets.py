@@ -95,9 +95,11 @@ def _bin_numbers(bins: Bins, values: Values) -> Indices:
 class Subsets:
     """Widens rules round the rows of one oracle."""
 
-    def __init__(self, oracle: Oracle, columns: Sequence[Discrete], max_queries: int, rng: np.random.Generator) -> None:
+    def __init__(
+        self, oracle: Oracle, columns: Sequence[Discrete], max_queries: int, max_tested: int, rng: np.random.Generator
+    ) -> None:
         self.oracle, self.columns, self.max_queries, self.rng = oracle, columns, max_queries, rng
-        self.n_tested = 0
+        self.n_tested, self.max_tested = 0, max_tested
         self._codes = np.array([column.codes(oracle.table[column.bins.column]) for column in columns], np.int8)
         self._shape = [len(column.bits) for column in columns]
         self._having = [
@@ -144,6 +146,8 @@ class Subsets:
             later.append(later[-1] & self._passing(at, masks[:, at]))
         earlier = ~np.zeros_like(later[0])
         for at, column in enumerate(self.columns):
+            if self.n_tested > 2 * self.max_tested:  # The last rules may finish, within reason.
+                break
             intruders = earlier & later.pop()
             barred = sum(
                 (intruders & rows).any(axis=1).astype(np.int64) << value for value, rows in enumerate(self._having[at])
@@ -163,7 +167,7 @@ class Subsets:
         rules = np.flatnonzero(new)
         added = masks[rules]
         added[:, at] = new[rules]
-        sizes = np.bitwise_count(added).astype(float).clip(1).prod(axis=1) if len(rules) else np.empty(0)
+        sizes = np.exp2(np.log2(np.bitwise_count(added), dtype=float).sum(axis=1).clip(max=60)).round()
         holds = np.ones(len(rules), bool)
         for look in (min(_FIRST_LOOK, self.max_queries), self.max_queries):
             tested = np.flatnonzero(holds & ((look <= _FIRST_LOOK) | (sizes > _FIRST_LOOK)))
@@ -174,7 +178,7 @@ class Subsets:
         masks[rules[holds], at] |= new[rules[holds]]
         sampled[rules[holds & (sizes > self.max_queries)]] = True
 
-    def _combinations(self, masks: Indices, sizes: Floats, most: int) -> tuple[Indices, Indices]:
+    def _combinations(self, masks: Indices, sizes: Floats, most: int) -> tuple[Indices, Values]:
         """All combinations of each rule, or ``most`` random ones: the rule of each, and their values by column."""
         counts = np.minimum(sizes, most).astype(np.intp)
         owners = np.arange(len(masks)).repeat(counts)
@@ -192,7 +196,7 @@ class Subsets:
             codes[at] = values[owners, digit]
         return owners, codes
 
-    def _answers(self, codes: Indices) -> Indices:
+    def _answers(self, codes: Values) -> Indices:
         if self._truth is not None:
             return self._truth[np.ravel_multi_index(tuple(codes), self._shape)]
         values = (column.typical[found] for column, found in zip(self.columns, codes, strict=True))

@@ -18,6 +18,7 @@ from . import marginals
 from .base import BaseExtractor
 from .m_of_n import SplitSearch
 from .oracle import Oracle, stacked
+from .trees import short_side_first
 
 # A node with more training rows than this, or than ``min_sample``, chooses its test on a sample of them.
 _MOST_ROWS = 5000
@@ -130,7 +131,7 @@ class Trepan(BaseExtractor):
             if not self._is_final(leaf) and (children := self._expanded(leaf, oracle, rng)):
                 leaf.children, n_tests = children, n_tests + 1
                 leaves += children
-        self.tree_ = _collapsed(root, oracle)
+        self.tree_ = short_side_first(_collapsed(root, oracle), oracle)
         self.disjoint_rules_ = disjoint_rules(self.tree_)
         return from_tree(self.tree_, oracle.target.task).counted(oracle.table, oracle.target.labels)
 
@@ -148,7 +149,7 @@ class Trepan(BaseExtractor):
         banned = {column.name for column in columns_of(test for test in leaf.path if isinstance(test, AtLeast))}
         if (found := search.best(banned, self.beam_width, self.significance, self.max_literals)) is None:
             return None
-        test = search.condition(found)
+        test = search.condition(found, oracle)
         if not 0 < (share := float(test.holds(sample).mean())) < 1:
             return None
         real, made = test.holds(oracle.table.select(test.columns).take(leaf.rows)), test.holds(leaf.drawn)

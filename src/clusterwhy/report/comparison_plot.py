@@ -1,6 +1,7 @@
 """The extraction methods' fidelity, against their size and against their time."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import polars as pl
 from matplotlib.axes import Axes
@@ -23,7 +24,11 @@ def plot_comparison(table: pl.DataFrame, metric: str, axes: Sequence[Axes] | Non
     colours = looks(names)
     for row in table.to_dicts():
         name = row["method"]
-        style = {"color": colours[name].colour, "marker": _MARKERS[names.index(name) % len(_MARKERS)], "markersize": 8}
+        style: dict[str, Any] = {
+            "color": colours[name].colour,
+            "marker": _MARKERS[names.index(name) % len(_MARKERS)],
+            "markersize": 8,
+        }
         by_size.plot(max(row["comparisons"] + row["terms"], 1), row["fidelity"], linestyle="", **style)
         by_time.plot(row["seconds"], row["fidelity"], linestyle="", **style)
     by_size.set_xlabel("comparisons and terms" if table["terms"].sum() else "comparisons")

@@ -11,6 +11,9 @@ from .extractors import ExtractorTuner, Loss
 from .orchid import box_trials
 from .search import Limits, Trial
 
+# A few hundred rows support no more rules than this.
+_MOST_RULES = 30
+
 
 class CRASH(ExtractorTuner):
     """Picks ``clustering``, ``max_components``, ``max_depth`` and ``error_threshold`` for CReEPy.
@@ -22,7 +25,7 @@ class CRASH(ExtractorTuner):
     estimator
         ``CReEPy(model)``. It is not changed.
     max_rules
-        The most rules that the result may have.
+        The most rules that the result may have. By default the estimator's limit, or else 30.
     objective
         Whether the loss is against the model's answers (``"fidelity"``) or against ``y`` (``"accuracy"``).
     max_components
@@ -86,9 +89,9 @@ class CRASH(ExtractorTuner):
         return trials
 
     @property
-    def _max_rules(self) -> int | None:
+    def _max_rules(self) -> int:
         assert self.estimator is not None
-        return min(filter(None, (self.max_rules, self.estimator.max_rules)), default=None)
+        return min(filter(None, (self.max_rules, self.estimator.max_rules)), default=_MOST_RULES)
 
     def _settings(self, trial: Trial) -> dict[str, Any]:
         return {

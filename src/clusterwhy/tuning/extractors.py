@@ -13,6 +13,7 @@ from ..rules.outputs import Target, read_target
 from ..rules.ruleset import RuleSet
 from ..support.errors import InputError, check_choice
 from ..table.sampling import as_generator
+from ..table.table import Values
 from .search import Limits, Trial, Tuner, held_out, loss_against
 
 Loss = Callable[[RuleSet], float]
@@ -45,8 +46,6 @@ class ExtractorTuner(Tuner):
         oracle, protected = extractor.consult(X, y)
         if reason := extractor.unsuited(oracle):
             raise InputError(reason)
-        vars(self).pop("feature_names_in_", None)
-        vars(self).update({name: value for name, value in vars(extractor).items() if name.endswith("_in_")})
         truth = None if y is None else read_target(oracle.table, y, oracle.target.output)
         goal = truth if truth and self.objective == "accuracy" else oracle.target
         sample = np.sort(rng.permutation(len(oracle.table))[:_SAMPLE])
@@ -56,6 +55,14 @@ class ExtractorTuner(Tuner):
         self._keep(trials, lambda best: extractor.set_params(**self._settings(best)).fit_oracle(oracle, protected))
         self.n_queries_ = oracle.n_queries
         return self
+
+    @property
+    def n_features_in_(self) -> int:  # type: ignore[override]
+        return self.best_estimator_.n_features_in_
+
+    @property
+    def feature_names_in_(self) -> Values:  # type: ignore[override]
+        return self.best_estimator_.feature_names_in_
 
     def _trials(self, extractor: Any, oracle: Oracle, loss: Loss, limits: Limits, own_error: float) -> list[Trial]:
         """``own_error`` is the model's against true targets, in the unit of thresholds, or 0 if there are none."""

@@ -36,7 +36,7 @@ class PEDRO(ExtractorTuner):
     objective
         Whether the loss is against the model's answers (``"fidelity"``) or against ``y`` (``"accuracy"``).
     min_examples
-        It replaces the estimator's, in the trials and in the result.
+        It replaces the estimator's, in the trials and in the result. So does a ``max_cells`` of 200.
     max_trials
         No further strategy is started after so many trials.
     max_depth, patience, max_error_increase, min_rule_decrease, readability_tradeoff
@@ -105,7 +105,8 @@ class PEDRO(ExtractorTuner):
         return trials
 
     def _settings(self, trial: Trial) -> dict[str, Any]:
-        return {"depth": trial.depth, "threshold": trial.threshold, "min_examples": self.min_examples, **trial.others}
+        fixed = {"min_examples": self.min_examples, "max_cells": _MOST_CELLS}
+        return {"depth": trial.depth, "threshold": trial.threshold, **fixed, **trial.others}
 
 
 def strategies(importances: Floats, budget: int) -> list[tuple[Strategy, int]]:

@@ -1,0 +1,30 @@
+"""Turning a tree round so that it reads as a short list."""
+
+from msgspec.structs import replace
+
+from ..rules.conditions import AtLeast, Condition, Gap, Membership
+from ..rules.rule import Leaf, Node, Split
+from ..rules.simplify import leaves
+from .oracle import Oracle
+
+
+def short_side_first(node: Node, oracle: Oracle) -> Node:
+    """The tree with the side of fewer leaves as ``yes``, since each rule repeats the tests that its path passed."""
+    if isinstance(node, Leaf):
+        return node
+    yes, no = (short_side_first(side, oracle) for side in (node.yes, node.no))
+    if len(list(leaves(yes))) <= len(list(leaves(no))):
+        return Split(node.conditions, yes, no)
+    return Split((other_side(node.conditions[0], oracle),), no, yes)
+
+
+def other_side(test: Condition, oracle: Oracle) -> Condition:
+    """The plainest test that holds for the training rows that fail this one. It speaks of no gaps if they have none."""
+    if isinstance(test, AtLeast):
+        return AtLeast(len(test.conditions) - test.m + 1, tuple(other_side(part, oracle) for part in test.conditions))
+    opposite, categories = test.opposite(), test.column.categories
+    if isinstance(opposite, Membership) and opposite.negated and len(categories) == 2:
+        opposite = replace(opposite, categories=tuple(set(categories) - set(opposite.categories)), negated=False)
+    if isinstance(opposite, Gap) or oracle.domain(test.column).gap_share:
+        return opposite
+    return replace(opposite, missing=False)
