@@ -44,9 +44,9 @@ class ClusterOptions:
     radius
         classix: the radius of a group, as a share of the rows' median distance from their mean.
     min_size
-        classix: the fewest rows in a cluster. The default is 1% of them.
+        classix: the fewest rows in a cluster. The default is 1% of them, or 5 if that is more.
     merging
-        classix: how groups are linked.
+        classix: how groups are linked. The default is density.
     noise
         classix: call the rows of too small a cluster noise, in place of moving them to the nearest large one.
     """

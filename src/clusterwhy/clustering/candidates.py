@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.cluster import DBSCAN, KMeans
+from sklearn.cluster import DBSCAN
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
@@ -30,7 +30,7 @@ class Candidate(NamedTuple):
 def candidates(
     points: Floats, distances: Floats, target: Target | None, max_components: int, seed: int
 ) -> list[Candidate]:
-    """Every different group that the mixtures, DBSCAN, k-means or the target suggest, each followed by its opposite."""
+    """Every different group that the mixtures, DBSCAN or the target suggest, each followed by its opposite."""
     n_neighbours = neighbour_count(points)
     found = []
     for component in _components(points, target, max_components, seed):
@@ -42,7 +42,6 @@ def candidates(
         # Mixtures tend to slice through rings, which DBSCAN follows.
         clusters = dense_clusters(distances, n_neighbours)
         groups = [clusters == cluster for cluster in range(max_components)]
-        groups.append(_halves(points, seed))
     else:
         groups = list(_by_target(target, [candidate.wanted for candidate in found], max_components))
     found = [Candidate(group, ~group) for group in groups] + found
@@ -82,16 +81,11 @@ def _components(points: Floats, target: Target | None, max_components: int, seed
         answers = target.scaled if target.is_numeric else _indicators(commonest_classes(target.values))
         points = np.column_stack([points, answers])
     for n_components in range(2, min(max_components, len(points) // 2) + 1):
-        mixture = GaussianMixture(n_components, reg_covar=1e-4, random_state=seed)
+        # Without a target to pull it, one start often ends astride two clusters.
+        mixture = GaussianMixture(n_components, reg_covar=1e-4, n_init=3 if target is None else 1, random_state=seed)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # Any mixture may suggest a box.
             components = mixture.fit_predict(points)
         yield from (np.flatnonzero(components == component) for component in np.unique(components))
-
-
-def _halves(points: Floats, seed: int) -> Mask:
-    """The split of least variance, which is what cluster ids are judged by, and which a mixture can miss."""
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return KMeans(2, n_init=3, random_state=seed).fit_predict(points) == 0
 
 
 def _indicators(codes: Indices) -> Floats:

@@ -202,6 +202,8 @@ class CLASSIX(ClusterMixin, RuleEstimator):
         check_between("merge_scale", self.merge_scale, 0, 1e6)
         if self.n_clusters is not None:
             check_whole("n_clusters", self.n_clusters, 1)
+            if self.radius != "auto":
+                raise InputError("The radius decides how many clusters there are. Give it or n_clusters, not both.")
 
     def _merged(self, rows: steps.Prepared, radius: float, min_size: int) -> _Merged:
         groups, links = steps.aggregated(rows, radius), None

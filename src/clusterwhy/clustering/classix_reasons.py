@@ -11,6 +11,7 @@ from scipy.sparse.csgraph import breadth_first_order
 from ..rules.reasons import cell_words, plain_value
 from ..rules.wording import answer_words, plural, quoted
 from ..support.errors import InputError
+from ..table.column import Column
 from ..table.table import Floats, Indices, Mask, Table
 from .groups import Groups, distance_links, link_graph
 
@@ -187,7 +188,7 @@ class Grouping:
         lines = [*self.sentences(), "The starting points of the largest groups:"]
         for point in map(self._starting_point, largest):
             row = self.start_rows.take(np.array([point["group"]]))
-            cells = [f"{quoted(column.name)} = {cell_words(column, row)}" for column in row.columns]
+            cells = [f"{quoted(column.name)} = {_brief(column, row)}" for column in row.columns]
             shown = ", ".join(cells[:_MOST_COLUMNS] + ["..."] * (len(cells) > _MOST_COLUMNS))
             cluster = answer_words(point["cluster"], "cluster")
             lines.append(
@@ -204,3 +205,12 @@ class Grouping:
             "cluster": int(self.clusters[group]),
             "values": {column.name: plain_value(column, row[column].item()) for column in row.columns},
         }
+
+
+def _brief(column: Column, row: Table) -> str:
+    value = row[column].item()
+    return (
+        f"{value:.6g}"
+        if column.kind == "number" and 0 < value % 1 < 1 and abs(value) < 1e6
+        else cell_words(column, row)
+    )

@@ -13,7 +13,7 @@ from .settling import Binned, Fit, bin_edges
 from .tree_moves import Way, cuts_of, grafted, lifted, regrown, relocated
 
 # At each stage: the trees that stay in the race, the rows that they are judged on, and the share of all moves.
-_STAGES = ((6, 2000, 0.45), (2, 4000, 0.4), (2, 8000, 0.15))
+_STAGES = ((4, 3000, 0.6), (2, 10_000, 0.4))
 _MOVES_PER_CUT, _MOST_MOVES = 600, 8000
 _FINALISTS = 5
 
@@ -31,7 +31,9 @@ def searched(points: Floats, labels: Indices, centres: Floats, effort: float, rn
     codes = np.array([np.searchsorted(*pair) for pair in zip(edges, drawn, strict=True)], np.uint8)
     drawn = drawn - np.median(drawn, axis=1, keepdims=True)
     binned = Binned(np.ascontiguousarray(drawn / (np.abs(drawn).max() or 1), np.float32), codes, np.ones(len(codes.T)))
-    n_moves = effort * min(_MOVES_PER_CUT * (n_clusters - 1), _MOST_MOVES) * min(1, 40 / n_axes, len(points) / 2000)
+    n_moves = (
+        effort * min(_MOVES_PER_CUT * (n_clusters - 1), _MOST_MOVES) * min(1, 40 / n_axes, 0.1 + len(points) / 2000)
+    )
 
     fits: list[Fit] = []
     for n_trees, n_rows, share in _STAGES:

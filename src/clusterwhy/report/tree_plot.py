@@ -59,7 +59,7 @@ def plot_tree(rules: RuleSet, row: Any = None, ax: Axes | None = None) -> Axes:
     ax.set_axis_off()
     # The layout is in inches, so on axes that are too small for it, the text shrinks with it.
     room = np.array(ax.bbox.size) / ax.figure.dpi
-    font = _FONT_SIZE * min(1, 1.3 * (room / size).min())
+    font = _FONT_SIZE * min(1, 1.15 * (room / size).min())
     outcomes = (
         sorted({rule.outcome for rule in rules}, key=lambda o: (len(str(o)), str(o))) if rules.task != "number" else []
     )
@@ -69,8 +69,8 @@ def plot_tree(rules: RuleSet, row: Any = None, ax: Axes | None = None) -> Axes:
         for child, word in zip(node.children, ("yes", "no"), strict=False):
             style = {"color": "black", "lw": 2.2} if fired in child.rules else {"color": "#888888", "lw": 1}
             ax.plot([x, x, centres[child.depth]], [node.height, child.height, child.height], **style, zorder=1)  # type: ignore[arg-type]
-            at = (centres[child.depth] - widths[child.depth] / 2 - 0.05, child.height)
-            ax.annotate(word, at, (0, 2), textcoords="offset points", ha="right", size=0.9 * font, color="#444444")
+            shift, side = ((2, 2), "bottom") if word == "yes" else ((2, -2), "top")
+            ax.annotate(word, (x, child.height), shift, textcoords="offset points", va=side, size=0.9 * font)
         colour = "#444444" if node.children else look.get(rules[node.rules[0]].outcome, NOISE).colour
         tint = "white" if node.children else tuple(0.8 + 0.2 * part for part in to_rgb(colour))
         box = {"boxstyle": "round,pad=0.35", "fc": tint, "ec": colour, "lw": 2.2 if is_taken else 1}

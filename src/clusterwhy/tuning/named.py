@@ -43,7 +43,7 @@ def estimator_named(name: str, n_clusters: int | None, random_state: Any, **opti
     check_choice("method", name := name.casefold(), METHODS)
     options = {"scaling": "tamed"} | options
     if name == "classix":
-        return CLASSIX("auto", "auto").set_params(**options)
+        return CLASSIX("auto", "auto", "density").set_params(**options)
     if name not in ("exact", "cream"):
         return ThresholdTree(**options, random_state=random_state).set_params(
             method=name.replace("threshold-tree", "best")
@@ -116,8 +116,6 @@ def _by_boxes(model: BoxClusterer | OrCHiD, table: Table, n_clusters: int | None
 
 
 def _by_classix(model: CLASSIX, table: Table, n_clusters: int | None) -> Clustering:
-    if n_clusters is not None and model.radius != "auto":
-        raise InputError("The radius decides how many clusters CLASSIX finds. Give the radius or the number, not both.")
     model.set_params(n_clusters=n_clusters or model.n_clusters).fit(table)
     return Clustering(model.labels_, "CLASSIX", model, None, model.explain().sentences())  # type: ignore[union-attr]
 
@@ -154,7 +152,10 @@ def _numbered(found: Clustering, asked: int | None) -> Clustering:
     notes = found.notes
     if asked not in (None, count):
         notes += (f"{name} found {plural(count, 'cluster')}, and no way to make the {asked} that were asked for.",)
-    rules = None if found.rules is None else _renumbered(found.rules, numbers)
+    rules = None
+    if found.rules is not None:
+        rules = _renumbered(found.rules, numbers)
+        notes += ("The rules define these clusters, so they are right for every row by construction.",)
     return replace(found, labels=numbers[labels], rules=rules, notes=notes)
 
 

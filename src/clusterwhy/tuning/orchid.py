@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import ClusterMixin, clone
 from sklearn.metrics import pairwise_distances, silhouette_score
+from sklearn.utils.validation import check_is_fitted
 
 from ..clustering.box_clusterers import CREAM, BoxClusterer
 from ..clustering.regions import Region, grown
@@ -106,6 +107,7 @@ class OrCHiD(ClusterMixin, Tuner):
 
     def explain(self, row: Any = None) -> Any:
         """The best estimator's rules, or its reason for one row."""
+        check_is_fitted(self)
         return self.best_estimator_.explain(row)
 
 
