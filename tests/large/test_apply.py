@@ -161,6 +161,16 @@ def test_engines_read_text_as_memory_does(engine, request, caplog):
         RULES.apply(convert(words))
 
 
+def test_plain_numbers_and_odd_ones_share_a_streamed_column(tmp_path, size):
+    cells = ["1600", "1.5e3", "NaN", "-999", "inf", '"$1,600.25"', " 1600 ", "NA", "oops"]
+    (path := tmp_path / "in.csv").write_text(
+        "id,price\n" + "".join(f"{n},{cells[n % 9]}\n" for n in [*range(8)] * 9 + [8])
+    )
+    price = Column("price", missing=(-999,))
+    rules = cw.RuleSet((cw.Rule((Gap(price),), 0), cw.Rule((Interval(price, high=1600),), 1), cw.Rule((), 2)))
+    assert rules.apply(path).collect()["cluster"].to_list() == [1, 1, 0, 0, 2, 2, 1, 0] * 9 + [0]
+
+
 def test_duckdb_gets_no_join_that_would_shuffle_its_rows():
     names = tuple(f"plan {at}" for at in range(30))
     many = cw.Rule((Membership(Column("plan", "category", "text", categories=names), names),), "many")

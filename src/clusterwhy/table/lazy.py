@@ -161,12 +161,16 @@ def _from_text(path: Path, start: bytes, options: FileOptions) -> LazyTable | No
         return None
     keys = _keys(grid.cells.width)
     used = [keys[at] for at in layout.columns]
-    is_row = nw.any_horizontal(*(nw.col(key).str.strip_chars().fill_null("") != "" for key in used), ignore_nulls=False)
-    if layout.header is not None:
-        names = zip(keys, grid.cells.row(layout.header), strict=True)
-        is_row &= nw.any_horizontal(
-            *(nw.col(key).fill_null("") != (name or "") for key, name in names), ignore_nulls=False
-        )
-    return LazyTable(
-        nw.from_native(renamed(native, keys)), used, file.source.names, file.source, (grid, layout), is_row
-    )
+    records, is_row = nw.from_native(renamed(native, keys)), _is_row(keys, grid, layout)
+    return LazyTable(records, used, file.source.names, file.source, (grid, layout), is_row)
+
+
+def _is_row(keys: list[str], grid: Grid, layout: Layout) -> nw.Expr:
+    first, *others = map(nw.col, keys)
+    is_filled = [first.str.contains(r"\S") & ~first.is_null(), *(~cell.is_null() for cell in others)]
+    is_row = nw.any_horizontal(*is_filled, ignore_nulls=False)
+    if layout.header is None:
+        return is_row
+    names = zip(map(nw.col, keys), grid.cells.row(layout.header), strict=True)
+    is_name = [(cell == name) & ~cell.is_null() for cell, name in names if name is not None]
+    return is_row & ~nw.all_horizontal(*is_name, ignore_nulls=False)

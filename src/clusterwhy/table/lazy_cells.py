@@ -5,7 +5,7 @@ Spark run no Python: the reader sees their distinct cells once, and the query lo
 """
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import narwhals as nw
@@ -72,9 +72,12 @@ def read_lazily(table: LazyTable, columns: Sequence[Column]) -> tuple[Frame, dic
         elif engine_of(frame.to_native()) == "polars":
             reader = _CellReader(table, at, column, first)
             frame = nw.from_native(frame.to_native().with_columns(reader.values().alias(name)))
-            codes = {code: code for code in range(len(column.categories))}
-            readings[column.name] = Reading(nw.col(name), nw.col(name).is_null(), codes)
-            unsure += [reader] * (column.kind != "category")
+            if column.kind == "category":
+                codes = {code: code for code in range(len(column.categories))}
+                readings[column.name] = Reading(nw.col(name), nw.col(name).is_null(), codes)
+            else:
+                readings[column.name] = number_reading(nw.col(name), column, is_float=reader.casts)
+                unsure.append(reader)
         else:
             reader = _CellReader(table, at, column, first)
             frame, codes = reader.looked_up(frame, name)
@@ -89,14 +92,15 @@ class _CellReader:
 
     def __init__(self, table: LazyTable, position: int, column: Column, first: Parsed) -> None:
         self.table, self.position, self.column, self.key = table, position, column, table.keys[position]
-        self.decimal, self.date_order = first.decimal, first.date_order or column.date_order
-        self.dtype = (
-            pl.Int32 if column.kind == "category" else pl.Int128 if first.values.dtype == object else pl.Float64
-        )
+        self.decimal = first.decimal or table.head.decimal or ("." if table.head.separator == "," else None)
+        self.date_order = first.date_order or column.date_order
+        is_huge, is_text = first.values.dtype == object, table.records.collect_schema()[self.key] == nw.String
+        self.dtype = pl.Int32 if column.kind == "category" else pl.Int128 if is_huge else pl.Float64
+        self.casts = column.kind == "number" and is_text and self.decimal == "." and not is_huge
 
     def parse(self, cells: pl.Series) -> Parsed:
         source = self.table.source(cells.to_frame(), [self.position])
-        source = dataclasses.replace(source, decimal=self.decimal or source.decimal, date_order=self.date_order)
+        source = dataclasses.replace(source, decimal=self.decimal, date_order=self.date_order)
         return Encoder(source).parse(0, self.column)
 
     def values(self) -> pl.Expr:
@@ -106,19 +110,28 @@ class _CellReader:
                 return pl.Series([value if value == value else None for value in values], dtype=self.dtype)
             return pl.Series(values, nan_to_null=True).cast(self.dtype)
 
-        return pl.col(self.key).map_batches(read, self.dtype, is_elementwise=True)
+        odd = self._for_odd_cells(read, self.dtype)
+        return pl.coalesce(pl.col(self.key).cast(pl.Float64, strict=False), odd) if self.casts else odd
 
     def strays(self) -> pl.Expr:
         """Each cell that cannot be read, and null for the others."""
 
         def find(cells: pl.Series) -> pl.Series:
-            text, strays = cells.cast(pl.String), self.parse(cells).strays.unique()
-            if strays.is_empty():
-                return text.clear(text.len())
-            is_stray = text.is_in(strays.implode()) | text.str.strip_chars().is_in(strays.implode())
-            return pl.select(pl.when(is_stray).then(text)).to_series()
+            text, strays = cells.cast(pl.String), self.parse(cells).strays.unique().implode()
+            return pl.select(pl.when(text.is_in(strays) | text.str.strip_chars().is_in(strays)).then(text)).to_series()
 
-        return pl.col(self.key).map_batches(find, pl.String, is_elementwise=True)
+        return self._for_odd_cells(find, pl.String).alias(self.key)
+
+    def _for_odd_cells(self, work: Callable[[pl.Series], pl.Series], dtype: Any) -> pl.Expr:
+        """``work`` on each batch, with null for the cells that polars can cast by itself. That is usually all."""
+        cells = pl.col(self.key)
+        if self.casts:
+            cells = pl.when(cells.cast(pl.Float64, strict=False).is_null()).then(cells)
+
+        def on_batch(batch: pl.Series) -> pl.Series:
+            return work(batch) if batch.count() else pl.Series(dtype=dtype).clear(batch.len())
+
+        return cells.map_batches(on_batch, dtype, is_elementwise=True)
 
     def looked_up(self, frame: Frame, name: str) -> tuple[Frame, dict[Any, int]]:
         """A DuckDB or Spark frame with the values added, null at a gap, and for categories the codes of the values."""
