@@ -12,7 +12,7 @@ from .rules.ruleset import RuleSet
 from .support.errors import InputError
 from .support.writing import PathLike, check_output
 from .table.appending import output_format, typed, write_records, write_rows
-from .table.engines import engine_of, renamed
+from .table.engines import engine_of, files_named, renamed
 from .table.files import File, FileOptions, open_file, open_table
 from .table.lazy import LazyTable, scan
 from .table.lazy_cells import read_lazily
@@ -49,7 +49,7 @@ def apply(
         Without ``output``, a table of the type that came in, still lazy if it was. A path gives a polars LazyFrame.
     """
     if output is not None:
-        check_output(output, *[table] * _is_path(table))
+        check_output(output, *([table] if _is_path(table) else files_named(table)))
         output_format(output)
         if engine_of(table) == "spark":
             raise InputError("Spark writes its own files. Leave out the output, and use the result's .write.")

@@ -218,6 +218,13 @@ def test_a_mistake_writes_nothing(messy, output, options, message):
     assert messy.read_bytes() == MESSY.encode()
 
 
+@pytest.mark.parametrize("scan", [pl.scan_parquet, duckdb.read_parquet])
+def test_a_lazy_frame_does_not_replace_its_own_file(tmp_path, scan):
+    plain().write_parquet(path := tmp_path / "in.parquet")
+    with pytest.raises(cw.InputError, match="would change the input"):
+        RULES.apply(scan(str(path)).limit(3), path)
+
+
 def test_a_fault_deep_in_a_file_keeps_the_old_output(tmp_path, size, monkeypatch):
     monkeypatch.setattr(lazy, "_HEAD_BYTES", 2000)
     (path := tmp_path / "in.csv").write_text(

@@ -1,5 +1,6 @@
 """The few things that narwhals cannot ask of polars, DuckDB and Spark in one way."""
 
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -32,6 +33,13 @@ def engine_of(data: Any) -> Engine | None:
 
 def column_names(native: Any) -> list[str]:
     return native.collect_schema().names() if engine_of(native) == "polars" else list(native.columns)
+
+
+def files_named(data: Any) -> list[str]:
+    """Texts in the plan of a polars or DuckDB frame that may be the paths of its files. Empty for anything else."""
+    if engine_of(data) == "polars":
+        return re.findall(r"SCAN \[(.+?)(?:, \.\.\..*)?\]$", data.explain(optimized=False), re.MULTILINE)
+    return re.findall("'([^'\0]{1,255})'", data.sql_query()) if engine_of(data) == "duckdb" else []
 
 
 def renamed(native: Any, names: Sequence[str]) -> Any:
