@@ -62,6 +62,8 @@ def fidelity(summary: Summary) -> str:
         rows = summary.counted_on
         return f"{rules} the right cluster for {percent(figures.share)} of {rows} (none held out; {guess})"
     interval = f"{percent(figures.low).removesuffix('%')} to {percent(figures.high)}"
+    if percent(figures.low) == percent(figures.high):
+        interval = plural(figures.n_rows, "row")
     how = ", cross-validated" * (figures.basis == "cross-validation")
     return f"{rules} the right cluster for {percent(figures.share)} of held-out rows ({interval}{how}; {guess})"
 
