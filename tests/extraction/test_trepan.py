@@ -6,7 +6,7 @@ from scipy.stats import entropy, kstest
 import clusterwhy as cw
 from clusterwhy.extraction import marginals
 from clusterwhy.extraction.m_of_n import Literal, SplitSearch
-from clusterwhy.rules.conditions import AtLeast, Interval, all_hold
+from clusterwhy.rules.conditions import AtLeast, Interval, all_hold, columns_of
 from clusterwhy.rules.rule import Leaf
 from clusterwhy.rules.simplify import leaves
 
@@ -45,6 +45,7 @@ def test_two_of_three_is_one_node(dtype):
     assert (len(trepan.rules_), test.m, sorted(c.name for c in test.columns)) == (2, 2, ["x0", "x1", "x2"])
     assert trepan.score(X) == 1
     assert str(trepan.rules_).startswith("if at least 2 of {")
+    assert trepan.rules_[0].outcome is True
 
 
 def test_every_drawn_row_meets_its_path_and_has_the_models_answer(watched):
@@ -64,7 +65,8 @@ def test_each_expansion_had_the_top_priority(watched):
 
 def test_a_column_is_in_one_m_of_n_test_of_a_path(watched):
     for _, path in leaves(watched.tree_):
-        names = [c.name for (test,), _ in path if isinstance(test, AtLeast) for c in test.columns]
+        joint = [tests for tests, _ in path if len(tests) > 1 or isinstance(tests[0], AtLeast)]
+        names = [column.name for tests in joint for column in columns_of(tests)]
         assert len(names) == len(set(names))
 
 

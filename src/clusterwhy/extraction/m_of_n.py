@@ -57,11 +57,12 @@ class SplitSearch:
         allowed = self.usable & np.array([column.name not in banned for column in self.table.columns])[:, None]
         if (start := self._best_literal(allowed)) is None:
             return single
-        beam = fresh = [start, self.scored(1, (start.literals[0]._replace(negated=True),))]
+        # A test and its opposite tie. The negation goes first, as it reads "is true" or "is more than".
+        beam = fresh = [self.scored(1, (start.literals[0]._replace(negated=True),)), start]
         for _ in range(max_literals - 1):
             longer = [found for test in fresh for found in self._extended(test, allowed, beam_width, significance)]
             distinct = {(test.m, frozenset(test.literals)): test for test in longer}
-            beam = sorted([*beam, *distinct.values()], key=lambda test: -test.score)[:beam_width]
+            beam = sorted([*beam, *distinct.values()], key=lambda test: -round(test.score, 12))[:beam_width]
             fresh = [test for test in beam if any(test is found for found in longer)]
         grown = self._simplified(beam[0])
         return grown if grown.score > single.score + _NO_GAIN else single

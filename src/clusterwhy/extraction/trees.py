@@ -13,9 +13,12 @@ def short_side_first(node: Node, oracle: Oracle) -> Node:
     if isinstance(node, Leaf):
         return node
     yes, no = (short_side_first(side, oracle) for side in (node.yes, node.no))
-    if len(list(leaves(yes))) <= len(list(leaves(no))):
-        return Split(node.conditions, yes, no)
-    return Split((other_side(node.conditions[0], oracle),), no, yes)
+    (test,) = node.conditions
+    if len(list(leaves(yes))) > len(list(leaves(no))):
+        test, yes, no = other_side(test, oracle), no, yes
+    if isinstance(test, AtLeast) and test.m == len(test.conditions):  # All of n is a plain conjunction.
+        return Split(test.conditions, yes, no)
+    return Split((test,), yes, no)
 
 
 def other_side(test: Condition, oracle: Oracle) -> Condition:
