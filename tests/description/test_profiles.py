@@ -63,8 +63,16 @@ def test_a_column_that_would_do_as_well_is_named():
     size = RNG.random(N)
     result = cw.explain(pl.DataFrame({"metres": size, "feet": 3.28 * size, "other": RNG.random(N)}), size > 0.4)
     (swap,) = result.clusters[0].stand_ins
-    assert {swap.name, swap.other} == {"metres", "feet"}
+    assert (swap.name, swap.other) == ("metres", "feet")
     assert "would do as well as" in str(result)
+
+
+def test_the_first_of_two_twins_is_chosen_unless_the_second_is_the_truth():
+    size = RNG.random(3000)
+    X = np.c_[size + RNG.normal(0, 0.005, 3000), size]
+    blurred = size + RNG.normal(0, 0.1, 3000) > 0.5
+    assert {cw.describe(X, blurred, random_state=seed)[True].columns for seed in range(5)} == {("x0",)}
+    assert cw.describe(X, size > 0.5)[True].columns == ("x1",)
 
 
 def test_a_cluster_in_two_corners_gets_two_alternatives():

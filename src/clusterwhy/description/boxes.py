@@ -21,6 +21,7 @@ from ..table.table import Mask, Table
 from .summary import N_RESAMPLES, POOR_FIT, StandIn, joint
 
 _LONGER = 6
+_TIE = 1.15  # Times the error.
 _BETTER, _AS_GOOD = 0.05, 0.015  # F1.
 
 
@@ -76,6 +77,7 @@ class Describer:
     ) -> None:
         self.table, self.labels, self.max_columns = table, labels, max_columns
         self._sample = Sample.draw(table, labels.codes, SAMPLE, rng)
+        self._twins = self._sample.later_twins()
         self._seed = int(rng.integers(2**62))
         wanted, counts = labels.classes if only is None else only, labels.counts
         self._codes = {c: at for at, c in enumerate(labels.classes) if counts[at] and c in wanted and not is_noise(c)}
@@ -90,7 +92,7 @@ class Describer:
             return ()
         found = []
         for banned in dict.fromkeys(box.columns):
-            variant = self._search(label, len(rule.columns), start=box, banned=banned, effort=100)
+            variant = self._search(label, len(rule.columns), start=box, banned=[banned], effort=100)
             if variant.f1 >= box.f1 - _AS_GOOD and (other := self._finished(label, variant)).f1 >= rule.f1 - _AS_GOOD:
                 gone, new = set(rule.columns) - set(other.columns), set(other.columns) - set(rule.columns)
                 if len(gone) == len(new) == 1:
@@ -117,15 +119,23 @@ class Describer:
 
         def shares(label: Label) -> dict[str, float]:
             seeds = np.random.default_rng([self._seed, self._codes[label]])
-            boxes = [search_box(half, self._codes[label], self.max_columns, seeds, effort=120) for half in halves]
+            boxes = [self._steady_box(half, label, seeds, effort=120) for half in halves]
             kept = Counter(self._sample.bins[at].column.name for box in boxes for at in set(box.columns))
             return {name: kept[name] / N_RESAMPLES for name in self.rules[label].columns}
 
         return dict(zip(self._codes, in_threads(shares, self._codes), strict=True))
 
     def _describe(self, label: Label) -> tuple[Box, Rule]:
-        box = self._search(label, self.max_columns)
+        box = self._steady_box(self._sample, label, np.random.default_rng([self._seed, self._codes[label]]))
         return box, self._finished(label, box)
+
+    def _steady_box(self, sample: Sample, label: Label, rng: np.random.Generator, **options: Any) -> Box:
+        """The best box, with the first of any twin columns in place of a later one unless that fits clearly worse."""
+        box = search_box(sample, self._codes[label], self.max_columns, rng, **options)
+        if not set(box.columns) & set(self._twins):
+            return box
+        rival = search_box(sample, self._codes[label], self.max_columns, rng, banned=self._twins, **options)
+        return rival if 1 - rival.f1 <= _TIE * (1 - box.f1) else box
 
     def _search(self, label: Label, max_columns: int, **options: Any) -> Box:
         rng = np.random.default_rng([self._seed, self._codes[label]])

@@ -16,12 +16,12 @@ from ..rules.ruleset import RuleSet
 from ..search.rule_list import LUCK, find_rules, with_best_outcomes
 from ..table.labels import Labels
 from ..table.points import Embedding
-from ..table.sampling import rows_by_class, stratified_folds
+from ..table.sampling import stratified_folds
 from ..table.table import Floats, Indices, Table
 
 _MOST_ROWS = 1000
-_DRAWN = 4000
-_MIX = 0.45
+_DRAWN = 8000
+_MIX = 0.3
 _MOST_CELLS = 200_000
 
 
@@ -57,7 +57,7 @@ def _with_drawn_rows(
         wrong += int(np.sum(teacher.predict(points[folds == fold]) != labels.codes[folds == fold]))
         if wrong >= most_error * len(table):
             return None
-    drawn = _drawn_near(table, labels, rng)
+    drawn = _drawn_near(table, rng)
     answers = _teacher(points, labels.codes).predict(features.of(drawn))
     real = np.tile(np.arange(len(table)), max(1, _DRAWN // (5 * len(table))))
     values = (np.concatenate([table[column][real], drawn[column]]) for column in table.columns)
@@ -93,13 +93,9 @@ def _teacher(points: Floats, codes: Indices) -> LogisticRegression:
         return LogisticRegression(C=10, tol=1e-3).fit(points, codes)
 
 
-def _drawn_near(table: Table, labels: Labels, rng: np.random.Generator) -> Table:
-    """Blend pairs of rows of one cluster, in normal scores, in a way that keeps the cluster's mean and covariance."""
-    first = np.arange(_DRAWN) % len(table)
-    second = np.empty_like(first)
-    for code, members in enumerate(rows_by_class(labels.codes, len(labels.classes))):
-        places = labels.codes[first] == code
-        second[places] = rng.choice(members, np.count_nonzero(places))
+def _drawn_near(table: Table, rng: np.random.Generator) -> Table:
+    """Move each row a little towards another, in normal scores, in a way that keeps the table's covariance."""
+    first, second = np.arange(_DRAWN) % len(table), rng.integers(len(table), size=_DRAWN)
     drawn = table.take(first)
     for column in table.columns:
         finite = np.isfinite(values := table[column])
@@ -107,8 +103,7 @@ def _drawn_near(table: Table, labels: Labels, rng: np.random.Generator) -> Table
             continue
         scores = np.zeros(len(table))
         scores[finite] = ndtri((rankdata(values[finite]) - 0.5) / np.count_nonzero(finite))
-        centres = (np.bincount(labels.codes, scores) / labels.counts)[labels.codes[first]]
-        blend = centres + np.sqrt(1 - _MIX**2) * (scores[first] - centres) + _MIX * (scores[second] - centres)
+        blend = np.sqrt(1 - _MIX**2) * scores[first] + _MIX * scores[second]
         # Only values that occur are drawn, so that every threshold is one that the real rows could have given.
         blended = np.quantile(values[finite], ndtr(blend), method="inverted_cdf")
         drawn.values[column.name] = np.where(finite[first], blended, values[first])

@@ -5,6 +5,7 @@ A box has an F1 above ``f`` exactly when it earns more than ``f`` times the clas
 ``f`` to the F1 that it reached, and repeats (Dinkelbach's method).
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +13,7 @@ import numpy as np
 from ..rules.conditions import Condition, all_hold
 from ..rules.rule import Rule
 from ..table.labels import Label
-from ..table.table import Floats, Indices, Mask, Table
+from ..table.table import Indices, Mask, Table
 from .kernels import MAX_CONDITIONS, Schedule, Words
 from .polish import polished
 from .sample import Records, Sample, always, run
@@ -43,16 +44,16 @@ def search_box(
     rng: np.random.Generator,
     *,
     start: Box | None = None,
-    banned: int | None = None,
+    banned: Collection[int] = (),
     effort: int = 300,
 ) -> Box:
-    """The best box for class ``code``, in ``effort`` moves a round. One from ``start`` can be kept off a column."""
+    """The best box for class ``code``, in ``effort`` moves a round. One from ``start`` can be kept off some columns."""
     is_member = np.arange(sample.word_class.max() + 1) == code
     members = sample.word_class == code
     share = float((sample.word_size * sample.word_weight)[members].sum())
     n_members = int(sample.word_size[members].sum())
     price = max(_PRICE, 0.4 / n_members) * 2 * share
-    columns = np.array([at for at in range(len(sample.bins)) if at != banned])
+    columns = np.array([at for at in range(len(sample.bins)) if at not in banned])
     best, reached = always(1), -np.inf
     current = Box(always(1), 0.5) if start is None else Box(_without(start.packed, banned), start.f1)
     if not len(columns):
@@ -75,11 +76,11 @@ def search_box(
     return result
 
 
-def finished(sample: Sample, box: Box, table: Table, members: Mask, label: Label, weights: Floats | float = 1) -> Rule:
+def finished(sample: Sample, box: Box, table: Table, members: Mask, label: Label) -> Rule:
     """The box as a rule, with its thresholds polished and its rows counted on the whole table."""
     conditions: tuple[Condition, ...] = ()
     if found := sample.conditions(box.packed[0]):
-        losses = (~members * (box.f1 * weights), members * ((2 - box.f1) * weights))
+        losses = (~members * box.f1, members * (2 - box.f1))
         conditions = polished([found, []], table, lambda index: losses[index])[0] or ()
     inside = all_hold(conditions, table)
     return Rule(conditions, label, *(int(np.count_nonzero(rows)) for rows in (inside, inside & members, members)))
@@ -92,9 +93,9 @@ def best_box(table: Table, members: Mask, label: Label, max_columns: int, rng: n
     return finished(sample, search_box(sample, 1, max_columns, rng), table, members, label)
 
 
-def _without(packed: Words, column: int | None) -> Words:
+def _without(packed: Words, columns: Collection[int]) -> Words:
     pairs = packed[0, 2 : 2 + 2 * packed[0, 1]].reshape(-1, 2)
-    pairs = pairs[pairs[:, 0] != column]
+    pairs = pairs[~np.isin(pairs[:, 0], list(columns))]
     if not len(pairs):
         return always(1)
     result = packed.copy()

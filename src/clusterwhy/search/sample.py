@@ -13,6 +13,8 @@ from .kernels import GAP, N_BINS, RULE_WIDTH, Rows, Schedule, Words, Work, annea
 
 MAX_COLUMNS = 64
 
+_TWINS = 0.995
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -66,6 +68,21 @@ class Sample:
         kept = rng.integers(2**64, size=len(self.word_size), dtype=np.uint64).view(np.int64) | 1
         rows = self.rows._replace(up_to=self.rows.up_to & kept)
         return replace(self, rows=rows, word_size=_bit_counts(rows.up_to[0, GAP]))
+
+    def later_twins(self) -> list[int]:
+        """The columns of numbers that put the rows in nearly the order of an earlier column, or in its reverse.
+
+        Which of two twins fits better changes with the rows and the seed, and their order in the table does not.
+        """
+        is_row = (np.arange(64) < self.word_size[:, None]).ravel()
+        codes, twins = self.rows.codes[is_row][:: 1 + len(is_row) // 2000].astype(np.float32), list[int]()
+        codes -= codes.mean(axis=0)
+        codes /= np.linalg.norm(codes, axis=0) + 1e-9
+        alike = np.abs(np.einsum("ri,rj->ij", codes, codes)) * np.outer(*[1 - self.rows.is_category] * 2) > _TWINS
+        for at in range(len(self.bins)):
+            if np.delete(alike[at, :at], twins).any():
+                twins.append(at)
+        return twins
 
     def rewarded(self, rewards: Floats) -> Rows:
         """The rows, where one of class ``c`` earns ``rewards[outcome, c]`` times its weight."""
