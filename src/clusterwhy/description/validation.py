@@ -14,6 +14,7 @@ from .listing import Listing
 _SMALL = 3000
 _FOLDS = 5
 _MOST_HELD_OUT = 50_000
+_MOST_FOLDS_SEARCHED = 5
 _MOST_SIZES = 14
 
 
@@ -28,8 +29,8 @@ class _Trial:
 class ValidatedRules:
     """The rule list of a table, fitted to all its rows, with its held-out fidelity.
 
-    A small table is cross-validated. Of a larger one, a quarter is held out, and the list found on the rest then has
-    its thresholds and outcomes refitted to all rows.
+    A small table is cross-validated. Of a larger one, a quarter or 50,000 rows are held out. The list is found on up to
+    250,000 of the others, and then has its thresholds and outcomes refitted to all rows.
     """
 
     def __init__(self, table: Table, labels: Labels, rng: np.random.Generator) -> None:
@@ -40,7 +41,8 @@ class ValidatedRules:
         seeds = rng.spawn(n_folds if is_small else 1)
 
         def trial(fold: int) -> tuple[_Trial, Indices]:
-            training, held_out = ((table.take(rows), labels.take(rows)) for rows in (folds != fold, folds == fold))
+            trained = (folds != fold) & (folds <= _MOST_FOLDS_SEARCHED)
+            training, held_out = ((table.take(rows), labels.take(rows)) for rows in (trained, folds == fold))
             listing = Listing(*training, seeds[fold])
             return _Trial(listing, held_out), confusion(listing.rules(*training), *held_out)
 
@@ -60,6 +62,7 @@ class ValidatedRules:
         return tuple(step for _, step in sorted(by_size.items()))
 
     def _step(self, size: int) -> Step:
-        trials = (confusion(t.listing.search.rules(size), *t.held_out) for t in self._trials)
-        share = sum(int(np.trace(counts)) for counts in trials) / self.fidelity.n_rows
-        return Step(self._listing.search.rules(size, self._table, self._labels), share)
+        lists = [trial.listing.search.rules(size) for trial in self._trials]
+        n_right = sum(np.trace(confusion(r, *t.held_out)) for r, t in zip(lists, self._trials, strict=True))
+        rules = lists[0] if len(lists) == 1 else self._listing.search.rules(size)
+        return Step(rules.counted(self._table, self._labels), int(n_right) / self.fidelity.n_rows)

@@ -23,6 +23,7 @@ SAMPLE = 12_000
 # The F1 that one more comparison must add.
 _PRICE = 0.004
 _MAX_COMPARISONS = 14
+_COVERING_COLUMNS, _COVERING_F1 = 6, 0.3
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,20 @@ def search_box(
                     result, reached = Box(packed, float(f1)), merit
         current = result
     return result
+
+
+def covering(sample: Sample, most_rules: int, rng: np.random.Generator) -> Words:
+    """A packed list made greedily: each class in turn, largest first, takes its best box among the rows still left."""
+    shares = np.bincount(sample.word_class, sample.word_size * sample.word_weight)
+    largest, *others = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)].tolist()
+    rules = []
+    for code in others[:most_rules]:
+        if sample.word_size[sample.word_class == code].any():
+            box = search_box(sample, code, _COVERING_COLUMNS, rng, effort=60)
+            if len(box.packed) > 1 and box.f1 > _COVERING_F1:
+                rules.append(np.r_[code, box.packed[0, 1:]])
+                sample = sample.among(~sample.passing(box.packed[0]))
+    return np.vstack([*rules, always(largest)])
 
 
 def finished(sample: Sample, box: Box, table: Table, members: Mask, label: Label) -> Rule:

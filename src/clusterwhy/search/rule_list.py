@@ -11,6 +11,7 @@ from ..rules.ruleset import RuleSet
 from ..support.threads import in_threads
 from ..table.labels import Labels
 from ..table.table import Floats, Indices, Table
+from .boxes import covering
 from .kernels import MAX_CONDITIONS, Schedule, Words
 from .polish import polished
 from .sample import Records, Sample, always, run
@@ -23,6 +24,8 @@ _SAMPLE = 12_000
 _LEVELS = 32
 # A move costs about rules * words. Beyond this product, long lists get fewer moves for each comparison.
 _COSTLY = 4000
+# With more classes than this, annealing from nothing is too slow, so it starts from a greedy list.
+_MANY = 20
 
 
 def find_rules(table: Table, target: Labels | Floats, max_comparisons: int | None, rng: np.random.Generator) -> RuleSet:
@@ -78,9 +81,9 @@ class ListSearch:
         """Search hard within one budget, and return the size of the best list."""
         if not self.table.columns or not budget:
             return 0
-        self._records = self._blank(budget)
+        self._begin(budget)
         price, n_moves = 0.3 / budget, self._n_moves(800, budget)
-        chains = self._chains([self._start] * 6, budget, n_moves, price, hot=0.5)
+        chains = self._chains([self._best_list(budget)] * 6, budget, n_moves, price, hot=0.5)
         for survivors, hot in ((4, 0.35), (2, 0.25)):
             chains = sorted(chains, key=lambda chain: -chain[0].rewards.max())[:survivors]
             starts = [records.list_of(self._best_size(records, budget)) for records, _ in chains]
@@ -91,13 +94,11 @@ class ListSearch:
         """Search at rising sizes until comparisons stop paying, and return the size at the knee."""
         if not self.table.columns:
             return 0
-        largest = min(max(16, 4 * self._n_classes), MAX_COMPARISONS)
-        self._records = self._blank(largest)
-        budget, size, price = max(2, self._n_classes // 2), 0, 0.5 / self._n_classes
+        largest = min(max(16, self._n_classes * (6 if self._n_classes > _MANY else 4)), MAX_COMPARISONS)
+        self._begin(largest)
+        budget, price = max(2, self._n_classes // 2), 0.5 / self._n_classes
         while True:
-            start = self._records.list_of(size) if size else self._start
-            price = self._chains([start], budget, self._n_moves(150, budget), price, hot=0.5)[0][1]
-            size = self._best_size(self._records, budget)
+            price = self._chains([self._best_list(budget)], budget, self._n_moves(150, budget), price, hot=0.5)[0][1]
             if budget == largest or budget >= 1.5 * self._knee() + 2:
                 break
             budget = min(largest, max(budget + 2, round(1.4 * budget)))
@@ -116,7 +117,7 @@ class ListSearch:
         """The best list of at most this size, fitted to all the searched rows, or to another table of their kind."""
         if table is None or target is None:
             table, target = self.table, self.target
-        packed = self._records.list_of(self._best_size(self._records, size))
+        packed = self._best_list(size)
         kept = [(box, rule[0]) for rule in packed[:-1] if (box := self._sample.conditions(rule))]
         boxes, outcomes = zip(*kept, ([], packed[-1, 0]), strict=True)
 
@@ -128,6 +129,19 @@ class ListSearch:
         found = polished(boxes, table, loss)
         return with_best_outcomes(RuleSet(tuple(Rule(box, 0) for box in found if box is not None)), table, target)
 
+    def _begin(self, largest: int) -> None:
+        """Record the lists to start from: the one without rules, and for many classes, parts of a greedy list."""
+        self._records, starts = self._blank(largest), [self._start]
+        if self._n_classes > _MANY:
+            greedy = covering(self._sample, self._max_rules(largest), self.rng)
+            starts += [np.vstack([greedy[:length], greedy[-1]]) for length in range(len(greedy) - 1, 0, -3)]
+        plan = Schedule(0, largest, self._max_rules(largest), MAX_CONDITIONS, 1, 1, 1, 1, 0)
+        for start in starts:
+            run(self._rows, start, plan, self._records)
+
+    def _best_list(self, budget: int) -> Words:
+        return self._records.list_of(self._best_size(self._records, budget))
+
     def _blank(self, budget: int) -> Records:
         return Records(budget, self._max_rules(budget))
 
@@ -136,7 +150,7 @@ class ListSearch:
 
     def _n_moves(self, each: int, budget: int) -> int:
         cost = min(budget, self._max_rules(budget)) * len(self._rows.favourite)
-        return round(each * (budget + 4) * min(1, (_COSTLY / cost) ** 0.6))
+        return round(each * (budget + 4) * min(1, (_COSTLY / cost) ** 1.0))
 
     def _best_size(self, records: Records, budget: int) -> int:
         return records.best_size(budget, 0.3 / len(self.table))

@@ -63,11 +63,14 @@ class Sample:
         word_weight = (mass / mass.sum() / np.maximum(counts, 1))[word_class]
         return cls(tuple(all_bins), rows, word_class, word_weight, _bit_counts(up_to[0, GAP]))
 
-    def halved(self, rng: np.random.Generator) -> Self:
-        """The same bins, with a random half of the rows. The first of each word stays, so that no class vanishes."""
-        kept = rng.integers(2**64, size=len(self.word_size), dtype=np.uint64).view(np.int64) | 1
+    def among(self, kept: Words) -> Self:
+        """The same bins, with only the rows whose bits are set."""
         rows = self.rows._replace(up_to=self.rows.up_to & kept)
         return replace(self, rows=rows, word_size=_bit_counts(rows.up_to[0, GAP]))
+
+    def halved(self, rng: np.random.Generator) -> Self:
+        """A random half of the rows. The first of each word stays, so that no class vanishes."""
+        return self.among(rng.integers(2**64, size=len(self.word_size), dtype=np.uint64).view(np.int64) | 1)
 
     def later_twins(self) -> list[int]:
         """The columns of numbers that put the rows in nearly the order of an earlier column, or in its reverse.
@@ -95,11 +98,14 @@ class Sample:
 
     def shares(self, rule: Words) -> Floats:
         """For each word, the share of the table that its rows under a packed rule stand for."""
+        return _bit_counts(self.passing(rule)) * self.word_weight
+
+    def passing(self, rule: Words) -> Words:
         passing = self.rows.up_to[0, GAP].copy()
         for column, mask in rule[2 : 2 + 2 * rule[1]].reshape(-1, 2).tolist():
             borders = np.flatnonzero((mask ^ mask >> 1) >> np.arange(N_BINS) & 1)
             passing &= np.bitwise_xor.reduce(self.rows.up_to[column, borders])
-        return _bit_counts(passing) * self.word_weight
+        return passing
 
 
 class Records:
