@@ -38,7 +38,7 @@ class Balance:
     missed: tuple[Condition, ...]
 
     def __repr__(self) -> str:
-        name = self._name(self.label)
+        name = answer_words(self.label, self.task)
         lines = [f"For {name}:", *map(self._evidence, self.supporting)]
         if not self.supporting:
             lines.append(f"  Nothing: the row is in no box of {name}.")
@@ -50,13 +50,11 @@ class Balance:
             lines += [f"  It needs {condition_words(part)}, but {self._cells(part)}." for part in self.missed]
         return "\n".join(lines)
 
-    def _name(self, label: Outcome) -> str:
-        return answer_words(label, self.task)
-
     def _evidence(self, box: Rule) -> str:
+        verb, name = "is" if box.n_right == 1 else "are", answer_words(box.outcome, self.task)
         return (
             f"  Of {plural(box.n_rows, 'row')} where {conjunction_words(box.conditions)}, "
-            f"{box.n_right:,} ({percent(box.precision)}) {'is' if box.n_right == 1 else 'are'} {self._name(box.outcome)}."
+            f"{box.n_right:,} ({percent(box.precision)}) {verb} {name}."
         )
 
     def _cells(self, condition: Condition) -> str:

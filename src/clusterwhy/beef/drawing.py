@@ -142,7 +142,8 @@ def _rounded(bound: Interval, kept_out: Values, spare: int, reach: float) -> Int
     column, (sign, value) = bound.column, bound.comparisons[0]
     direction = 1 if bound.low is None else -1
     beyond = np.sort(direction * kept_out[~gaps(kept_out)])
-    limit = min([direction * value + reach, *beyond[spare : spare + 1].tolist()])
+    step = math.ceil(reach) if column.whole and reach < math.inf else reach  # Vast integers must stay exact.
+    limit = min([direction * value + step, *beyond[spare : spare + 1].tolist()])
     if column.kind == "date" or "=" not in sign or limit <= direction * value:
         return bound
     short = direction * threshold_between(column, direction * value, limit)

@@ -5,19 +5,19 @@ import time
 from collections.abc import Iterable
 from dataclasses import replace
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, Literal, Self, get_args
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin, clone
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from ..clustering.kmeans import find_clusters
 from ..description.boxes import check_usable
 from ..rules.estimator import RuleEstimator
 from ..rules.ruleset import Task
 from ..rules.wording import percent, plural
-from ..support.errors import InputError, check_between, check_choice, check_whole, listed, unknown
-from ..table.labels import Label, Labels, label_array, read_labels
+from ..support.errors import InputError, check_between, listed, unknown
+from ..table.labels import Labels, label_array, read_labels
 from ..table.sampling import as_generator
 from ..table.table import Table
 from .balance import Balance, balance
@@ -28,7 +28,7 @@ from .heuristic import Goal, deal
 from .measures import Shares, cost_of, shares_of
 from .problem import Problem, Strategy
 from .program import program_text
-from .settings import box_width, fixed_columns, full_priority
+from .settings import Solver, box_width, check_parameters, fixed_columns, full_priority, implied_solver
 from .solvers import (
     BOX_PRICE,
     MOST_LEFT_OUT,
@@ -44,8 +44,8 @@ from .solvers import (
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_OF_OPTIMAL = {"priority", "features_per_box", "n_solutions", "approximate", "fringe", "strategy"}
-_OF_HEURISTIC = {"boxes_per_class", "min_purity", "max_overlap", "min_inclusion", "max_iter"}
+# Rows times boxes, beyond which a proof is tried only on request.
+_MOST_FOR_PROOF = 500_000
 
 
 class BEEF(ClassifierMixin, RuleEstimator):
@@ -164,7 +164,7 @@ class BEEF(ClassifierMixin, RuleEstimator):
         self._classifier = Classifier(y, X) if hasattr(y, "predict") else None
         return self
 
-    def explain(self, row: Any, label: Label | None = None) -> Balance:
+    def explain(self, row: Any, label: Any = None) -> Balance:
         """The boxes that speak for and against a row's label, which print as sentences.
 
         Parameters
@@ -206,28 +206,21 @@ class BEEF(ClassifierMixin, RuleEstimator):
         return program_text(unfitted._problem(table, labels), only_facts)
 
     def _prepare(self, X: Any, y: Any) -> tuple[Table, Labels]:
-        self._check_parameters()
+        check_parameters(self.get_params())
         table = self._read(X)
         if len(table) == 1:
             raise InputError("Boxes need two rows or more, but the table has only 1 sample.")
         check_usable(table, getattr(self, "left_out_", {}))
         if y is None:
             y = find_clusters(table, self._given_boxes, self.random_state).labels
-        return table, read_labels(y.predict(X) if hasattr(y, "predict") else y, len(table))
-
-    def _check_parameters(self) -> None:
-        check_choice("solver", self.solver, get_args(Solver))
-        check_choice("strategy", self.strategy, get_args(Strategy))
-        full_priority(self.priority)
-        for name in ("n_boxes", "n_features", "n_solutions", "boxes_per_class", "max_iter"):
-            if (name, getattr(self, name)) not in (("n_boxes", None), ("n_boxes", "auto"), ("n_features", None)):
-                check_whole(name, getattr(self, name), 1)
-        for name in ("min_purity", "max_overlap", "min_inclusion", "fringe"):
-            check_between(name, getattr(self, name), 0, 1)
-        if self.time_limit is not None:
-            check_between("time_limit", self.time_limit, 0)
-        if self.solver == "heuristic" and (self.approximate or self.n_solutions > 1):
-            raise InputError("The approximate mode and several solutions need the optimal solver, not the heuristic.")
+        elif hasattr(y, "predict"):
+            y = y.predict(X)
+        labels = read_labels(column_or_1d(y, warn=True) if getattr(y, "ndim", 1) == 2 else y, len(table))
+        if any(isinstance(label, float) and not label.is_integer() for label in labels.classes):
+            raise InputError(
+                "The labels have fractions, as continuous measurements do. Boxes need classes or clusters."
+            )
+        return table, labels
 
     @property
     def _given_boxes(self) -> int | None:
@@ -256,14 +249,16 @@ class BEEF(ClassifierMixin, RuleEstimator):
         )
 
     def _solve(self, table: Table, labels: Labels, deadline: float) -> Found:
-        problem, solver, notes = self._problem(table, labels), self._implied_solver(), []
+        problem, notes = self._problem(table, labels), []
+        solver = implied_solver(self.get_params(), BEEF().get_params())
         thresholds = Shares(self.min_purity, self.max_overlap, self.min_inclusion)
         goal = Goal(problem.width, problem.fixed, thresholds, self.max_iter)
-        if solver != "heuristic":
+        if solver == "optimal" or (solver == "auto" and len(table) * problem.n_boxes <= _MOST_FOR_PROOF):
             rng = as_generator(self.random_state)
-            problem, start = started(problem, goal, rng)
+            problem, start = started(problem, goal, rng, deadline)
             if self.n_boxes == "auto":
-                problem, start = started(replace(problem, n_boxes=choose_n_boxes(problem, deadline)), goal, rng)
+                problem = replace(problem, n_boxes=choose_n_boxes(problem, deadline))
+                problem, start = started(problem, goal, rng, deadline)
                 notes.append(
                     f"The number of boxes is {problem.n_boxes}: in quick trials, more did not put right "
                     f"{percent(BOX_PRICE)} of the rows each. That choice is no part of any proof."
@@ -280,16 +275,6 @@ class BEEF(ClassifierMixin, RuleEstimator):
         deals = [deal(labels, problem.n_boxes)] if self._given_boxes else deals
         found = by_heuristic(table, labels, deals, goal, as_generator(self.random_state))
         return replace(found, notes=found.notes + notes)
-
-    def _implied_solver(self) -> Solver:
-        """The solver that was asked for, by name or by setting its parameters."""
-        if self.solver != "auto":
-            return self.solver
-        usual = BEEF().get_params()
-        given = {name for name, value in self.get_params().items() if not np.array_equal(value, usual[name])}
-        if given & _OF_HEURISTIC and not given & _OF_OPTIMAL:
-            return "heuristic"
-        return "optimal" if given - {"time_limit", "random_state"} else "auto"
 
     def _cost_note(self, n_rows: int) -> str:
         return (

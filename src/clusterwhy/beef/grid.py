@@ -11,17 +11,20 @@ for gaps. A row needs a *level* on up to two sides of each column, and is in a b
 So the limits (3, 2, 0) are ``2.0 <= x <= 7.0``, and (0, 0, 1) are ``x is missing``.
 """
 
-from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..table.labels import Labels
+from ..table.sampling import rows_by_class
 from ..table.table import Indices, Mask, Table, Values, gaps
 
 Subset = tuple[int, ...]
 Levels = NDArray[np.int32]
+
+_CACHED_ROWS = 1_500_000
 
 
 class Box(NamedTuple):
@@ -52,7 +55,7 @@ class Needs(NamedTuple):
     least: Levels
 
     def within(self, limits: Levels) -> Mask:
-        return (self.levels <= limits[self.sides]).all(axis=1)
+        return np.logical_and.reduce(self.levels <= limits[self.sides], axis=1)
 
     def around(self, rows: Indices) -> Levels:
         """The limits of the tightest box round some rows."""
@@ -70,14 +73,17 @@ class Needs(NamedTuple):
 
     def places(self, sides: Values, levels: Values | int) -> Indices:
         """One number for each side and level, counting through the levels of one side after another."""
-        return (np.cumsum(self.top + 1) - self.top - 1)[sides] + levels
+        firsts: Values = np.cumsum(self.top + 1) - self.top - 1
+        return firsts[sides] + levels
 
 
 class Grid:
-    """Labelled rows. Each column is ranked when it is first used."""
+    """Labelled rows, with the ``members`` of each label. Each column is ranked when it is first used."""
 
     def __init__(self, table: Table, labels: Labels) -> None:
         self.table, self.labels = table, labels
+        self.members = rows_by_class(labels.codes, len(labels.classes))
+        self.needs = lru_cache(min(64, 1 + _CACHED_ROWS // len(table)))(self._needs)
         self._ranked: dict[int, tuple[Levels, int]] = {}
 
     def __len__(self) -> int:
@@ -94,7 +100,7 @@ class Grid:
             self._ranked[column] = ranks, len(distinct)
         return self._ranked[column]
 
-    def needs(self, columns: Sequence[int]) -> Needs:
+    def _needs(self, columns: Subset) -> Needs:
         sides, levels = np.empty((2, len(self), 2 * len(columns)), np.int32)
         facts: list[tuple[int, int, int]] = []
         for at, column in enumerate(columns):

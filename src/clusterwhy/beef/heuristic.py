@@ -1,4 +1,4 @@
-"""BEEF: boxes round groups of each label's rows, whose bounds move until purity, overlap and inclusion meet their thresholds."""
+"""BEEF: boxes round groups of rows, whose bounds move until purity, overlap and inclusion meet their thresholds."""
 
 import warnings
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from ..search.sample import Sample
 from ..support.threads import in_threads
 from ..table.labels import Labels
 from ..table.points import Embedding
-from ..table.sampling import rows_by_class, stratified_sample
+from ..table.sampling import stratified_sample
 from ..table.table import Floats, Indices, Table
 from .grid import Box, Grid, Subset
 from .measures import Shares
@@ -63,7 +63,7 @@ def find_boxes(grid: Grid, weights: Floats, deals: list[Indices], goal: Goal, rn
     attempts = []
     for shares in deals:
         for groups in _groupings(grid, shares, goal, rng):
-            attempts.append(_descend(Descent(_seeds(grid, groups, goal, rng), grid.labels, weights), goal))
+            attempts.append(_descend(Descent(_seeds(grid, groups, goal, rng), grid, weights), goal))
             if not attempts[-1].shortfalls[-1]:
                 return attempts[-1]
     return min(attempts, key=lambda attempt: attempt.shortfalls[-1])
@@ -79,7 +79,7 @@ def _groupings(grid: Grid, shares: Indices, goal: Goal, rng: np.random.Generator
     # Peeling: the rows that a nearly pure box leaves out of a group become the next group.
     groups = whole.copy()
     for step in range(1, shares.max()):
-        descent = Descent(_seeds(grid, groups, goal, rng), grid.labels)
+        descent = Descent(_seeds(grid, groups, goal, rng), grid)
         for _ in descent.moves(lambda totals: [_errors(totals, 3)], goal.max_iter):
             pass
         is_left = (groups == whole + step - 1) & (shares[grid.labels.codes] > step)
@@ -92,7 +92,7 @@ def _groupings(grid: Grid, shares: Indices, goal: Goal, rng: np.random.Generator
 def _kmeans_parts(grid: Grid, shares: Indices, rng: np.random.Generator) -> Indices:
     """Each row's part within its label."""
     parts, embedding = np.zeros(len(grid), np.intp), Embedding.fit(grid.table)
-    for rows, share in zip(rows_by_class(grid.labels.codes, len(shares)), shares, strict=True):
+    for rows, share in zip(grid.members, shares, strict=True):
         if share > 1:
             points = embedding.transform(grid.table.take(rows))
             some = points[rng.permutation(len(rows))[:_KMEANS_ROWS]]
@@ -116,9 +116,7 @@ def _seeds(grid: Grid, groups: Indices, goal: Goal, rng: np.random.Generator) ->
         for at in columns:
             passing = all_hold((test for test in tests if index_of[test.columns[0].name] == at), table)
             limits.append(grid.needs((at,)).around(np.flatnonzero(passing if tests else groups == group)))
-        needs = grid.needs(columns)
-        # Unlike an optimal box, this one may take a single value.
-        return Movable(columns, needs._replace(least=np.zeros_like(needs.least)), np.concatenate(limits))
+        return Movable(columns, np.concatenate(limits))
 
     return in_threads(movable, np.unique(groups[groups > 0]).tolist())
 
@@ -132,7 +130,7 @@ def _descend(descent: Descent, goal: Goal) -> Attempt:
         return Shares(totals.right / totals.held, totals.shared, totals.covered).shortfall(goal.thresholds)
 
     shortfalls = [float(shortfall(descent.totals))]
-    for _ in descent.moves(lambda totals: (shortfall(totals), _errors(totals, 1)), goal.max_iter):
+    for _ in descent.moves(lambda totals: (shortfall(totals), _errors(totals, 1.5)), goal.max_iter):
         if (reached := float(shortfall(descent.totals))) < shortfalls[-1]:
             shortfalls.append(reached)
     return Attempt(descent.boxes, shortfalls)

@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..table.labels import Labels
 from ..table.table import Floats, Indices
-from .grid import Box, Levels, Needs, Subset
+from .grid import Box, Grid, Levels, Subset
 
 
 class Totals(NamedTuple):
@@ -32,19 +31,27 @@ Loss = Callable[[Totals], Sequence[Floats]]
 
 @dataclass
 class Movable:
-    """A box by its limits. If there are ``stops``, a bound may rest only at those of ``Needs.places``."""
+    """A box by its limits.
+
+    Attributes
+    ----------
+    spans_two
+        Each interval must take in two values.
+    stops
+        If given, the only ``Needs.places`` at which a bound may rest.
+    """
 
     columns: Subset
-    needs: Needs
     limits: Levels
+    spans_two: bool = False
     stops: Indices | None = None
 
 
 class Descent:
     """Some boxes, none of them empty, and how they cover the rows."""
 
-    def __init__(self, movables: Sequence[Movable], labels: Labels, weights: Floats | None = None) -> None:
-        self.movables, self.codes = movables, labels.codes
+    def __init__(self, movables: Sequence[Movable], grid: Grid, weights: Floats | None = None) -> None:
+        self.movables, self.grid, self.codes = movables, grid, grid.labels.codes
         self.weights = np.ones(len(self.codes)) if weights is None else weights
         self._depth, self._foreign = np.zeros((2, len(self.codes)), np.int32)
         self._totals = np.zeros(len(Totals._fields))
@@ -79,7 +86,7 @@ class Descent:
     def _put_down(self, movable: Movable, known: tuple[Indices, int] | None = None) -> tuple[Indices, int]:
         """Count a box in, and return its rows and its label."""
         if known is None:
-            rows = np.flatnonzero(movable.needs.within(movable.limits))
+            rows = np.flatnonzero(self.grid.needs(movable.columns).within(movable.limits))
             known = rows, int(np.bincount(self.codes[rows], self.weights[rows]).argmax())
         rows, code = known
         self._totals += self._effects(rows, code).sum(axis=1)
@@ -94,14 +101,15 @@ class Descent:
 
     def _move(self, movable: Movable, inside: Indices, code: int, loss: Loss) -> bool:
         """Make a lifted box's best move, and return whether there was one."""
-        needs, limits = movable.needs, movable.limits
+        needs, limits = self.grid.needs(movable.columns), movable.limits
         now = self._effects(inside, code).sum(axis=1)
         sides, levels, changes = self._options(movable, code)
         after = now[:, None] + changes
         box, opposite = Totals(*after), limits[sides ^ 1]
         # Without the test of purity, a small cluster's box would be spent on covering other rows.
         allowed = (box.right > 1e-6) & (box.right * now[0] >= box.held * min(now[1], 0.51 * now[0]) - 1e-6)
-        allowed &= (levels == 0) | (opposite == 0) | (levels + opposite >= needs.least[sides])
+        if movable.spans_two:
+            allowed &= (levels == 0) | (opposite == 0) | (levels + opposite >= needs.least[sides])
         if movable.stops is not None:
             allowed &= np.isin(needs.places(sides, levels), movable.stops)
         choices = np.flatnonzero(allowed)
@@ -115,7 +123,7 @@ class Descent:
 
     def _options(self, movable: Movable, code: int) -> tuple[Indices, Indices, Floats]:
         """Each side and level that gives the box other rows, and how that changes each total."""
-        needs, every_side = movable.needs, np.arange(len(movable.limits))
+        needs, every_side = self.grid.needs(movable.columns), np.arange(len(movable.limits))
         failed = needs.levels > movable.limits[needs.sides]
         n_failed = failed.sum(axis=1)
         near = np.flatnonzero(n_failed <= 1)
@@ -128,6 +136,6 @@ class Descent:
         occurs[firsts] = occurs[places] = True
         options, option_of = np.flatnonzero(occurs), np.cumsum(occurs) - 1
         tallies = [np.bincount(option_of[places], effect[at], len(options)) for effect in self._effects(near, code)]
-        running = np.cumsum(tallies, axis=1)
+        running: Floats = np.cumsum(np.array(tallies, float), axis=1)
         sides = np.searchsorted(firsts, options, "right") - 1
         return sides, options - firsts[sides], running - running[:, option_of[firsts + movable.limits][sides]]

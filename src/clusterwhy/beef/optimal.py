@@ -38,7 +38,7 @@ class Result:
     ending: Ending
 
 
-@dataclass(eq=False)
+@dataclass
 class _Open:
     """A scope that may still hold the best answer, and a rank that none of its answers can beat."""
 
@@ -210,11 +210,9 @@ class _Search:
 
     def _solve_whole(self) -> None:
         """Visit the scopes in rounds of growing effort, so that a hard one does not hide an easy improvement."""
-        pending, conflicts = list(self.open), _FIRST_CONFLICTS
+        pending, conflicts = self.open, _FIRST_CONFLICTS
         while pending:
-            for item in list(pending):
-                if not (self._is_promising(item) and self._solve_scope(item, conflicts)):
-                    pending.remove(item)
+            pending = [item for item in pending if self._is_promising(item) and self._solve_scope(item, conflicts)]
             conflicts = min(4 * conflicts, 2**30)
         if any(map(self._is_promising, self.open)):
             raise TooLarge

@@ -37,7 +37,7 @@ class Packing:
 
     def __init__(self, progress: Progress, scope: Scope, code: int) -> None:
         self.progress, self.scope = progress, scope
-        self.members = np.flatnonzero(progress.problem.grid.labels.codes == code)
+        self.members = progress.problem.grid.members[code]
         self.best: dict[int, list[Box]] = {0: []}
         self.lower = np.array([0] + [-np.inf] * progress.problem.n_boxes)
         self.upper = np.full(len(self.lower), np.inf)
@@ -102,7 +102,7 @@ class Packing:
 
     def _improve(self, n_boxes: int) -> None:
         """Start from each box that the linear program leant on, and add the largest that fit."""
-        weights, heaviest = self._weights[n_boxes]
+        weights = self._weights[n_boxes][0]
         heavy = sorted(self._pool, key=lambda box: -weights[np.searchsorted(self.members, box.rows)].sum())
         for first in heavy[: 4 * n_boxes]:
             boxes = [first]
@@ -138,7 +138,7 @@ class Packing:
         every[self.members] = weights
         for subset in self.scope:
             needs = grid.needs(subset)
-            walk = kernels.start(*needs.sides.shape, needs.top)
+            walk = kernels.start(len(grid), 2 * len(subset), needs.top)
             spread, size = np.empty((2, 2 * len(subset))), kernels.PAUSED
             while size != kernels.FINISHED:
                 self.progress.check_time()

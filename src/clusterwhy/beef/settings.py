@@ -2,13 +2,23 @@
 
 from collections.abc import Iterable, Mapping
 from numbers import Integral
-from typing import Any, get_args
+from typing import Any, Literal, get_args
 
-from ..support.errors import InputError, unknown
+import numpy as np
+
+from ..support.errors import InputError, check_between, check_choice, check_whole, unknown
 from ..table.table import Table
 from .grid import Subset
 from .measures import Count
+from .problem import Strategy
 
+Solver = Literal["auto", "optimal", "heuristic"]
+
+# The parameters that only one solver reads.
+_OWN: dict[Solver, set[str]] = {
+    "optimal": {"priority", "n_solutions", "approximate", "fringe", "strategy"},
+    "heuristic": {"boxes_per_class", "min_purity", "max_overlap", "min_inclusion", "max_iter"},
+}
 _COUNTS: dict[str, Count] = {
     **{name: name for name in get_args(Count)},
     "outlier": "exclusion",
@@ -17,6 +27,34 @@ _COUNTS: dict[str, Count] = {
     "ou": "exclusion",
     "ex": "exclusion",
 }
+
+
+def check_parameters(values: Mapping[str, Any]) -> None:
+    check_choice("solver", values["solver"], get_args(Solver))
+    check_choice("strategy", values["strategy"], get_args(Strategy))
+    full_priority(values["priority"])
+    for name in ("n_boxes", "n_features", "n_solutions", "boxes_per_class", "max_iter"):
+        if (name, values[name]) not in (("n_boxes", None), ("n_boxes", "auto"), ("n_features", None)):
+            check_whole(name, values[name], 1)
+    for name in ("min_purity", "max_overlap", "min_inclusion", "fringe"):
+        check_between(name, values[name], 0, 1)
+    if values["time_limit"] is not None:
+        check_between("time_limit", values["time_limit"], 0)
+
+
+def implied_solver(values: Mapping[str, Any], defaults: Mapping[str, Any]) -> Solver:
+    """The solver that was asked for, by name or by setting parameters. One that it would ignore is refused."""
+    given = {name for name, value in values.items() if not np.array_equal(value, defaults[name])}
+    if "fringe" in given and not values["approximate"]:
+        raise InputError("A fringe belongs to the approximate mode. Ask for that too.")
+    solver: Solver = values["solver"]
+    if solver == "auto" and given - {"time_limit", "random_state"}:
+        solver = "heuristic" if given & _OWN["heuristic"] else "optimal"
+    other: Solver = "heuristic" if solver == "optimal" else "optimal"
+    # max_iter also bounds the heuristic that starts the optimal search.
+    if ignored := sorted(given & _OWN[other] - {"max_iter"}):
+        raise InputError(f"{ignored[0]} is read only by the {other} solver, but the {solver} one is asked for.")
+    return solver
 
 
 def full_priority(priority: str | Iterable[str]) -> tuple[Count, ...]:

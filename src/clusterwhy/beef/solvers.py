@@ -1,9 +1,10 @@
 """The two solvers from end to end: from labelled rows to boxes as conditions, with what can be said of them."""
 
 import time
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import count
-from typing import Literal
 
 import numpy as np
 
@@ -16,10 +17,9 @@ from .grid import Box
 from .heuristic import Goal, deal, draw_grid, find_boxes
 from .measures import Cost, Shares, shares_of
 from .optimal import Result, find_optimum, greedy_cost
-from .problem import Problem
-from .starts import most_used
-
-Solver = Literal["auto", "optimal", "heuristic"]
+from .problem import OutOfTime, Problem, Progress
+from .settings import Solver
+from .starts import conformed, improve, most_used
 
 # Shares of the rows: what one more box must put right, and what pure boxes may leave out and still be of use.
 BOX_PRICE, MOST_LEFT_OUT = 0.02, 0.3
@@ -64,12 +64,17 @@ def by_heuristic(table: Table, labels: Labels, deals: list[Indices], goal: Goal,
     return Found("heuristic", [boxes], attempt.shortfalls, notes)
 
 
-def started(problem: Problem, goal: Goal, rng: np.random.Generator) -> tuple[Problem, list[Box]]:
+def started(problem: Problem, goal: Goal, rng: np.random.Generator, deadline: float) -> tuple[Problem, list[Box]]:
     """The problem with its most promising columns first, and the heuristic's boxes for it."""
     grid, rows, weights = draw_grid(problem.grid.table, problem.grid.labels, rng)
-    attempt = find_boxes(grid, weights, [deal(grid.labels, problem.n_boxes)], goal, rng)
-    boxes = [Box(box.columns, rows[box.rows]) for box in attempt.boxes]
-    return replace(problem, free=most_used(boxes, problem)), boxes
+    boxes: Sequence[Box] = find_boxes(grid, weights, [deal(grid.labels, problem.n_boxes)], goal, rng).boxes
+    problem = replace(problem, free=most_used(boxes, replace(problem, grid=grid)))
+    if len(grid) < len(problem.grid) and problem.fringe is None:  # Moves on the sample are far cheaper.
+        trial = Progress(replace(problem, grid=grid), _halfway(deadline), is_quiet=True)
+        with suppress(OutOfTime):
+            improve(trial, conformed(boxes, trial.problem))
+        boxes = trial.answers[0] if trial.answers else boxes
+    return problem, [Box(box.columns, rows[box.rows]) for box in boxes]
 
 
 def suits_proof(problem: Problem, deadline: float) -> bool:

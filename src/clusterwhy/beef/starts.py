@@ -9,8 +9,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 from ..table.table import Floats
 from .grid import Box, Subset
-from .measures import tally
-from .moves import Descent, Movable, Totals
+from .measures import has_majority, tally
+from .moves import Descent, Loss, Movable, Totals
 from .problem import Problem, Progress, Rank
 
 # How many times each count outweighs the next, stage by stage. Going straight to the strict order would
@@ -28,14 +28,16 @@ def most_used(boxes: Sequence[Box], problem: Problem) -> Subset:
 
 
 def conformed(boxes: Sequence[Box], problem: Problem) -> list[Box]:
-    """Boxes round the same rows of their labels, on columns that the problem allows."""
+    """Boxes round the same rows of their labels, as many and on such columns as the problem asks, or else none."""
     grid, result = problem.grid, []
     for box in boxes:
         own = [column for column in box.columns if column in problem.free] if problem.per_box else []
         columns = list(dict.fromkeys([*problem.fixed, *own, *problem.free]))[: problem.width]
         is_right = grid.labels.codes[box.rows] == tally(box.rows, grid.labels).argmax()
         result.append(grid.enclose(tuple(sorted(columns)), box.rows[is_right]))
-    return result
+    # A copy is a poor box but a lawful one, and moving its bounds can make it better.
+    result = [box for box in result if has_majority(box, grid.labels)]
+    return result + sorted(result, key=lambda box: len(box.rows))[:1] * (problem.n_boxes - len(result))
 
 
 def tree_boxes(problem: Problem, columns: Subset) -> list[Box]:
@@ -52,8 +54,7 @@ def tree_boxes(problem: Problem, columns: Subset) -> list[Box]:
 
 def cluster_boxes(problem: Problem, columns: Subset) -> list[Box]:
     """The box round each whole label."""
-    codes = problem.grid.labels.codes
-    return [Box(columns, np.flatnonzero(codes == code)) for code in range(problem.n_boxes)]
+    return [Box(columns, rows) for rows in problem.grid.members]
 
 
 def improve(progress: Progress, boxes: Sequence[Box], ratios: Sequence[float] = _RATIOS) -> Rank | None:
@@ -65,7 +66,7 @@ def improve(progress: Progress, boxes: Sequence[Box], ratios: Sequence[float] = 
     movables = [movable for at, box in enumerate(boxes) if (movable := _movable(problem, box, at))]
     if len(movables) != problem.n_boxes:
         return None
-    descent = Descent(movables, problem.grid.labels)
+    descent = Descent(movables, problem.grid)
 
     def counts(totals: Totals) -> list[Floats]:
         named = {"overlap": totals.overlap, "impurity": totals.impurity, "exclusion": -totals.covered}
@@ -76,10 +77,13 @@ def improve(progress: Progress, boxes: Sequence[Box], ratios: Sequence[float] = 
         return [(first * ratio + second) * ratio + third]
 
     rank = progress.offer(descent.boxes)
-    for loss in [*(partial(blended, ratio) for ratio in ratios), counts]:
+    losses: list[Loss] = [partial(blended, ratio) for ratio in ratios]
+    for loss in [*losses, counts]:
         for _ in descent.moves(loss, _ROUNDS):
-            progress.check_time()
+            if progress.seconds_left() <= 0:
+                break
         rank = progress.offer(descent.boxes)
+        progress.check_time()
     return rank
 
 
@@ -92,4 +96,4 @@ def _movable(problem: Problem, box: Box, code: int) -> Movable | None:
         limits = stops[np.searchsorted(stops, needs.places(sides, limits))] - needs.places(sides, 0)
         if (limits > needs.top).any():
             return None
-    return Movable(box.columns, needs, limits.astype(np.int32), stops)
+    return Movable(box.columns, limits.astype(np.int32), True, stops)

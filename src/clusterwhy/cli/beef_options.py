@@ -1,5 +1,6 @@
 """The options of ``clusterwhy explain --method beef``."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -12,6 +13,7 @@ from ..support.writing import replacing, write_text
 if TYPE_CHECKING:
     from ..beef.estimator import BEEF
     from ..explanation import Explanation
+    from ..rules.rule import Rule
 
 _RENAMED = {"boxes": "n_boxes", "features": "n_features", "fixed": "fixed_features", "solutions": "n_solutions"}
 _OUTPUTS = ("asp", "plot", "only_facts", "only_plot")
@@ -139,7 +141,9 @@ class BeefOptions:
             _draw(self.plot, result, result.summary.boxes)
 
 
-def _draw(path: Path, result: "Explanation", boxes: Any, *columns: str) -> None:
+def _draw(
+    path: Path, result: "Explanation", boxes: Sequence["Rule"], x: str | None = None, y: str | None = None
+) -> None:
     from matplotlib.figure import Figure
 
     from ..report.rule_plots import plot_boxes
@@ -147,6 +151,6 @@ def _draw(path: Path, result: "Explanation", boxes: Any, *columns: str) -> None:
 
     figure, study = Figure((7.5, 4.5), layout="constrained"), result.study
     labels = label_array([cluster.label for cluster in result.clusters])[study.labels.codes]
-    plot_boxes(boxes, study.table, labels, *columns, ax=figure.add_subplot())
+    plot_boxes(boxes, study.table, labels, x, y, figure.add_subplot())
     with replacing(path) as scratch:
         figure.savefig(scratch, format=path.suffix[1:].lower(), dpi=150)
