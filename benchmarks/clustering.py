@@ -41,6 +41,8 @@ def imm():
         theirs = best_of(partial(k_means.fit, X), 2)
         ours = best_of(partial(cw.ThresholdTree(method="imm", centres=k_means.cluster_centers_).fit, X), 2)
         show(f"IMM, 1,000,000 x 20, blobs of spread {spread}", ours, theirs, "one run of k-means")
+        ten = timed(partial(KMeans(10, n_init=10, random_state=0).fit, X))[1]
+        show(f"IMM, 1,000,000 x 20, blobs of spread {spread}", ours, ten, "k-means with n_init=10")
 
 
 def trees():

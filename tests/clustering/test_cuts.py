@@ -47,6 +47,19 @@ def test_imm_makes_the_fewest_mistakes_at_each_node(seed):
     check(imm(points, centres, labels), np.arange(60), np.arange(5))
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_the_histogram_of_imm_discards_no_best_cut(seed):
+    rng = np.random.default_rng(seed)
+    points = rng.standard_t(2, (400, 3)).round(seed % 4) * [1, 1e-6, 1] + [0, 0, 1e13]
+    centres = rng.permutation(np.unique(points, axis=0))[: 2 + seed]
+    labels = cdist(points, centres).argmin(axis=1)
+
+    def mistakes(cut):
+        return np.sum((points[:, cut[0]] <= cut[1]) != (centres[labels, cut[0]] <= cut[1]))
+
+    assert imm(points, centres, labels)[:2] == min(all_cuts(points, centres), key=mistakes)
+
+
 def total_depth(n_rows, n_centres, row_share, centre_share):
     if n_centres == 1 or not n_rows:
         return 0

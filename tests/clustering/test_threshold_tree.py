@@ -120,6 +120,7 @@ def test_the_number_of_clusters_can_be_left_open():
 
 def test_the_result_does_not_depend_on_the_threads(monkeypatch):
     found = set()
+    monkeypatch.setattr("clusterwhy.clustering.cuts._THREADED_ROWS", 100)
     for threads in ("1", "4"):
         monkeypatch.setattr("clusterwhy.support.threads.n_threads", lambda threads=threads: int(threads))
         found.add(str(cw.ThresholdTree(6, effort=0.05).fit(blobs(3, 3500)).rules_))

@@ -7,23 +7,11 @@ from ..table.table import Floats, Indices
 
 
 @kernel
-def count_crossings(
-    points: Floats, rows: Indices, own: Indices, centres: Floats, starts: Indices, ends: Indices
-) -> None:
-    """On one axis, count in equal bins where each row's span to its own centre starts and ends.
-
-    ``centres`` holds each row's possible centres, and the bins cover their range, with one more at each end.
-    """
-    low = high = centres[0]
-    for centre in centres:
-        low, high = min(low, centre), max(high, centre)
-    top = len(starts) - 1
-    per_unit = (top - 2) / (high - low)
+def count_in_bins(values: Floats, rows: Indices, own: Indices, low: float, per_unit: float, counts: Indices) -> None:
+    """Count each centre's rows in equal bins. Bin 1 starts at ``low``, and the first and last are unbounded."""
+    top = counts.shape[1] - 1
     for at in range(len(rows)):
-        row_bin = int(min(max((points[rows[at]] - low) * per_unit + 1, 0.0), top))
-        centre_bin = int((centres[own[at]] - low) * per_unit + 1)
-        starts[min(row_bin, centre_bin)] += 1
-        ends[max(row_bin, centre_bin)] += 1
+        counts[own[at], int(min(max((values[rows[at]] - low) * per_unit + 1, 0.0), top))] += 1
 
 
 @kernel

@@ -15,7 +15,9 @@ from . import cut_kernels
 Result = TypeVar("Result")
 
 # Below this many rows, a node's axes are not worth spreading over threads.
-_THREADED_ROWS = 3000
+_THREADED_ROWS = 20_000
+
+_N_BINS = 512
 
 
 class Cut(NamedTuple):
@@ -67,13 +69,19 @@ def leaves_of(tree: Tree) -> list[int]:
 def means_of(points: Floats, labels: Indices, fallback: Floats) -> Floats:
     """Each cluster's mean, or its row of ``fallback`` if it has no rows."""
     sizes = np.bincount(labels, minlength=len(fallback))[:, None]
-    sums = np.array([np.bincount(labels, values, len(fallback)) for values in points.T]).T
+    sums = np.array(_each_axis(lambda axis: np.bincount(labels, points[:, axis], len(fallback)), points, labels)).T
     return np.where(sizes > 0, sums / np.maximum(sizes, 1), fallback)
 
 
 def cost_about(points: Floats, labels: Indices, centres: Floats) -> float:
     """The summed squared distance from the rows to their centres."""
-    return sum(float(np.square(values - own[labels]).sum()) for values, own in zip(points.T, centres.T, strict=True))
+
+    def on_axis(axis: int) -> float:
+        offsets = centres[:, axis].take(labels)
+        offsets -= points[:, axis]
+        return float(np.einsum("i,i", offsets, offsets))
+
+    return sum(_each_axis(on_axis, points, labels))
 
 
 def tree_cost(tree: Tree, points: Floats, centres: Floats) -> float:
@@ -98,26 +106,37 @@ def imm(points: Floats, centres: Floats, labels: Indices) -> Tree:
 
 
 def _fewest_mistakes(points: Floats, rows: Indices, own: Indices, centres: Floats) -> Choice:
-    """A histogram bounds each axis's mistakes from both sides, so that few axes need sorting."""
+    """A histogram bounds the mistakes within each bin, so that only a few rows on a few axes need sorting."""
+    lows, highs = centres.min(axis=0), centres.max(axis=0)
+    widths = np.maximum((highs - lows) / (_N_BINS - 3), 1e-300)
 
-    def bounds(axis: int) -> tuple[float, float]:
-        if not np.ptp(centres[:, axis]) > 1e-290:
-            return 0 if np.ptp(centres[:, axis]) else np.inf, np.inf
-        starts, ends = np.zeros((2, 1024), np.intp)
-        cut_kernels.count_crossings(points[:, axis], rows, own, centres[:, axis].copy(), starts, ends)
-        after_bin = np.cumsum(starts - ends)
-        return (after_bin - starts)[1:-1].min(), after_bin[1:-3].min()
+    def bounds(axis: int) -> tuple[Floats, float]:
+        """The fewest mistakes that a cut in each bin could make, and a number that some cut does not exceed."""
+        counts, bins, per_unit = np.zeros((len(centres), _N_BINS), np.intp), np.arange(_N_BINS), 1 / widths[axis]
+        cut_kernels.count_in_bins(points[:, axis], rows, own, lows[axis], per_unit, counts)
+        homes = ((centres[:, axis, None] - lows[axis]) * per_unit + 1).astype(np.intp)
+        up_to = counts.cumsum(axis=1)
+        before, after = up_to - counts, up_to[:, -1:] - up_to
+        least = np.where(homes == bins, np.minimum(before, after), np.where(homes < bins, after, before)).sum(axis=0)
+        at_edges = np.where(homes <= bins, after, up_to).sum(axis=0)[1 : homes.max()]
+        is_between = (bins >= 1) & (bins <= homes.max()) & (lows[axis] < highs[axis])
+        return np.where(is_between, least, np.inf), at_edges.min(initial=len(rows))
 
-    at_least, at_most = np.array(_each_axis(bounds, points, rows)).T
-    best = NO_CHOICE
-    for axis in np.flatnonzero(at_least <= at_most.min()).tolist():
-        if at_least[axis] < best.cost:
-            values, homes = points[:, axis][rows], centres[own, axis]
-            starts, ends = np.sort(np.minimum(values, homes)), np.sort(np.maximum(values, homes))
-            low, high = centres[:, axis].min(), centres[:, axis].max()
-            cuts = np.append(low, ends[(low < ends) & (ends < high)])  # Mistakes fall only where a span ends.
-            mistakes = np.searchsorted(starts, cuts, "right") - np.searchsorted(ends, cuts, "right")
-            best = min(best, Choice(mistakes.min(), axis, cuts[mistakes.argmin()]))
+    at_least, at_most = zip(*_each_axis(bounds, points, rows), strict=True)
+    best, ceiling = NO_CHOICE, min(at_most)
+    for axis, least in enumerate(at_least):
+        if not len(hopeful := np.flatnonzero((least <= ceiling) & (least < best.cost))):
+            continue
+        low = lows[axis] + max(hopeful[0] - 2, 0) * widths[axis]
+        high = min(np.nextafter(lows[axis] + (hopeful[-1] + 1) * widths[axis], np.inf), highs[axis])
+        low = low if low < high else lows[axis]
+        # A row is a mistake for the cuts on the span between it and its centre, so mistakes fall only where one ends.
+        values, homes = points[:, axis][rows], centres[:, axis][own]
+        starts, ends = np.minimum(values, homes), np.maximum(values, homes)
+        in_play = np.flatnonzero((starts < high) & (ends > low))
+        starts, ends = np.sort(starts[in_play]), np.sort(ends[in_play])
+        cuts = np.append(low, ends[ends < high])
+        best = min(best, _least(starts.searchsorted(cuts, "right") - ends.searchsorted(cuts, "right"), axis, cuts))
     return best
 
 
@@ -182,9 +201,9 @@ def _depths(n_rows: int, n_centres: int, rows_left: Indices, centres_left: Indic
 
 def exkmc(tree: Tree, points: Floats, centres: Floats, max_leaves: int) -> Tree:
     """Add the cuts that most lower the cost against the fixed centres, until there are ``max_leaves`` leaves."""
-    leaves = list(leaf_rows(tree, points))
-    if len(leaves) >= max_leaves:
+    if len(leaves_of(tree)) >= max_leaves:
         return tree
+    leaves = list(leaf_rows(tree, points))
     distances = cdist(centres, points, "sqeuclidean")
     nearest = distances.argmin(axis=0)
     labels: list[int] = []

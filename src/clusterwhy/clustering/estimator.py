@@ -2,12 +2,12 @@
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from sklearn.base import ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ..rules.estimator import RuleEstimator
 from ..rules.ruleset import RuleSet
-from ..table.labels import read_labels
 from ..table.table import Table, Values
 
 if TYPE_CHECKING:
@@ -19,10 +19,13 @@ class RuleClusterer(ClusterMixin, RuleEstimator):
 
     def _keep(self, rules: RuleSet, table: Table, truth: Any = None) -> None:
         """Store the rules and their answers, with counts against ``truth``, or else against those answers."""
-        self.labels_ = rules.predict(table)
-        if truth is None and rules.task != "number":
-            truth = read_labels(self.labels_, len(table))
-        self.rules_ = rules.counted(table, truth)
+        if truth is not None or rules.task == "number":
+            self.labels_, self.rules_ = rules.predict(table), rules.counted(table, truth)
+            return
+        fired, ids = rules.fired(table), np.array([rule.outcome for rule in rules])
+        self.labels_, classes = ids[fired], np.unique(ids)
+        tally = np.bincount(fired, minlength=len(rules))[:, None] * (ids[:, None] == classes)
+        self.rules_ = rules.tallied(tally, classes.tolist())
 
     def fit_predict(self, X: Any, y: Any = None) -> Values:
         return self.fit(X, y).labels_

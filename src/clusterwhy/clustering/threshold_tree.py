@@ -128,12 +128,8 @@ class ThresholdTree(RuleClusterer):
             elif self.method == "best":
                 tree = _matched(self._best(rows, sample, centres, nearest, embedding, rng), points, nearest, centres)
             else:
-                tree = exkmc(
-                    self._published(self.method, points, centres, nearest),
-                    points,
-                    centres,
-                    self.max_leaves or n_clusters,
-                )
+                tree = self._published(self.method, points, centres, nearest)
+                tree = exkmc(tree, points, centres, self.max_leaves or n_clusters)
         labels = tree_labels(tree, points)
         if given is None:
             names = numbers_by_size(np.append(labels, np.arange(len(centres))))
@@ -142,9 +138,8 @@ class ThresholdTree(RuleClusterer):
         self.disjoint_rules_, self.reference_labels_ = disjoint_rules(node), names[nearest]
         self.cost_ = cost_about(points, labels, means_of(points, labels, centres))
         self.reference_cost_ = cost_about(points, nearest, centres)
-        floor = (
-            1e-20 * float(np.square(centres).sum()) * len(points) or 1e-300
-        )  # Rounding leaves a perfect fit this much.
+        # Rounding leaves even a perfect fit some cost.
+        floor = 1e-28 * float(np.square(centres).sum()) * len(points) or 1e-300
         self.cost_ratio_ = max(self.cost_, floor) / max(self.reference_cost_, floor)
         return self
 

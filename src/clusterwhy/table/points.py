@@ -13,8 +13,8 @@ Scaling = Literal["none", "minmax", "standard"]
 
 MAX_INDICATORS = 30
 
-# Rows converted at a time, so that a table stored by row is read from memory once.
-_BLOCK = 16_384
+# Cells converted at a time, so that a table stored by row is read from memory once.
+_BLOCK = 100_000
 
 
 @dataclass(frozen=True)
@@ -70,17 +70,19 @@ class Embedding:
     def transform(self, table: Table, order: Literal["C", "F"] = "F") -> Floats:
         """The points, as (rows, axes), stored by column unless ``order`` is ``"C"``."""
         points = np.empty((len(table), len(self.source)), order=order)
+        step = max(2048, _BLOCK // (len(self.source) or 1))
 
         def fill(rows: slice) -> None:
             block = np.empty(points[rows].shape, order="F")
             for axis, out in enumerate(block.T):
                 values = table[self.columns[self.source[axis]]][rows]
                 out[:] = values if np.isnan(self.category[axis]) else values == self.category[axis]
-                if not np.isfinite(out).all():
-                    np.nan_to_num(out, copy=False, nan=self.fill[axis], neginf=self.low[axis], posinf=self.high[axis])
-            block -= self.shift
-            block /= self.scale
+            for axis in np.flatnonzero(~np.isfinite(block).all(axis=0)).tolist():
+                np.nan_to_num(block[:, axis], False, self.fill[axis], posinf=self.high[axis], neginf=self.low[axis])
+            if self.shift.any() or (self.scale != 1).any():
+                block -= self.shift
+                block /= self.scale
             points[rows] = block
 
-        in_threads(fill, (slice(start, start + _BLOCK) for start in range(0, len(table), _BLOCK)))
+        in_threads(fill, (slice(start, start + step) for start in range(0, len(table), step)))
         return points
