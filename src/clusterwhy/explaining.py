@@ -27,6 +27,7 @@ from .table.column import Kind
 from .table.files import FileOptions, open_table, read_table
 from .table.given_labels import read_given_labels
 from .table.lazy import scan
+from .table.limits import check_shape
 from .table.loading import Loaded, Missing, as_names, load_table, resolve_name
 from .table.sampling import as_generator
 from .table.source import Source
@@ -90,6 +91,7 @@ def explain(
     seed = random_state if isinstance(random_state, int) else int(rng.integers(2**31))
     drawn = Drawn.of(lazy, labels, seed) if (lazy := scan(table, **options)) else None
     source, labels = (drawn.source, drawn.labels) if drawn else (open_table(table, **options), labels)
+    check_shape(source.n_rows, len(source.names))
     is_model, is_path = hasattr(labels, "predict"), isinstance(table, str | os.PathLike)
     data = read_table(source, kinds=kinds, missing=missing) if is_model and (is_path or drawn) else table
     given = None if labels is None else read_given_labels(labels, source, data)

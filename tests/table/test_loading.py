@@ -45,7 +45,9 @@ def test_what_explains_nothing_is_left_out_with_its_reason():
     assert [column.name for column in loaded.table.columns] == ["balance", "income"]
     assert loaded.left_out == {
         **dict.fromkeys(["row", "CustomerID", "email"], "an identifier"),
-        "remark": "free text", "country": "constant", "fax": "empty",
+        "remark": "free text",
+        "country": "constant",
+        "fax": "empty",
     }
 
 
@@ -78,11 +80,6 @@ def test_new_rows_are_matched_by_name_and_read_alike():
         read_columns(pl.DataFrame({"Plan type": ["Basic"]}), columns)
     with pytest.raises(InputError, match="'age' should hold numbers"):
         read_columns(pl.DataFrame({"Plan type": ["Basic"] * 2, "age": ["young", "old"]}), columns)
-
-
-def test_too_many_columns_are_refused():
-    with pytest.raises(InputError, match="limit is 20,000"):
-        load_table(np.zeros((2, 20_001)))
 
 
 CELL = st.one_of(

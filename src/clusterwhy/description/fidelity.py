@@ -60,7 +60,7 @@ class Fidelity(Struct, frozen=True):
 
 
 class Step(Struct, frozen=True):
-    """A point of the curve of fidelity against size: rules counted on all rows, and the held-out share at their size."""
+    """A point on the curve of sizes: rules counted on all rows, and the held-out fidelity at their size."""
 
     rules: RuleSet
     fidelity: float

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from math import ceil, floor
 
 from ..description.summary import POOR_FIT, Cluster, Summary, joint
 from ..rules.rule import Rule
@@ -21,7 +22,10 @@ def answer(summary: Summary) -> str:
     """The report's opening, for a reader who goes no further."""
     found = sorted((cluster for cluster in summary.clusters if not cluster.is_noise), key=lambda cluster: -cluster.size)
     largest = [_introduced(cluster, summary.n_labelled) for cluster in found[:_MOST_NAMED]]
-    names = ("; and " if len(largest) > 2 else " and ").join(filter(None, ["; ".join(largest[:-1]), largest[-1]]))
+    is_busy = any("," in words for words in largest)
+    names = ("; and " if is_busy else " and ").join(
+        filter(None, [("; " if is_busy else ", ").join(largest[:-1]), largest[-1]])
+    )
     rows = "the rows" if summary.fidelity.basis == "fitted rows" else "rows that were held out"
     return (
         f"The {plural(summary.n_labelled, 'row')} fall into {plural(len(found), 'cluster')} {summary.origin}"
@@ -63,7 +67,7 @@ def fidelity(summary: Summary) -> str:
         return f"{rules} the right cluster for {percent(figures.share)} of {rows} (none held out; {guess})"
     interval = f"{percent(figures.low).removesuffix('%')} to {percent(figures.high)}"
     if percent(figures.low) == percent(figures.high):
-        interval = plural(figures.n_rows, "row")
+        interval = f"{floor(1000 * figures.low) / 10:g} to {ceil(1000 * figures.high) / 10:g}%"
     how = ", cross-validated" * (figures.basis == "cross-validation")
     return f"{rules} the right cluster for {percent(figures.share)} of held-out rows ({interval}{how}; {guess})"
 

@@ -23,6 +23,7 @@ SAMPLE = 12_000
 # The F1 that one more comparison must add.
 _PRICE = 0.004
 _MAX_COMPARISONS = 14
+_ROUNDING = 0.3  # More than for a list: a box has few thresholds to pay for, and is made to be read.
 _COVERING_COLUMNS, _COVERING_F1 = 6, 0.3
 
 
@@ -96,7 +97,7 @@ def finished(sample: Sample, box: Box, table: Table, members: Mask, label: Label
     conditions: tuple[Condition, ...] = ()
     if found := sample.conditions(box.packed[0]):
         losses = (~members * box.f1, members * (2 - box.f1))
-        conditions = polished([found, []], table, lambda index: losses[index])[0] or ()
+        conditions = polished([found, []], table, lambda index: losses[index], _ROUNDING)[0] or ()
     inside = all_hold(conditions, table)
     return Rule(conditions, label, *(int(np.count_nonzero(rows)) for rows in (inside, inside & members, members)))
 

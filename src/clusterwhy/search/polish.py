@@ -10,16 +10,14 @@ from ..rules.rounding import cut_between
 from ..rules.simplify import conjoin, sides
 from ..table.table import Floats, Indices, Table, Values, gaps
 
-# Rounding may cost this share of the standard error of the total loss. It costs nothing where the rules are perfect.
-_SLACK = 0.1
-
 
 def polished(
-    boxes: Sequence[Sequence[Condition]], table: Table, loss: Callable[[int], Floats]
+    boxes: Sequence[Sequence[Condition]], table: Table, loss: Callable[[int], Floats], rounding: float = 0.1
 ) -> list[tuple[Condition, ...] | None]:
     """Polish an ordered list of conjunctions, the last of which is empty.
 
     ``loss(i)`` is what each row loses if conjunction ``i`` takes it. The result is None for one that can take no row.
+    A rounder threshold may cost ``rounding`` standard errors of the total loss, so nothing where the rules are perfect.
     """
     used = columns_of(condition for box in boxes for condition in box)
     table = Table(used, (np.ascontiguousarray(table[column]) for column in used), len(table))
@@ -28,7 +26,7 @@ def polished(
     for index in reversed(range(len(boxes) - 1)):
         inside = all_hold(boxes[index], table)
         first[inside], now = index, np.where(inside, loss(index), now)
-    slack = _SLACK * float(np.sqrt(np.square(now).sum()))
+    slack = rounding * float(np.sqrt(np.square(now).sum()))
     result: list[tuple[Condition, ...] | None] = [()]
     for index in reversed(range(len(boxes) - 1)):
         own = loss(index)

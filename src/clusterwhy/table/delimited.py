@@ -13,6 +13,7 @@ import chardet
 import polars as pl
 
 from ..support.errors import InputError
+from .limits import MAX_GRID_CELLS, check_shape
 
 SPACES = " "  # As a separator, any run of spaces and tabs.
 
@@ -66,10 +67,12 @@ def read_grid(raw: bytes, separator: str | None, encoding: str | None) -> Grid:
     if len(separator.encode()) != 1 or separator in '"\r\n':
         raise InputError(f"the separator must be one plain character, or 'tab', not {separator!r}")
     lengths = [len(record) for record in islice(_records(head, separator), _HEAD)]
+    check_shape(text.count("\n"), max(lengths, default=0), MAX_GRID_CELLS)
     cells = _split_quickly(text, separator, max(lengths, default=0))
     if cells is None:
         records = list(_records(text, separator, strict=True))
         lengths = [len(record) for record in records]
+        check_shape(len(records), max(lengths, default=0), MAX_GRID_CELLS)
         cells = _as_frame(records)
     if separator == "\t" and (aligned := _without_padding(cells, lengths)) is not None:
         cells, lengths = aligned, []

@@ -1,6 +1,7 @@
 """Opening a file of any supported format as a source of columns."""
 
 import gzip
+import io
 import os
 import zlib
 from collections.abc import Mapping
@@ -16,6 +17,7 @@ from ..support.writing import PathLike
 from .column import Column, DateOrder, DecimalMark, Kind
 from .delimited import Grid, read_grid
 from .layout import Layout, find_layout
+from .limits import MAX_FILE_BYTES, check_bytes
 from .loading import Missing, load_table
 from .ontology import ONTOLOGY_SUFFIXES, read_ontology
 from .source import Source, as_source, distinct_names
@@ -88,6 +90,7 @@ def open_file(path: PathLike, **options: Unpack[FileOptions]) -> File:
     if Path(path).suffix.lower() in ONTOLOGY_SUFFIXES:
         frame = read_ontology(path, None if (sheet := options.get("sheet")) is None else str(sheet))
         return File(_with_conventions(as_source(frame), options), frame)
+    check_bytes(Path(path).stat().st_size)
     return parse_file(Path(path).read_bytes(), path, options)
 
 
@@ -95,15 +98,16 @@ def parse_file(raw: bytes, path: PathLike, options: FileOptions) -> File:
     try:
         file = _parse(raw, options)
     except (InputError, pl.exceptions.PolarsError, gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InputError(
-            f"Cannot read '{path}': {str(error).splitlines()[0].rstrip('.')}.".replace("?.", "?")
-        ) from None
+        reason = str(error).splitlines()[0].rstrip(".")
+        raise InputError(f"Cannot read '{path}': {reason[:1].lower()}{reason[1:]}.".replace("?.", "?")) from None
     return replace(file, source=_with_conventions(file.source, options))
 
 
 def _parse(raw: bytes, options: FileOptions) -> File:
     if raw.startswith(b"\x1f\x8b"):
-        raw = gzip.decompress(raw)
+        with gzip.open(io.BytesIO(raw)) as packed:
+            raw = packed.read(MAX_FILE_BYTES + 1)
+        check_bytes(len(raw))
     if raw.startswith(b"PAR1"):
         frame = pl.read_parquet(raw)
         return File(as_source(frame), frame)

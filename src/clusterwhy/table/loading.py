@@ -10,11 +10,10 @@ from ..support.errors import InputError, check_choice, listed, unknown
 from .categories import folded
 from .column import KINDS, Column, Kind
 from .encoding import Codes, Encoder
+from .limits import check_shape
 from .screening import IDENTIFIER, reason_to_leave_out
 from .source import Source, as_source, made_up_names
 from .table import Table
-
-MAX_COLUMNS = 20_000
 
 Missing = Codes | Mapping[Any, Codes | str | float] | str | float
 
@@ -156,5 +155,4 @@ def _check_size(source: Source) -> None:
         raise InputError("The table has no rows.")
     if not source.names:
         raise InputError(f"The table has no columns: 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
-    if len(source.names) > MAX_COLUMNS:
-        raise InputError(f"The table has {len(source.names):,} columns, and the limit is {MAX_COLUMNS:,}.")
+    check_shape(*shape)
