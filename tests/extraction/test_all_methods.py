@@ -148,6 +148,13 @@ def test_infinite_and_huge_values_are_answered(method):
 
 
 @each_method
+def test_counts_hold_for_integers_that_floats_cannot_tell_apart(method):
+    X = 2**62 + 14 * np.arange(150)[:, None]
+    rules = quick(method, lambda rows: rows[:, 0] > X[70, 0]).fit(X).rules_
+    assert np.bincount(rules.fired(X), minlength=len(rules)).tolist() == [rule.n_rows for rule in rules]
+
+
+@each_method
 def test_protected_columns_stay_out_and_the_model_still_gets_them(method):
     X = square(300, 3)
     X[:, 2] = X[:, 0] + 0.2 * X[:, 2]

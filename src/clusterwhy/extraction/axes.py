@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
@@ -16,6 +16,7 @@ from ..rules.rule import Rule
 from ..rules.ruleset import RuleSet
 from ..table.column import DAY
 from ..table.discretise import room_for_cut
+from ..table.sampling import rows_by_class
 from ..table.table import Floats, Indices, Table, Values, gaps
 from .base import with_default
 from .domain import Domain
@@ -165,11 +166,14 @@ class Space:
         return tuple(condition for condition in found if condition is not None)
 
     def rules(
-        self, lows: Floats, highs: Floats, members: Sequence[Indices], min_examples: int, rng: np.random.Generator
+        self, lows: Floats, highs: Floats, min_examples: int, rng: np.random.Generator
     ) -> tuple[tuple[Rule, ...], RuleSet]:
-        """Disjoint boxes, given with their training rows, as rules: fullest first, and then as a closed list."""
+        """Disjoint boxes as rules, fullest first, and the same as a closed list."""
         oracle = self.oracle
-        sizes = np.array([max(min_examples - len(rows), 0) * bool(self.axes) for rows in members])
+        boxes = [self.conditions(low, high) for low, high in zip(lows, highs, strict=True)]
+        owners = RuleSet((*(Rule(box, 0) for box in boxes if box), Rule((), 0))).fired(oracle.table)
+        members = rows_by_class(owners, len(boxes) + 1)[:-1]
+        sizes = np.array([max(max(min_examples, 1) - len(rows), 0) * bool(self.axes) for rows in members])
         drawn, answers = self.query(lows, highs, sizes, rng)
         starts = np.cumsum(sizes) - sizes
         rules: list[Rule] = []
@@ -179,7 +183,7 @@ class Space:
             fired[rows] = len(rules)
             table = stacked([oracle.table.take(rows), drawn.take(more)])
             outcome = region_outcome(table, oracle.answered(oracle.target.values[rows], answers[more]))
-            rules.append(Rule(self.conditions(lows[at], highs[at]), outcome, len(rows)))
+            rules.append(Rule(boxes[at], outcome, len(rows)))
         is_tiled = (fired < len(rules)).all() and self._volume(lows, highs) > 1 - 1e-9
         last = Rule((), rules[-1].outcome) if is_tiled else rules[-1]
         return tuple(rules), with_default([*rules[:-1], last], fired, oracle)

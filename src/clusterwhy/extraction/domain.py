@@ -73,13 +73,14 @@ class Domain:
 
     def blurred(self, values: Values, width: float, rng: np.random.Generator) -> Floats:
         """Valid values near these, by Gaussian noise. Levels stay, as does a value that many rows share, such as 0."""
-        numbers = values.astype(np.float64)
-        if (self.levels is not None and len(self.levels) <= _FEW_LEVELS) or self.column.kind == "category":
-            return numbers
+        is_few = self.levels is not None and len(self.levels) <= _FEW_LEVELS
+        # Noise in floats would lose the digits of very large integers.
+        if is_few or self.column.kind == "category" or values.dtype == object:
+            return values
         stride = max(2, int(_CROWD * len(self.ordered)))
         marks = self.ordered[::stride]
-        stays = np.isin(numbers, marks[1:][marks[1:] == marks[:-1]])
-        return self.valid(np.where(stays, numbers, numbers + width * rng.standard_normal(len(numbers))))
+        stays = np.isin(values, marks[1:][marks[1:] == marks[:-1]])
+        return self.valid(np.where(stays, values, values + width * rng.standard_normal(len(values))))
 
     def recipe(self, values: Floats) -> Recipe:
         """How to write valid values in the model's own types."""
@@ -89,4 +90,4 @@ class Domain:
 
     def _nearest_level(self, values: Floats) -> Indices:
         assert self.levels is not None
-        return np.searchsorted((self.levels[1:] + self.levels[:-1]) / 2, values)
+        return np.searchsorted((self.levels[1:] + self.levels[:-1]) / 2, values.astype(np.float64, copy=False))

@@ -98,7 +98,7 @@ class GridEx(BaseExtractor):
         for strategy in strategies:
             regions = grid.refined(regions, parts_of(strategy, importances), self.threshold)
         lows, highs = widened(regions, grid.by_importance[::-1])
-        self.regions_, rules = space.rules(lows, highs, [region.rows for region in regions], self.min_examples, rng)
+        self.regions_, rules = space.rules(lows, highs, self.min_examples, rng)
         self.importances_ = dict(zip(space.oracle.table.values, importances.tolist(), strict=True))
         return rules
 

@@ -76,7 +76,7 @@ class Growth:
             if not shrink:
                 return False
             first, stop = own.copy(), own + 1
-        answers = self.space.oracle.target.values[self.members(first, stop)]
+        answers = self.space.oracle.target.values[self._members(first, stop)]
         if self.space.axes:
             lacking = np.array([max(self.min_examples - len(answers), 0)])
             answers = np.r_[answers, self.space.query(*self.bounds(first[None], stop[None]), lacking, self.rng)[1]]
@@ -112,7 +112,7 @@ class Growth:
         self._survey(at, face)
         return True
 
-    def members(self, first: Cells, stop: Cells) -> Mask:
+    def _members(self, first: Cells, stop: Cells) -> Mask:
         inside = np.ones(self.cells.shape[1], bool)
         for at in np.flatnonzero(stop - first < self.n_cells):
             inside &= (self.cells[at] >= first[at]) & (self.cells[at] < stop[at])

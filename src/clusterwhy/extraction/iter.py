@@ -89,8 +89,7 @@ class ITER(BaseExtractor):
                 break
         self.converged_ = not growth.can_advance() and (not self.fill_gaps or bool(growth.covered.all()))
         lows, highs = growth.bounds(growth.first, growth.stop)
-        members = [np.flatnonzero(inside) for inside in map(growth.members, growth.first, growth.stop)]
-        self.regions_, rules = space.rules(lows, highs, members, self.min_examples, rng)
+        self.regions_, rules = space.rules(lows, highs, self.min_examples, rng)
         return rules
 
 

@@ -17,8 +17,8 @@ from .oracle import Oracle
 
 # A table is filled up to so many rows, with no more than so many drawn near each of its own.
 _ENOUGH_ROWS, _COPIES = 12_000, 20
-# How far a drawn value strays, in standard deviations of its column.
-_BLUR = 0.2
+# The furthest that drawn values stray, in standard deviations of their column. The more rows, the less they do.
+_MOST_BLUR = 0.3
 # The rows that are drawn to find some near a boundary, and the most cells that they may have.
 _BOUNDARY_DRAWS, _MOST_CELLS = 40_000, 4_000_000
 # Formulas are harder to read than constants, so they must leave no more than this share of the squared error.
@@ -73,8 +73,9 @@ class ListExtractor(BaseExtractor):
 
 def _blurred(table: Table, oracle: Oracle, rng: np.random.Generator) -> Table:
     """A row near each of these. Such rows show the model where the table is, which a uniform draw does not."""
+    blur = min(_MOST_BLUR, 2 / np.cbrt(len(oracle.table)))
     domains = [oracle.domain(column) for column in table.columns]
-    values = (domain.blurred(table[domain.column], _BLUR * domain.spread, rng) for domain in domains)
+    values = (domain.blurred(table[domain.column], blur * domain.spread, rng) for domain in domains)
     return Table(table.columns, values, len(table))
 
 
