@@ -20,11 +20,11 @@ METHODS = {
     "ThresholdTree": cw.ThresholdTree,
     "ExACT": lambda k: cw.ExACT(k - 1, 0, max_rules=k),
     "CREAM": lambda k: cw.CREAM(k - 1, 0, max_rules=k),
-    "CLASSIX": lambda k: cw.CLASSIX("auto", "auto", "density", n_clusters=k),
+    "CLASSIX": lambda k: cw.CLASSIX("auto", "auto", "density", target_clusters=k),
 }
 
 
-def shapes():
+def shapes() -> dict[str, tuple[np.ndarray, np.ndarray]]:
     grid = [[7 * x, 7 * y] for x in range(3) for y in range(3)]
     corners = [[0, 0], [4, 0], [0, 4], [4, 4]]
     stripes, stripe = make_blobs(600, centers=[[0, -1], [0, 0], [0, 1]], cluster_std=[[1.6, 0.12]] * 3, random_state=0)
@@ -38,13 +38,13 @@ def shapes():
     }
 
 
-def save(figure, name):
+def save(figure: Figure, name: str) -> None:
     """With a small palette, which makes the file a quarter of the size."""
     figure.savefig(buffer := BytesIO(), dpi=90)
     Image.open(buffer).convert("RGB").quantize(64, Image.Quantize.FASTOCTREE).save(IMAGES / name, optimize=True)
 
 
-def draw_shapes():
+def draw_shapes() -> None:
     tables = shapes()
     figure = Figure((9.5, 1.75 * len(tables)), layout="constrained")
     for row, (shape, (X, y)) in zip(figure.subplots(len(tables), len(METHODS)), tables.items(), strict=True):
@@ -58,7 +58,7 @@ def draw_shapes():
     save(figure, "shapes.png")
 
 
-def draw_explanations():
+def draw_explanations() -> None:
     wines = load_wine(as_frame=True).data
     save(cw.ThresholdTree(4, scaling="standard").fit(wines).plot(wines.iloc[0]).figure, "threshold-tree.png")
     save(cw.CLASSIX(0.17, 5).fit(make_moons(400, noise=0.06, random_state=0)[0]).plot(0, 10).figure, "classix.png")

@@ -148,7 +148,7 @@ def test_the_automatic_radius_finds_two_moons(n_rows):
 
 def test_the_automatic_radius_aims_for_a_number_of_clusters():
     X, _ = make_blobs(400, centers=[[0, 0], [8, 0], [40, 0], [48, 0]], cluster_std=0.7, random_state=0)
-    assert [cw.CLASSIX("auto", "auto", n_clusters=k).fit_predict(X).max() + 1 for k in (2, 4)] == [2, 4]
+    assert [cw.CLASSIX("auto", "auto", target_clusters=k).fit_predict(X).max() + 1 for k in (2, 4)] == [2, 4]
 
 
 @pytest.mark.parametrize("row", [9, -1, 0.5, {"x0": 1}])

@@ -18,7 +18,7 @@ everyone = pytest.mark.parametrize("model", [*TREES, *FREE], ids=repr)
 # The array API check is left out: it needs an environment variable, and NumPy is the only back end.
 CHECKS = [
     pytest.param(model, check, id=f"{type(model).__name__}-{check.func.__name__}")
-    for one in (cw.ExACT(1), cw.CREAM(), cw.OrCHiD(max_rules=3, max_depth=2), TREES[0], cw.CLASSIX(0.3, 3))
+    for one in (cw.ExACT(1), cw.CREAM(), cw.OrCHiD(max_rules=3, max_depth=2), TREES[0], cw.CLASSIX())
     for model, check in estimator_checks_generator(one)
     if check.func.__name__ != "check_array_api_input"
 ]
@@ -126,7 +126,7 @@ def test_values_too_vast_to_square_are_refused_unless_scaled(model):
         (cw.CLASSIX(np.nan), "radius"),
         (cw.CLASSIX(min_size=0), "min_size"),
         (cw.CLASSIX(merging="dense"), "Did you mean 'density'"),
-        (cw.CLASSIX(n_clusters=3), "radius"),
+        (cw.CLASSIX(target_clusters=3), "radius"),
     ],
     ids=repr,
 )

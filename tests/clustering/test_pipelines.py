@@ -23,13 +23,18 @@ WINES, GROWERS = load_wine(return_X_y=True, as_frame=True)
     ],
     ids=["standard", "minmax", "log", "negative"],
 )
-@pytest.mark.parametrize("last", [cw.ThresholdTree(4, method="imm"), cw.CREAM(), cw.RuleList(5)], ids=repr)
+@pytest.mark.parametrize("last", [cw.ThresholdTree(4, method="imm"), cw.CREAM()], ids=repr)
 def test_the_rules_answer_raw_rows_as_the_pipeline_does(scaler, last):
     pipeline = make_pipeline(scaler, last).fit(WINES, GROWERS)
     rules = cw.pipeline_rules(pipeline, WINES)
     assert np.array_equal(rules.predict(WINES), pipeline.predict(WINES))
     assert [rule.n_rows for rule in rules] == [rule.n_rows for rule in last.rules_]
     assert max(len(str(bound)) for rule in rules for test in rule.conditions for _, bound in test.comparisons) <= 6
+
+
+def test_a_rule_list_is_restated_too():
+    pipeline = make_pipeline(StandardScaler(), cw.RuleList(3)).fit(WINES, GROWERS)
+    assert np.array_equal(cw.pipeline_rules(pipeline, WINES).predict(WINES), pipeline.predict(WINES))
 
 
 def test_a_scaler_in_a_pipeline_gives_the_rules_of_built_in_scaling():

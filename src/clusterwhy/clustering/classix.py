@@ -8,10 +8,10 @@ import numpy as np
 from sklearn.base import ClusterMixin
 from sklearn.metrics import adjusted_rand_score
 from sklearn.utils.validation import check_is_fitted
-from threadpoolctl import threadpool_limits
 
 from ..rules.estimator import RuleEstimator
 from ..support.errors import InputError, check_between, check_choice, check_whole
+from ..support.threads import one_thread
 from ..table.loading import read_columns
 from ..table.points import Embedding
 from ..table.sampling import as_generator
@@ -60,7 +60,7 @@ class CLASSIX(ClusterMixin, RuleEstimator):
         Whether each group of too small a cluster joins the nearest large one. If not, its rows are noise, -1.
     merge_tiny_groups
         If false, distance merging gives no links to a group of fewer than ``min_size`` rows.
-    n_clusters
+    target_clusters
         With ``radius="auto"``, the number of clusters to aim for.
     scaling
         How columns are scaled for distances: ``"none"``, ``"minmax"``, ``"standard"`` or ``"tamed"``. By default
@@ -93,7 +93,7 @@ class CLASSIX(ClusterMixin, RuleEstimator):
         merge_scale: float = 1.5,
         reassign_outliers: bool = True,
         merge_tiny_groups: bool = True,
-        n_clusters: int | None = None,
+        target_clusters: int | None = None,
         scaling: Scaling | None = None,
     ) -> None:
         self.radius = radius
@@ -102,7 +102,7 @@ class CLASSIX(ClusterMixin, RuleEstimator):
         self.merge_scale = merge_scale
         self.reassign_outliers = reassign_outliers
         self.merge_tiny_groups = merge_tiny_groups
-        self.n_clusters = n_clusters
+        self.target_clusters = target_clusters
         self.scaling = scaling
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -112,7 +112,7 @@ class CLASSIX(ClusterMixin, RuleEstimator):
         self._scaler = fit_scaler(table, self.scaling)
         points = self._points(table)
         min_size = max(len(table) // 100, min(5, len(table) // 4), 1) if self.min_size == "auto" else self.min_size
-        with threadpool_limits(1):  # Threads add up in another order, which can change the order of the rows.
+        with one_thread():
             rows = steps.prepared(points)
             self.radius_ = self._chosen_radius(rows, min_size) if self.radius == "auto" else float(self.radius)
         merged = self._merged(rows, self.radius_, min_size)
@@ -200,10 +200,10 @@ class CLASSIX(ClusterMixin, RuleEstimator):
             check_whole("min_size", self.min_size, 1)
         check_choice("merging", self.merging, ("distance", "density"))
         check_between("merge_scale", self.merge_scale, 0, 1e6)
-        if self.n_clusters is not None:
-            check_whole("n_clusters", self.n_clusters, 1)
+        if self.target_clusters is not None:
+            check_whole("target_clusters", self.target_clusters, 1)
             if self.radius != "auto":
-                raise InputError("The radius decides how many clusters there are. Give it or n_clusters, not both.")
+                raise InputError("The radius decides how many clusters there are. Give it or their number, not both.")
 
     def _merged(self, rows: steps.Prepared, radius: float, min_size: int) -> _Merged:
         groups, links = steps.aggregated(rows, radius), None
@@ -227,4 +227,4 @@ class CLASSIX(ClusterMixin, RuleEstimator):
             merged = self._merged(rows, radius, min_size)
             return np.where(merged.is_small, -1, merged.components)[merged.groups.of_rows]
 
-        return steadiest_radius(labels_at, self.n_clusters)
+        return steadiest_radius(labels_at, self.target_clusters)

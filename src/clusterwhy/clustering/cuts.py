@@ -250,7 +250,7 @@ def with_leaves(tree: Tree, replacement: Callable[[int], Tree]) -> Tree:
     return tree._replace(left=with_leaves(tree.left, replacement), right=with_leaves(tree.right, replacement))
 
 
-def _least(costs: Floats, axis: int, thresholds: Floats) -> Choice:
+def _least(costs: Values, axis: int, thresholds: Floats) -> Choice:
     return Choice(float(costs.min()), axis, float(thresholds[costs.argmin()])) if len(costs) else NO_CHOICE
 
 

@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
 from sklearn.metrics import pairwise_distances_argmin
-from threadpoolctl import threadpool_limits
 
 from ..rules.conditions import Condition, all_hold
 from ..rules.outputs import Target, cluster_error, region_error, region_outcome
@@ -19,6 +18,7 @@ from ..rules.ruleset import RuleSet
 from ..rules.simplify import from_tree
 from ..search.boxes import best_box
 from ..search.polish import polished
+from ..support.threads import one_thread
 from ..table.sampling import stratified_sample
 from ..table.table import Floats, Indices, Mask, Table
 from .candidates import candidates, commonest_classes, neighbour_count
@@ -106,7 +106,7 @@ class Region:
             return None
         rng = np.random.default_rng([problem.seed, len(self.path), *self.path])
         sample = _sample(problem, self.rows, rng)
-        with threadpool_limits(1):  # Threads add up in another order, and only slow such small fits down.
+        with one_thread():
             box = min(scored_boxes(problem, sample, rng), key=lambda scored: scored[0], default=((), None))[1]
         if box is None:
             return None

@@ -9,11 +9,10 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 from sklearn.utils.validation import check_is_fitted
-from threadpoolctl import threadpool_limits
 
 from ..rules.simplify import disjoint_rules, from_tree
 from ..support.errors import InputError, check_between, check_choice, check_whole
-from ..support.threads import in_threads
+from ..support.threads import in_threads, one_thread
 from ..table.loading import read_columns
 from ..table.points import Embedding
 from ..table.sampling import as_generator
@@ -114,7 +113,7 @@ class ThresholdTree(RuleClusterer):
         sets = [Rows(part, measurable(scaler.transform(part))) for part in (table, given) if part is not None]
         rows, embedding, points = sets[0], embedding_of(scaler), sets[0].points
         sample = rows if len(table) <= _SAMPLE else rows.take(np.sort(rng.choice(len(table), _SAMPLE, replace=False)))
-        with threadpool_limits(1):  # Threads add up in another order, which can change the clusters.
+        with one_thread():
             if given is None:
                 seed = self.random_state if isinstance(self.random_state, int) else int(rng.integers(2**31))
                 centres = _k_means(points, sample.points, n_clusters, seed)

@@ -4,7 +4,10 @@ import os
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from functools import cache
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -16,6 +19,19 @@ def n_threads() -> int:
     """The cores that this process may use, unless ``NUMBA_NUM_THREADS`` says otherwise."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return int(os.environ.get("NUMBA_NUM_THREADS", cores))
+
+
+def one_thread() -> Any:
+    """A context in which BLAS and OpenMP use one thread. More would add up in another order, and change results."""
+    return _pools().limit(limits=1)
+
+
+@cache
+def _pools() -> ThreadpoolController:
+    """Finding the loaded libraries takes longer than a small fit, so it is done once, with all of them loaded."""
+    import sklearn.cluster  # noqa: F401
+
+    return ThreadpoolController()
 
 
 def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:

@@ -116,7 +116,7 @@ def _by_boxes(model: BoxClusterer | OrCHiD, table: Table, n_clusters: int | None
 
 
 def _by_classix(model: CLASSIX, table: Table, n_clusters: int | None) -> Clustering:
-    model.set_params(n_clusters=n_clusters or model.n_clusters).fit(table)
+    model.set_params(target_clusters=n_clusters or model.target_clusters).fit(table)
     return Clustering(model.labels_, "CLASSIX", model, None, model.explain().sentences())  # type: ignore[union-attr]
 
 
@@ -124,7 +124,9 @@ def _by_other(model: Any, table: Table, n_clusters: int | None) -> Clustering:
     """A pipeline has its own scaling, so it gets the numbers as they are, with gaps filled and categories encoded."""
     last = model[-1] if isinstance(model, Pipeline) else model
     if n_clusters is not None:
-        counts = [name for name in ("n_clusters", "n_components", "max_rules") if name in last.get_params()]
+        counts = [
+            name for name in ("n_clusters", "target_clusters", "n_components", "max_rules") if name in last.get_params()
+        ]
         if not counts:
             raise InputError(f"{type(last).__name__} finds its own number of clusters. Leave n_clusters out.")
         last.set_params(**{counts[0]: n_clusters})
