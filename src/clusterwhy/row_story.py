@@ -138,7 +138,9 @@ def nearest_change(summary: Summary, study: Study | None, row: Any, label: Any) 
         for column in summary.rules.inputs:
             values = study.table[column].astype(float)
             if column.kind != "category" and len(np.unique(known := values[np.isfinite(values)])) > 1:
-                scales[column.name] = float(known.std())
+                scales[column.name] = float(
+                    np.std(known / np.abs(known).max()) * np.abs(known).max()
+                )  # Squares may overflow.
     return why_not(summary.rules, find_row(summary, study, row)[0], summary.find(label).label, scales=scales)
 
 

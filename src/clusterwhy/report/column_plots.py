@@ -18,6 +18,8 @@ def plot_profiles(traits: Sequence[Sequence[Trait]], key: Key, most: int = 12, a
     """Each cluster's effect size in the columns that set clusters apart most."""
     ranked = sorted((rank, -abs(t.effect), t.name, t.category or "") for each in traits for rank, t in enumerate(each))
     lines = list(dict.fromkeys((name, category) for *_, name, category in ranked))[:most]
+    if not lines:
+        raise InputError("The clusters have too few rows for their profiles to be shown.")
     ax = ready(ax, (7.5, 1.2 + 0.36 * len(lines)))
     for offset, look, each in zip(np.linspace(-0.25, 0.25, len(traits)), key.looks, traits, strict=True):
         shown = [(t.effect, lines.index(line) + offset) for t in each if (line := (t.name, t.category or "")) in lines]

@@ -145,7 +145,7 @@ def limits_round(column: Column, places: Floats) -> Stretch:
         return -0.5, len(column.categories) - 0.5
     known = places[~np.isnan(places)]
     low, high = (float(known.min()), float(known.max())) if len(known) else (0.0, 0.0)
-    margin = _MARGIN * (high - low) or 1.0
+    margin = max(_MARGIN * (high - low), 1e-9 * abs(low)) or 1.0
     return low - margin, high + margin
 
 
