@@ -57,6 +57,20 @@ def test_numbers_are_grouped_by_ranges_that_say_what_they_hold(people, rules):
     assert age.verdict.startswith("No single column")
 
 
+@pytest.mark.parametrize(
+    ("values", "sizes"),
+    [
+        (2**62 + np.arange(4000) % 30, [1340, 1330, 1330]),
+        (np.r_[np.zeros(3880), np.arange(1.5, 121)], [3880, 120]),
+        (np.r_[np.arange(20.0), np.full(3980, np.inf)], [20, 3980]),
+    ],
+    ids=["huge", "mostly zero", "mostly infinite"],
+)
+def test_awkward_numbers_still_make_groups(people, rules, values, sizes):
+    (column,) = audit(rules, people.assign(code=values), "code").columns
+    assert [group.n_rows for group in column.groups] == sizes
+
+
 def test_rare_categories_share_a_group_and_many_values_make_no_proxy(people, rules):
     towns = people.assign(town=[f"t{n}" for n in np.random.default_rng(1).integers(0, 40, len(people))])
     (town,) = audit(rules, towns, "town").columns

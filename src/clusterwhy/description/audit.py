@@ -16,7 +16,7 @@ from ..rules.ruleset import RuleSet
 from ..rules.wording import condition_words, outcome_words, percent, printable, value_words
 from ..support.errors import InputError
 from ..table.column import Column
-from ..table.discretise import equal_frequency, finite_sorted, room_for_cut
+from ..table.discretise import equal_frequency, finite_sorted
 from ..table.labels import read_labels
 from ..table.loading import load_table, read_columns, resolve_name
 from ..table.source import Source, as_source
@@ -195,8 +195,11 @@ def _groups(column: Column, values: Values) -> tuple[list[str], Indices]:
         names = [*(value_words(column, distinct[at]) for at in shown), "all others"]
         places = np.where(np.isin(places, shown), np.searchsorted(shown, places), len(shown))
     else:
-        ordered = finite_sorted(values)
-        cuts = [cut_between(column, *room_for_cut(ordered, cut)) for cut in equal_frequency(ordered)]
+        # Cutting the ranks, and not the values, keeps apart integers that floats cannot, and copes with infinities.
+        lasts = equal_frequency(np.sort(places).astype(float)).astype(np.intp)
+        slack = len(distinct) // 2000  # For a shorter number, a cut may pass so many values.
+        sides = zip(np.maximum(lasts - slack, 0), np.minimum(lasts + 1 + slack, len(distinct) - 1), strict=True)
+        cuts = list(dict.fromkeys(cut_between(column, distinct[below], distinct[above]) for below, above in sides))
         ends = [None, *(cut.high for cut in cuts), None]
         is_date = column.kind == "date"
         names = [condition_words(Interval(column, low, high, is_date, not is_date)) for low, high in pairwise(ends)]
