@@ -9,11 +9,12 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-from timing import show, timed
+from timing import best_of, show, timed
 
 import clusterwhy as cw
 
@@ -48,9 +49,12 @@ def run_step(name, root):
     if name in ("explain", "apply"):  # Imports, and loading the compiled code.
         few = pl.scan_parquet(root / "table").head(4000).collect()
         cw.explain(few, "segment").rules.apply(few)
-    seconds = timed(lambda: STEPS[name](root))[1]
+    # A first read may come from the disk and not from its cache, which would flatter whichever step runs second.
+    repeats, start = 3 if name in ("scan", "explain") else 1, time.process_time()
+    seconds = best_of(lambda: STEPS[name](root), repeats)
+    on_cores = (time.process_time() - start) / repeats
     (root / "out.parquet").unlink(missing_ok=True)
-    print(json.dumps([seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20]))
+    print(json.dumps([seconds, on_cores, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20]))
 
 
 def measured(name, root):
@@ -60,9 +64,10 @@ def measured(name, root):
 
 def against_polars(root, n_rows):
     for ours, theirs in (("explain", "scan"), ("apply", "scan and write")):
-        (base, base_memory), (seconds, memory) = measured(theirs, root), measured(ours, root)
+        (base, base_cpu, base_memory), (seconds, cpu, memory) = measured(theirs, root), measured(ours, root)
         show(f"{ours}, {n_rows:,} rows x 20", seconds, base, theirs)
-        print(f"  {seconds / base:.2f} times as long, in {memory:.2f} GB (polars: {base_memory:.2f} GB)")
+        print(f"  {seconds / base:.2f} times as long, {cpu / base_cpu:.2f} times the CPU time")
+        print(f"  {memory:.2f} GB at most, against {base_memory:.2f} GB")
 
 
 def against_spark(root):
