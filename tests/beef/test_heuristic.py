@@ -79,3 +79,9 @@ def test_the_boxes_are_the_same_on_one_thread(monkeypatch):
     boxes = model.fit(*blobs(2)).boxes_
     monkeypatch.setattr("clusterwhy.support.threads.n_threads", lambda: 1)
     assert model.fit(*blobs(2)).boxes_ == boxes
+
+
+def test_a_rare_label_keeps_its_box_within_a_common_one():
+    X = np.random.default_rng(0).random((2000, 2))
+    is_rare = (abs(X - 0.5) < 0.12).all(axis=1)
+    assert BEEF(solver="heuristic").fit(X, is_rare).predict(X)[is_rare].mean() > 0.9

@@ -33,7 +33,6 @@ from .solvers import (
     BOX_PRICE,
     MOST_LEFT_OUT,
     Found,
-    Solver,
     by_heuristic,
     by_proof,
     choose_n_boxes,

@@ -73,8 +73,7 @@ class Needs(NamedTuple):
 
     def places(self, sides: Values, levels: Values | int) -> Indices:
         """One number for each side and level, counting through the levels of one side after another."""
-        firsts: Values = np.cumsum(self.top + 1) - self.top - 1
-        return firsts[sides] + levels
+        return np.asarray((np.cumsum(self.top + 1) - self.top - 1)[sides] + levels, np.intp)
 
 
 class Grid:

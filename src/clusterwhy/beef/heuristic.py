@@ -122,7 +122,8 @@ def _seeds(grid: Grid, groups: Indices, goal: Goal, rng: np.random.Generator) ->
 
 
 def _errors(totals: Totals, impure_weight: float) -> Floats:
-    return impure_weight * (totals.held - totals.right) + totals.shared - totals.covered
+    """Shared rows count for little, or a rare label's box would vanish within a common one's."""
+    return impure_weight * (totals.held - totals.right) + 0.1 * totals.shared - totals.supported
 
 
 def _descend(descent: Descent, goal: Goal) -> Attempt:
@@ -130,7 +131,7 @@ def _descend(descent: Descent, goal: Goal) -> Attempt:
         return Shares(totals.right / totals.held, totals.shared, totals.covered).shortfall(goal.thresholds)
 
     shortfalls = [float(shortfall(descent.totals))]
-    for _ in descent.moves(lambda totals: (shortfall(totals), _errors(totals, 1.5)), goal.max_iter):
+    for _ in descent.moves(lambda totals: (shortfall(totals), _errors(totals, 1)), goal.max_iter):
         if (reached := float(shortfall(descent.totals))) < shortfalls[-1]:
             shortfalls.append(reached)
     return Attempt(descent.boxes, shortfalls)

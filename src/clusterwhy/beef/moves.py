@@ -14,7 +14,8 @@ class Totals(NamedTuple):
     """Weighted counts of rows, with an entry for each move that is considered.
 
     ``held`` and ``right`` count a row once for each box that it is in, or that has its label too. ``covered`` and
-    ``shared`` are the rows in one box or more, and in two or more. The others are as in :class:`Cost`.
+    ``shared`` are the rows in one box or more, and in two or more, and ``supported`` those in a box of their own
+    label. The others are as in :class:`Cost`.
     """
 
     held: Floats
@@ -23,6 +24,7 @@ class Totals(NamedTuple):
     shared: Floats
     overlap: Floats
     impurity: Floats
+    supported: Floats
 
 
 # Keys to minimise, the first before the others.
@@ -79,8 +81,16 @@ class Descent:
 
     def _effects(self, rows: Indices, code: int) -> Floats:
         """What each row would add to each total, by joining a box of this label."""
-        own, depth = self.codes[rows] == code, self._depth[rows]
-        effects = np.ones(len(rows)), own, depth == 0, depth == 1, depth, ~own & (self._foreign[rows] == 0)
+        own, depth, foreign = self.codes[rows] == code, self._depth[rows], self._foreign[rows]
+        effects = (
+            np.ones(len(rows)),
+            own,
+            depth == 0,
+            depth == 1,
+            depth,
+            ~own & (foreign == 0),
+            own & (depth == foreign),
+        )
         return np.array(effects) * self.weights[rows]
 
     def _put_down(self, movable: Movable, known: tuple[Indices, int] | None = None) -> tuple[Indices, int]:

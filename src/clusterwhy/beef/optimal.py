@@ -106,9 +106,9 @@ class _Search:
     def optimise(self) -> None:
         ranked = []
         for scope in self._scopes():
+            ranked.append(self.survey(scope))
             if self.progress.rank == (0, 0, 0):
                 return
-            ranked.append(self.survey(scope))
         self.open = [item for _, item in sorted(ranked, key=lambda pair: pair[0])]
         self.is_surveyed = True
         if self.problem.purity_first:
