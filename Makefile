@@ -19,7 +19,7 @@ demo: setup
 	$(BIN)/clusterwhy explain demo/wine.csv -o demo/report.html --save demo/rules.json
 
 test: setup
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --quiet -m "$(TESTS)"
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup --quiet -m "$(TESTS)"
 
 lint: WITH += lint
 lint: setup

@@ -24,6 +24,7 @@ def by_definition(rules, X):
 @pytest.fixture
 def compiled(monkeypatch):
     monkeypatch.setattr(matching, "MANY_ROWS", 150)
+    monkeypatch.setattr(matching, "_are_many", lambda n_rows: n_rows >= 150)
     monkeypatch.setattr(matching, "_CHUNK", 140)
 
 

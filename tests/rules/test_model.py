@@ -80,6 +80,10 @@ def test_a_threshold_parts_any_two_floats(low, high):
     assert low <= shortest_decimal(low, high) < high
 
 
+def test_a_threshold_parts_a_vast_integer_from_a_float():
+    assert 2**62 - 3 <= shortest_decimal(2**62 - 3, 2.0**62) < 2**62
+
+
 @pytest.mark.parametrize(
     ("metric", "oracle"),
     [

@@ -1,6 +1,7 @@
 """Finding each row's first matching rule: in plain Python for one row, NumPy for some, and compiled code for many."""
 
 import math
+import sys
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -15,7 +16,7 @@ from ..table.loading import read_columns
 from ..table.table import Indices, Table, Values
 from .conditions import Condition, Interval, all_hold
 
-# Fewer rows than this do not repay loading the compiler.
+# Fewer rows than this do not repay the compiled loop, or ten times as many where the compiler has yet to be loaded.
 MANY_ROWS = 100_000
 
 _CHUNK = 16_384
@@ -69,11 +70,11 @@ class Matcher:
     def fired(self, X: Any) -> Indices:
         if (values := self._read_one(X)) is not None:
             return np.array([self._for_one(values)], np.intp)
-        if self.are_numbers and not self.others and _is_plain_matrix(X, self.columns) and len(X) >= MANY_ROWS:
+        if self.are_numbers and not self.others and _is_plain_matrix(X, self.columns) and _are_many(len(X)):
             return self._for_matrix(X)
         table = read_columns(X, self.columns).select(self.columns)
         fired = np.zeros(len(table), np.intp)
-        if len(table) >= MANY_ROWS:
+        if _are_many(len(table)):
             chunks = [slice(start, start + _CHUNK) for start in range(0, len(table), _CHUNK)]
             in_threads(lambda rows: self._for_columns(table.take(rows), fired[rows]), chunks)
         else:
@@ -121,6 +122,10 @@ class Matcher:
         flat = [test for tests in self.tests for test in tests]
         fields = [np.array([test[at] for test in flat], kind) for at, kind in enumerate((np.intp, float, float, bool))]
         return *fields, np.cumsum([0, *map(len, self.tests)], dtype=np.intp)
+
+
+def _are_many(n_rows: int) -> bool:
+    return n_rows >= MANY_ROWS * (1 if "numba" in sys.modules else 10)
 
 
 def _is_plain_matrix(X: Any, columns: Sequence[Column]) -> bool:

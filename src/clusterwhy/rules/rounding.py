@@ -38,7 +38,7 @@ def shortest_decimal(low: Number, high: Number) -> Number:
     if low == 0:
         return 0
     low, high = (value.item() if isinstance(value, np.generic) else value for value in (low, high))
-    is_exact = isinstance(low, int) and isinstance(high, int)
+    is_exact = isinstance(low, int) and (isinstance(high, int) or abs(low) >= 2**53)
     middle = (Decimal(low) + Decimal(high)) / 2
     if low < 0 < high and 4 * abs(middle) < Decimal(high) - Decimal(low):
         return 0
