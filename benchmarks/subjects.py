@@ -211,10 +211,20 @@ SUBJECTS = [
     ("describe", "a small tree a cluster", (), lambda b: cw.describe(b.table, b.labels)),
     ("RuleList", "CART", (), lambda b: cw.RuleList().fit(b.table, b.labels)),
     ("predict", "a tree's predict", ("tree",), lambda b: b.explanation.predict(b.table)),
-    ("why, why_not", "the recipe's forest, one row", ("saved",), lambda b: (b.explanation.why(1), b.explanation.why_not(1, 0))),
+    (
+        "why, why_not",
+        "the recipe's forest, one row",
+        ("saved",),
+        lambda b: (b.explanation.why(1), b.explanation.why_not(1, 0)),
+    ),
     ("tree_shap", "shap", ("forest",), lambda b: cw.tree_shap(b.forest, b.matrix[:1000])),
     ("read_table", "pandas.read_csv", ("csv",), lambda b: cw.read_table(b.csv)),
-    ("save, load", "pickling the recipe's forest", ("saved",), lambda b: (b.explanation.save(b.saved), cw.load(b.saved))),
+    (
+        "save, load",
+        "pickling the recipe's forest",
+        ("saved",),
+        lambda b: (b.explanation.save(b.saved), cw.load(b.saved)),
+    ),
     ("four exports", "export_text, four times", ("tree",), _exports),
     ("check", "a KS test a column", ("saved",), lambda b: b.explanation.check(b.table, b.labels)),
     ("audit", "a pandas crosstab a rule", ("tree",), lambda b: cw.audit(b.explanation.rules, b.table, "v0")),
@@ -225,7 +235,10 @@ SUBJECTS = [
     ("CLASSIX", "classixclustering", (), lambda b: cw.CLASSIX(0.5, 5).fit(b.matrix)),
     ("BEEF, heuristic", "CART", (), lambda b: cw.BEEF(solver="heuristic").fit(b.table, b.labels)),
     ("extract", "CART", (), lambda b: cw.extract(b.model, b.table, output="label")),
-    *((name, "CART", (), _fitted(getattr(cw, name))) for name in ("REAL", "Trepan", "CART", "ITER", "GridEx", "CReEPy")),
+    *(
+        (name, "CART", (), _fitted(getattr(cw, name)))
+        for name in ("REAL", "Trepan", "CART", "ITER", "GridEx", "CReEPy")
+    ),
     ("GridREx", "CART", (), lambda b: cw.GridREx(_numeric(b)).fit(b.table)),
     ("PEDRO", "ten CARTs", (), lambda b: cw.PEDRO(cw.GridEx(b.model)).fit(b.table)),
     ("CRASH", "ten CARTs", (), lambda b: cw.CRASH(cw.CReEPy(b.model)).fit(b.table)),
@@ -233,8 +246,18 @@ SUBJECTS = [
     ("$ explain -o", "a script of the recipe", ("csv",), _explain_command),
     ("$ explain -o, cold", "a script of the recipe", ("csv",), lambda b: _explain_command(b, cold=True)),
     ("$ why", "a pandas script", ("csv", "saved"), lambda b: b.command("why", b.saved, b.csv, "--row", 2)),
-    ("$ apply", "a pandas script that writes", ("csv", "saved"), lambda b: b.command("apply", b.saved, b.csv, "-o", b.folder / "out.csv")),
+    (
+        "$ apply",
+        "a pandas script that writes",
+        ("csv", "saved"),
+        lambda b: b.command("apply", b.saved, b.csv, "-o", b.folder / "out.csv"),
+    ),
     ("$ check", "a pandas script", ("csv", "saved"), lambda b: b.command("check", b.saved, b.csv)),
     ("$ export", "importing scikit-learn", ("saved",), lambda b: b.command("export", b.saved, "--to", "sql")),
-    ("$ extract", "a pandas script with CART", ("csv",), lambda b: b.command("extract", b.csv, "--predictions", "segment")),
-]  # fmt: skip
+    (
+        "$ extract",
+        "a pandas script with CART",
+        ("csv",),
+        lambda b: b.command("extract", b.csv, "--predictions", "segment"),
+    ),
+]

@@ -3,10 +3,9 @@
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from ..support.errors import InputError, check_between, check_whole
-from ..support.threads import in_threads
+from ..support.threads import in_threads, one_thread
 from ..table.labels import MAX_CLUSTERS
 from ..table.sampling import as_generator
 from ..table.table import Table
@@ -32,7 +31,7 @@ def find_clusters(table: Table, n_clusters: int | None = None, random_state: Any
     if distinct < (n_clusters or 2):
         raise InputError(f"Cannot make {n_clusters or 2} clusters from {distinct} distinct row{'s' * (distinct > 1)}.")
     seed, block = int(rng.integers(2**31)), max(1, _BLOCK_CELLS // points.shape[1])
-    with threadpool_limits(1):  # Threads add up in another order, which can change the clusters.
+    with one_thread():
         judged = points[: max(_JUDGED_ROWS, 5 * (n_clusters or 0))]
         structure = judge(judged, space, n_clusters, max(2, min(distinct, len(points) // 3)), rng)
         model = fit_kmeans(points, structure.k, seed, 10 if structure.k * points.size < 2_000_000 else 3)

@@ -144,7 +144,7 @@ class Describer:
     def _finished(self, label: Label, box: Box) -> Rule:
         """The box as a counted rule, with the condition that alone says most about the cluster first."""
         rule = finished(self._sample, box, self.table, self._members(label), label)
-        step = slice(None, None, max(1, len(self.table) // 100_000))
+        step = slice(None, None, max(1, len(self.table) // 20_000))
         some, members = self.table.take(step), self._members(label)[step]
 
         def alone(condition: Any) -> float:

@@ -14,6 +14,7 @@ from sklearn.linear_model import LogisticRegression
 
 from ..rules.ruleset import RuleSet
 from ..search.rule_list import LUCK, find_rules, with_best_outcomes
+from ..support.threads import one_thread
 from ..table.labels import Labels
 from ..table.points import Embedding
 from ..table.sampling import stratified_folds
@@ -31,7 +32,9 @@ def smoothed(rules: RuleSet, table: Table, labels: Labels, budget: int, rng: np.
     is_plain_truth = not wrong and rules.n_comparisons <= len(labels.classes)
     if len(table) > _MOST_ROWS or not rules.n_comparisons or is_plain_truth:
         return rules
-    if more := _with_drawn_rows(table, labels, (wrong + luck) / 2 / len(table), rng):
+    with one_thread():
+        more = _with_drawn_rows(table, labels, (wrong + luck) / 2 / len(table), rng)
+    if more:
         found = with_best_outcomes(find_rules(*more, budget, rng), table, labels)
         if _n_wrong(found) <= wrong + 2 * luck:
             return found

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..rules.conditions import Condition, all_hold
+from ..rules.conditions import Condition, all_hold, columns_of
 from ..rules.rule import Rule
 from ..table.labels import Label
 from ..table.table import Indices, Mask, Table
@@ -96,6 +96,7 @@ def finished(sample: Sample, box: Box, table: Table, members: Mask, label: Label
     """The box as a rule, with its thresholds polished and its rows counted on the whole table."""
     conditions: tuple[Condition, ...] = ()
     if found := sample.conditions(box.packed[0]):
+        table = table.gathered(columns_of(found))
         losses = (~members * box.f1, members * (2 - box.f1))
         conditions = polished([found, []], table, lambda index: losses[index], _ROUNDING)[0] or ()
     inside = all_hold(conditions, table)

@@ -296,18 +296,19 @@ def _shift(order: Words, source: int, target: int) -> None:
 @_step
 def _score(rows: Rows, work: Work, length: int) -> tuple[float, int]:
     """What the proposed list earns, and its comparisons."""
-    unanswered, total, size = work.bits[0], 0.0, 0
+    unanswered, earned, total, size = work.bits[0], work.gains, 0.0, 0
     for word in range(len(unanswered)):
-        unanswered[word] = -1
+        unanswered[word], earned[word] = -1, 0.0
     for place in range(length):
         rule, covered = work.pool[work.orders[1, place]], work.covers[work.orders[1, place]]
-        for word in range(len(unanswered)):
-            if rows.reward[rule[0], word] != 0:
-                total += _count_bits(unanswered[word] & covered[word]) * rows.reward[rule[0], word]
-        for word in range(len(unanswered)):
+        reward = rows.reward[rule[0]]
+        for word in range(len(unanswered)):  # A sum for each word vectorises, where one running sum would not.
+            earned[word] += _count_bits(unanswered[word] & covered[word]) * reward[word]
             unanswered[word] &= ~covered[word]
         for index in range(rule[1]):
             size += _comparisons(rows, rule[2 + 2 * index], rule[3 + 2 * index])
+    for word in range(len(unanswered)):
+        total += earned[word]
     return total, size
 
 

@@ -82,7 +82,7 @@ class ListSearch:
         if not self.table.columns or not budget:
             return 0
         self._begin(budget)
-        price, n_moves = 0.3 / budget, self._n_moves(800, budget)
+        price, n_moves = 0.3 / budget, self._n_moves(700, budget)
         chains = self._chains([self._best_list(budget)] * 6, budget, n_moves, price, hot=0.5)
         for survivors, hot in ((4, 0.35), (2, 0.25)):
             chains = sorted(chains, key=lambda chain: -chain[0].rewards.max())[:survivors]

@@ -15,6 +15,8 @@ Indices = NDArray[np.intp]
 
 UNSEEN = -1.0
 
+_BLOCK = 4096
+
 
 def gaps(values: Values) -> Mask:
     return values != values
@@ -55,6 +57,14 @@ class Table:
     def select(self, columns: Iterable[Column]) -> "Table":
         chosen = tuple(columns)
         return Table(chosen, (self[column] for column in chosen), self.n_rows)
+
+    def gathered(self, columns: Sequence[Column]) -> "Table":
+        """Some columns, each in one run of memory. Those of an array stored by row are copied, in one pass over it."""
+        scattered = {c.name: np.empty_like(self[c], order="C") for c in columns if not self[c].flags.c_contiguous}
+        for start in range(0, self.n_rows, _BLOCK) if scattered else ():
+            for name, copy in scattered.items():
+                copy[start : start + _BLOCK] = self.values[name][start : start + _BLOCK]
+        return Table(columns, (scattered.get(column.name, self[column]) for column in columns), self.n_rows)
 
     def matrix(self) -> Floats:
         """A (rows, columns) copy in float64, stored by column."""
