@@ -9,7 +9,7 @@ BIN = $(VENV)/bin
 .PHONY: setup demo test lint
 
 setup: $(BIN)/uv
-	@$(BIN)/uv pip install --quiet --python $(BIN)/python --editable . $(WITH:%=--group %)
+	@$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable . $(WITH:%=--group %)
 
 demo: WITH =
 demo: setup

@@ -8,6 +8,7 @@ tables: the speed-ups, and the memory and growth. Peak memory is read from /proc
 
 import multiprocessing
 import re
+import signal
 import sys
 import tempfile
 import warnings
@@ -20,6 +21,8 @@ from timing import timed
 
 # Work that takes less than this is repeated, and its best time counts.
 QUICK = 0.25
+# Work is stopped after this many seconds, and its speed-up is then an upper bound.
+PATIENCE = 45
 
 
 def megabytes(field):
@@ -29,7 +32,14 @@ def megabytes(field):
 def own_seconds(work, bench):
     """The time of the work, less what the black box took to answer."""
     before = bench.model.seconds
-    return timed(lambda: work(bench))[1] - (bench.model.seconds - before)
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
+    signal.alarm(PATIENCE)
+    try:
+        return timed(lambda: work(bench))[1] - (bench.model.seconds - before)
+    except KeyboardInterrupt:
+        return PATIENCE
+    finally:
+        signal.alarm(0)
 
 
 def measure(shape, names):
@@ -79,7 +89,8 @@ def main(words):
             results[shape] = fresh.submit(measure, shape, names).result()
 
     def speed_up(ours, theirs, _):
-        return short(theirs / ours) if theirs >= ours else f"**{short(theirs / ours)}**"
+        ratio = "<" * (ours >= PATIENCE) + short(theirs / ours)
+        return ratio if theirs >= ours else f"**{ratio}**"
 
     rows = [[name, baselines[name], *(speed_up(*found[name]) for found in results.values())] for name in names]
     print_table(["Speed-up", "Against", *results], rows)

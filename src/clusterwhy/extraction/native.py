@@ -1,5 +1,6 @@
 """Writing drawn rows in the form that the model was given: the same library, columns and types."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -65,16 +66,20 @@ def _frame_writer(frame: nw.DataFrame[Any] | nw.LazyFrame[Any]) -> Writer:
     original, native = eager.to_polars(), eager.to_native()
 
     def write(recipes: Sequence[Recipe]) -> Any:
-        columns = []
-        for series, (rows, numbers) in zip(original, recipes, strict=True):
-            cells = series.gather(rows)
-            if numbers is not None:
-                drawn = pl.Series(series.name, numbers, nan_to_null=True).cast(series.dtype)
-                cells = drawn.zip_with(drawn.is_not_null(), cells)
-            columns.append(cells)
-        drawn_frame = pl.DataFrame(columns)
+        # Most columns of a wide table copy the same rows, and one gather of them all is far quicker than one each.
+        usual = Counter(id(rows) for rows, _ in recipes).most_common(1)[0][0]
+        copied = original[next(rows for rows, _ in recipes if id(rows) == usual)]
+        own = (at for at, (rows, numbers) in enumerate(recipes) if id(rows) != usual or numbers is not None)
+        drawn_frame = copied.with_columns(_series(original.to_series(at), *recipes[at]) for at in own)
         if dependencies.is_pyarrow_table(native):
             return drawn_frame.to_arrow().cast(native.schema)
         return drawn_frame.lazy() if isinstance(frame, nw.LazyFrame) else drawn_frame
 
     return write
+
+
+def _series(original: pl.Series, rows: Indices, numbers: Floats | None) -> pl.Series:
+    if numbers is None:
+        return original.gather(rows)
+    drawn = pl.Series(original.name, numbers, nan_to_null=True).cast(original.dtype)
+    return drawn.zip_with(drawn.is_not_null(), original.gather(rows)) if drawn.has_nulls() else drawn

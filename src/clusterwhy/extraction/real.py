@@ -35,6 +35,8 @@ class REAL(BaseExtractor):
     max_rules, max_tested
         The search ends once there are so many rules, or once so many combinations were tested.
         The rows that are left get the default.
+    max_columns
+        Of more columns, the rules use those that best tell the answers apart. The others are copied from real rows.
     output
         ``"label"`` takes a function's numbers for labels.
     protected
@@ -58,6 +60,7 @@ class REAL(BaseExtractor):
         n_synthetic: int = 0,
         max_rules: int = 1024,
         max_tested: int = 300_000,
+        max_columns: int = 32,
         output: Output | None = None,
         protected: Protected = (),
         random_state: int | None = 0,
@@ -69,6 +72,7 @@ class REAL(BaseExtractor):
         self.n_synthetic = n_synthetic
         self.max_rules = max_rules
         self.max_tested = max_tested
+        self.max_columns = max_columns
         self.output = output
         self.protected = protected
         self.random_state = random_state
@@ -77,6 +81,8 @@ class REAL(BaseExtractor):
         check_choice("discretisation", self.discretisation, ("equal_frequency", "supervised"))
         for name, least in (("bins", 2), ("max_queries", 1), ("n_synthetic", 0), ("max_rules", 1), ("max_tested", 1)):
             check_whole(name, getattr(self, name), least)
+        check_whole("max_columns", self.max_columns, 1)
+        oracle = oracle.narrowed(self.max_columns)
         n_rows, n_bins = len(oracle.table), None if self.discretisation == "supervised" else self.bins
         self.sampled_: tuple[bool, ...] = ()
         self.impure_: tuple[bool, ...] = ()

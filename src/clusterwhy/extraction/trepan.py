@@ -22,6 +22,7 @@ from .trees import short_side_first
 
 # A node with more training rows than this, or than ``min_sample``, chooses its test on a sample of them.
 _MOST_ROWS = 5000
+_MOST_COLUMNS = 64
 
 
 @dataclass
@@ -122,7 +123,7 @@ class Trepan(BaseExtractor):
             check_whole(name, getattr(self, name), least)
         for name in ("epsilon", "delta", "significance"):
             check_between(name, getattr(self, name), 1e-12 if name == "delta" else 0, 0.5)
-        self.n_short_nodes_ = 0
+        self.n_short_nodes_, oracle = 0, oracle.narrowed(_MOST_COLUMNS)
         rows, nothing = np.arange(len(oracle.table)), slice(0)
         root = Branch((), rows, rows, oracle.table.take(nothing), rows[nothing], np.bincount(oracle.target.values), 1.0)
         leaves, n_tests = [self._topped_up(root, oracle, rng)] if oracle.table.columns else [], 0

@@ -9,11 +9,13 @@ from ..rules.conditions import Condition, Gap, Membership
 from ..rules.rounding import cut_between
 from ..table.column import Column
 from ..table.table import Floats, Indices, Table, Values, gaps
-from .kernels import GAP, N_BINS, OTHER
+from .kernels import GAP, OTHER
 
 Codes = NDArray[np.uint8]
 
 _TAILS = np.array([0.001, 0.003, 0.008, 0.992, 0.997, 0.999])
+_COARSE = np.r_[0, 0.02, np.arange(1, 12) / 12, 0.98]
+_SCREENED = 64  # Columns at a time.
 
 
 @dataclass(frozen=True)
@@ -106,14 +108,28 @@ def _telling_categories(codes: Indices, classes: Indices, n_categories: int) -> 
 
 def telling_columns(table: Table, classes: Indices, most: int) -> list[Column]:
     """The columns that best set some class apart, the classes choosing in turn."""
-    n_classes = classes.max() + 1
-    strength = np.empty((n_classes, len(table.columns)))
+    n_classes, strengths = classes.max() + 1, []
     sizes = np.maximum(np.bincount(classes), 1)[:, None]
-    for at, column in enumerate(table.columns):
-        codes = bin_column(column, table[column], classes)[1]
-        counts = np.bincount(classes * N_BINS + codes, minlength=n_classes * N_BINS).reshape(n_classes, N_BINS)
-        excess = counts / sizes - counts.sum(axis=0) / len(classes)
-        reach = excess if column.kind == "category" else np.cumsum(excess, axis=1)
-        strength[:, at] = np.ptp(reach, axis=1)
-    turns = np.argsort(-strength, axis=1, kind="stable").T.ravel()
+    for start in range(0, len(table.columns), _SCREENED):
+        columns = table.columns[start : start + _SCREENED]
+        codes = _coarse_bins(np.array([table[column] for column in columns], float))
+        is_category = np.array([column.kind == "category" for column in columns])
+        for at in np.flatnonzero(is_category):
+            codes[at] = bin_column(columns[at], table[columns[at]], classes)[1]
+        width = int(codes.max()) + 1
+        cells = (np.arange(len(columns))[:, None] * n_classes + classes) * width + codes
+        counts = np.bincount(cells.ravel(), minlength=len(columns) * n_classes * width).reshape(-1, n_classes, width)
+        excess = counts / sizes - counts.sum(axis=1, keepdims=True) / len(classes)
+        strengths.append(np.ptp(np.where(is_category[:, None, None], excess, np.cumsum(excess, axis=2)), axis=2))
+    turns = np.argsort(-np.concatenate(strengths), axis=0, kind="stable").ravel()
     return [table.columns[at] for at in sorted(list(dict.fromkeys(turns.tolist()))[:most])]
+
+
+def _coarse_bins(values: Floats) -> Codes:
+    """Bins between a few quantiles of each row of ``values``, and a last one for gaps."""
+    ordered = np.sort(values, axis=1)
+    n_known = np.count_nonzero(~np.isnan(values), axis=1, keepdims=True)
+    codes = np.where(np.isnan(values), len(_COARSE) + 1, 0).astype(np.uint8)
+    for edges in np.take_along_axis(ordered, (_COARSE * n_known).astype(np.intp), axis=1).T:
+        codes += values > edges[:, None]
+    return codes

@@ -154,6 +154,8 @@ def _kind(cells: Cells, storage: Storage, missing: Codes) -> Kind:
         return "category"
     if storage != "text":
         return "number" if cells.dtype.is_numeric() else "date"
+    if texts.are_plain_numbers(cells):
+        return "number"
     some = texts.sample(_without_words(cells, [_as_code(code) for code in missing]))
     if some.is_empty() or some.str.contains(r"^0\d+$").any():  # A leading zero makes digits a code.
         return "category"

@@ -4,6 +4,8 @@ import polars as pl
 
 from .column import DecimalMark
 
+GROUPED = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+
 _CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|BRL|kr\.?|zł|Kč)"
 _EXPONENT = r"(?:[eE][+-]?\d+)?"
 _SHAPES: dict[DecimalMark, str] = {
@@ -42,4 +44,4 @@ def plain_digits(text: pl.Series, decimal: DecimalMark) -> pl.Series:
 def looks_grouped(text: pl.Series) -> bool:
     """Whether every point or comma here could as well part thousands, as in 1.234."""
     marked = text.filter(text.str.contains("[.,]"))
-    return marked.len() > 0 and marked.str.contains(r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$").all()
+    return marked.len() > 0 and marked.str.contains(GROUPED).all()

@@ -1,5 +1,6 @@
 """Reading a column of text as numbers or dates, with the whole table as a witness where it is ambiguous."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -19,6 +20,7 @@ GAP_WORDS = (
 # These may be real categories, so they are gaps only among numbers and dates.
 _MORE_GAP_WORDS = ("none", "nil", "missing", "n.a.", "?", ".", "..", "-", "--", "–", "—")
 _SAMPLE = 400
+_PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,12 @@ def filled(text: pl.Series) -> pl.Series:
 def sample(text: pl.Series) -> pl.Series:
     present = text.drop_nulls()
     return filled(present.gather_every(max(1, present.len() // _SAMPLE))).drop_nulls()
+
+
+def are_plain_numbers(text: pl.Series) -> bool:
+    """A quick yes for the common case: a sample holds nothing but digits as a program writes them, and blanks."""
+    some = [cell for cell in text.gather_every(max(1, text.len() // _SAMPLE)).to_list() if cell]
+    return len(some) > min(text.len(), _SAMPLE) // 2 and all(map(_PLAIN_NUMBER.fullmatch, some))
 
 
 def is_number(text: pl.Series) -> pl.Series:
@@ -97,10 +105,11 @@ class TextReader:
         floats = text.cast(pl.Float64, strict=False)
         if floats.null_count() > text.null_count():
             return None
-        if (floats == floats.floor()).all() and not text.str.contains(".", literal=True).any():
+        first = [cell for cell in text[:50].to_list() if cell and "." in cell]
+        if not first and (floats == floats.floor()).all() and not text.str.contains(".", literal=True).any():
             return Parsed(_exactly(text, floats), text.clear(), plain=True)
         if (
-            numbers.looks_grouped(sample(text))
+            all(re.match(numbers.GROUPED, cell) for cell in first)
             and numbers.looks_grouped(text)
             and self._settle_mark(text, stored) == ","
         ):
