@@ -82,11 +82,15 @@ def main(words):
     def chosen(names):
         return [name for name in names if any(word in name for word in words)] or list(names)
 
-    baselines = {name: baseline for name, baseline, *_ in SUBJECTS}
-    names, results = chosen(baselines), {}
+    names, results = chosen([name for name, *_ in SUBJECTS]), {}
     for shape in chosen(SHAPES):
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
             results[shape] = fresh.submit(measure, shape, names).result()
+    print_tables(names, results)
+
+
+def print_tables(names, results):
+    baselines = {name: baseline for name, baseline, *_ in SUBJECTS}
 
     def speed_up(ours, theirs, _):
         ratio = "<" * (ours >= PATIENCE) + short(theirs / ours)

@@ -176,7 +176,7 @@ def _numeric(b):
 
 
 def _fitted(method):
-    return lambda b: method(b.model).fit(b.table)
+    return lambda b: method(b.model, output="label").fit(b.table)
 
 
 BASELINES = {
@@ -240,9 +240,9 @@ SUBJECTS = [
         for name in ("REAL", "Trepan", "CART", "ITER", "GridEx", "CReEPy")
     ),
     ("GridREx", "CART", (), lambda b: cw.GridREx(_numeric(b)).fit(b.table)),
-    ("PEDRO", "ten CARTs", (), lambda b: cw.PEDRO(cw.GridEx(b.model)).fit(b.table)),
-    ("CRASH", "ten CARTs", (), lambda b: cw.CRASH(cw.CReEPy(b.model)).fit(b.table)),
-    ("compare", "ten CARTs", (), lambda b: cw.compare(b.model, b.table)),
+    ("PEDRO", "ten CARTs", (), lambda b: cw.PEDRO(cw.GridEx(b.model, output="label")).fit(b.table)),
+    ("CRASH", "ten CARTs", (), lambda b: cw.CRASH(cw.CReEPy(b.model, output="label")).fit(b.table)),
+    ("compare", "ten CARTs", (), lambda b: cw.compare(b.model, b.table, output="label")),
     ("$ explain -o", "a script of the recipe", ("csv",), _explain_command),
     ("$ explain -o, cold", "a script of the recipe", ("csv",), lambda b: _explain_command(b, cold=True)),
     ("$ why", "a pandas script", ("csv", "saved"), lambda b: b.command("why", b.saved, b.csv, "--row", 2)),
@@ -258,6 +258,6 @@ SUBJECTS = [
         "$ extract",
         "a pandas script with CART",
         ("csv",),
-        lambda b: b.command("extract", b.csv, "--predictions", "segment"),
+        lambda b: b.command("extract", b.csv, "--predictions", "segment", "--outcome", "label"),
     ),
 ]

@@ -22,6 +22,7 @@ from .table.table import Table
 
 _MOST_PUSHES = 4
 _LEAST_PUSH = 0.005
+_SCALE_ROWS = 20_000
 
 
 class Push(NamedTuple):
@@ -136,7 +137,7 @@ def nearest_change(summary: Summary, study: Study | None, row: Any, label: Any) 
     scales = {}
     if study:
         for column in summary.rules.inputs:
-            values = study.table[column].astype(float)
+            values = study.table[column][:: 1 + len(study.table) // _SCALE_ROWS].astype(float)
             if column.kind != "category" and len(np.unique(known := values[np.isfinite(values)])) > 1:
                 scales[column.name] = float(
                     np.std(known / np.abs(known).max()) * np.abs(known).max()

@@ -16,6 +16,7 @@ from .tree_moves import Way, cuts_of, grafted, lifted, regrown, relocated
 _STAGES = ((4, 3000, 0.6), (2, 10_000, 0.4))
 _MOVES_PER_CUT, _MOST_MOVES = 600, 8000
 _FINALISTS = 5
+_MANY = 40
 
 # A move may raise the cost by about this share of one cluster's at the start of a stage, and by nothing at its end.
 _HEAT = 0.07
@@ -35,6 +36,7 @@ def searched(points: Floats, labels: Indices, centres: Floats, effort: float, rn
         effort * min(_MOVES_PER_CUT * (n_clusters - 1), _MOST_MOVES) * min(1, 40 / n_axes, 0.1 + len(points) / 2000)
     )
 
+    n_moves *= min(1, _MANY / n_clusters) ** 2  # A move costs more, and gains less, among very many clusters.
     fits: list[Fit] = []
     for n_trees, n_rows, share in _STAGES:
         rows = rng.permutation(min(n_rows, len(points)))

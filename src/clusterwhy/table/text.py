@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -20,6 +21,7 @@ GAP_WORDS = (
 # These may be real categories, so they are gaps only among numbers and dates.
 _MORE_GAP_WORDS = ("none", "nil", "missing", "n.a.", "?", ".", "..", "-", "--", "–", "—")
 _SAMPLE = 400
+_MOST_WITNESSES = 100
 _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
 
 
@@ -145,7 +147,8 @@ class TextReader:
     @cached_property
     def _samples(self) -> list[pl.Series]:
         columns = map(self.source.cells, range(len(self.source.names)))
-        return [sample(cells) for cells in columns if isinstance(cells, pl.Series) and cells.dtype == pl.String]
+        texts = (cells for cells in columns if isinstance(cells, pl.Series) and cells.dtype == pl.String)
+        return [sample(cells) for cells in islice(texts, _MOST_WITNESSES)]
 
     @cached_property
     def _witnessed_mark(self) -> DecimalMark | None:
