@@ -179,7 +179,8 @@ class ListSearch:
         rewards = self._records.rewards
         n_rows = int(self._sample.word_size.sum())
         at_stake = max(-rewards.max(), 0) * min(1, 3 / self._n_classes)  # A comparison parts only a few classes.
-        luck = 0.9 * max(np.sqrt(at_stake / n_rows), 1 / len(self.table))
+        lucky_rows = np.clip(len(self.table) / 50, 0.9, 2)  # Some comparison can nearly always pick off so many.
+        luck = max(0.9 * np.sqrt(at_stake / n_rows), lucky_rows / len(self.table))
         return -rewards[0] * min(0.005, 0.07 / self._n_classes) + luck
 
     def _knee(self) -> int:
