@@ -136,7 +136,7 @@ class _Counter:
         code, passed = self.classes.index(rule.outcome), self.passed[rule.conditions]
         if after is not None:
             passed = passed - self.passed[after.conditions + rule.conditions]
-        return Rule(rule.conditions, rule.outcome, passed.sum(), passed[code], self.sizes[code])
+        return Rule(rule.conditions, rule.outcome, int(passed.sum()), passed[code], self.sizes[code])
 
     def cluster(self, cluster: Cluster) -> Cluster:
         return replace(

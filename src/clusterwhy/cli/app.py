@@ -4,7 +4,7 @@ import logging
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
@@ -26,7 +26,8 @@ app = App(
     help_format="plaintext",
     result_action="return_value",
 )
-for order, command in enumerate((explain, why, apply, check, export, extract)):
+_COMMANDS: tuple[Callable[..., None], ...] = (explain, why, apply, check, export, extract)
+for order, command in enumerate(_COMMANDS):
     app.command(command, sort_key=order)
 
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
+import numpy as np
 from msgspec import Struct
 
 from ..rules.rule import Rule
@@ -26,8 +27,8 @@ class Shift(Struct, frozen=True):
     n_now: int
 
     @classmethod
-    def of(cls, before: int, n_before: int, now: int, n_now: int) -> Self:
-        return cls(float(before / max(n_before, 1)), float(now / max(n_now, 1)), int(n_before), int(n_now))
+    def of(cls, before: int, n_before: int | np.intp, now: int, n_now: int | np.intp) -> Self:
+        return cls(float(before / max(int(n_before), 1)), float(now / max(int(n_now), 1)), int(n_before), int(n_now))
 
     @property
     def size(self) -> float:

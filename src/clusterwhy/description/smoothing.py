@@ -23,6 +23,7 @@ from ..table.table import Floats, Indices, Table
 _MOST_ROWS = 1000
 _DRAWN = 8000
 _MIX = 0.3
+_STRETCH = 3.2  # Wider features make the model's penalty a tenth as strong.
 _MOST_CELLS = 200_000
 
 
@@ -81,7 +82,7 @@ class _Features:
 
     def of(self, table: Table) -> Floats:
         points = self.embedding.transform(table)
-        return np.hstack([points, (self._logarithms(points) - self.shift) / self.scale])
+        return _STRETCH * np.hstack([points, (self._logarithms(points) - self.shift) / self.scale])
 
     def _raw(self, points: Floats) -> Floats:
         return (points * self.embedding.scale + self.embedding.shift)[:, self.tailed]
@@ -93,7 +94,7 @@ class _Features:
 def _teacher(points: Floats, codes: Indices) -> LogisticRegression:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # A rough fit is judged on held-out rows like any other.
-        return LogisticRegression(C=10, tol=1e-3).fit(points, codes)
+        return LogisticRegression(tol=1e-3).fit(points, codes)
 
 
 def _drawn_near(table: Table, rng: np.random.Generator) -> Table:

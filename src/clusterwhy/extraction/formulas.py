@@ -136,7 +136,7 @@ class _Search:
             if error - errors.min() < max(_WORTH_A_TERM * len(rows), 4 * errors.min() / len(rows), 0.01 * errors.min()):
                 break
             chosen.append(left.pop(int(errors.argmin())))
-            error = errors.min()
+            error = errors[errors.argmin()]
         columns = [self.table.columns[self.inputs[term - 1]] for term in sorted(chosen[1:])]
         return region_outcome(self.table.select(columns).take(rows), self.space.oracle.target.take(rows))
 

@@ -69,8 +69,8 @@ def _finite(below: Number, above: Number) -> tuple[Number, Number]:
 def _roundest_moment(below: int, above: int) -> int:
     """The moment in ``(below, above]`` that starts a year, else a month, a day, an hour, and so on."""
     middle = np.datetime64((below + above) // 2, "us")
-    starts = [(middle.astype(f"M8[{unit}]") + shift).astype("M8[us]") for unit in "YM" for shift in (0, 1)]
-    candidates = [int(start.astype(np.int64)) for start in starts]
+    starts = [(middle.astype(f"M8[{u}]") + np.arange(2).astype(f"m8[{u}]")).astype("M8[us]") for u in "YM"]
+    candidates = np.concatenate(starts).astype(np.int64).tolist()
     candidates += [((below + above) // 2 // step + shift) * step for step in _TIME_STEPS for shift in (0, 1)]
     latest = (datetime.max - EPOCH).days * DAY
     return next((moment for moment in candidates if below < moment <= min(above, latest)), above)

@@ -112,7 +112,7 @@ class RuleSet(Printable, frozen=True, tag=True, dict=True):
         """The same rules with their counts taken on these rows."""
         fired = self.fired(table)
         if labels is None:
-            sizes = np.bincount(fired, minlength=len(self))
+            sizes = np.bincount(fired, minlength=len(self)).tolist()
             return replace(
                 self, rules=tuple(Rule(r.conditions, r.outcome, n) for r, n in zip(self, sizes, strict=True))
             )
@@ -125,7 +125,7 @@ class RuleSet(Printable, frozen=True, tag=True, dict=True):
         rules = []
         for rule, counts in zip(self, tally, strict=True):
             is_outcome = np.array([label == rule.outcome for label in classes])
-            right, total = counts[is_outcome].sum(), tally[:, is_outcome].sum()
+            right, total = counts[is_outcome].sum(), int(tally[:, is_outcome].sum())
             rules.append(Rule(rule.conditions, rule.outcome, counts.sum(), right, total))
         return replace(self, rules=tuple(rules))
 

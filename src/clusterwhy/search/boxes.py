@@ -97,7 +97,7 @@ def finished(sample: Sample, box: Box, table: Table, members: Mask, label: Label
     conditions: tuple[Condition, ...] = ()
     if found := sample.conditions(box.packed[0]):
         table = table.gathered(columns_of(found))
-        losses = (~members * box.f1, members * (2 - box.f1))
+        losses = (np.where(members, 0.0, box.f1), np.where(members, 2 - box.f1, 0.0))
         conditions = polished([found, []], table, lambda index: losses[index], _ROUNDING)[0] or ()
     inside = all_hold(conditions, table)
     return Rule(conditions, label, *(int(np.count_nonzero(rows)) for rows in (inside, inside & members, members)))

@@ -81,9 +81,11 @@ class Work(NamedTuple):
     random: Words  # The generator's state.
 
 
-@intrinsic
-def _count_bits(_context: Any, _word: Any) -> Any:
+def _population(_context: Any, _word: Any) -> Any:
     return types.int64(types.int64), lambda _c, builder, _s, args: builder.ctpop(args[0])
+
+
+_count_bits: Any = intrinsic(_population)
 
 
 @_step

@@ -9,12 +9,14 @@ from numba.core import event
 
 log = logging.getLogger("clusterwhy")
 
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
 
 def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     """Compile ``function`` on first use, without the GIL, and cache the result on disk where a folder is writable."""
     if function is None:
         return lambda later: kernel(later, **options)
-    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
+    options = _OPTIONS | options
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:
@@ -23,7 +25,7 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
 
 def inner(function: Callable[..., Any]) -> Any:
     """A kernel that only other kernels call. It compiles sooner, having no Python entry point."""
-    return numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, no_cpython_wrapper=True)(function)
+    return numba.njit(**_OPTIONS | {"no_cpython_wrapper": True})(function)
 
 
 class _CompileNotice(event.Listener):

@@ -24,7 +24,7 @@ def group_spellings(counts: Mapping[str, int]) -> tuple[tuple[str, ...], tuple[t
     groups = defaultdict(list)
     for spelling in counts:
         groups[_identity(spelling)].append(spelling)
-    meant = {}
+    meant: dict[str, str] = {}
     for group in groups.values():
         commonest = min(group, key=lambda spelling: (-counts[spelling], spelling))
         meant |= dict.fromkeys(group, commonest.strip())

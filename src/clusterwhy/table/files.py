@@ -21,7 +21,7 @@ from .limits import MAX_FILE_BYTES, check_bytes
 from .loading import Missing, load_table
 from .ontology import ONTOLOGY_SUFFIXES, read_ontology
 from .source import Source, as_source, distinct_names
-from .table import Values, gaps
+from .table import Values
 
 
 class FileOptions(TypedDict, total=False):
@@ -142,7 +142,7 @@ def as_series(column: Column, values: Values) -> pl.Series:
         text = pl.Series(column.categories, dtype=pl.String).gather(codes)
         return text == "true" if column.storage == "boolean" else text
     if values.dtype == object:
-        return pl.Series(np.where(gaps(values), None, values).tolist())
+        return pl.Series([value if value == value else None for value in values])
     series = pl.Series(values, nan_to_null=True)
     if column.kind == "number":
         return series.cast(pl.Int64) if column.whole and not (np.abs(values) >= 2**63).any() else series

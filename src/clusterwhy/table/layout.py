@@ -74,7 +74,7 @@ class _Head:
             for column, cell in enumerate(self.text[at])
             if not self.is_typed[column]
         )
-        return in_step and not recurs and (1900 <= numbers[0] <= 2100 or (numbers[0] == 0 and self.is_typed.all()))
+        return in_step and not recurs and (1900 <= numbers[0] <= 2100 or (numbers[0] == 0 and all(self.is_typed)))
 
     def continues_header(self, at: int) -> bool:
         """Whether a record under the header holds units or more names: words over numbers, and none of them data."""
@@ -90,7 +90,7 @@ def find_layout(grid: Grid, header: int | None = None) -> Layout:
     """``header`` is the number of the record that holds the names, from 1, or 0 if there is none. None finds it."""
     cells = grid.cells
     is_filled = cells.select(pl.all().str.contains(r"\S").fill_null(False))
-    n_filled = is_filled.sum_horizontal().to_numpy() if cells.width else np.zeros(0)
+    n_filled = is_filled.sum_horizontal().to_numpy() if cells.width else np.zeros(0, np.intp)
     records = np.flatnonzero(n_filled)
     records = records[records >= (header or 1) - 1]
     if not len(records):
@@ -136,7 +136,7 @@ def _names(head: _Head, top: int, notes: list[str]) -> tuple[list[str], int]:
 
 
 def _suffice(names: list[str], head: _Head) -> bool:
-    needed = [name for name, used in zip(names, head.filled[1:].any(axis=0), strict=True) if used]
+    needed = [name for name, used in zip(names, head.filled[1:].sum(axis=0), strict=True) if used]
     return all(needed) and len(set(needed)) == len(needed)
 
 
@@ -192,7 +192,7 @@ def _adds_up(cells: pl.DataFrame, rows: Indices, head: _Head) -> bool:
             matches.append(terms >= 4 and total != 0 and abs(values[-1] - total) <= 1e-4 * abs(total))
             if len(matches) - sum(matches) > 1:
                 return False
-    return sum(matches) > len(matches) / 2
+    return bool(sum(matches) > len(matches) / 2)
 
 
 def _check_lengths(grid: Grid, names: list[str], header: int | None, rows: Indices) -> list[str]:
