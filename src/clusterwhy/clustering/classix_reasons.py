@@ -172,7 +172,7 @@ class Grouping:
         elif not self.may_link.all():
             test += f" and each has {plural(self.min_size, 'row')} or more"
         moved, fate = (
-            self.groups.sizes[self.is_small].sum(),
+            int(self.groups.sizes[self.is_small].sum()),
             "noise" if self.clusters.min() < 0 else "moved to the nearest larger one",
         )
         return (
@@ -180,8 +180,7 @@ class Grouping:
             f"{plural(n_groups, 'group')} of radius {self.radius:g} ({self.radius * self.scale:.3g} in {units}), "
             f"computing {self.groups.n_distances / n_rows:.1f} distances a row.",
             f"Groups are linked if {test}, which gives {plural(int(self.clusters.max()) + 1, 'cluster')}.",
-            *[f"In clusters of under {self.min_size:,} rows, and so {fate}: {plural(int(moved), 'row')}."]
-            * bool(moved),
+            *[f"In clusters of under {self.min_size:,} rows, and so {fate}: {plural(moved, 'row')}."] * bool(moved),
         )
 
     def __repr__(self) -> str:

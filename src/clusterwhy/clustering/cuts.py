@@ -145,9 +145,7 @@ def exshallow(points: Floats, centres: Floats, depth_factor: float) -> Tree:
     is_first = np.zeros(len(points), bool)
     is_first[np.unique(np.ascontiguousarray(points + 0.0).view(f"V{8 * points.shape[1]}"), return_index=True)[1]] = True
 
-    def grow(rows: Indices, held: Indices, bounded: Mask) -> Tree:
-        if len(held) == 1:
-            return int(held[0])
+    def best_cut(rows: Indices, held: Indices, bounded: Mask) -> Choice:
         distances = cdist(points[rows], centres[held], "sqeuclidean")
         before = distances.min(axis=1).sum() or 1.0
 
@@ -165,7 +163,12 @@ def exshallow(points: Floats, centres: Floats, depth_factor: float) -> Tree:
                 costs[~is_fair] = np.inf
             return not is_fair.any(), _least(costs, axis, cuts)
 
-        _, axis, threshold = min(_each_axis(on_axis, points, rows))[1]
+        return min(_each_axis(on_axis, points, rows))[1]
+
+    def grow(rows: Indices, held: Indices, bounded: Mask) -> Tree:
+        if len(held) == 1:
+            return int(held[0])
+        _, axis, threshold = best_cut(rows, held, bounded)
         is_left, held_left = points[:, axis][rows] <= threshold, centres[held, axis] <= threshold
         left, right = bounded.copy(), bounded.copy()
         left[axis, 0] = right[axis, 1] = True

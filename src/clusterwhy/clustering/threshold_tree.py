@@ -34,6 +34,7 @@ _MOST_CLUSTERS = 200
 
 # The runs of k-means, and the trees that "best" chooses among, are compared on this many rows.
 _SAMPLE = 50_000
+_MOST_PAIRS = 1_500_000  # Of a sampled row and a centre, in the best method.
 _BLOCK = 16_384
 
 
@@ -193,6 +194,8 @@ class ThresholdTree(RuleClusterer):
                 yield polished(tree, sample)
             yield tree  # Rounding can cost more than polishing gains.
 
+        if len(sample.points) > (most := _MOST_PAIRS // len(centres)):
+            sample = sample.take(np.sort(rng.choice(len(sample.points), most, replace=False)))
         points = sample.points
         trees = [
             self._published(name, points, centres, _nearest(points, centres))

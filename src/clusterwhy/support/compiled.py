@@ -25,7 +25,8 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
 
 def inner(function: Callable[..., Any]) -> Any:
     """A kernel that only other kernels call. It compiles sooner, having no Python entry point."""
-    return numba.njit(**_OPTIONS | {"no_cpython_wrapper": True})(function)
+    options: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True}
+    return numba.njit(**options)(function)
 
 
 class _CompileNotice(event.Listener):
