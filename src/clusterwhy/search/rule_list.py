@@ -22,6 +22,8 @@ LUCK = 1.2
 
 _SAMPLE = 12_000
 _LEVELS = 32
+# From this many rows, polishing takes its share of the time, and the search is shorter. That adds under 1% of error.
+_LONG_POLISH = 200_000
 # A move costs about rules * words. Beyond this product, long lists get fewer moves for each comparison.
 _COSTLY = 4000
 # With more classes than this, annealing from nothing is too slow, so it starts from a greedy list.
@@ -82,7 +84,7 @@ class ListSearch:
         if not self.table.columns or not budget:
             return 0
         self._begin(budget)
-        price, n_moves = 0.3 / budget, self._n_moves(700, budget)
+        price, n_moves = 0.3 / budget, self._n_moves(800 if len(self.table) < _LONG_POLISH else 450, budget)
         chains = self._chains([self._best_list(budget)] * 6, budget, n_moves, price, hot=0.5)
         for survivors, hot in ((4, 0.35), (2, 0.25)):
             chains = sorted(chains, key=lambda chain: -chain[0].rewards.max())[:survivors]
