@@ -192,7 +192,7 @@ def _explain(columns: _Columns, found: Found, beef: Any, seed: int, rng: np.rand
 
 
 def _clusters(describer: Describer, profile: Table) -> tuple[Cluster, ...]:
-    labels, names = describer.labels, cluster_names(describer.rules)
+    labels, names = describer.labels, cluster_names(describer.rules, describer.table)
     sizes, profiles = labels.counts.tolist(), figures(profile, labels)
 
     def cluster(code: int) -> Cluster:

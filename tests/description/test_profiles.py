@@ -30,6 +30,11 @@ def test_names_come_from_the_descriptions(explanation):
     assert [cluster.name for cluster in explanation.clusters] == ["low income", "mid income", "high income"]
 
 
+def test_a_bound_that_only_trims_a_tail_does_not_make_a_name_mid():
+    X = RNG.random((800, 1))
+    assert cw.explain(X, (X[:, 0] > 0.6) & (X[:, 0] < 0.96)).clusters[1].name == "high x0"
+
+
 def test_names_grow_until_they_differ():
     X = RNG.random((800, 2))
     names = [cluster.name for cluster in cw.explain(X, 2 * (X[:, 0] > 0.5) + (X[:, 1] > 0.5)).clusters]

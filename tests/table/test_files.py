@@ -140,6 +140,14 @@ def test_an_open_decimal_mark_is_an_error_that_names_the_option(read):
     assert (read(content, decimal=",")["amount"][0], read(content, decimal=".")["amount"][0]) == (1250, 1.25)
 
 
+def test_points_beside_whole_hundreds_are_open_between_tabs_too(read):
+    content = ["amount\tx", *(f"{european(amount)[:-3]}\t1" for amount in range(700, 1400, 50))]
+    with pytest.raises(cw.InputError, match="--decimal"):
+        read(content)
+    assert read(content, decimal=",")["amount"][-1] == 1350
+    assert read(["amount\tx", *(f"{1 + at / 7:.3f}\t1" for at in range(20))])["amount"][1] == 1.143
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [

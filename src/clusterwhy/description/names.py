@@ -3,20 +3,26 @@
 from collections import Counter
 from collections.abc import Mapping
 
+from msgspec.structs import replace
+
 from ..rules.conditions import Condition, Gap, Interval, Membership
 from ..rules.rule import Rule
+from ..rules.simplify import sides
 from ..rules.wording import shortened
 from ..table.labels import Label
+from ..table.table import Table
 
 UNCLEAR = "no clear pattern"
 
 _YES, _NO = {"yes", "y", "true"}, {"no", "n", "false"}
 _LEAST_F1 = 0.3
+_SAMPLE = 20_000
 
 
-def cluster_names(descriptions: Mapping[Label, Rule]) -> dict[Label, str]:
+def cluster_names(descriptions: Mapping[Label, Rule], table: Table) -> dict[Label, str]:
     """Each name words its description's first condition, and more of them only where two names would be alike."""
-    phrases = {label: [_phrase(part) for part in rule.conditions] for label, rule in descriptions.items()}
+    some = table.take(slice(None, None, 1 + len(table) // _SAMPLE))
+    phrases = {label: [_phrase(part, some) for part in rule.conditions] for label, rule in descriptions.items()}
     phrases |= {label: [] for label, rule in descriptions.items() if rule.f1 < _LEAST_F1}
     lengths = dict.fromkeys(phrases, 1)
     while True:
@@ -32,14 +38,18 @@ def cluster_names(descriptions: Mapping[Label, Rule]) -> dict[Label, str]:
     }
 
 
-def _phrase(condition: Condition) -> str:
+def _phrase(condition: Condition, table: Table) -> str:
     assert isinstance(condition, Gap | Interval | Membership)
     column, name = condition.column, shortened(condition.column.name)
     if isinstance(condition, Gap):
         return f"{name} {'missing' if condition.missing else 'known'}"
     if isinstance(condition, Interval):
         low, high = ("early", "late") if column.kind == "date" else ("low", "high")
-        return f"{low if condition.low is None else high if condition.high is None else 'mid'} {name}"
+        if condition.n_comparisons == 1:
+            return f"{low if condition.low is None else high} {name}"
+        # A bound that only trims a tail does not put the cluster in the middle.
+        below, above = (len(table) - replace(side, missing=True).holds(table).sum() for side in sides(condition))
+        return f"{low if 8 * below < above else high if 8 * above < below else 'mid'} {name}"
     listed, negated = condition.categories, condition.negated
     if negated and 0 < len(column.categories) - len(listed) <= len(listed):
         listed, negated = tuple(other for other in column.categories if other not in listed), False

@@ -23,6 +23,8 @@ class GivenLabels:
 
 def read_given_labels(labels: Any, source: Source, data: Any) -> GivenLabels:
     """Read labels for the rows of ``source``. A model is asked about ``data``, the table as the user holds it."""
+    if not source.n_rows:
+        raise InputError("The table has no rows.")
     if isinstance(labels, str):
         name = resolve_name(source, labels)
         return GivenLabels(_in_order(label_column(source, name)), f"from {name!r}", name)
