@@ -126,7 +126,7 @@ class TextReader:
             return mark
         if self.source.separator == ",":
             return "."
-        # Three decimals in every cell are a format. Beside many cells such as 635, the point of 1.060 may part thousands.
+        # Three decimals in every cell are a format. Beside cells such as 635, the point of 1.060 may part thousands.
         is_mixed = marked.len() >= 3 and 10 * bare.str.contains(r"^[+-]?[1-9]\d\d$").sum() >= marked.len()
         is_open = self.source.separator == ";" or "," in marked[0] or (is_mixed and self.source.separator)
         if stored.decimal or not is_open:
