@@ -41,7 +41,7 @@ PLOTS = {
 
 @pytest.fixture(scope="module")
 def explanation():
-    return cw.explain(TABLE.with_columns(twice=pl.col("visits") + RNG.random(600), double=2 * pl.col(PRICE)))
+    return cw.explain(TABLE.with_columns(twice=pl.col("visits") + np.arange(600) % 7 / 7, double=2 * pl.col(PRICE)))
 
 
 @pytest.fixture(scope="module")
