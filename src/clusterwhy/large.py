@@ -18,6 +18,7 @@ from .rules.rule import Rule
 from .rules.ruleset import RuleSet
 from .rules.wording import percent, plural
 from .study import Study
+from .table.given_labels import is_model
 from .table.labels import Labels
 from .table.lazy import LazyTable
 from .table.lazy_sample import LazyLabels, count, draw, lazy_labels
@@ -50,8 +51,7 @@ class Drawn:
         own = getattr(labels, "labels_", None)
         if own is not None and (not hasattr(labels, "predict") or (table.has_order and len(own) == count(table))):
             labels = own
-        is_model = any(hasattr(type(labels), method) for method in ("fit", "predict"))
-        known = None if labels is None or is_model else lazy_labels(table, labels)
+        known = None if labels is None or is_model(labels) else lazy_labels(table, labels)
         cells, n_rows = draw(table, known, seed)
         if known and not isinstance(labels, str):
             read = known.read(cells[known.key])

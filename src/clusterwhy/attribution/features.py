@@ -7,7 +7,7 @@ import numpy as np
 
 from ..table.column import Column
 from ..table.labels import Labels
-from ..table.table import Floats, Indices, Table, Values, gaps
+from ..table.table import Floats, Indices, Table, Values, cross_counts, gaps
 
 # A column with more categories than this gets one feature for all of them.
 _MOST_INDICATORS = 12
@@ -101,7 +101,7 @@ def _leanings(column: Column, codes: Indices, labels: Labels) -> Values:
     """For each code, the cluster that has most of its rows beyond what chance would give, or -1 if it has no rows."""
     seen, rows = np.unique(codes, return_inverse=True)
     n_classes = len(labels.classes)
-    counts = np.bincount(rows * n_classes + labels.codes, minlength=len(seen) * n_classes).reshape(-1, n_classes)
+    counts = cross_counts(rows, labels.codes, len(seen), n_classes)
     leanings = np.full((len(column.categories) + 2, 1), -1)
     leanings[seen, 0] = (counts * len(codes) - np.outer(counts.sum(axis=1), labels.counts)).argmax(axis=1)
     return leanings

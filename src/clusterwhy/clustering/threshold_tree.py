@@ -16,7 +16,7 @@ from ..support.threads import in_threads, one_thread
 from ..table.loading import read_columns
 from ..table.points import Embedding
 from ..table.sampling import as_generator
-from ..table.table import Floats, Indices, Table
+from ..table.table import Floats, Indices, Table, cross_counts
 from .cuts import Tree, cost_about, exkmc, exshallow, imm, means_of, tree_cost, tree_labels, with_leaves
 from .estimator import RuleClusterer
 from .kmeans import find_clusters
@@ -230,6 +230,6 @@ def _nearest(points: Floats, centres: Floats) -> Indices:
 def _matched(tree: Tree, points: Floats, nearest: Indices, centres: Floats) -> Tree:
     """The tree with each cluster named after the centre that it most overlaps."""
     count = len(centres)
-    overlaps = np.bincount(tree_labels(tree, points) * count + nearest, minlength=count**2).reshape(count, count)
+    overlaps = cross_counts(tree_labels(tree, points), nearest, count, count)
     names = linear_sum_assignment(overlaps, maximize=True)[1]
     return with_leaves(tree, lambda leaf: int(names[leaf]))

@@ -20,7 +20,7 @@ from ..table.discretise import equal_frequency, finite_sorted
 from ..table.labels import read_labels
 from ..table.loading import load_table, read_columns, resolve_name
 from ..table.source import Source, as_source
-from ..table.table import Indices, Table, Values, gaps
+from ..table.table import Indices, Table, Values, cross_counts, gaps
 
 Protected = str | int | Iterable[str | int]
 
@@ -221,8 +221,7 @@ def _fine_bins(column: Column, values: Values) -> Indices:
 
 def _cramers_v(first: Indices, second: Indices) -> float:
     """With Bergsma's (2013) correction, without which any column of many values would look like a proxy."""
-    width = second.max() + 1
-    counts = np.bincount(first * width + second, minlength=(first.max() + 1) * width).reshape(-1, width)
+    counts = cross_counts(first, second, int(first.max()) + 1, int(second.max()) + 1)
     counts = counts[counts.any(axis=1)][:, counts.any(axis=0)]
     freedom, n_rows = np.array(counts.shape) - 1, max(len(first) - 1, 1)
     phi_square = (counts**2 / np.outer(counts.sum(axis=1), counts.sum(axis=0))).sum() - 1 - freedom.prod() / n_rows

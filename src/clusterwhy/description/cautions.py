@@ -7,7 +7,7 @@ from ..support.errors import listed
 from ..table.labels import Labels
 from ..table.sampling import stratified_sample
 from ..table.screening import likely_code
-from ..table.table import Table
+from ..table.table import Table, cross_counts
 
 _SAMPLE = 2000
 _ALIKE = 0.99
@@ -34,7 +34,7 @@ def copy_notes(table: Table, labels: Labels) -> list[str]:
         distinct, levels = np.unique(table[column][rows].astype(float), return_inverse=True)
         if len(distinct) > 2 * width or len(distinct) > len(rows) / 2:
             continue
-        crossed = np.bincount(levels * width + codes, minlength=len(distinct) * width).reshape(-1, width)
+        crossed = cross_counts(levels, codes, len(distinct), width)
         if min(crossed.max(axis=0).sum(), crossed.max(axis=1).sum()) >= _ALIKE * len(rows):
             notes.append(
                 f"The column {column.name!r} copies the labels, so rules on it explain nothing else. "

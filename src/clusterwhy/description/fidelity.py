@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from ..rules.ruleset import RuleSet
 from ..table.labels import Labels
-from ..table.table import Indices, Table
+from ..table.table import Indices, Table, cross_counts
 
 _Z = 1.96
 
@@ -71,4 +71,4 @@ def confusion(rules: RuleSet, table: Table, labels: Labels) -> Indices:
     width = len(labels.classes)
     codes: dict[object, int] = {label: code for code, label in enumerate(labels.classes)}
     answers = np.array([codes[rule.outcome] for rule in rules])[rules.fired(table)]
-    return np.bincount(labels.codes * width + answers, minlength=width**2).reshape(width, width)
+    return cross_counts(labels.codes, answers, width, width)

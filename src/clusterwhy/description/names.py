@@ -14,7 +14,9 @@ from ..table.table import Table
 
 UNCLEAR = "no clear pattern"
 
-_YES, _NO = {"yes", "y", "true"}, {"no", "n", "false"}
+YES = {"yes", "y", "true"}
+
+_NO = {"no", "n", "false"}
 _LEAST_F1 = 0.3
 _SAMPLE = 20_000
 
@@ -53,7 +55,7 @@ def _phrase(condition: Condition, table: Table) -> str:
     listed, negated = condition.categories, condition.negated
     if negated and 0 < len(column.categories) - len(listed) <= len(listed):
         listed, negated = tuple(other for other in column.categories if other not in listed), False
-    if len(listed) == 1 and (word := listed[0].casefold()) in _YES | _NO:
-        return name if (word in _YES) != negated else f"no {name}"
+    if len(listed) == 1 and (word := listed[0].casefold()) in YES | _NO:
+        return name if (word in YES) != negated else f"no {name}"
     shown = "/".join(map(shortened, listed[:2])) + "/…" * (len(listed) > 2)
     return f"{name} {'not ' * negated}{shown}"

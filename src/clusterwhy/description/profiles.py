@@ -9,6 +9,7 @@ from ..table.column import DAY, Column
 from ..table.labels import Labels
 from ..table.sampling import rows_by_class, stratified_sample
 from ..table.table import Floats, Indices, Table, Values, gaps
+from .names import YES
 
 # Typical values of fewer rows than this would give single rows away.
 FEWEST_ROWS = 5
@@ -16,7 +17,6 @@ FEWEST_ROWS = 5
 _SAMPLE = 20_000
 _MOST_CELLS = 4_000_000
 _MOST_TRAITS = 30
-_AFFIRMATIVE = {"yes", "y", "true"}
 
 
 class Trait(Struct, frozen=True):
@@ -148,7 +148,7 @@ def figures(profile: Table, labels: Labels) -> tuple[tuple[Figure, ...], ...]:
 
 def _amounts(column: Column, values: Floats) -> tuple[Floats, bool, float]:
     """The values, with yes and no as 1 and 0, whether they are a flag, and their total."""
-    yes = [at for at, category in enumerate(column.categories) if category.casefold() in _AFFIRMATIVE]
+    yes = [at for at, category in enumerate(column.categories) if category.casefold() in YES]
     if yes and len(column.categories) <= 2:
         values = np.where(gaps(values), np.nan, values == yes[0])
     elif column.kind != "number":

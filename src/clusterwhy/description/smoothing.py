@@ -18,7 +18,7 @@ from ..support.threads import one_thread
 from ..table.labels import Labels
 from ..table.points import Embedding
 from ..table.sampling import stratified_folds
-from ..table.table import Floats, Indices, Table
+from ..table.table import Floats, Indices, Table, stacked
 
 _MOST_ROWS = 1000
 _DRAWN = 8000
@@ -64,9 +64,7 @@ def _with_drawn_rows(
     drawn = _drawn_near(table, rng)
     answers = _teacher(points, labels.codes).predict(features.of(drawn))
     real = np.tile(np.arange(len(table)), max(1, _DRAWN // (5 * len(table))))
-    values = (np.concatenate([table[column][real], drawn[column]]) for column in table.columns)
-    codes = np.concatenate([labels.codes[real], answers])
-    return Table(table.columns, values, len(codes)), Labels(labels.classes, codes)
+    return stacked([table.take(real), drawn]), Labels(labels.classes, np.concatenate([labels.codes[real], answers]))
 
 
 class _Features:

@@ -17,10 +17,10 @@ from ..rules.ruleset import RuleSet
 from ..table.column import DAY
 from ..table.discretise import room_for_cut
 from ..table.sampling import rows_by_class
-from ..table.table import Floats, Indices, Table, Values, gaps
+from ..table.table import Floats, Indices, Table, Values, cross_counts, gaps, stacked
 from .base import with_default
 from .domain import Domain
-from .oracle import Oracle, stacked
+from .oracle import Oracle
 
 
 @dataclass(frozen=True)
@@ -126,7 +126,7 @@ def _leanings(groups: Indices, target: Target) -> Floats:
     if target.is_numeric:
         return np.bincount(groups, target.scaled) / sizes
     width = len(target.classes)
-    counts = np.bincount(groups * width + target.values, minlength=len(sizes) * width).reshape(-1, width)
+    counts = cross_counts(groups, target.values, len(sizes), width)
     excess = counts / sizes[:, None] - counts.sum(axis=0) / len(groups)
     direction = np.linalg.svd(excess * np.sqrt(sizes)[:, None], full_matrices=False)[2][0]
     return excess @ direction * np.sign(direction[np.abs(direction).argmax()])

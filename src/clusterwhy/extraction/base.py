@@ -16,7 +16,7 @@ from ..rules.scores import Score
 from ..support.errors import InputError, check_choice, listed
 from ..table.sampling import as_generator
 from ..table.source import as_source
-from ..table.table import Indices, Table, Values
+from ..table.table import Indices, Table, Values, cross_counts
 from .oracle import Oracle
 
 # The rows on which a protected column is swapped, to see whether the model heeds it.
@@ -143,6 +143,5 @@ def with_default(rules: Sequence[Rule], fired: Indices, oracle: Oracle) -> RuleS
     if target.is_numeric:
         sizes = np.bincount(fired, minlength=len(rules))
         return RuleSet(tuple(replace(rule, n_rows=n) for rule, n in zip(rules, sizes, strict=True)), "number")
-    width = len(target.classes)
-    tally = np.bincount(fired * width + target.values, minlength=len(rules) * width).reshape(-1, width)
+    tally = cross_counts(fired, target.values, len(rules), len(target.classes))
     return RuleSet(tuple(rules), target.task).tallied(tally, target.classes)

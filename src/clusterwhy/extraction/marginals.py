@@ -7,8 +7,8 @@ from scipy.stats import chi2_contingency, ks_2samp
 
 from ..rules.conditions import AtLeast, Condition, all_hold, columns_of
 from ..table.column import Column
-from ..table.table import Floats, Indices, Table, gaps
-from .oracle import Oracle, stacked
+from ..table.table import Floats, Indices, Table, gaps, stacked
+from .oracle import Oracle
 
 # Sampling gives up after this many rounds, each of which draws a few times the rows that are wanted.
 _ROUNDS, _SURPLUS = 25, 4

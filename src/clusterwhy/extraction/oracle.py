@@ -14,7 +14,7 @@ from ..search.bins import telling_columns
 from ..support.errors import InputError
 from ..table.column import Column
 from ..table.labels import Label
-from ..table.table import Indices, Table, Values
+from ..table.table import Indices, Table, Values, stacked
 from .domain import Domain
 from .native import Recipe, Writer, writer_for
 
@@ -185,13 +185,6 @@ class Oracle:
         target = self.answered(self.target.values, self.ask(drawn, donors))
         origin = np.concatenate([self.origin, self.origin[donors]])
         return replace(self, table=stacked([self.table, drawn]), target=target, origin=origin)
-
-
-def stacked(tables: Sequence[Table]) -> Table:
-    """The rows of tables that have the same columns."""
-    columns = tables[0].columns
-    values = (np.concatenate([table[column] for table in tables]) for column in columns)
-    return Table(columns, values, sum(map(len, tables)))
 
 
 def _checked(read: Callable[[], Target], which: str) -> Target:

@@ -13,11 +13,11 @@ from ..rules.rule import Leaf, Node, Split
 from ..rules.ruleset import RuleSet
 from ..rules.simplify import disjoint_rules, from_tree
 from ..support.errors import check_between, check_whole
-from ..table.table import Indices, Table
+from ..table.table import Indices, Table, stacked
 from . import marginals
 from .base import BaseExtractor
 from .m_of_n import SplitSearch
-from .oracle import Oracle, stacked
+from .oracle import Oracle
 from .trees import short_side_first
 
 # A node with more training rows than this, or than ``min_sample``, chooses its test on a sample of them.

@@ -15,7 +15,7 @@ from ..table.lazy_cells import read_lazily
 from ..table.lazy_sample import MOST_LABEL_CELLS, check_label_cells, lazy_labels
 from ..table.loading import read_columns
 from ..table.source import Source
-from ..table.table import Indices, Table
+from ..table.table import Indices, Table, cross_counts
 from . import expression
 from .conditions import Condition, all_hold, columns_of
 from .ruleset import RuleSet
@@ -58,9 +58,9 @@ def count_rows(rows: Source | Table | LazyTable, rules: RuleSet, tests: Tests, l
         labels = read_labels(labels, len(table), allow_gaps=True)
     width = len(labels.classes) + 1
     codes = labels.codes % width
-    answered = np.bincount(rules.fired(table) * width + codes, minlength=len(rules) * width)
+    answered = cross_counts(rules.fired(table), codes, len(rules), width)
     passed = np.array([np.bincount(codes[all_hold(test, table)], minlength=width) for test in tests], np.intp)
-    return Counts(labels.classes, answered.reshape(-1, width), passed.reshape(-1, width))
+    return Counts(labels.classes, answered, passed.reshape(-1, width))
 
 
 def _in_engine(table: LazyTable, columns: Sequence[Column], rules: RuleSet, tests: Tests, labels: Any) -> Counts:

@@ -12,7 +12,7 @@ from ..support.writing import PathLike
 from ..table.column import Column
 from ..table.labels import Label, Labels, is_noise, label_array
 from ..table.loading import read_columns
-from ..table.table import Indices, Table, Values
+from ..table.table import Indices, Table, Values, cross_counts
 from .conditions import Printable, columns_of
 from .matching import Matcher
 from .rule import Leaf, Linear, Node, Rule, Split
@@ -116,8 +116,7 @@ class RuleSet(Printable, frozen=True, tag=True, dict=True):
             return replace(
                 self, rules=tuple(Rule(r.conditions, r.outcome, n) for r, n in zip(self, sizes, strict=True))
             )
-        width = len(labels.classes)
-        tally = np.bincount(fired * width + labels.codes, minlength=len(self) * width).reshape(-1, width)
+        tally = cross_counts(fired, labels.codes, len(self), len(labels.classes))
         return self.tallied(tally, labels.classes)
 
     def tallied(self, tally: Indices, classes: Sequence[Label]) -> "RuleSet":

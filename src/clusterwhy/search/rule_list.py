@@ -10,7 +10,7 @@ from ..rules.rule import Rule
 from ..rules.ruleset import RuleSet
 from ..support.threads import in_threads
 from ..table.labels import Labels
-from ..table.table import Floats, Indices, Table
+from ..table.table import Floats, Indices, Table, cross_counts
 from .boxes import covering
 from .kernels import MAX_CONDITIONS, Schedule, Words
 from .polish import polished
@@ -152,7 +152,7 @@ class ListSearch:
 
     def _n_moves(self, each: int, budget: int) -> int:
         cost = min(budget, self._max_rules(budget)) * len(self._rows.favourite)
-        return round(each * (budget + 4) * min(1, (_COSTLY / cost) ** 1.0))
+        return round(each * (budget + 4) * min(1, _COSTLY / cost))
 
     def _best_size(self, records: Records, budget: int) -> int:
         return records.best_size(budget, 0.3 / len(self.table))
@@ -194,8 +194,7 @@ def with_best_outcomes(rules: RuleSet, table: Table, target: Labels | Floats) ->
     fired = rules.fired(table)
     sizes = np.bincount(fired, minlength=len(rules))
     if isinstance(target, Labels):
-        width = len(target.classes)
-        tally = np.bincount(fired * width + target.codes, minlength=len(rules) * width).reshape(-1, width)
+        tally = cross_counts(fired, target.codes, len(rules), len(target.classes))
         outcomes = [target.classes[code] for code in tally.argmax(axis=1)]
     else:
         slack = 0.005 * target.std()

@@ -29,9 +29,13 @@ def read_given_labels(labels: Any, source: Source, data: Any) -> GivenLabels:
         name = resolve_name(source, labels)
         return GivenLabels(_in_order(label_column(source, name)), f"from {name!r}", name)
     origin = "as given"
-    if any(hasattr(type(labels), method) for method in ("fit", "predict")):
+    if is_model(labels):
         labels, origin = _from_model(labels, data, source.n_rows), f"from {type(_last_step(labels)).__name__}"
     return GivenLabels(_in_order(read_labels(labels, source.n_rows, allow_gaps=True)), origin)
+
+
+def is_model(labels: Any) -> bool:
+    return any(hasattr(type(labels), method) for method in ("fit", "predict"))
 
 
 def _last_step(model: Any) -> Any:

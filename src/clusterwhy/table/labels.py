@@ -8,7 +8,7 @@ import polars as pl
 
 from ..support.errors import InputError
 from .categories import group_spellings
-from .loading import resolve_name
+from .loading import position_of
 from .source import Source, as_cells
 from .table import Indices, Values
 from .text import GAP_WORDS
@@ -50,7 +50,7 @@ def label_column(source: Source, name: str) -> Labels:
 
     Words in a text file that differ only in case or spacing are one label, in its commonest spelling.
     """
-    cells = source.cells(source.names.index(resolve_name(source, name)))
+    cells = source.cells(position_of(source, name))
     if source.from_text:
         text = pl.Series(cells).str.strip_chars()
         present = pl.select(pl.when(~text.str.to_lowercase().is_in(GAP_WORDS)).then(text)).to_series()

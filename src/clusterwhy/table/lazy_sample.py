@@ -13,7 +13,7 @@ from ..support.errors import InputError
 from .engines import DRAW, DRAWS, collected, with_draws
 from .labels import MAX_CLUSTERS, Labels, label_column, read_labels
 from .lazy import LazyTable
-from .loading import resolve_name
+from .loading import position_of
 
 SAMPLE_ROWS = 100_000
 _FEWEST_ROWS = 20_000
@@ -37,7 +37,7 @@ def lazy_labels(table: LazyTable, labels: Any) -> LazyLabels:
     if isinstance(labels, LazyLabels):
         return labels
     if isinstance(labels, str):
-        at = table.head.names.index(resolve_name(table.head, labels))
+        at = position_of(table.head, labels)
         return LazyLabels(
             table, table.keys[at], lambda cells: label_column(table.source(cells.to_frame(), [at]), labels)
         )

@@ -120,6 +120,10 @@ def resolve_name(source: Source, name: object) -> str:
     return found
 
 
+def position_of(source: Source, name: object) -> int:
+    return source.names.index(resolve_name(source, name))
+
+
 def has_column(source: Source, name: str) -> bool:
     return name in source.names or _match(source, name) is not None
 

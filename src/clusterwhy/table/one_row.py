@@ -9,7 +9,7 @@ import polars as pl
 from ..support.errors import InputError
 from .engines import collected
 from .lazy import LazyTable
-from .loading import resolve_name
+from .loading import position_of
 from .source import Source
 
 
@@ -28,7 +28,7 @@ def row_at(rows: Source | LazyTable, number: int) -> Source:
 def number_where(rows: Source | LazyTable, name: str, text: str) -> int:
     """The number of the one row whose cell in the column ``name`` reads ``text``."""
     head = rows.head if isinstance(rows, LazyTable) else rows
-    at = list(head.names).index(resolve_name(head, name))
+    at = position_of(head, name)
     column = (
         rows.rows.to_native().select(rows.keys[at])
         if isinstance(rows, LazyTable)
@@ -43,5 +43,5 @@ def number_where(rows: Source | LazyTable, name: str, text: str) -> int:
 
 def changed(row: Source, cells: Mapping[str, str]) -> Source:
     """The row with these texts in place of some cells."""
-    new = {list(row.names).index(resolve_name(row, name)): pl.Series([text]) for name, text in cells.items()}
+    new = {position_of(row, name): pl.Series([text]) for name, text in cells.items()}
     return replace(row, cells=lambda at: new[at] if at in new else row.cells(at))

@@ -22,6 +22,11 @@ def gaps(values: Values) -> Mask:
     return values != values
 
 
+def cross_counts(first: Indices, second: Indices, height: int, width: int) -> Indices:
+    """How many rows have each pair of codes, as (``height``, ``width``)."""
+    return np.bincount(first * width + second, minlength=height * width).reshape(-1, width)
+
+
 class Table:
     """Columns, each with one float64 array in which NaN is a gap.
 
@@ -72,3 +77,10 @@ class Table:
         for index, array in enumerate(self.values.values()):
             matrix[:, index] = array
         return matrix
+
+
+def stacked(tables: Sequence[Table]) -> Table:
+    """The rows of tables that have the same columns."""
+    columns = tables[0].columns
+    values = (np.concatenate([table[column] for table in tables]) for column in columns)
+    return Table(columns, values, sum(map(len, tables)))
