@@ -12,9 +12,9 @@ from timing import best_of, peak_megabytes, show, timed
 
 from clusterwhy import tree_shap
 from clusterwhy.attribution.surrogate import fit_surrogate
+from clusterwhy.data.labels import read_labels
+from clusterwhy.data.loading import load_table
 from clusterwhy.support.threads import n_threads
-from clusterwhy.table.labels import read_labels
-from clusterwhy.table.loading import load_table
 
 
 def problem(n_rows, width=20, n_classes=7):

@@ -11,7 +11,7 @@ from sklearn.datasets import load_wine, make_blobs, make_circles, make_moons
 from sklearn.metrics import adjusted_rand_score
 
 import clusterwhy as cw
-from clusterwhy.report.palette import looks
+from clusterwhy.report.plots.palette import looks
 
 IMAGES = Path(__file__).parent / "images"
 

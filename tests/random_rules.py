@@ -6,11 +6,11 @@ from datetime import UTC, date, datetime, timedelta
 import numpy as np
 import polars as pl
 
-from clusterwhy.rules.conditions import AtLeast, Gap, Interval, Membership
-from clusterwhy.rules.rule import Leaf, Linear, Rule, Split, Term
-from clusterwhy.rules.ruleset import RuleSet
-from clusterwhy.rules.simplify import from_tree
-from clusterwhy.table.loading import load_table
+from clusterwhy.data.loading import load_table
+from clusterwhy.models.conditions import AtLeast, Interval, IsMissing, Membership
+from clusterwhy.models.rule import Leaf, Linear, Rule, Split, Term
+from clusterwhy.models.ruleset import RuleSet
+from clusterwhy.models.simplify import from_tree
 
 AWKWARD = [
     "it's",
@@ -92,7 +92,7 @@ def _rules(table, seed, rng):
             parts = tuple(condition(depth + 1) for _ in range(rng.integers(2, 5)))
             return AtLeast(rng.integers(1, len(parts) + 1), parts)
         if rng.random() < 0.1:
-            return Gap(column, flip())
+            return IsMissing(column, flip())
         if column.kind == "category":
             return Membership(column, tuple(pick(column.categories) for _ in range(rng.integers(1, 3))), flip(), flip())
         low, high = sorted(pick([value for value in table[column].tolist() if value == value]) for _ in range(2))

@@ -8,8 +8,8 @@ from sklearn.preprocessing import minmax_scale
 
 from clusterwhy import tree_shap
 from clusterwhy.attribution.surrogate import fit_surrogate
-from clusterwhy.table.labels import read_labels
-from clusterwhy.table.loading import load_table
+from clusterwhy.data.labels import read_labels
+from clusterwhy.data.loading import load_table
 
 pytestmark = pytest.mark.filterwarnings("error")
 

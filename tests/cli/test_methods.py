@@ -13,8 +13,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import clusterwhy as cw
-from clusterwhy.table.loading import load_table
-from clusterwhy.tuning.named import METHODS, cluster_by
+from clusterwhy.data.loading import load_table
+from clusterwhy.methods.named import METHODS, cluster_by
 
 SIZES = [90, 60, 40]
 TRUTH = np.repeat([0, 1, 2], SIZES)

@@ -11,9 +11,9 @@ from random_rules import random_case
 from sqlglot import exp
 
 import clusterwhy as cw
-from clusterwhy.rules.conditions import Interval
-from clusterwhy.table import ontology
-from clusterwhy.table.column import Column
+from clusterwhy.data.column import Column
+from clusterwhy.io import ontology
+from clusterwhy.models.conditions import Interval
 
 
 def on_column(name, outcome="yes"):

@@ -10,8 +10,8 @@ from matplotlib import pyplot
 from matplotlib.colors import to_hex
 
 import clusterwhy as cw
-from clusterwhy.report.palette import looks
-from clusterwhy.report.rule_plots import plot_boxes
+from clusterwhy.report.plots.palette import looks
+from clusterwhy.report.plots.rules import plot_boxes
 
 RNG = np.random.default_rng(0)
 Y = np.repeat([0, 1, 2], [300, 200, 100])

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from ..rules.wording import quoted
-from ..table.column import Column
-from ..table.table import Floats, Indices, Mask, gaps
+from ..data.column import Column
+from ..data.table import missing_mask
+from ..models.wording import quoted
+from ..support.arrays import Floats, Indices, Mask
 from .features import level_codes
 
 # The share of all pushes for, or against, that the words must account for.
@@ -28,11 +29,13 @@ def direction_words(column: Column, values: Floats, pushes: Floats) -> list[str]
 
 def _number_words(column: Column, values: Floats, pushes: Floats) -> list[str]:
     """Low or high by the sign of the correlation of rank and push, unless gaps or the middle of the range decide."""
-    name, is_gap = quoted(column.name), gaps(values)
-    if is_gap.all():
+    name, is_missing = quoted(column.name), missing_mask(values)
+    if is_missing.all():
         return [f"{name} is missing"] * pushes.shape[1]
-    gaps_for, gaps_against = (_shares(np.maximum(side, 0))[is_gap].sum(axis=0) >= _MOST for side in (pushes, -pushes))
-    order = np.argsort(values)[: np.count_nonzero(~is_gap)]
+    gaps_for, gaps_against = (
+        _shares(np.maximum(side, 0))[is_missing].sum(axis=0) >= _MOST for side in (pushes, -pushes)
+    )
+    order = np.argsort(values)[: np.count_nonzero(~is_missing)]
     _, starts, counts = np.unique(values[order], return_index=True, return_counts=True)
     by_value = np.add.reduceat(pushes[order], starts)
     rises = (starts + counts / 2 - len(order) / 2) @ by_value > 0

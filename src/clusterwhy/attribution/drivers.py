@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Self
 
 from msgspec import Struct
 
-from ..rules.wording import percent, plural
+from ..models.wording import percent, plural
 
 if TYPE_CHECKING:
     from .surrogate import Surrogate

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import roots_sh_legendre
 
+from ..support.arrays import Floats, Values
 from ..support.threads import in_threads
-from ..table.table import Floats, Values
 
 # Rows that walk a tree together: enough to pay for each loop's start, and few enough to stay in the cache.
 BLOCK = 128
@@ -19,7 +19,7 @@ _NODE = np.dtype(
     [
         *((name, "i4") for name in ("left", "right", "column", "mask_start", "mask_size")),
         *((name, "i4") for name in ("parent", "earlier", "seat", "earlier_seat")),
-        ("gaps_left", "?"),
+        ("missing_left", "?"),
         *((name, "f8") for name in ("threshold", "cover", "p", "z", "reach", "survived")),
     ],
     align=True,
@@ -27,7 +27,7 @@ _NODE = np.dtype(
 _TREE = np.dtype([(name, "i8") for name in ("root", "output", "last_step", "n_points")])
 
 
-class Tree(NamedTuple):
+class FlatTree(NamedTuple):
     """One tree, with an entry for each node in each array. The root is node 0.
 
     Attributes
@@ -48,7 +48,7 @@ class Tree(NamedTuple):
     right: Values
     column: Values
     threshold: Values
-    gaps_left: Values
+    missing_left: Values
     cover: Values
     value: Values
     output: int = 0
@@ -58,7 +58,7 @@ class Tree(NamedTuple):
 class Ensemble:
     """Trees whose outputs are summed and multiplied by ``scale``. ``expected`` is their mean output in training."""
 
-    def __init__(self, trees: Sequence[Tree], n_columns: int, n_outputs: int, scale: float = 1.0) -> None:
+    def __init__(self, trees: Sequence[FlatTree], n_columns: int, n_outputs: int, scale: float = 1.0) -> None:
         from .kernels import plan_walks
 
         self.n_outputs, self._scale = n_outputs, scale
@@ -109,11 +109,11 @@ def _quadrature(n_points: int) -> Any:
     return roots_sh_legendre(n_points)
 
 
-def _joined(trees: Sequence[Tree], roots: Values, sizes: Values) -> tuple[Values, Values]:
+def _joined(trees: Sequence[FlatTree], roots: Values, sizes: Values) -> tuple[Values, Values]:
     """All nodes in one array, and all masks in another."""
     nodes = np.zeros(sizes.sum(), _NODE)
     shift = np.repeat(roots, sizes)
-    for name in ("left", "right", "column", "threshold", "gaps_left", "cover"):
+    for name in ("left", "right", "column", "threshold", "missing_left", "cover"):
         field = np.concatenate([getattr(tree, name) for tree in trees])
         nodes[name] = np.where(field < 0, -1, field + shift) if name in ("left", "right") else field
     masks = {root + node: mask for root, tree in zip(roots, trees, strict=True) for node, mask in tree.masks.items()}

@@ -5,9 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from ..table.column import Column
-from ..table.labels import Labels
-from ..table.table import Floats, Indices, Table, Values, cross_counts, gaps
+from ..data.column import Column
+from ..data.labels import Labels
+from ..data.table import Table, missing_mask
+from ..support.arrays import Floats, Indices, Values, cross_counts
 
 # A column with more categories than this gets one feature for all of them.
 _MOST_INDICATORS = 12
@@ -66,7 +67,7 @@ class Features:
 def level_codes(column: Column, values: Floats) -> Indices:
     """Each category's code, with the next two for a gap and for a new category."""
     n_categories = len(column.categories)
-    return np.where(gaps(values), n_categories, np.where(values < 0, n_categories + 1, values)).astype(np.intp)
+    return np.where(missing_mask(values), n_categories, np.where(values < 0, n_categories + 1, values)).astype(np.intp)
 
 
 def _ruler(values: Floats) -> Floats:
@@ -74,7 +75,7 @@ def _ruler(values: Floats) -> Floats:
 
     Ranks alone would lose the empty stretches between clusters, in the middle of which a tree should cut.
     """
-    distinct = np.unique(values[~gaps(values)]) if not gaps(values).all() else np.zeros(1)
+    distinct = np.unique(values[~missing_mask(values)]) if not missing_mask(values).all() else np.zeros(1)
     spacing = np.nan_to_num(np.diff(distinct / 4), posinf=0)
     steps = 1 + np.rint(len(spacing) * (spacing / (spacing.sum() or 1)))
     return np.array([_finite(distinct), np.cumsum(np.append(0, steps))])
@@ -88,7 +89,7 @@ def _finite(values: Floats) -> Floats:
 def _look_up(column: Column, lookup: Values, values: Floats) -> Values:
     if column.kind == "category":
         return lookup[level_codes(column, values)]
-    return np.where(gaps(values), np.nan, np.interp(_finite(values), *lookup))[:, None]
+    return np.where(missing_mask(values), np.nan, np.interp(_finite(values), *lookup))[:, None]
 
 
 def _indicators(column: Column, values: Floats) -> Floats:

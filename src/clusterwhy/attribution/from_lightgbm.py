@@ -6,10 +6,10 @@ from typing import Any
 import lightgbm
 import numpy as np
 
+from ..support.arrays import Floats, Indices, Values
 from ..support.errors import InputError
-from ..table.table import Floats, Indices, Values
-from .ensemble import Ensemble, Tree
-from .model import Rows, TreeModel, as_matrix, category_columns, in_float32, not_fitted
+from .ensemble import Ensemble, FlatTree
+from .model import ModelRows, TreeModel, as_matrix, category_columns, in_float32, not_fitted
 
 # The bits of a split's decision_type.
 _ON_CATEGORIES, _GAPS_LEFT, _ZERO_IS_GAP, _NAN_IS_GAP = 1, 2, 4, 8
@@ -30,11 +30,11 @@ def read(model: Any) -> TreeModel | None:
     kinds, columns = (
         _numbers(" ".join(tree[key] for tree in saved), int) for key in ("decision_type", "split_feature")
     )
-    zero_is_gap = np.unique(columns[kinds & (_ZERO_IS_GAP | _ON_CATEGORIES) == _ZERO_IS_GAP])
-    if np.isin(columns[kinds & _NAN_IS_GAP > 0], zero_is_gap).any():
+    zero_is_missing = np.unique(columns[kinds & (_ZERO_IS_GAP | _ON_CATEGORIES) == _ZERO_IS_GAP])
+    if np.isin(columns[kinds & _NAN_IS_GAP > 0], zero_is_missing).any():
         raise InputError("Some of this model's trees were fitted with zero_as_missing and some without it.")
     coded = np.unique(columns[kinds & _ON_CATEGORIES > 0])
-    encode = partial(_encode, stored=booster.pandas_categorical or [], zero_is_gap=zero_is_gap, coded=coded)
+    encode = partial(_encode, stored=booster.pandas_categorical or [], zero_is_missing=zero_is_missing, coded=coded)
     objective = header.get("objective", "")
     classes = np.asarray(getattr(model, "classes_", [])).tolist() or None
     if objective.startswith(("binary", "multiclass")):
@@ -53,7 +53,7 @@ def _numbers(text: str, dtype: Any = float) -> Values:
     return np.array(text.split(), dtype)
 
 
-def _tree(fields: dict[str, str], output: int) -> Tree:
+def _tree(fields: dict[str, str], output: int) -> FlatTree:
     """The splits come first, then the leaves, which LightGBM numbers apart as -1, -2, ..."""
     if fields.get("is_linear") == "1":
         raise InputError("This LightGBM model has formulas in its leaves (linear_tree), which are not supported.")
@@ -67,18 +67,18 @@ def _tree(fields: dict[str, str], output: int) -> Tree:
     )
     kind, threshold = of_splits("decision_type"), of_splits("threshold", float)
     # Where training had no gaps, NaN is read as zero. Among categories it goes right.
-    gaps_left = np.where(kind & (_ZERO_IS_GAP | _NAN_IS_GAP), kind & _GAPS_LEFT > 0, threshold >= 0)
+    missing_left = np.where(kind & (_ZERO_IS_GAP | _NAN_IS_GAP), kind & _GAPS_LEFT > 0, threshold >= 0)
     masks = {}
     if on_categories := np.flatnonzero(kind & _ON_CATEGORIES).tolist():
         words, ends = _numbers(fields["cat_threshold"], "<u4"), _numbers(fields["cat_boundaries"], int)
         masks = {node: words[slice(*ends[int(threshold[node]) :][:2])].tobytes() for node in on_categories}
-        gaps_left[on_categories] = False
+        missing_left[on_categories] = False
     cover = _numbers(f"{fields['internal_count']} {fields['leaf_count']}")
     value = _numbers("0 " * (n_leaves - 1) + fields["leaf_value"])[:, None]
-    return Tree(left, right, of_splits("split_feature"), threshold, gaps_left, cover, value, output, masks)
+    return FlatTree(left, right, of_splits("split_feature"), threshold, missing_left, cover, value, output, masks)
 
 
-def _encode(rows: Rows, stored: list[list[Any]], zero_is_gap: Indices, coded: Indices) -> Floats:
+def _encode(rows: ModelRows, stored: list[list[Any]], zero_is_missing: Indices, coded: Indices) -> Floats:
     """The model keeps the categories of a frame's categorical columns, in order, but not which columns they were."""
     positions = category_columns(rows)
     if not isinstance(rows, np.ndarray) and len(positions) != len(stored):
@@ -91,7 +91,7 @@ def _encode(rows: Rows, stored: list[list[Any]], zero_is_gap: Indices, coded: In
         matrix = in_float32(matrix)
     matrix[np.abs(matrix) <= _TINY] = 0
     matrix[:, coded] = np.trunc(matrix[:, coded])
-    matrix[:, zero_is_gap] = np.where(matrix[:, zero_is_gap] == 0, np.nan, matrix[:, zero_is_gap])
+    matrix[:, zero_is_missing] = np.where(matrix[:, zero_is_missing] == 0, np.nan, matrix[:, zero_is_missing])
     return matrix
 
 

@@ -11,10 +11,10 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.tree import BaseDecisionTree
 from sklearn.utils import get_tags
 
+from ..support.arrays import Floats, Values
 from ..support.errors import InputError
-from ..table.table import Floats, Values
-from .ensemble import Ensemble, Tree
-from .model import Rows, TreeModel, as_matrix, column_names, in_float32, not_fitted
+from .ensemble import Ensemble, FlatTree
+from .model import ModelRows, TreeModel, as_matrix, column_names, in_float32, not_fitted
 
 _FORESTS = (
     *(ensemble.RandomForestClassifier, ensemble.RandomForestRegressor),
@@ -37,10 +37,10 @@ def read(model: Any) -> TreeModel | None:
     return reader(model)
 
 
-def as_tree(fitted: Any, value: Values, output: int = 0) -> Tree:
+def as_tree(fitted: Any, value: Values, output: int = 0) -> FlatTree:
     """From the ``tree_`` of an estimator."""
     splits = (fitted.children_left, fitted.children_right, fitted.feature, fitted.threshold, fitted.missing_go_to_left)
-    return Tree(*splits, fitted.weighted_n_node_samples, value, output)
+    return FlatTree(*splits, fitted.weighted_n_node_samples, value, output)
 
 
 def _forest(model: Any) -> TreeModel:
@@ -88,7 +88,7 @@ def _binned(model: Any) -> TreeModel:
             masks = {int(node): bitsets[nodes["bitset_idx"][node]].tobytes() for node in on_categories}
             children = np.where(nodes["is_leaf"], -1, nodes["left"].astype(np.intp)), nodes["right"]
             tests = order[nodes["feature_idx"]], nodes["num_threshold"], nodes["missing_go_to_left"]
-            trees.append(Tree(*children, *tests, nodes["count"], nodes["value"][:, None], output, masks))
+            trees.append(FlatTree(*children, *tests, nodes["count"], nodes["value"][:, None], output, masks))
     joined = Ensemble(trees, model.n_features_in_, model.n_trees_per_iteration_)
     offset = model._baseline_prediction[0].copy()
     return TreeModel(joined, offset, *_columns(model), partial(as_matrix, levels=levels), *_margins(model))
@@ -103,14 +103,14 @@ def _margins(model: Any) -> tuple[list[Any] | None, float | None]:
     return classes, 0.0 if classes and len(classes) == 2 else None
 
 
-def _float32_encoder(model: Any) -> Callable[[Rows], Floats]:
-    return partial(_encode, name=type(model).__name__, takes_gaps=get_tags(model).input_tags.allow_nan)
+def _float32_encoder(model: Any) -> Callable[[ModelRows], Floats]:
+    return partial(_encode, name=type(model).__name__, takes_missing=get_tags(model).input_tags.allow_nan)
 
 
-def _encode(rows: Rows, name: str, takes_gaps: bool) -> Floats:
+def _encode(rows: ModelRows, name: str, takes_missing: bool) -> Floats:
     """These trees round values to float32. What the model would refuse has no output to explain."""
     matrix = in_float32(as_matrix(rows, {}))
-    refused = (np.isinf(matrix) if takes_gaps else ~np.isfinite(matrix)).any(axis=0)
+    refused = (np.isinf(matrix) if takes_missing else ~np.isfinite(matrix)).any(axis=0)
     if refused.any():
         at = int(refused.argmax())
         what = "a value that is infinite in float32" if np.isinf(matrix[:, at]).any() else "a missing value"

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import xgboost
 
+from ..support.arrays import Floats
 from ..support.errors import InputError
-from ..table.table import Floats
-from .ensemble import Ensemble, Tree
-from .model import Rows, TreeModel, as_matrix, category_columns, column_names, in_float32, not_fitted
+from .ensemble import Ensemble, FlatTree
+from .model import ModelRows, TreeModel, as_matrix, category_columns, column_names, in_float32, not_fitted
 
 
 def read(model: Any) -> TreeModel | None:
@@ -53,32 +53,32 @@ def read(model: Any) -> TreeModel | None:
     )
 
 
-def _tree(saved: dict[str, Any], output: int, weight: float) -> Tree:
+def _tree(saved: dict[str, Any], output: int, weight: float) -> FlatTree:
     if int(saved["tree_param"]["size_leaf_vector"]) > 1:
         raise InputError(
             "XGBoost's trees with several outputs are not supported. Use multi_strategy='one_output_per_tree'."
         )
     left, right = np.array(saved["left_children"]), np.array(saved["right_children"])
-    gaps_left, numbers = np.array(saved["default_left"], bool), np.array(saved["split_conditions"], np.float32)
+    missing_left, numbers = np.array(saved["default_left"], bool), np.array(saved["split_conditions"], np.float32)
     masks = {}
     places = zip(saved["categories_nodes"], saved["categories_segments"], saved["categories_sizes"], strict=True)
     for node, start, size in places:  # The listed categories go right, so the sides change places.
         bits = sum(1 << code for code in saved["categories"][start : start + size])
         masks[node] = bits.to_bytes(bits.bit_length() // 8 + 1, "little")
-        left[node], right[node], gaps_left[node] = right[node], left[node], not gaps_left[node]
+        left[node], right[node], missing_left[node] = right[node], left[node], not missing_left[node]
     threshold = np.nextafter(numbers, -np.inf)  # Its test is x < threshold, in float32.
     cover, value = np.array(saved["sum_hessian"], np.float32), weight * numbers[:, None].astype(np.float64)
-    return Tree(left, right, np.array(saved["split_indices"]), threshold, gaps_left, cover, value, output, masks)
+    return FlatTree(left, right, np.array(saved["split_indices"]), threshold, missing_left, cover, value, output, masks)
 
 
-def _output_for_gaps(tree: Tree) -> float:
+def _output_for_gaps(tree: FlatTree) -> float:
     node = 0
     while tree.left[node] >= 0:
-        node = tree.left[node] if tree.gaps_left[node] else tree.right[node]
+        node = tree.left[node] if tree.missing_left[node] else tree.right[node]
     return tree.value[node, 0]
 
 
-def _encode(rows: Rows, stored: list[dict[str, Any]] | None, missing: float | None) -> Floats:
+def _encode(rows: ModelRows, stored: list[dict[str, Any]] | None, missing: float | None) -> Floats:
     levels = {at: _levels(rows[:, at], stored[at] if stored else None) for at in category_columns(rows)}
     matrix = in_float32(as_matrix(rows, levels))
     for at in levels:

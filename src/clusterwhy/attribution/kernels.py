@@ -111,18 +111,18 @@ def add_attributions(
             seat, column, p, z = node.seat, node.column, node.p, node.z
             below = (seat | 1) + 1
             if step >= 0:
-                threshold, gaps_left, earlier = node.threshold, node.gaps_left, node.earlier_seat
+                threshold, missing_left, earlier = node.threshold, node.missing_left, node.earlier_seat
                 if node.mask_size:
                     for row in range(n_rows):
                         x = columns[column, row]
-                        goes_left = (x != x) & gaps_left
+                        goes_left = (x != x) & missing_left
                         if 0 <= x < 8 * node.mask_size:
                             goes_left = masks[node.mask_start + (int(x) >> 3)] >> (int(x) & 7) & 1 == 1
                         pulls[seat, row] = goes_left
                 else:
                     for row in range(n_rows):
                         x = columns[column, row]
-                        pulls[seat, row] = (x <= threshold) | ((x != x) & gaps_left)
+                        pulls[seat, row] = (x <= threshold) | ((x != x) & missing_left)
                 for row in range(n_rows):
                     agreed = on_path[earlier, row]
                     left = agreed * pulls[seat, row]

@@ -8,12 +8,12 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
+from ..data.source import made_up_names
+from ..support.arrays import Floats, Values
 from ..support.errors import InputError, listed
-from ..table.source import made_up_names
-from ..table.table import Floats, Values
 from .ensemble import Ensemble
 
-Rows = Values | nw.DataFrame[Any]
+ModelRows = Values | nw.DataFrame[Any]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -40,12 +40,12 @@ class TreeModel:
     offset: Values | float
     n_columns: int
     columns: Sequence[str] | None
-    encode: Callable[[Rows], Floats]
+    encode: Callable[[ModelRows], Floats]
     classes: Sequence[Any] | None = None
     pair_total: float | None = None
     spell: Callable[[object], str] = str
 
-    def checked(self, X: Any) -> Rows:
+    def checked(self, X: Any) -> ModelRows:
         """``X`` as an array or a data frame, if it has the model's columns. One row may come by itself."""
         rows = _as_rows(X, self.columns)
         if self.columns and isinstance(rows, nw.DataFrame):
@@ -59,17 +59,17 @@ def not_fitted(model: object) -> InputError:
     return InputError(f"This {type(model).__name__} is not fitted. Fit it before asking for its SHAP values.")
 
 
-def column_names(rows: Rows) -> list[str]:
+def column_names(rows: ModelRows) -> list[str]:
     return [str(name) for name in rows.columns] if isinstance(rows, nw.DataFrame) else made_up_names(rows.shape[1])
 
 
-def category_columns(rows: Rows) -> list[int]:
+def category_columns(rows: ModelRows) -> list[int]:
     """The positions of a frame's columns of categories or text. An array has none: it holds their codes."""
     dtypes = rows.schema.dtypes() if isinstance(rows, nw.DataFrame) else []
     return [at for at, dtype in enumerate(dtypes) if dtype in (nw.Categorical, nw.Enum, nw.String)]
 
 
-def as_matrix(rows: Rows, levels: Mapping[int, Sequence[Any]]) -> Floats:
+def as_matrix(rows: ModelRows, levels: Mapping[int, Sequence[Any]]) -> Floats:
     """A copy in float64. A column with ``levels`` holds each value's index among them, or NaN if it has none."""
     if isinstance(rows, np.ndarray) and rows.dtype.kind in "fiub" and not levels:
         return rows.astype(np.float64)
@@ -100,7 +100,7 @@ def _numbers(cells: nw.Series[Any]) -> Values:
     return (cells.cast(nw.Float64) if cells.dtype.is_numeric() or cells.dtype == nw.Boolean else cells).to_numpy()
 
 
-def _as_rows(X: Any, columns: Sequence[str] | None) -> Rows:
+def _as_rows(X: Any, columns: Sequence[str] | None) -> ModelRows:
     if nw.dependencies.is_pandas_series(X):
         X = X.to_frame().T.infer_objects()
     elif isinstance(X, Mapping):  # Its keys have no order to keep.

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ..rules.wording import plural
+from ..models.wording import plural
+from ..support.arrays import Floats
 from ..support.errors import InputError
 from ..support.threads import n_threads
-from ..table.table import Floats
 from .ensemble import BLOCK
-from .model import Rows, TreeModel, column_names
+from .model import ModelRows, TreeModel, column_names
 
 _LIBRARIES = ("xgboost", "lightgbm", "sklearn")
 # Blocks that each thread gets from one batch of rows. Only a batch is ever converted or copied.
@@ -37,7 +37,7 @@ class ShapValues:
     values: Floats
     base_values: Floats
     model: TreeModel
-    rows: Rows
+    rows: ModelRows
 
     @property
     def columns(self) -> list[str]:

@@ -8,16 +8,17 @@ from typing import Any
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
-from ..rules.wording import percent, plural, quoted
-from ..search.bins import telling_columns
+from ..data.column import Column
+from ..data.labels import Label, Labels
+from ..data.loading import read_columns
+from ..data.sampling import as_generator, rows_by_class, stratified_sample
+from ..data.table import Table
+from ..models.wording import percent, plural, quoted
+from ..search.bins import screen_columns
+from ..support.arrays import Floats, Indices, Mask
 from ..support.threads import in_threads
-from ..table.column import Column
-from ..table.labels import Label, Labels
-from ..table.loading import read_columns
-from ..table.sampling import as_generator, rows_by_class, stratified_sample
-from ..table.table import Floats, Indices, Mask, Table
 from .directions import direction_words
-from .ensemble import Ensemble, Tree
+from .ensemble import Ensemble, FlatTree
 from .features import Features
 from .from_sklearn import as_tree
 
@@ -136,12 +137,12 @@ def fit_surrogate(table: Table, labels: Labels, random_state: Any = 0) -> Surrog
     if len(table.columns) > _MOST_COLUMNS:
         # The rows that choose the columns would flatter the fidelity, so they are not scored.
         screening = _draw(known, 2 * _SCREENING_ROWS, rng)[::2]
-        pool = pool.select(telling_columns(pool.take(screening), known.codes[screening], _MOST_COLUMNS))
+        pool = pool.select(screen_columns(pool.take(screening), known.codes[screening], _MOST_COLUMNS))
         unspoilt = np.setdiff1d(unspoilt, screening)
     features, matrix = Features.fit(pool, known, rng)
     scored = unspoilt[_draw(known.take(unspoilt), _SCORED_ROWS, rng)]
 
-    def grow(seed: int) -> tuple[Tree, Indices]:
+    def grow(seed: int) -> tuple[FlatTree, Indices]:
         """A tree, and the leaf of each scored row, or -1 if the tree saw the row."""
         bag = _draw(known, _TREE_ROWS, np.random.default_rng(seed), replace=True)
         weights = np.bincount(bag, _stands_for(known.take(bag), sizes), len(rows))

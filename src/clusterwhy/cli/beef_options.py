@@ -11,9 +11,9 @@ from ..support.errors import InputError
 from ..support.writing import replacing, write_text
 
 if TYPE_CHECKING:
-    from ..beef.estimator import BEEF
-    from ..explanation import Explanation
-    from ..rules.rule import Rule
+    from ..explanation.result import Explanation
+    from ..methods.beef.estimator import BEEF
+    from ..models.rule import Rule
 
 _RENAMED = {"boxes": "n_boxes", "features": "n_features", "fixed": "fixed_features", "solutions": "n_solutions"}
 _OUTPUTS = ("asp", "plot", "only_facts", "only_plot")
@@ -115,7 +115,7 @@ class BeefOptions:
                 raise InputError(f"Cannot draw to '{path}'. End its name in {', '.join(_PICTURES)}.")
 
     def estimator(self, random_state: int) -> "BEEF":
-        from ..beef.estimator import BEEF
+        from ..methods.beef.estimator import BEEF
 
         values = {name: value for name, value in asdict(self).items() if value is not None and name not in _OUTPUTS}
         if self.boxes and self.boxes.isdecimal():
@@ -126,9 +126,11 @@ class BeefOptions:
 
     def preview(self, result: "Explanation") -> None:
         """Show the rows and clusters of an explanation that has no boxes."""
-        study = result.study
+        context = result.context
         if self.only_facts:
-            print(self.estimator(study.seed).program(study.table, study.labels.to_array(), only_facts=True), end="")
+            print(
+                self.estimator(context.seed).program(context.table, context.labels.to_array(), only_facts=True), end=""
+            )
         if self.only_plot:
             telling = [name for rule in result.descriptions.values() for name in rule.columns]
             names = dict.fromkeys([*(self.fixed or ()), *sorted(telling, key=telling.count, reverse=True)])
@@ -136,7 +138,7 @@ class BeefOptions:
 
     def write(self, result: "Explanation") -> None:
         if self.asp:
-            write_text(self.asp, result.rules.to_asp(result.study.all_rows))
+            write_text(self.asp, result.rules.to_asp(result.context.all_rows))
         if self.plot:
             _draw(self.plot, result, result.summary.boxes)
 
@@ -146,11 +148,11 @@ def _draw(
 ) -> None:
     from matplotlib.figure import Figure
 
-    from ..report.rule_plots import plot_boxes
-    from ..table.labels import label_array
+    from ..data.labels import label_array
+    from ..report.plots.rules import plot_boxes
 
-    figure, study = Figure((7.5, 4.5), layout="constrained"), result.study
-    labels = label_array([cluster.label for cluster in result.clusters])[study.labels.codes]
-    plot_boxes(boxes, study.table, labels, x, y, figure.add_subplot())
+    figure, context = Figure((7.5, 4.5), layout="constrained"), result.context
+    labels = label_array([cluster.label for cluster in result.clusters])[context.labels.codes]
+    plot_boxes(boxes, context.table, labels, x, y, figure.add_subplot())
     with replacing(path) as scratch:
         figure.savefig(scratch, format=path.suffix[1:].lower(), dpi=150)

@@ -32,8 +32,8 @@ def check(
     fail_on_drift
         End with the status 1 if anything has drifted.
     """
-    from ..explanation import Explanation
-    from ..storage import load
+    from ..explanation.result import Explanation
+    from ..explanation.storage import load
 
     if not isinstance(saved := load(rules), Explanation):
         raise InputError(f"'{rules}' holds only rules, and nothing to compare with. Save one with explain --save.")

@@ -78,6 +78,6 @@ class ClusterOptions:
                 raise InputError(f"{flag} and --clusters both set the number of clusters. Give only one.")
         if given.pop("noise", False):
             given["reassign_outliers"] = False
-        from ..tuning.named import estimator_named
+        from ..methods.named import estimator_named
 
         return estimator_named(chosen, n_clusters, random_state, **given)

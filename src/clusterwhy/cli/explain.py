@@ -61,7 +61,7 @@ def explain(
     if beef.given:
         chosen = None if beef.stops_early else beef.estimator(seed)
         clusters = beef.n_clusters if clusters is None and labels is None else clusters
-    from .. import explaining
+    from ..explanation import explaining
 
     result = explaining.explain(
         file, labels, n_clusters=clusters, method=chosen, profile=profile, random_state=seed, **options

@@ -11,9 +11,9 @@ from ..support.writing import check_output, write_text
 from .options import ReadingOptions
 
 if TYPE_CHECKING:
-    from ..explanation import Explanation
-    from ..rules.rule import Rule
-    from ..rules.ruleset import RuleSet
+    from ..explanation.result import Explanation
+    from ..models.rule import Rule
+    from ..models.ruleset import RuleSet
 
 _SQL, _OWL = Group("SQL", sort_key=1), Group("OWL and Turtle", sort_key=2)
 
@@ -63,9 +63,9 @@ def export(
     _check_options(to, owl, ("owl", "turtle"))
     if output:
         check_output(output, *filter(None, [rules, rows]))
-    from ..rules.ruleset import RuleSet
-    from ..storage import load
-    from ..table.files import open_table
+    from ..explanation.storage import load
+    from ..io.files import open_table
+    from ..models.ruleset import RuleSet
 
     saved = load(rules)
     found = saved if isinstance(saved, RuleSet) else saved.rules

@@ -51,7 +51,7 @@ def extract(
         Write the rules as JSON, for apply, why and export.
     """
     check_outputs([save], file)
-    from ..saved_answers import imitate
+    from ..methods.extraction.saved_answers import imitate
 
     result = imitate(
         file,

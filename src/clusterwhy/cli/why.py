@@ -68,11 +68,11 @@ def why(
         asked = _picked(table or file, row, where, cells, reading, by_position=not is_saved)
     subject: Any
     if is_saved:
-        from ..storage import load
+        from ..explanation.storage import load
 
         subject = load(file)
     else:
-        from ..explaining import explain
+        from ..explanation.explaining import explain
 
         options = columns.keywords | reading.keywords
         subject = explain(file, labels, n_clusters=clusters, method=method, random_state=seed, **options)
@@ -87,8 +87,8 @@ def _picked(
     file: Path, row: int | None, where: str | None, cells: dict[str, str], reading: ReadingOptions, by_position: bool
 ) -> Any:
     """The row's position if the explanation will hold it, since only then is a found cluster known. Else its cells."""
-    from ..table.lazy import LazyTable, open_rows
-    from ..table.one_row import changed, number_where, row_at
+    from ..io.lazy import LazyTable, open_rows
+    from ..io.one_row import changed, number_where, row_at
 
     rows = open_rows(file, **reading.keywords)
     if row is None:

@@ -11,14 +11,15 @@ from typing import Any
 import clingo
 import numpy as np
 
-from ..rules.conditions import AtLeast, Condition, Gap, Interval, Membership, single_tests
-from ..rules.rule import Linear, Outcome
-from ..rules.ruleset import RuleSet
-from ..rules.wording import number_words, rule_lines, value_words
+from ..data.column import Column, Number
+from ..data.loading import read_columns
+from ..data.table import missing_mask
+from ..models.conditions import AtLeast, Condition, Interval, IsMissing, Membership, single_tests
+from ..models.rule import Linear, Outcome
+from ..models.ruleset import RuleSet
+from ..models.wording import number_words, rule_lines, value_words
+from ..support.arrays import Values
 from ..support.errors import InputError
-from ..table.column import Column, Number
-from ..table.loading import read_columns
-from ..table.table import Values, gaps
 
 _HEADER = """\
 % Rules written by clusterwhy. answer(Row, Outcome) holds once for each row. The facts that they read:
@@ -73,7 +74,7 @@ def facts(rules: RuleSet, rows: Any) -> str:
     table, bounds = read_columns(rows, rules.inputs), _bounds(rules)
     lines = [f"row(0 .. {len(table) - 1})."]
     for column in rules.inputs:
-        present = np.flatnonzero(~gaps(table[column]))
+        present = np.flatnonzero(~missing_mask(table[column]))
         name, cells = _string(column.name), _cells(column, table[column][present], bounds.get(column, []))
         lines += [f"value({row}, {name}, {cell})." for row, cell in zip(present.tolist(), cells, strict=True)]
     for number, rule in enumerate(rules, 1):
@@ -98,7 +99,7 @@ def _cells(column: Column, values: Values, bounds: list[Number]) -> list[Any]:
     return (ends.searchsorted(values, "left") + ends.searchsorted(values, "right")).tolist()
 
 
-def _bodies(condition: Interval | Membership | Gap, places: dict[Number, int]) -> Iterator[str]:
+def _bodies(condition: Interval | Membership | IsMissing, places: dict[Number, int]) -> Iterator[str]:
     """Each way for a condition to hold."""
     cell = f"value(R, {_string(condition.column.name)}, "
     if condition.missing:

@@ -4,14 +4,14 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from ..rules.wording import quoted
-from ..table.column import Column
+from ..data.column import Column
+from ..models.wording import quoted
 
 _DATES = {"date": "a date", "timestamp": "a timestamp without a time zone", "instant": "a timestamp with a time zone"}
 _CATEGORIES = {"boolean": "a boolean", "integer": "an integer", "float32": "a number", "float64": "a number"}
 
 
-class Names:
+class Identifiers:
     """Hands out ASCII identifiers that start with a letter, each once, even when case is ignored."""
 
     def __init__(self, reserved: Iterable[str] = ()) -> None:

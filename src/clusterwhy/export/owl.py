@@ -9,16 +9,17 @@ from typing import Literal as OneOf
 
 import polars as pl
 
-from ..rules.conditions import Gap, Interval, Membership
-from ..rules.rule import Linear, Outcome, Term
-from ..rules.ruleset import RuleSet
+from ..data.column import Column, Number
+from ..data.loading import find_columns, load_table, read_columns
+from ..data.source import as_source
+from ..data.table import UNSEEN
+from ..io.ontology import MARKS_A_GAP, need_rdflib
+from ..models.conditions import Interval, IsMissing, Membership
+from ..models.rule import Linear, Outcome, Term
+from ..models.ruleset import RuleSet
+from ..support.arrays import Values
 from ..support.errors import InputError, check_choice, check_whole
-from ..table.column import Column, Number
-from ..table.loading import find_columns, load_table, read_columns
-from ..table.ontology import MARKS_A_GAP, need_rdflib
-from ..table.source import as_source
-from ..table.table import UNSEEN, Values
-from .naming import Names
+from .naming import Identifiers
 from .swrl import Piece, disjoint_pieces
 
 need_rdflib()
@@ -99,7 +100,7 @@ class _Ontology:
 
     def __init__(self, base_iri: str, class_name: str) -> None:
         self.graph = Graph("SimpleMemory", bind_namespaces="core")  # This store keeps its order from run to run.
-        self.base, self.names, self.blanks = Namespace(base_iri), Names(), count()
+        self.base, self.names, self.blanks = Namespace(base_iri), Identifiers(), count()
         self.properties: dict[str, URIRef] = {}
         self.ranges: dict[str, URIRef] = {}
         self.gap_marks: dict[str, URIRef] = {}
@@ -150,7 +151,7 @@ class _Ontology:
     def _body(self, piece: Piece, classes: list[URIRef]) -> list[Node]:
         atoms = [self._is_a(classes[piece.region])]
         for test in piece.tests:
-            assert isinstance(test, Interval | Membership | Gap)
+            assert isinstance(test, Interval | Membership | IsMissing)
             column, name = test.column, test.column.name
             if test.missing:
                 atoms.append(self._has(self.gap_marks[name], Literal(True)))
@@ -181,8 +182,8 @@ class _Ontology:
         if (name, term.fill) not in self.filled:
             filled = self.filled[name, term.fill] = self._property(f"{name} or {term.fill}", None)
             self._rule([self._is_a(self.table), self._has(self.properties[name], value)], self._has(filled, value))
-            is_gap = self._has(self.gap_marks[name], Literal(True))
-            self._rule([self._is_a(self.table), is_gap], self._has(filled, _double(term.fill)))
+            is_missing = self._has(self.gap_marks[name], Literal(True))
+            self._rule([self._is_a(self.table), is_missing], self._has(filled, _double(term.fill)))
         return self.filled[name, term.fill]
 
     def _literal(self, column: Column, value: Any) -> Literal:

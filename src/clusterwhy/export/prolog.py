@@ -4,14 +4,14 @@ import math
 import re
 from typing import Any
 
-from ..rules.cells import Cell, cell, gap_cells, listed_cells
-from ..rules.conditions import AtLeast, Condition, Gap, Interval
-from ..rules.rule import Linear, Rule
-from ..rules.ruleset import RuleSet
-from ..rules.wording import rule_lines
-from ..table.column import Column, Number
-from ..table.loading import read_columns
-from .naming import Names, expected
+from ..data.column import Column, Number
+from ..data.loading import read_columns
+from ..models.cells import Cell, cell, listed_cells, missing_cells
+from ..models.conditions import AtLeast, Condition, Interval, IsMissing
+from ..models.rule import Linear, Rule
+from ..models.ruleset import RuleSet
+from ..models.wording import rule_lines
+from .naming import Identifiers, expected
 
 _DATE = "a date, as whole microseconds since 1970-01-01 (in UTC if it has a zone)"
 
@@ -22,13 +22,13 @@ def to_prolog(rules: RuleSet, rows: Any = None) -> str:
     A missing value is an unbound variable. With ``rows``, the theory has a fact for each, counted from 0, and
     ``answer(Row, Out)``.
     """
-    predicate, names = f"predict_{Names().new(rules.target).lower()}", Names(["Out", "Row"])
+    predicate, names = f"predict_{Identifiers().new(rules.target).lower()}", Identifiers(["Out", "Row"])
     variables = {column.name: _capital(names.new(column.name)) for column in rules.inputs}
     call = f"{predicate}({', '.join([*variables.values(), 'Out'])})"
     lines = [f"% Rules written by clusterwhy: {call}.", "% Text is an atom, and a missing value an unbound variable."]
     lines += [f"%   {variables[column.name]}: {expected(column, _DATE)}" for column in rules.inputs]
     for rule, words in zip(rules, rule_lines(rules), strict=True):
-        lines += ["", f"% {words}", _clause(predicate, rule, variables, Names(names.taken))]
+        lines += ["", f"% {words}", _clause(predicate, rule, variables, Identifiers(names.taken))]
     if rows is not None:
         fact = f"row({', '.join(['Row', *variables.values()])})"
         lines += ["", f"answer(Row, Out) :- {fact}, {call}.", "", f":- dynamic(row/{len(variables) + 1})."]
@@ -37,7 +37,7 @@ def to_prolog(rules: RuleSet, rows: Any = None) -> str:
     return theory if theory.isascii() else f":- encoding(utf8).\n{theory}"
 
 
-def _clause(predicate: str, rule: Rule, variables: dict[str, str], names: Names) -> str:
+def _clause(predicate: str, rule: Rule, variables: dict[str, str], names: Identifiers) -> str:
     goals = [*(_goal(condition, variables, names) for condition in rule.conditions), *["!"] * bool(rule.conditions)]
     used = set(rule.columns)
     if isinstance(rule.outcome, Linear):
@@ -55,14 +55,14 @@ def _clause(predicate: str, rule: Rule, variables: dict[str, str], names: Names)
     return f"{predicate}({', '.join([*arguments, 'Out'])}) :-\n    " + ",\n    ".join(goals) + "."
 
 
-def _goal(condition: Condition, variables: dict[str, str], names: Names) -> str:
+def _goal(condition: Condition, variables: dict[str, str], names: Identifiers) -> str:
     if isinstance(condition, AtLeast):
         votes = {names.new("Vote"): _goal(part, variables, names) for part in condition.conditions}
         counts = [f"( {goal} -> {vote} = 1 ; {vote} = 0 )" for vote, goal in votes.items()]
         return ",\n    ".join([*counts, f"{' + '.join(votes)} >= {condition.m}"])
     variable = variables[condition.column.name]
     present = _present(condition.column, variable)
-    if isinstance(condition, Gap):
+    if isinstance(condition, IsMissing):
         return f"\\+ ( {present} )" if condition.missing else present
     if isinstance(condition, Interval):
         test = ", ".join(f"{variable} {sign.replace('<=', '=<')} {_term(end)}" for sign, end in condition.comparisons)
@@ -76,7 +76,9 @@ def _goal(condition: Condition, variables: dict[str, str], names: Names) -> str:
 
 def _present(column: Column, variable: str) -> str:
     differs = "\\==" if column.kind == "category" else "=\\="
-    return ", ".join([f"nonvar({variable})", *(f"{variable} {differs} {_term(code)}" for code in gap_cells(column))])
+    return ", ".join(
+        [f"nonvar({variable})", *(f"{variable} {differs} {_term(code)}" for code in missing_cells(column))]
+    )
 
 
 def _facts(rules: RuleSet, rows: Any) -> list[str]:

@@ -3,12 +3,12 @@
 import builtins
 import keyword
 
-from ..rules.cells import gap_cells, listed_cells
-from ..rules.conditions import AtLeast, Condition, Gap, Interval
-from ..rules.rule import Linear, Outcome
-from ..rules.ruleset import RuleSet
-from ..table.column import Column, Number
-from .naming import Names, expected
+from ..data.column import Column, Number
+from ..models.cells import listed_cells, missing_cells
+from ..models.conditions import AtLeast, Condition, Interval, IsMissing
+from ..models.rule import Linear, Outcome
+from ..models.ruleset import RuleSet
+from .naming import Identifiers, expected
 
 _IS_GAP = """\
 def _is_gap(value):
@@ -40,13 +40,13 @@ def _date(value):
 
 def to_python(rules: RuleSet) -> str:
     """A module that defines ``predict(row)``, where ``row`` maps column names to values."""
-    names = Names([*keyword.kwlist, *dir(builtins), "row", "datetime"])
+    names = Identifiers([*keyword.kwlist, *dir(builtins), "row", "datetime"])
     variables = {column.name: names.new(column.name) for column in rules.inputs}
     kinds = sorted({column.kind for column in rules.inputs})
     lines = ['"""Rules written by clusterwhy."""', "", *["import datetime", ""] * ("date" in kinds), ""]
     lines += ["def predict(row):", '    """The answer for one row, by column name. None and NaN are missing values."""']
     for column in rules.inputs:
-        arguments = ", ".join([f"row[{column.name!r}]", *map(repr, gap_cells(column))])
+        arguments = ", ".join([f"row[{column.name!r}]", *map(repr, missing_cells(column))])
         comment = expected(column, "a date, a datetime or ISO text")
         lines.append(f"    {variables[column.name]} = _{column.kind}({arguments})  # {comment}")
     for rule in rules[:-1]:
@@ -60,7 +60,7 @@ def _test(condition: Condition, variables: dict[str, str]) -> str:
     if isinstance(condition, AtLeast):
         return f"sum([{', '.join(_test(part, variables) for part in condition.conditions)}]) >= {condition.m}"
     variable = variables[condition.column.name]
-    if isinstance(condition, Gap):
+    if isinstance(condition, IsMissing):
         return f"{variable} is None" if condition.missing else f"{variable} is not None"
     if isinstance(condition, Interval):
         test = " and ".join(f"{variable} {sign} {_bound(condition.column, end)}" for sign, end in condition.comparisons)

@@ -6,13 +6,13 @@ from typing import Literal, get_args
 
 from sqlglot import exp
 
-from ..rules.cells import Cell, cell, gap_cells
-from ..rules.conditions import COMPARE, AtLeast, Condition, Gap, Interval, Membership, Sign
-from ..rules.rule import Linear, Outcome, Rule
-from ..rules.ruleset import RuleSet
-from ..rules.wording import number_words
+from ..data.column import DAY, EXACT_INTEGERS, Column, Number
+from ..models.cells import Cell, cell, missing_cells
+from ..models.conditions import COMPARE, AtLeast, Condition, Interval, IsMissing, Membership, Sign
+from ..models.rule import Linear, Outcome, Rule
+from ..models.ruleset import RuleSet
+from ..models.wording import number_words
 from ..support.errors import InputError, check_choice
-from ..table.column import DAY, EXACT_INTEGERS, Column, Number
 from .naming import expected
 
 Dialect = Literal["duckdb", "sqlite", "postgres", "mysql", "spark", "bigquery", "snowflake"]
@@ -48,7 +48,7 @@ def _test(condition: Condition, dialect: Dialect) -> exp.Expr:
     value = _value(condition.column, dialect)
     if _minds_nan(condition):
         value = _without_nan(value, condition.column, dialect)
-    if isinstance(condition, Gap):
+    if isinstance(condition, IsMissing):
         return value.is_(exp.null()) if condition.missing else value.is_(exp.null()).not_()
     if isinstance(condition, Membership):
         test = _listed(value, condition, dialect)
@@ -118,7 +118,7 @@ def _value(column: Column, dialect: Dialect) -> exp.Expr:
             value = exp.Trim(this=exp.cast(value, "text"))
         if dialect == "mysql":  # Its usual collations ignore case and accents.
             value = exp.cast(value, "binary")
-    for code in dict.fromkeys(map(_trimmed, gap_cells(column))):
+    for code in dict.fromkeys(map(_trimmed, missing_cells(column))):
         value = exp.Nullif(this=value, expression=_literal(code, dialect))
     return value
 
@@ -139,13 +139,13 @@ def _parsed(value: exp.Expr, column: Column, dialect: Dialect) -> exp.Expr:
     return exp.cast(digits, "double")
 
 
-def _minds_nan(condition: Interval | Membership | Gap) -> bool:
+def _minds_nan(condition: Interval | Membership | IsMissing) -> bool:
     """Whether NaN, which most engines hold to be above all numbers, could get another answer than a gap."""
     if isinstance(condition, Interval):
         # To null NaN takes a cast to double, which would merge integers this large.
         is_exact = any(isinstance(end, int) and abs(end) >= EXACT_INTEGERS for _, end in condition.comparisons)
         return (condition.missing or condition.high is None) and not is_exact
-    return isinstance(condition, Gap) or condition.missing or condition.negated
+    return isinstance(condition, IsMissing) or condition.missing or condition.negated
 
 
 def _without_nan(value: exp.Expr, column: Column, dialect: Dialect) -> exp.Expr:

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ..rules.conditions import AtLeast, Condition, Gap, Membership, OnOneColumn, single_tests
-from ..rules.rule import Outcome
-from ..rules.ruleset import RuleSet
-from ..rules.simplify import conjoin
+from ..models.conditions import AtLeast, Condition, IsMissing, Membership, OnOneColumn, single_tests
+from ..models.rule import Outcome
+from ..models.ruleset import RuleSet
+from ..models.simplify import conjoin
 
 _MOST_PIECES = 24
 
@@ -70,11 +70,11 @@ def _narrowed(pieces: list[Piece], condition: Condition) -> list[Piece]:
 
 def _ways(test: OnOneColumn) -> Iterator[OnOneColumn]:
     """The disjoint ways to meet a test. Each spelling of a category is a value of its own."""
-    if test.missing or isinstance(test, Gap):
-        yield Gap(test.column, test.missing)
+    if test.missing or isinstance(test, IsMissing):
+        yield IsMissing(test.column, test.missing)
     if isinstance(test, Membership):
         column = replace(test.column, categories=(*test.column.categories, *dict(test.column.spellings)), spellings=())
         sets = [test.spellings] if test.negated else [(spelling,) for spelling in test.spellings]
         yield from (Membership(column, texts, test.negated) for texts in sets)
-    elif not isinstance(test, Gap):
+    elif not isinstance(test, IsMissing):
         yield replace(test, missing=False)

@@ -5,18 +5,18 @@ from typing import Any
 
 import msgspec
 
-from ..description.fidelity import Step
-from ..description.profiles import Trait
-from ..description.summary import Cluster, Summary
-from ..rules.rule import Rule
-from ..rules.ruleset import RuleSet
-from ..rules.wording import conjunction_words, rule_lines
+from ..analysis.fidelity import CurvePoint
+from ..analysis.profiles import Effect
+from ..analysis.summary import Cluster, Summary
+from ..models.rule import Rule
+from ..models.ruleset import RuleSet
+from ..models.wording import conjunction_words, rule_lines
 from . import sentences
 
 _MOST_TRAITS = 10
 
 
-def as_dict(summary: Summary, traits: Sequence[Sequence[Trait]], curve: Sequence[Step]) -> dict[str, Any]:
+def as_dict(summary: Summary, traits: Sequence[Sequence[Effect]], curve: Sequence[CurvePoint]) -> dict[str, Any]:
     figures = summary.fidelity
     facts = {
         "rows": summary.n_rows,
@@ -56,7 +56,7 @@ def _box(box: Rule) -> dict[str, Any]:
     return {"box": conjunction_words(box.conditions), "outcome": box.outcome, "rows": box.n_rows, "right": box.n_right}
 
 
-def _cluster(cluster: Cluster, traits: Sequence[Trait], n_rows: int) -> dict[str, Any]:
+def _cluster(cluster: Cluster, traits: Sequence[Effect], n_rows: int) -> dict[str, Any]:
     rule = cluster.description
     assert rule is not None
     return {

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 import jinja2
 from markupsafe import escape
 
+from ..analysis.fidelity import CurvePoint
+from ..analysis.profiles import FEWEST_ROWS, Effect
+from ..analysis.summary import N_RESAMPLES, Summary
 from ..attribution.drivers import Drivers
-from ..description.fidelity import Step
-from ..description.profiles import FEWEST_ROWS, Trait
-from ..description.summary import N_RESAMPLES, Summary
-from ..rules.rule import Rule
-from ..rules.wording import condition_words, conjunction_words, percent, plural, printable, shortened
+from ..models.rule import Rule
+from ..models.wording import condition_words, conjunction_words, percent, plural, printable, shortened
 from . import sentences
-from .palette import looks
+from .plots.palette import looks
 
 # Other sizes of the rule list are left off the slider once their text passes this many characters.
 _MOST_SLIDER_TEXT = 500_000
@@ -25,7 +25,7 @@ _MOST_MIXUPS = 12
 class Stop(NamedTuple):
     """One position of the slider."""
 
-    step: Step
+    step: CurvePoint
     sql: str
     is_chosen: bool
 
@@ -33,9 +33,9 @@ class Stop(NamedTuple):
 def page(
     summary: Summary,
     drivers: Drivers,
-    traits: Sequence[Sequence[Trait]],
+    traits: Sequence[Sequence[Effect]],
     stability: Sequence[Mapping[str, float]],
-    curve: Sequence[Step],
+    curve: Sequence[CurvePoint],
 ) -> str:
     clusters, counts = summary.clusters, summary.fidelity.confusion
     colours = [look.colour for look in looks([cluster.given for cluster in clusters]).values()]
@@ -64,8 +64,8 @@ def framed(html: str) -> str:
     )
 
 
-def _stops(summary: Summary, curve: Sequence[Step]) -> list[Stop]:
-    stops, length = [Stop(Step(summary.rules, summary.fidelity.share), summary.rules.to_sql(), True)], 0
+def _stops(summary: Summary, curve: Sequence[CurvePoint]) -> list[Stop]:
+    stops, length = [Stop(CurvePoint(summary.rules, summary.fidelity.share), summary.rules.to_sql(), True)], 0
     for step in curve:
         if step.rules.n_comparisons != summary.rules.n_comparisons and length < _MOST_SLIDER_TEXT:
             stops.append(Stop(step, step.rules.to_sql(), False))
@@ -76,7 +76,7 @@ def _stops(summary: Summary, curve: Sequence[Step]) -> list[Stop]:
 def _boxes_picture(summary: Summary, boxes: Sequence[Rule]) -> str:
     if len({name for box in boxes for name in box.columns}) < 2:
         return ""
-    from .box_picture import box_picture
+    from .plots.box_picture import box_picture
 
     return box_picture(summary, boxes)
 

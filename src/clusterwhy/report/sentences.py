@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Mapping
 from math import ceil, floor
 
-from ..description.summary import POOR_FIT, Cluster, Summary, joint
-from ..rules.rule import Rule
-from ..rules.wording import conjunction_words, percent, plural, printable, quoted, shortened
+from ..analysis.summary import POOR_FIT, Cluster, Summary, joint
+from ..models.rule import Rule
+from ..models.wording import conjunction_words, percent, plural, printable, quoted, shortened
 
 _MOST_LISTED = 8
 _MOST_NAMED = 4

@@ -9,8 +9,8 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from ..description.summary import Summary
-from ..rules.wording import conjunction_words, percent, printable, rule_lines
+from ..analysis.summary import Summary
+from ..models.wording import conjunction_words, percent, printable, rule_lines
 from . import sentences
 
 # Output that goes to a file or a pipe is not wrapped, so that each rule stays on one line.

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..rules.conditions import Condition, Gap, Membership
-from ..rules.rounding import cut_between
-from ..table.column import Column
-from ..table.table import Floats, Indices, Table, Values, gaps
-from .kernels import GAP, OTHER
+from ..data.column import Column
+from ..data.table import Table, missing_mask
+from ..models.conditions import Condition, IsMissing, Membership
+from ..models.rounding import cut_between
+from ..support.arrays import Floats, Indices, Values
+from .kernels import MISSING_BIN, OTHER
 
-Codes = NDArray[np.uint8]
+BinCodes = NDArray[np.uint8]
 
 _TAILS = np.array([0.001, 0.003, 0.008, 0.992, 0.997, 0.999])
 _COARSE = np.r_[0, 0.02, np.arange(1, 12) / 12, 0.98]
@@ -29,14 +30,14 @@ class Bins:
     column: Column
     below: Values
     above: Values
-    has_gaps: bool
+    has_missing: bool
 
     def __len__(self) -> int:
         return len(self.below) + (self.column.kind != "category")
 
     def conditions(self, mask: int) -> list[Condition]:
         """The conditions that pass the bins of ``mask``, each of them one bound or one set."""
-        missing = bool(mask >> GAP & 1)
+        missing = bool(mask >> MISSING_BIN & 1)
         passing = [code for code in range(len(self)) if mask >> code & 1]
         negated = bool(mask >> OTHER & 1)
         tests: list[Condition] = []
@@ -51,29 +52,29 @@ class Bins:
         if tests or (missing and (passing or negated)):
             return tests
         if passing or negated:
-            return [Gap(self.column, False)] if self.has_gaps else []
-        return [Gap(self.column)] if missing else [Gap(self.column), Gap(self.column, False)]
+            return [IsMissing(self.column, False)] if self.has_missing else []
+        return [IsMissing(self.column)] if missing else [IsMissing(self.column), IsMissing(self.column, False)]
 
 
-def bin_column(column: Column, values: Values, classes: Indices) -> tuple[Bins, Codes]:
+def bin_column(column: Column, values: Values, classes: Indices) -> tuple[Bins, BinCodes]:
     """Choose a column's bins with an eye on the rows' classes, and give each row's bin."""
-    codes = np.full(len(values), GAP, np.uint8)
-    present = np.flatnonzero(~gaps(values))
-    has_gaps = len(present) < len(values)
+    codes = np.full(len(values), MISSING_BIN, np.uint8)
+    present = np.flatnonzero(~missing_mask(values))
+    has_missing = len(present) < len(values)
     if column.kind == "category":
         found = values[present].astype(np.intp)
         listed = _telling_categories(found, classes[present], len(column.categories))
         lookup = np.full(len(column.categories) + 1, OTHER, np.uint8)
         lookup[listed] = np.arange(len(listed))
         codes[present] = lookup[found]
-        return Bins(column, listed, listed, has_gaps), codes
+        return Bins(column, listed, listed, has_missing), codes
     order = present[np.argsort(values[present])]
     ordered = values[order]
     starts = np.flatnonzero(ordered[1:] != ordered[:-1]) + 1
     if len(starts) >= OTHER:
         starts = starts[_telling_cuts(starts, classes[order])]
     codes[order] = np.repeat(np.arange(len(starts) + 1), np.diff(starts, prepend=0, append=len(order)))
-    return Bins(column, ordered[starts - 1], ordered[starts], has_gaps), codes
+    return Bins(column, ordered[starts - 1], ordered[starts], has_missing), codes
 
 
 def _telling_cuts(starts: Indices, classes: Indices) -> Indices:
@@ -106,7 +107,7 @@ def _telling_categories(codes: Indices, classes: Indices, n_categories: int) -> 
     return np.sort(occurring[np.argsort(-chi_square[occurring], kind="stable")[:OTHER]])
 
 
-def telling_columns(table: Table, classes: Indices, most: int) -> list[Column]:
+def screen_columns(table: Table, classes: Indices, most: int) -> list[Column]:
     """The columns that best set some class apart, the classes choosing in turn."""
     n_classes, strengths = classes.max() + 1, []
     sizes = np.maximum(np.bincount(classes), 1)[:, None]
@@ -125,7 +126,7 @@ def telling_columns(table: Table, classes: Indices, most: int) -> list[Column]:
     return [table.columns[at] for at in sorted(list(dict.fromkeys(turns.tolist()))[:most])]
 
 
-def _coarse_bins(values: Floats) -> Codes:
+def _coarse_bins(values: Floats) -> BinCodes:
     """Bins between a few quantiles of each row of ``values``, and a last one for gaps."""
     ordered = np.sort(values, axis=1)
     n_known = np.count_nonzero(~np.isnan(values), axis=1, keepdims=True)

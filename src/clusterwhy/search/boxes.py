@@ -10,12 +10,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..rules.conditions import Condition, all_hold, columns_of
-from ..rules.rule import Rule
-from ..table.labels import Label
-from ..table.table import Indices, Mask, Table
+from ..data.labels import Label
+from ..data.table import Table
+from ..models.conditions import Condition, all_hold, columns_of
+from ..models.rule import Rule
+from ..support.arrays import Indices, Mask
 from .kernels import MAX_CONDITIONS, Schedule, Words
-from .polish import polished
+from .polish import polish_thresholds
 from .sample import Records, Sample, always, run
 
 SAMPLE = 12_000
@@ -28,7 +29,7 @@ _COVERING_COLUMNS, _COVERING_F1 = 6, 0.3
 
 
 @dataclass(frozen=True)
-class Box:
+class BinnedBox:
     """A box in bins: the packed list of one rule and "otherwise", and its F1 on the sample."""
 
     packed: Words
@@ -45,10 +46,10 @@ def search_box(
     max_columns: int,
     rng: np.random.Generator,
     *,
-    start: Box | None = None,
+    start: BinnedBox | None = None,
     banned: Collection[int] = (),
     effort: int = 300,
-) -> Box:
+) -> BinnedBox:
     """The best box for class ``code``, in ``effort`` moves a round. One from ``start`` can be kept off some columns."""
     is_member = np.arange(sample.word_class.max() + 1) == code
     members = sample.word_class == code
@@ -57,11 +58,11 @@ def search_box(
     price = max(_PRICE, 0.4 / n_members) * 2 * share
     columns = np.array([at for at in range(len(sample.bins)) if at not in banned])
     best, reached = always(1), -np.inf
-    current = Box(always(1), 0.5) if start is None else Box(_without(start.packed, banned), start.f1)
+    current = BinnedBox(always(1), 0.5) if start is None else BinnedBox(_without(start.packed, banned), start.f1)
     if not len(columns):
-        return Box(best, 0.0)
+        return BinnedBox(best, 0.0)
     limits = (_MAX_COMPARISONS, 1, min(max_columns, MAX_CONDITIONS))
-    result = Box(best, 2 * share / (1 + share))
+    result = BinnedBox(best, 2 * share / (1 + share))
     for hot in (6.0, 4.0, 2.0, 0.3) if start is None else (0.5, 0.2):
         records = Records(_MAX_COMPARISONS, 1)
         rows = sample.rewarded(np.array([2 * is_member - current.f1, 0 * is_member]))
@@ -73,7 +74,7 @@ def search_box(
                 shares = sample.shares(packed[0])
                 f1 = 2 * shares[members].sum() / (shares.sum() + share)
                 if (merit := f1 - size * price / (2 * share)) > reached:
-                    result, reached = Box(packed, float(f1)), merit
+                    result, reached = BinnedBox(packed, float(f1)), merit
         current = result
     return result
 
@@ -92,13 +93,13 @@ def covering(sample: Sample, most_rules: int, rng: np.random.Generator) -> Words
     return np.vstack([*rules, always(largest)])
 
 
-def finished(sample: Sample, box: Box, table: Table, members: Mask, label: Label) -> Rule:
+def finish_box(sample: Sample, box: BinnedBox, table: Table, members: Mask, label: Label) -> Rule:
     """The box as a rule, with its thresholds polished and its rows counted on the whole table."""
     conditions: tuple[Condition, ...] = ()
     if found := sample.conditions(box.packed[0]):
         table = table.gathered(columns_of(found))
         losses = (np.where(members, 0.0, box.f1), np.where(members, 2 - box.f1, 0.0))
-        conditions = polished([found, []], table, lambda index: losses[index], _ROUNDING)[0] or ()
+        conditions = polish_thresholds([found, []], table, lambda index: losses[index], _ROUNDING)[0] or ()
     inside = all_hold(conditions, table)
     return Rule(conditions, label, *(int(np.count_nonzero(rows)) for rows in (inside, inside & members, members)))
 
@@ -107,7 +108,7 @@ def best_box(table: Table, members: Mask, label: Label, max_columns: int, rng: n
     """The rule of at most ``max_columns`` columns that best tells ``members`` from the other rows."""
     classes: Indices = members.astype(np.intp)
     sample = Sample.draw(table, classes, SAMPLE, rng)
-    return finished(sample, search_box(sample, 1, max_columns, rng), table, members, label)
+    return finish_box(sample, search_box(sample, 1, max_columns, rng), table, members, label)
 
 
 def _without(packed: Words, columns: Collection[int]) -> Words:

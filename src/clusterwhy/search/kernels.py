@@ -26,7 +26,7 @@ from ..support.compiled import kernel
 Words = NDArray[np.int64]
 
 OTHER = 61  # The bin of the categories that cannot be listed.
-GAP = 62  # The bin of missing values. Masks stay clear of the sign bit.
+MISSING_BIN = 62  # The bin of missing values. Masks stay clear of the sign bit.
 N_BINS = 63
 MAX_CONDITIONS = 8
 RULE_WIDTH = 2 + 2 * MAX_CONDITIONS
@@ -35,14 +35,14 @@ RULE_WIDTH = 2 + 2 * MAX_CONDITIONS
 _step = kernel(_nrt=False, no_cpython_wrapper=True)
 
 
-class Rows(NamedTuple):
+class BinnedRows(NamedTuple):
     """Binned rows, and what they earn."""
 
     codes: NDArray[np.uint8]  # (rows, columns): each row's bin.
     up_to: Words  # (columns, N_BINS, words): the rows in this bin or a lower one.
     n_bins: Words  # (columns,): the bins in use, not counting OTHER and GAP.
     is_category: Words
-    has_gaps: Words
+    has_missing: Words
     reward: NDArray[np.float64]  # (outcomes, words)
     favourite: Words  # (words,): the outcome that earns most.
 
@@ -105,7 +105,7 @@ def _draw(state: Words, below: int) -> int:
 
 
 @_step
-def _comparisons(rows: Rows, column: int, mask: int) -> int:
+def _comparisons(rows: BinnedRows, column: int, mask: int) -> int:
     used = (1 << rows.n_bins[column]) - 1
     if rows.is_category[column]:
         count = _count_bits(used & (~mask if mask >> OTHER & 1 else mask))
@@ -115,10 +115,10 @@ def _comparisons(rows: Rows, column: int, mask: int) -> int:
 
 
 @_step
-def _narrow(rows: Rows, rule: Words, skipped: int, passing: Words, scratch: Words) -> None:
+def _narrow(rows: BinnedRows, rule: Words, skipped: int, passing: Words, scratch: Words) -> None:
     """Set ``passing`` to the rows that meet all of a rule's conditions but one."""
     for word in range(len(passing)):
-        passing[word] = rows.up_to[0, GAP, word]
+        passing[word] = rows.up_to[0, MISSING_BIN, word]
     for index in range(rule[1]):
         if index == skipped:
             continue
@@ -136,7 +136,7 @@ def _narrow(rows: Rows, rule: Words, skipped: int, passing: Words, scratch: Word
 
 
 @_step
-def _tally(rows: Rows, work: Work, length: int, place: int, leniency: float, cap: int, n_columns: int) -> float:
+def _tally(rows: BinnedRows, work: Work, length: int, place: int, leniency: float, cap: int, n_columns: int) -> float:
     """Histogram what the rows in ``work.bits[0]`` gain if the rule at ``place`` takes them from the later rules.
 
     Losses count ``leniency`` times. Winners and losers are each thinned to about ``cap`` rows. Returns the total.
@@ -179,10 +179,12 @@ def _tally(rows: Rows, work: Work, length: int, place: int, leniency: float, cap
 
 
 @_step
-def _best_mask(rows: Rows, column: int, gains: NDArray[np.float64], total: float, price: float) -> tuple[float, int]:
+def _best_mask(
+    rows: BinnedRows, column: int, gains: NDArray[np.float64], total: float, price: float
+) -> tuple[float, int]:
     """The condition on one column that gains most, less the price of its comparisons."""
     n_bins = rows.n_bins[column]
-    used, present = (1 << n_bins) - 1, total - gains[GAP]
+    used, present = (1 << n_bins) - 1, total - gains[MISSING_BIN]
     best, mask = -math.inf, 0
     if rows.is_category[column]:
         listed, unlisted, listing, unlisting = 0, 0, 0.0, present
@@ -207,11 +209,11 @@ def _best_mask(rows: Rows, column: int, gains: NDArray[np.float64], total: float
                 best, mask = present - running - price, used + 1 - (2 << code)
             if running + price < lowest:
                 lowest, start = running + price, code + 1
-    if rows.has_gaps[column]:
-        if gains[GAP] > 0:
+    if rows.has_missing[column]:
+        if gains[MISSING_BIN] > 0:
             if best < -price:
                 best, mask = -price, 0
-            best, mask = best + gains[GAP], mask | 1 << GAP
+            best, mask = best + gains[MISSING_BIN], mask | 1 << MISSING_BIN
         elif present - price >= best:
             best, mask = present - price, used
     return best, mask
@@ -225,7 +227,7 @@ def _drop(rule: Words, index: int) -> None:
 
 @_step
 def _refit(
-    rows: Rows, work: Work, length: int, place: int, index: int, leniency: float, price: float, cap: int
+    rows: BinnedRows, work: Work, length: int, place: int, index: int, leniency: float, price: float, cap: int
 ) -> None:
     """Replace one condition, or add one after the last, by the best given all else, which may be none."""
     slot = work.orders[1, place]
@@ -254,13 +256,13 @@ def _refit(
 
 
 @_step
-def _nudge(rows: Rows, rule: Words, index: int, random: Words) -> None:
+def _nudge(rows: BinnedRows, rule: Words, index: int, random: Words) -> None:
     """Move one bound by a few bins, or let one category, or the gaps, change sides."""
     column, mask = rule[2 + 2 * index], rule[3 + 2 * index]
     n_bins = rows.n_bins[column]
     used = (1 << n_bins) - 1
-    if rows.has_gaps[column] and _draw(random, 8) == 0:
-        mask ^= 1 << GAP
+    if rows.has_missing[column] and _draw(random, 8) == 0:
+        mask ^= 1 << MISSING_BIN
     elif rows.is_category[column]:
         mask ^= 1 << _draw(random, n_bins)
     else:
@@ -296,7 +298,7 @@ def _shift(order: Words, source: int, target: int) -> None:
 
 
 @_step
-def _score(rows: Rows, work: Work, length: int) -> tuple[float, int]:
+def _score(rows: BinnedRows, work: Work, length: int) -> tuple[float, int]:
     """What the proposed list earns, and its comparisons."""
     unanswered, earned, total, size = work.bits[0], work.gains, 0.0, 0
     for word in range(len(unanswered)):
@@ -315,7 +317,7 @@ def _score(rows: Rows, work: Work, length: int) -> tuple[float, int]:
 
 
 @_step
-def _propose(rows: Rows, work: Work, plan: Schedule, length: int, move: int, price: float, cap: int) -> int:
+def _propose(rows: BinnedRows, work: Work, plan: Schedule, length: int, move: int, price: float, cap: int) -> int:
     """Make one random move on the proposed order, and return its new length."""
     order, random = work.orders[1], work.random
     kind = _draw(random, 100) if length > 1 else 99
@@ -395,7 +397,7 @@ def _propose(rows: Rows, work: Work, plan: Schedule, length: int, move: int, pri
 
 
 @kernel(_nrt=False)
-def anneal(rows: Rows, work: Work, plan: Schedule, length: int, best: NDArray[np.float64], lists: Words) -> float:
+def anneal(rows: BinnedRows, work: Work, plan: Schedule, length: int, best: NDArray[np.float64], lists: Words) -> float:
     """Anneal the list in the first ``length`` slots of the pool, and return the final price.
 
     ``best[size]`` and ``lists[size]`` keep the highest reward seen with that many comparisons, and its list.

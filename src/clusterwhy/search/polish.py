@@ -5,13 +5,14 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from ..rules.conditions import Condition, Interval, all_hold, columns_of
-from ..rules.rounding import cut_between
-from ..rules.simplify import conjoin, sides
-from ..table.table import Floats, Indices, Table, Values, gaps
+from ..data.table import Table, missing_mask
+from ..models.conditions import Condition, Interval, all_hold, columns_of
+from ..models.rounding import cut_between
+from ..models.simplify import conjoin, sides
+from ..support.arrays import Floats, Indices, Values
 
 
-def polished(
+def polish_thresholds(
     boxes: Sequence[Sequence[Condition]], table: Table, loss: Callable[[int], Floats], rounding: float = 0.1
 ) -> list[tuple[Condition, ...] | None]:
     """Polish an ordered list of conjunctions, the last of which is empty.
@@ -52,10 +53,10 @@ def _polished_box(
 
 
 def _best_bound(bound: Interval, values: Values, gains: Floats, slack: float) -> Interval:
-    is_upper, is_gap = bound.low is None, gaps(values)
-    if is_gap.any():
-        bound = replace(bound, missing=bound.missing and gains[is_gap].sum() >= 0)
-        values, gains = values[~is_gap], gains[~is_gap]
+    is_upper, is_missing = bound.low is None, missing_mask(values)
+    if is_missing.any():
+        bound = replace(bound, missing=bound.missing and gains[is_missing].sum() >= 0)
+        values, gains = values[~is_missing], gains[~is_missing]
     order = np.argsort(values)
     values = values[order]
     ends = np.flatnonzero(values[1:] != values[:-1])

@@ -5,15 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from ..rules.rounding import shortest_decimal
-from ..rules.rule import Rule
-from ..rules.ruleset import RuleSet
+from ..data.labels import Labels
+from ..data.table import Table
+from ..models.rounding import shortest_decimal
+from ..models.rule import Rule
+from ..models.ruleset import RuleSet
+from ..support.arrays import Floats, Indices, cross_counts
 from ..support.threads import in_threads
-from ..table.labels import Labels
-from ..table.table import Floats, Indices, Table, cross_counts
 from .boxes import covering
 from .kernels import MAX_CONDITIONS, Schedule, Words
-from .polish import polished
+from .polish import polish_thresholds
 from .sample import Records, Sample, always, run
 
 MAX_COMPARISONS = 2000
@@ -40,7 +41,7 @@ def find_rules(table: Table, target: Labels | Floats, max_comparisons: int | Non
 
 
 @dataclass(frozen=True)
-class _Target:
+class _SearchClasses:
     """Classes for the search: the labels themselves, or levels of a number."""
 
     classes: Indices
@@ -48,7 +49,7 @@ class _Target:
     outcomes: tuple[Any, ...]
 
     @classmethod
-    def of(cls, target: Labels | Floats) -> "_Target":
+    def of(cls, target: Labels | Floats) -> "_SearchClasses":
         if isinstance(target, Labels):
             return cls(target.codes, np.eye(len(target.classes)) - 1, target.classes)
         some = target[:: max(1, len(target) // _SAMPLE)]
@@ -68,7 +69,7 @@ class ListSearch:
 
     def __init__(self, table: Table, target: Labels | Floats, rng: np.random.Generator, size: int = _SAMPLE) -> None:
         self.table, self.target, self.rng = table, target, rng
-        self._levels = _Target.of(target)
+        self._levels = _SearchClasses.of(target)
         self._n_classes = len(self._levels.outcomes) if isinstance(target, Labels) else 8
         rewards = self._levels.rewards
         self._start = always(int(np.argmax(rewards @ np.bincount(self._levels.classes, minlength=len(rewards)))))
@@ -128,7 +129,7 @@ class ListSearch:
                 return (target.codes != outcomes[index]).astype(float)
             return np.square(target - self._levels.outcomes[outcomes[index]])
 
-        found = polished(boxes, table, loss)
+        found = polish_thresholds(boxes, table, loss)
         return with_best_outcomes(RuleSet(tuple(Rule(box, 0) for box in found if box is not None)), table, target)
 
     def _begin(self, largest: int) -> None:

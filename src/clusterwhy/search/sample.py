@@ -5,11 +5,12 @@ from typing import Self
 
 import numpy as np
 
-from ..rules.conditions import Condition
-from ..table.sampling import stratified_sample
-from ..table.table import Floats, Indices, Table
-from .bins import Bins, bin_column, telling_columns
-from .kernels import GAP, N_BINS, RULE_WIDTH, Rows, Schedule, Words, Work, anneal
+from ..data.sampling import stratified_sample
+from ..data.table import Table
+from ..models.conditions import Condition
+from ..support.arrays import Floats, Indices
+from .bins import Bins, bin_column, screen_columns
+from .kernels import MISSING_BIN, N_BINS, RULE_WIDTH, BinnedRows, Schedule, Words, Work, anneal
 
 MAX_COLUMNS = 64
 
@@ -27,7 +28,7 @@ class Sample:
     """
 
     bins: tuple[Bins, ...]
-    rows: Rows
+    rows: BinnedRows
     word_class: Indices
     word_weight: Floats
     word_size: Indices
@@ -39,7 +40,7 @@ class Sample:
         """Draw about ``size`` rows. ``weights`` says what a row of each class counts for, if they are not all alike."""
         if len(table.columns) > MAX_COLUMNS:
             some = stratified_sample(classes, 2000, rng)[0]
-            table = table.select(telling_columns(table.take(some), classes[some], MAX_COLUMNS))
+            table = table.select(screen_columns(table.take(some), classes[some], MAX_COLUMNS))
         chosen = stratified_sample(classes, size, rng)[0]
         chosen = chosen[np.argsort(classes[chosen], kind="stable")]
         drawn, mass = classes[chosen], np.bincount(classes).astype(float)
@@ -58,15 +59,15 @@ class Sample:
             in_bin = np.zeros((N_BINS, len(word_class)), np.int64)
             np.add.at(in_bin.ravel(), found.astype(np.intp) * len(word_class) + (places >> 6), 1 << (places & 63))
             np.cumsum(in_bin, axis=0, out=up_to[at])
-        facts = np.array([(len(b), b.column.kind == "category", b.has_gaps) for b in all_bins], np.int64).T.copy()
-        rows = Rows(codes, up_to, facts[0], facts[1], facts[2], np.empty((0, 0)), np.empty(0, np.int64))
+        facts = np.array([(len(b), b.column.kind == "category", b.has_missing) for b in all_bins], np.int64).T.copy()
+        rows = BinnedRows(codes, up_to, facts[0], facts[1], facts[2], np.empty((0, 0)), np.empty(0, np.int64))
         word_weight = (mass / mass.sum() / np.maximum(counts, 1))[word_class]
-        return cls(tuple(all_bins), rows, word_class, word_weight, _bit_counts(up_to[0, GAP]))
+        return cls(tuple(all_bins), rows, word_class, word_weight, _bit_counts(up_to[0, MISSING_BIN]))
 
     def among(self, kept: Words) -> Self:
         """The same bins, with only the rows whose bits are set."""
         rows = self.rows._replace(up_to=self.rows.up_to & kept)
-        return replace(self, rows=rows, word_size=_bit_counts(rows.up_to[0, GAP]))
+        return replace(self, rows=rows, word_size=_bit_counts(rows.up_to[0, MISSING_BIN]))
 
     def halved(self, rng: np.random.Generator) -> Self:
         """A random half of the rows. The first of each word stays, so that no class vanishes."""
@@ -87,7 +88,7 @@ class Sample:
                 twins.append(at)
         return twins
 
-    def rewarded(self, rewards: Floats) -> Rows:
+    def rewarded(self, rewards: Floats) -> BinnedRows:
         """The rows, where one of class ``c`` earns ``rewards[outcome, c]`` times its weight."""
         reward = np.ascontiguousarray(rewards[:, self.word_class] * self.word_weight)
         return self.rows._replace(reward=reward, favourite=reward.argmax(axis=0).astype(np.int64))
@@ -101,7 +102,7 @@ class Sample:
         return _bit_counts(self.passing(rule)) * self.word_weight
 
     def passing(self, rule: Words) -> Words:
-        passing = self.rows.up_to[0, GAP].copy()
+        passing = self.rows.up_to[0, MISSING_BIN].copy()
         for column, mask in rule[2 : 2 + 2 * rule[1]].reshape(-1, 2).tolist():
             borders = np.flatnonzero((mask ^ mask >> 1) >> np.arange(N_BINS) & 1)
             passing &= np.bitwise_xor.reduce(self.rows.up_to[column, borders])
@@ -134,7 +135,7 @@ def always(outcome: int) -> Words:
     return rules
 
 
-def run(rows: Rows, start: Words, plan: Schedule, records: Records, columns: Indices | None = None) -> float:
+def run(rows: BinnedRows, start: Words, plan: Schedule, records: Records, columns: Indices | None = None) -> float:
     """Anneal from the list ``start`` using only ``columns``, and return the final price of a comparison."""
     n_slots, n_words = 2 * plan.max_rules + 8, len(rows.favourite)
     usable = np.arange(len(rows.n_bins)) if columns is None else columns

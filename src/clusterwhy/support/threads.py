@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
-Result = TypeVar("Result")
+Returned = TypeVar("Returned")
 
 _THREAD_NAME = "clusterwhy-worker"
 
@@ -34,7 +34,7 @@ def _pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def in_threads(work: Callable[[Item], Returned], items: Iterable[Item]) -> list[Returned]:
     """``work`` on each item, in order. A call from within ``work`` starts no more threads."""
     jobs = list(items)
     workers = min(n_threads(), len(jobs))

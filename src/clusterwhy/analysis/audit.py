@@ -1,0 +1,262 @@
+"""How rules treat the groups of a protected column, and which of their columns stand in for it."""
+
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ..data.binning import equal_frequency, finite_sorted
+from ..data.column import Column
+from ..data.labels import read_labels
+from ..data.loading import load_table, read_columns, resolve_name
+from ..data.source import Source, as_source
+from ..data.table import Table, missing_mask
+from ..data.target import read_numbers
+from ..models.conditions import Interval
+from ..models.rounding import cut_between
+from ..models.ruleset import RuleSet
+from ..models.wording import condition_words, outcome_words, percent, printable, value_words
+from ..support.arrays import Indices, Values, cross_counts
+from ..support.errors import InputError
+
+Protected = str | int | Iterable[str | int]
+
+STANDS_IN = 0.3
+STRONGLY = 0.5
+
+_MOST_GROUPS = 8
+_PROXY_BINS = 12
+
+
+class Group(Struct, frozen=True):
+    """The rows with one value, or one range of values, of a protected column.
+
+    Attributes
+    ----------
+    by_rule, by_outcome
+        The share of the group's rows that each rule answers, and that gets each of ``Audit.outcomes``.
+    mean
+        The group's mean answer, where the rules answer numbers.
+    model_by_outcome, model_mean, fidelity
+        The same for the model that the rules imitate, if its answers were given, and how well they do so for this
+        group: the share of equal answers, or for numbers the mean absolute difference.
+    """
+
+    name: str
+    n_rows: int
+    by_rule: tuple[float, ...]
+    by_outcome: tuple[float, ...]
+    mean: float | None = None
+    model_by_outcome: tuple[float, ...] = ()
+    model_mean: float | None = None
+    fidelity: float | None = None
+
+
+class Proxy(Struct, frozen=True):
+    """A column of the rules, and how much it gives the groups away: Cramér's V, from 0 (nothing) to 1 (all)."""
+
+    column: str
+    strength: float
+
+    @property
+    def stands_in(self) -> bool:
+        return self.strength >= STANDS_IN
+
+    def __str__(self) -> str:
+        return f"{printable(self.column)} ({self.strength:.2f}{', strongly' if self.strength >= STRONGLY else ''})"
+
+
+class ProtectedColumn(Struct, frozen=True):
+    """One protected column's groups, and every column of the rules as a proxy for it, strongest first.
+
+    ``influence`` is what changing this column alone does to the model, if it could be asked: the share of answers that
+    change, or for numbers the mean absolute change.
+    """
+
+    name: str
+    groups: tuple[Group, ...]
+    proxies: tuple[Proxy, ...]
+    influence: float | None = None
+
+    @property
+    def verdict(self) -> str:
+        """One sentence on the columns that stand in for this one."""
+        name = printable(self.name)
+        if found := [str(proxy) for proxy in self.proxies if proxy.stands_in]:
+            return f"Standing in for {name}, by Cramér's V: {', '.join(found)}."
+        nearest = f" The nearest, by Cramér's V, is {self.proxies[0]}." if self.proxies else ""
+        return f"No single column in the rules stands in for {name}.{nearest}"
+
+
+class Audit(Struct, frozen=True):
+    """The result of :func:`audit`. ``outcomes`` is empty where the rules answer numbers."""
+
+    outcomes: tuple[str, ...]
+    columns: tuple[ProtectedColumn, ...]
+
+    def __repr__(self) -> str:
+        return "\n\n".join(_section(column, self.outcomes) for column in self.columns)
+
+
+def audit(rules: RuleSet, X: Any, protected: Protected | Table, answers: Any = None) -> Audit:
+    """Show how rules treat protected groups, and which of their columns stand in for a protected one.
+
+    Parameters
+    ----------
+    X
+        The rows to count on. They hold the columns of the rules and the protected ones.
+    protected
+        Names of columns, positions in an array, or a data frame of such columns that has the rows of ``X``.
+        A column of many numbers is cut into three equal groups.
+    answers
+        The answers of the model that the rules imitate, to show beside theirs.
+
+    Returns
+    -------
+    Audit
+        It prints as tables. Columns are judged one at a time: several weak proxies may together make a strong one.
+    """
+    if not isinstance(protected, Table):
+        X = as_source(X)
+        protected = read_protected(X, protected)
+    table = read_columns(X, rules.inputs)
+    if not len(table):
+        raise InputError("The table has no rows.")
+    fired = rules.fired(table)
+    outcomes, ours, theirs = _answers(rules, table, fired, answers)
+    inputs = {column.name: _fine_bins(column, table[column]) for column in rules.inputs}
+    findings = []
+    for column in protected.columns:
+        names, member = _groups(column, protected[column])
+        groups = []
+        for at in np.unique(member):
+            rows = member == at
+            group = Group(names[at], int(rows.sum()), _shares(fired[rows], len(rules)), *_summary(ours[rows], outcomes))
+            if theirs is not None:
+                shares, mean = _summary(theirs[rows], outcomes)
+                fidelity = np.mean(ours[rows] == theirs[rows] if outcomes else np.abs(ours[rows] - theirs[rows]))
+                group = replace(group, model_by_outcome=shares, model_mean=mean, fidelity=float(fidelity))
+            groups.append(group)
+        proxies = [Proxy(name, _cramers_v(member, bins)) for name, bins in inputs.items()]
+        findings.append(ProtectedColumn(column.name, tuple(groups), tuple(sorted(proxies, key=lambda p: -p.strength))))
+    return Audit(outcomes, tuple(findings))
+
+
+def _answers(
+    rules: RuleSet, table: Table, fired: Indices, answers: Any
+) -> tuple[tuple[str, ...], Values, Values | None]:
+    """The outcomes in words, and each row's answer from the rules and the model: a number or an outcome's index."""
+    if rules.task == "number":
+        return (), rules.predict(table), None if answers is None else read_numbers(answers, len(table))
+    labels = None if answers is None else read_labels(answers, len(table))
+    given = [*(rule.outcome for rule in rules), *(labels.classes if labels else ())]
+    said = [outcome_words(outcome, rules.task) for outcome in given]
+    outcomes = tuple(dict.fromkeys(said))
+    places = np.array([outcomes.index(words) for words in said])
+    return outcomes, places[fired], places[len(rules) :][labels.codes] if labels else None
+
+
+def _summary(answers: Values, outcomes: Sequence[str]) -> tuple[tuple[float, ...], float | None]:
+    return (_shares(answers, len(outcomes)), None) if outcomes else ((), float(answers.mean()))
+
+
+def _shares(codes: Indices, width: int) -> tuple[float, ...]:
+    return tuple((np.bincount(codes, minlength=width) / len(codes)).tolist())
+
+
+def read_protected(source: Source, protected: Protected) -> Table:
+    """The protected columns, given by name, by position, or as a data frame or series of their own."""
+    own = nw.from_native(protected, pass_through=True, eager_only=True, allow_series=True)  # type: ignore[call-overload]
+    if isinstance(own, nw.DataFrame | nw.Series):
+        separate = as_source((own.to_frame() if isinstance(own, nw.Series) else own).to_native())
+        if separate.n_rows != source.n_rows:
+            raise InputError(
+                f"The protected columns have {separate.n_rows:,} rows, but the table has {source.n_rows:,}."
+            )
+        return read_protected(separate, separate.names)
+    names = [protected] if isinstance(protected, str | int) else protected
+    by_position: dict[object, str] = {} if source.named else dict(enumerate(source.names))
+    wanted = list(dict.fromkeys(resolve_name(source, by_position.get(name, name)) for name in names))
+    loaded = load_table(source, exclude=[name for name in source.names if name not in wanted], screen=False)
+    if loaded.left_out:
+        raise InputError(f"The protected column {min(loaded.left_out)!r} holds no numbers, categories or dates.")
+    return loaded.table.select(sorted(loaded.table.columns, key=lambda column: wanted.index(column.name)))
+
+
+def _groups(column: Column, values: Values) -> tuple[list[str], Indices]:
+    """The names of a protected column's groups, the last for gaps, and each row's group."""
+    known = ~missing_mask(values)
+    distinct, places, sizes = np.unique(values[known], return_inverse=True, return_counts=True)
+    if column.kind == "category" or len(distinct) <= _MOST_GROUPS:
+        shown = np.sort(np.argsort(-sizes, kind="stable")[:_MOST_GROUPS])
+        names = [*(value_words(column, distinct[at]) for at in shown), "all others"]
+        places = np.where(np.isin(places, shown), np.searchsorted(shown, places), len(shown))
+    else:
+        # Cutting the ranks, and not the values, keeps apart integers that floats cannot, and copes with infinities.
+        lasts = equal_frequency(np.sort(places).astype(float)).astype(np.intp)
+        slack = len(distinct) // 2000  # For a shorter number, a cut may pass so many values.
+        sides = zip(np.maximum(lasts - slack, 0), np.minimum(lasts + 1 + slack, len(distinct) - 1), strict=True)
+        cuts = list(dict.fromkeys(cut_between(column, distinct[below], distinct[above]) for below, above in sides))
+        ends = [None, *(cut.high for cut in cuts), None]
+        is_date = column.kind == "date"
+        names = [condition_words(Interval(column, low, high, is_date, not is_date)) for low, high in pairwise(ends)]
+        rows = Table([column], [values[known]], len(places))
+        places = np.sum([~cut.holds(rows) for cut in cuts], axis=0)
+    member = np.full(len(values), len(names))
+    member[known] = places
+    return [*names, "missing"], member
+
+
+def _fine_bins(column: Column, values: Values) -> Indices:
+    if column.kind == "category":
+        return np.unique(values, return_inverse=True)[1]
+    ordered = finite_sorted(values)
+    distinct = np.unique(ordered)
+    cuts = distinct if len(distinct) <= _PROXY_BINS else equal_frequency(ordered, _PROXY_BINS)
+    return np.where(missing_mask(values), len(cuts) + 1, np.searchsorted(cuts, values.astype(np.float64)))
+
+
+def _cramers_v(first: Indices, second: Indices) -> float:
+    """With Bergsma's (2013) correction, without which any column of many values would look like a proxy."""
+    counts = cross_counts(first, second, int(first.max()) + 1, int(second.max()) + 1)
+    counts = counts[counts.any(axis=1)][:, counts.any(axis=0)]
+    freedom, n_rows = np.array(counts.shape) - 1, max(len(first) - 1, 1)
+    phi_square = (counts**2 / np.outer(counts.sum(axis=1), counts.sum(axis=0))).sum() - 1 - freedom.prod() / n_rows
+    most = (freedom - freedom**2 / n_rows).min()
+    return float(np.sqrt(np.clip(phi_square / most, 0, 1))) if most > 0 else 0.0
+
+
+def _section(column: ProtectedColumn, outcomes: Sequence[str]) -> str:
+    groups, name = column.groups, printable(column.name)
+    has_model = groups[0].fidelity is not None
+    rows = [["", *(group.name for group in groups)], ["rows", *(f"{group.n_rows:,}" for group in groups)]]
+    for at, outcome in enumerate(outcomes):
+        if has_model:
+            rows.append([f"model says {outcome}", *(percent(group.model_by_outcome[at]) for group in groups)])
+        heading = f"rules say {outcome}" if has_model else f"outcome {outcome}"
+        rows.append([heading, *(percent(group.by_outcome[at]) for group in groups)])
+    if outcomes and has_model:
+        rows.append(["rules agree with model", *(percent(group.fidelity or 0) for group in groups)])
+    if not outcomes:
+        fields = {"mean of model": "model_mean", "mean of rules": "mean", "mean absolute difference": "fidelity"}
+        for heading, field in fields.items() if has_model else [("mean answer", "mean")]:
+            rows.append([heading, *(f"{getattr(group, field):.5g}" for group in groups)])
+    for at in range(len(groups[0].by_rule)):
+        rows.append([f"rule {at + 1}", *(percent(group.by_rule[at]) for group in groups)])
+    lines = [f"Share of each group of {name} under each outcome and rule:", *aligned(rows), column.verdict]
+    if column.influence:
+        effect = f"for {column.influence:.2%} of rows" if outcomes else f"by {column.influence:.4g} on average"
+        lines.append(f"The model itself uses {name}: changing nothing else changes its answer {effect}.")
+    elif column.influence is not None:
+        lines.append(f"Changing {name} alone changed none of the model's answers.")
+    return "\n".join(lines)
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    """The lines of a plain table: the first column to the left, and the others to the right."""
+    first, *others = (max(map(len, cells)) for cells in zip(*rows, strict=True))
+    return ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], others)]).rstrip() for row in rows]

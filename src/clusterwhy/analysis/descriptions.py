@@ -1,0 +1,167 @@
+"""One short rule for each cluster, against all the other rows."""
+
+from collections import Counter
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from ..data.labels import Label, Labels, is_noise, read_labels
+from ..data.loading import load_table
+from ..data.sampling import as_generator
+from ..data.table import Table
+from ..models.conditions import all_hold
+from ..models.rule import Rule
+from ..search.boxes import SAMPLE, BinnedBox, best_box, finish_box, search_box
+from ..search.kernels import MAX_CONDITIONS
+from ..search.sample import Sample
+from ..support.arrays import Mask
+from ..support.errors import InputError, check_between, check_whole
+from ..support.threads import in_threads
+from .summary import N_RESAMPLES, POOR_FIT, SurrogateColumn, joint
+
+_LONGER = 6
+_TIE = 1.15  # Times the error.
+_BETTER, _AS_GOOD = 0.05, 0.015  # F1.
+
+
+def describe(X: Any, y: Any, max_columns: int = 3, random_state: int | None = 0) -> dict[Label, Rule]:
+    """Describe each cluster by the rule that best sets it apart from all other rows, as measured by F1.
+
+    Parameters
+    ----------
+    X
+        A pandas, polars or pyarrow table, or a NumPy array. Identifiers and free text are not used.
+    y
+        One label for each row. Negative integers are noise, which gets no description.
+    max_columns
+        The most columns that one rule may test, up to 8.
+
+    Returns
+    -------
+    dict of label to Rule
+        Each rule's ``recall`` and ``precision`` are counted on these rows, not on held-out ones.
+    """
+    check_whole("max_columns", max_columns, 1)
+    check_between("max_columns", max_columns, 1, MAX_CONDITIONS)
+    loaded = load_table(X)
+    labels = read_labels(y, len(loaded.table))
+    check_labels(labels)
+    check_usable(loaded.table, loaded.left_out)
+    return Describer(loaded.table, labels, as_generator(random_state), max_columns).rules
+
+
+def check_labels(labels: Labels) -> None:
+    if all(map(is_noise, labels.classes)):
+        raise InputError("Every row is noise (a negative label), so there is no cluster to explain.")
+    if len(labels.classes) == 1:
+        raise InputError(f"There is only one cluster, {labels.classes[0]!r}, so there is nothing to tell it from.")
+
+
+def check_usable(table: Table, left_out: dict[str, str]) -> None:
+    if not table.columns:
+        reasons = ", ".join(f"{name!r} ({reason})" for name, reason in list(left_out.items())[:5])
+        raise InputError("No column is left to explain the clusters with." + f" Left out: {reasons}." * bool(reasons))
+
+
+class Describer:
+    """Finds the descriptions of one table's clusters, or of ``only`` some, and on request variations on them."""
+
+    def __init__(
+        self,
+        table: Table,
+        labels: Labels,
+        rng: np.random.Generator,
+        max_columns: int = 3,
+        only: Collection[Label] | None = None,
+    ) -> None:
+        self.table, self.labels, self.max_columns = table, labels, max_columns
+        self._sample = Sample.draw(table, labels.codes, SAMPLE, rng)
+        self._twins = self._sample.later_twins()
+        self._seed = int(rng.integers(2**62))
+        wanted, counts = labels.classes if only is None else only, labels.counts
+        self._codes = {c: at for at, c in enumerate(labels.classes) if counts[at] and c in wanted and not is_noise(c)}
+        found = in_threads(self._describe, self._codes)
+        self._boxes = {label: box for label, (box, _) in zip(self._codes, found, strict=True)}
+        self.rules = {label: rule for label, (_, rule) in zip(self._codes, found, strict=True)}
+
+    def stand_ins(self, label: Label) -> tuple[SurrogateColumn, ...]:
+        """For each column of a description that fits well, another that could take its place."""
+        box, rule = self._boxes[label], self.rules[label]
+        if rule.f1 < POOR_FIT or rule.n_outcome < 10:
+            return ()
+        found = []
+        for banned in dict.fromkeys(box.columns):
+            variant = self._search(label, len(rule.columns), start=box, banned=[banned], effort=100)
+            if variant.f1 >= box.f1 - _AS_GOOD and (other := self._finished(label, variant)).f1 >= rule.f1 - _AS_GOOD:
+                gone, new = set(rule.columns) - set(other.columns), set(other.columns) - set(rule.columns)
+                if len(gone) == len(new) == 1:
+                    found.append(SurrogateColumn(gone.pop(), new.pop(), other))
+        return tuple(found)
+
+    def better(self, label: Label) -> tuple[Rule, ...]:
+        """Where the description fits badly: a longer rule or two alternatives, if either is clearly better.
+
+        The second alternative is counted on the rows that the first leaves.
+        """
+        rule = self.rules[label]
+        if rule.f1 >= POOR_FIT or not rule.conditions:
+            return ()
+        options = [(self._finished(label, self._search(label, _LONGER)),), self._alternatives(label)]
+        # More comparisons fit a little better by luck alone.
+        merits = [joint(o).f1 - (joint(o).n_comparisons - rule.n_comparisons) / rule.n_outcome for o in options]
+        return options[int(np.argmax(merits))] if max(merits) >= rule.f1 + _BETTER else ()
+
+    def stability(self) -> dict[Label, dict[str, float]]:
+        """For each column of each description, the share of random halves of the rows whose description has it."""
+        rng = np.random.default_rng(self._seed)
+        halves = [self._sample.halved(rng) for _ in range(N_RESAMPLES)]
+
+        def shares(label: Label) -> dict[str, float]:
+            seeds = np.random.default_rng([self._seed, self._codes[label]])
+            boxes = [self._steady_box(half, label, seeds, effort=120) for half in halves]
+            kept = Counter(self._sample.bins[at].column.name for box in boxes for at in set(box.columns))
+            return {name: kept[name] / N_RESAMPLES for name in self.rules[label].columns}
+
+        return dict(zip(self._codes, in_threads(shares, self._codes), strict=True))
+
+    def _describe(self, label: Label) -> tuple[BinnedBox, Rule]:
+        box = self._steady_box(self._sample, label, np.random.default_rng([self._seed, self._codes[label]]))
+        return box, self._finished(label, box)
+
+    def _steady_box(self, sample: Sample, label: Label, rng: np.random.Generator, **options: Any) -> BinnedBox:
+        """The best box, with the first of any twin columns in place of a later one unless that fits clearly worse."""
+        box = search_box(sample, self._codes[label], self.max_columns, rng, **options)
+        if not set(box.columns) & set(self._twins):
+            return box
+        rival = search_box(sample, self._codes[label], self.max_columns, rng, banned=self._twins, **options)
+        return rival if 1 - rival.f1 <= _TIE * (1 - box.f1) else box
+
+    def _search(self, label: Label, max_columns: int, **options: Any) -> BinnedBox:
+        rng = np.random.default_rng([self._seed, self._codes[label]])
+        return search_box(self._sample, self._codes[label], max_columns, rng, **options)
+
+    def _finished(self, label: Label, box: BinnedBox) -> Rule:
+        """The box as a counted rule, with the condition that alone says most about the cluster first."""
+        rule = finish_box(self._sample, box, self.table, self._members(label), label)
+        step = slice(None, None, max(1, len(self.table) // 20_000))
+        some, members = self.table.take(step), self._members(label)[step]
+
+        def alone(condition: Any) -> float:
+            inside = condition.holds(some)
+            return -np.count_nonzero(inside & members) / (np.count_nonzero(inside) + np.count_nonzero(members) or 1)
+
+        return replace(rule, conditions=tuple(sorted(rule.conditions, key=alone)))
+
+    def _alternatives(self, label: Label) -> tuple[Rule, ...]:
+        first = self.rules[label]
+        rest = ~all_hold(first.conditions, self.table)
+        members = self._members(label)[rest]
+        if members.all() or not members.any():
+            return (first,)
+        second = best_box(self.table.take(rest), members, label, self.max_columns, np.random.default_rng(self._seed))
+        return first, replace(second, n_outcome=first.n_outcome)
+
+    def _members(self, label: Label) -> Mask:
+        return self.labels.codes == self._codes[label]

@@ -1,0 +1,207 @@
+"""How a new table differs from the one that rules were fitted on."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any, Unpack
+
+import numpy as np
+from msgspec import Struct
+
+from ..data.column import Column, Number
+from ..data.labels import Label, Labels, is_noise, read_labels
+from ..data.table import Table, missing_mask
+from ..io.files import FileOptions
+from ..io.lazy import open_rows
+from ..models.conditions import Condition, Interval, IsMissing, Membership
+from ..models.counting import Counts, count_rows
+from ..models.rounding import cut_between
+from ..models.ruleset import RuleSet
+from ..models.wording import condition_words, quoted
+from ..support.arrays import Floats, Indices, Values
+from ..support.errors import InputError
+from .drift_result import ClusterDrift, ColumnDrift, Drift, Move, RuleDrift, Shift
+
+_QUANTILES = (0.02, 0.1, 0.25, 0.4, 0.5, 0.6, 0.75, 0.9, 0.98)
+_MOST_CATEGORIES = 12
+_MOST_ROWS = 200_000
+# Two clusters are the same only if they share this much of the smaller one.
+_LEAST_OVERLAP = 1 / 3
+_NO_RULE = -1
+
+
+class ReferenceDistribution(Struct, frozen=True, tag="Spread", omit_defaults=True):
+    """A column's coarse distribution: the share of ``n_rows`` rows that pass each of its :attr:`tests`."""
+
+    column: Column
+    n_rows: int = 0
+    cuts: tuple[Number, ...] = ()
+    categories: tuple[str, ...] = ()
+    shares: tuple[float, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.shares and (len(self.shares) != len(self.tests) or not all(0 <= share <= 1 for share in self.shares)):
+            raise ValueError(f"the shares of {self.column.name!r} do not suit its cuts and categories")
+
+    @property
+    def tests(self) -> list[Condition]:
+        column = self.column
+        tests: list[Condition] = [IsMissing(column)]
+        if column.categories:
+            tests.append(Membership(column, column.categories, negated=True))
+        tests += [Membership(column, (category,)) for category in self.categories]
+        return tests + [Interval(column, high=cut, high_closed=column.kind != "date") for cut in self.cuts]
+
+
+class Baseline(Struct, frozen=True):
+    """What a later check needs to know of the fitted rows. It holds no labels, so renaming clusters leaves it true.
+
+    Attributes
+    ----------
+    tally
+        A rule's position, the position of the first rule that gives some label (-1 if none does), and the number of
+        rows with that label that the rule answered.
+    spreads
+        One for each column that the rules use.
+    """
+
+    tally: tuple[tuple[int, int, int], ...]
+    spreads: tuple[ReferenceDistribution, ...]
+
+
+def baseline(rules: RuleSet, table: Table, labels: Values | Labels, weights: Floats | None = None) -> Baseline:
+    """Summarise the fitted rows. ``weights`` says how many rows each one stands for, if they are a sample."""
+    spreads = [_spread(column, table, weights) for column in rules.inputs]
+    known = labels if isinstance(labels, Labels) else read_labels(labels, len(table))
+    return Baseline(sparse_tally(rules, count_rows(table, rules, [], known)), tuple(spreads))
+
+
+def sparse_tally(rules: RuleSet, counts: Counts) -> tuple[tuple[int, int, int], ...]:
+    first = {rule.outcome: at for at, rule in reversed(list(enumerate(rules)))}
+    tally = Counter[tuple[int, int]]()
+    for at, code in np.argwhere(counts.answered[:, :-1]).tolist():
+        tally[at, first.get(counts.classes[code], _NO_RULE)] += int(counts.answered[at, code])
+    return tuple((*key, n_rows) for key, n_rows in sorted(tally.items()))
+
+
+def _spread(column: Column, table: Table, weights: Floats | None) -> ReferenceDistribution:
+    values = table[column]
+    cuts: tuple[Number, ...] = ()
+    categories: tuple[str, ...] = ()
+    if column.kind == "category":
+        sizes = np.bincount(values[values >= 0].astype(np.intp))
+        commonest = sorted(np.argsort(-sizes, kind="stable")[:_MOST_CATEGORIES])
+        categories = tuple(column.categories[code] for code in commonest)
+    else:
+        cuts = _cuts(column, values[:: 1 + len(values) // _MOST_ROWS])
+    tests = ReferenceDistribution(column, 0, cuts, categories).tests
+    shares = tuple(round(float(np.average(test.holds(table), weights=weights)), 8) for test in tests)
+    return ReferenceDistribution(column, len(table), cuts, categories, shares)
+
+
+def _cuts(column: Column, values: Values) -> tuple[Number, ...]:
+    """Round numbers near the quantiles."""
+    ordered = np.sort(values[~missing_mask(values)])
+    cuts = set()
+    for share in _QUANTILES if len(ordered) else ():
+        low, high = (ordered[int(near * len(ordered))] for near in (share - 0.015, share + 0.015))
+        if low == high:  # A value that many rows share: cut just above it, or else just below.
+            larger, smaller = ordered[ordered > low], ordered[ordered < low]
+            low, high = (low, larger[0]) if len(larger) else (smaller[-1], high) if len(smaller) else (low, high)
+        if low < high:
+            cuts.add(cut_between(column, low, high).comparisons[0][1])
+    return tuple(sorted(cuts))
+
+
+def check(
+    rules: RuleSet, baseline: Baseline, new_table: Any, labels: Any = None, **options: Unpack[FileOptions]
+) -> Drift:
+    """Compare a new table with the fitted one.
+
+    Parameters
+    ----------
+    new_table
+        A table, a lazy frame or a path. It is counted in one pass, in its own engine.
+    labels
+        A fresh clustering of the new table: a column's name, or one label for each row. Its ids may be new.
+    """
+    if not baseline.tally or not all(
+        0 <= at < len(rules) > first >= _NO_RULE and n > 0 for at, first, n in baseline.tally
+    ):
+        raise InputError("The saved counts do not belong to these rules. Run explain again, and save the result.")
+    tests = [[test] for spread in baseline.spreads for test in spread.tests]
+    counts = count_rows(open_rows(new_table, **options), rules, tests, labels)
+    if not counts.n_rows:
+        raise InputError("The table has no rows.")
+    clusters = list(dict.fromkeys(sorted(rule.outcome for rule in rules)))  # type: ignore[type-var]
+    cluster_of = np.array([*(clusters.index(rule.outcome) for rule in rules), len(clusters)])
+    before = np.zeros((len(rules), len(clusters) + 1), np.intp)
+    for at, first, n_rows in baseline.tally:
+        before[at, cluster_of[first]] += n_rows
+    old, new = (_by_cluster(tally, cluster_of[:-1]) for tally in (before, counts.answered))
+    sizes = [
+        ClusterDrift(label, int(now), Shift.of(then, old.sum(), now, counts.n_rows))
+        for label, then, now in zip(clusters, old.sum(axis=1), new.sum(axis=1), strict=True)
+    ]
+    columns = sorted(_columns(baseline.spreads, counts), key=lambda column: -column.share.size)
+    if labels is None:
+        return Drift(int(old.sum()), counts.n_rows, tuple(sizes), tuple(columns))
+    if not counts.classes:
+        raise InputError("Every one of the fresh labels is missing.")
+    matches = _matches(new[:, :-1], clusters, counts.classes)
+    now, own = counts.answered[:, :-1], cluster_of[:-1]
+    right = np.where(matches == own[:, None], now, 0).sum(axis=1)
+    was_right = before[np.arange(len(rules)), own]
+    decay = [
+        RuleDrift(rules[at], int(now[at].sum()), Shift.of(was_right[at], before[at].sum(), right[at], now[at].sum()))
+        for at in range(len(rules))
+    ]
+    return Drift(
+        int(old.sum()),
+        counts.n_rows,
+        tuple(sizes),
+        tuple(columns),
+        Shift.of(was_right.sum(), before.sum(), right.sum(), now.sum()),
+        tuple(decay),
+        {label: clusters[at] if at >= 0 else None for label, at in zip(counts.classes, matches, strict=True)},
+        tuple(sorted(_moves(old, new[:, :-1], clusters, counts.classes, matches), key=lambda move: -move.n_rows)),
+    )
+
+
+def _by_cluster(by_rule: Indices, cluster_of: Indices) -> Indices:
+    tally = np.zeros((cluster_of.max() + 1, by_rule.shape[1]), np.intp)
+    np.add.at(tally, cluster_of, by_rule)
+    return tally
+
+
+def _columns(spreads: Sequence[ReferenceDistribution], counts: Counts) -> Iterator[ColumnDrift]:
+    """The test of each column whose share has changed the most."""
+    passed = iter(counts.passed.sum(axis=1).tolist())
+    for spread in spreads:
+        shifts = [Shift(share, next(passed) / counts.n_rows, spread.n_rows, counts.n_rows) for share in spread.shares]
+        test, shift = max(zip(spread.tests, shifts, strict=True), key=lambda pair: pair[1].size)
+        is_unseen = isinstance(test, Membership) and test.negated
+        words = f"{quoted(spread.column.name)} is a new category" if is_unseen else condition_words(test)
+        yield ColumnDrift(spread.column.name, words, shift)
+
+
+def _matches(overlap: Indices, clusters: Sequence[Any], classes: Sequence[Label]) -> Indices:
+    """For each fresh label, the index of the old cluster that it continues, or -1. Noise continues only noise."""
+    from scipy.optimize import linear_sum_assignment
+
+    old_noise, new_noise = (np.array([is_noise(x) or x == "noise" for x in side]) for side in (clusters, classes))
+    smaller = np.minimum(overlap.sum(axis=1)[:, None], overlap.sum(axis=0))
+    gain = np.where(old_noise[:, None] | new_noise | (overlap < _LEAST_OVERLAP * smaller), 0, overlap)
+    matches = np.where(new_noise & old_noise.any(), old_noise.argmax(), -1)
+    for old, new in zip(*linear_sum_assignment(gain, maximize=True), strict=True):
+        if gain[old, new]:
+            matches[new] = old
+    return matches
+
+
+def _moves(
+    old: Indices, new: Indices, clusters: Sequence[Any], classes: Sequence[Label], matches: Indices
+) -> Iterator[Move]:
+    for at, code in np.argwhere(new).tolist():
+        if (match := matches[code]) != at:
+            share = Shift.of(old[at, match] if match >= 0 else 0, old[at].sum(), new[at, code], new[at].sum())
+            yield Move(clusters[at], clusters[match] if match >= 0 else None, classes[code], int(new[at, code]), share)

@@ -1,0 +1,230 @@
+"""What a check of new data found, and how it prints."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any, Self
+
+import numpy as np
+from msgspec import Struct
+
+from ..data.labels import Label
+from ..models.rule import Rule
+from ..models.wording import conjunction_words, outcome_words, percent, plural
+
+# The least Cohen's h that matters: 50% to 55%, 10% to 13%, or none to 0.25%.
+_LEAST_SIZE = 0.1
+# Many shares are compared at once, so each must be well beyond chance.
+_STANDARD_ERRORS = 4
+_MOST_MOVES = 10
+
+
+class Shift(Struct, frozen=True):
+    """A share ``before`` and ``now``, and the numbers of rows that they are shares of."""
+
+    before: float
+    now: float
+    n_before: int
+    n_now: int
+
+    @classmethod
+    def of(cls, before: int, n_before: int | np.intp, now: int, n_now: int | np.intp) -> Self:
+        return cls(float(before / max(int(n_before), 1)), float(now / max(int(n_now), 1)), int(n_before), int(n_now))
+
+    @property
+    def size(self) -> float:
+        """Cohen's h, on whose scale chance moves small and large shares equally."""
+        return 2 * abs(math.asin(math.sqrt(self.now)) - math.asin(math.sqrt(self.before)))
+
+    @property
+    def is_beyond_chance(self) -> bool:
+        # Anscombe's correction, without which a share of zero among a few rows would look certain.
+        ends = [(self.before, self.n_before), (self.now, self.n_now)]
+        before, now = (2 * math.asin(math.sqrt((share * n + 0.375) / (n + 0.75))) for share, n in ends)
+        error = math.sqrt(sum(1 / (n + 0.5) for _, n in ends))
+        return abs(now - before) > _STANDARD_ERRORS * error
+
+    @property
+    def matters(self) -> bool:
+        return self.size >= _LEAST_SIZE and self.is_beyond_chance
+
+    def to_dict(self) -> dict[str, float | None]:
+        return {"before": self.before if self.n_before else None, "now": self.now if self.n_now else None}
+
+    def cells(self) -> list[str]:
+        return ["-" if share is None else percent(share) for share in self.to_dict().values()]
+
+
+class ClusterDrift(Struct, frozen=True):
+    """The rows that the rules give one cluster."""
+
+    label: Any
+    n_rows: int
+    share: Shift
+
+    @property
+    def drifted(self) -> bool:
+        """A small cluster also counts if it has halved or doubled."""
+        low, high = sorted((self.share.before, self.share.now))
+        return self.share.matters or (high >= 2 * low and self.share.is_beyond_chance)
+
+
+class ColumnDrift(Struct, frozen=True):
+    """A column's largest change: a test in words, and the share of rows that pass it."""
+
+    name: str
+    test: str
+    share: Shift
+
+    @property
+    def drifted(self) -> bool:
+        return self.share.matters
+
+
+class RuleDrift(Struct, frozen=True):
+    """The new rows that a rule answers, and how often it is right."""
+
+    rule: Rule
+    n_rows: int
+    right: Shift
+
+    @property
+    def drifted(self) -> bool:
+        return self.right.matters and self.right.now < self.right.before
+
+
+class Move(Struct, frozen=True):
+    """Rows that the rules put in ``source``, and whose fresh ``label`` continues ``target`` (None: no old cluster).
+
+    ``share`` is their share of ``source``. Before, it is the rules' own error.
+    """
+
+    source: Any
+    target: Any
+    label: Label
+    n_rows: int
+    share: Shift
+
+
+class Drift(Struct, frozen=True):
+    """How a new table differs from the fitted one. The last four attributes need fresh labels.
+
+    Attributes
+    ----------
+    clusters
+        Each cluster's share of the rows, as the rules assign them both before and now.
+    columns
+        Each column that the rules use, the most changed first.
+    fidelity
+        The share of labelled rows that the rules get right. Before, it is that of the fitted rows, not held-out ones.
+    rules
+        The same for each rule.
+    matches
+        Each fresh label, and the old cluster that it continues, or None.
+    moves
+        Where the rules and the fresh labels disagree, the largest group first.
+    """
+
+    n_before: int
+    n_rows: int
+    clusters: tuple[ClusterDrift, ...]
+    columns: tuple[ColumnDrift, ...]
+    fidelity: Shift | None = None
+    rules: tuple[RuleDrift, ...] = ()
+    matches: dict[Label, Any] = {}
+    moves: tuple[Move, ...] = ()
+
+    @property
+    def drifted(self) -> bool:
+        """Whether anything has changed enough to matter, and by more than chance."""
+        return bool(self._findings())
+
+    def _findings(self) -> list[str]:
+        parts: dict[str, Sequence[Any]] = {"cluster size": self.clusters, "column": self.columns, "rule": self.rules}
+        found = [plural(n, noun) for noun, some in parts.items() if (n := sum(part.drifted for part in some))]
+        has_fallen = self.fidelity and self.fidelity.matters and self.fidelity.now < self.fidelity.before
+        return [*found, "fidelity"] if has_fallen else found
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values, ready for JSON."""
+        found: dict[str, Any] = {"rows": self.n_rows, "rows_before": self.n_before, "drifted": self.drifted}
+        found["clusters"] = [
+            {"label": c.label, "rows": c.n_rows, **c.share.to_dict(), "drifted": c.drifted} for c in self.clusters
+        ]
+        found["columns"] = [
+            {"name": c.name, "test": c.test, **c.share.to_dict(), "drifted": c.drifted} for c in self.columns
+        ]
+        if self.fidelity:
+            found["fidelity"] = self.fidelity.to_dict()
+            found["rules"] = [
+                {"rule": repr(r.rule), "rows": r.n_rows, **r.right.to_dict(), "drifted": r.drifted} for r in self.rules
+            ]
+            found["matches"] = [{"label": label, "cluster": cluster} for label, cluster in self.matches.items()]
+            found["moves"] = [
+                {"from": m.source, "to": m.target, "label": m.label, "rows": m.n_rows, **m.share.to_dict()}
+                for m in self.moves
+            ]
+        return found
+
+    def __repr__(self) -> str:
+        verdict = f"Drift in: {', '.join(self._findings())}." if self.drifted else "No drift."
+        clusters = (
+            [_name(c.label), f"{c.n_rows:,}", *c.share.cells(), _mark(c.drifted, c.share, "shrank", "grew")]
+            for c in self.clusters
+        )
+        columns = ([c.test, *c.share.cells(), "drifted" * c.drifted] for c in self.columns)
+        blocks = [
+            f"{plural(self.n_rows, 'row')}, against {self.n_before:,} when the rules were fitted. {verdict}",
+            _table(["Cluster, by the rules", "Rows", "Before", "Now"], clusters),
+            _table(["Largest change in each column", "Before", "Now"], columns),
+        ]
+        return "\n\n".join(filter(None, blocks + self._decay()))
+
+    def _decay(self) -> list[str]:
+        if not self.fidelity:
+            return []
+        before, now = self.fidelity.cells()
+        pairs = [
+            f"{_name(new)} is {'new' if old is None else f'the old {_name(old)}'}" for new, old in self.matches.items()
+        ]
+        rules = (
+            [_rule_words(r.rule, at), f"{r.n_rows:,}", *r.right.cells(), "decayed" * r.drifted]
+            for at, r in enumerate(self.rules)
+        )
+        moves = (
+            [
+                f"{_name(m.source)} -> {f'{_name(m.label)} (new)' if m.target is None else _name(m.target)}",
+                f"{m.n_rows:,}",
+                *m.share.cells(),
+                _mark(m.share.matters, m.share, "fewer", "more"),
+            ]
+            for m in self.moves[:_MOST_MOVES]
+        )
+        hidden = len(self.moves) - _MOST_MOVES
+        return [
+            f"Fresh labels, matched by overlap: {', '.join(pairs)}.\n"
+            f"The rules are right for {now} of the labelled rows, and were for {before} of the fitted ones.",
+            _table(["Rule", "Rows", "Right before", "Now"], rules),
+            _table(["Moved, from the rules' cluster", "Rows", "Share before", "Now"], moves)
+            + (f"\nand {plural(hidden, 'smaller move')}" if hidden > 0 else ""),
+        ]
+
+
+def _name(label: Any) -> str:
+    return outcome_words(label, "cluster")
+
+
+def _rule_words(rule: Rule, position: int) -> str:
+    test = f"if {conjunction_words(rule.conditions)} then " if rule.conditions else ""
+    return f"{'else ' * bool(position)}{test}{_name(rule.outcome)}"
+
+
+def _mark(shown: bool, shift: Shift, down: str, up: str) -> str:
+    return (up if shift.now > shift.before else down) * shown
+
+
+def _table(header: list[str], rows: Iterable[list[str]]) -> str:
+    """Words on the left, figures aligned right, and a remark at the end. Empty without rows."""
+    lines = [[*header, ""], *rows]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    padded = [[line[0].ljust(widths[0]), *map(str.rjust, line[1:-1], widths[1:]), line[-1]] for line in lines]
+    return "\n".join("  ".join(line).rstrip() for line in padded) if len(lines) > 1 else ""

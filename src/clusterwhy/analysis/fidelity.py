@@ -1,0 +1,75 @@
+"""How often rules give rows their own cluster."""
+
+from typing import Literal, Self
+
+import numpy as np
+from msgspec import Struct
+
+from ..data.labels import Labels
+from ..data.table import Table
+from ..models.ruleset import RuleSet
+from ..support.arrays import Indices, cross_counts
+
+_Z = 1.96
+
+Basis = Literal["cross-validation", "held-out rows", "fitted rows"]
+
+
+class Fidelity(Struct, frozen=True):
+    """How often rules give a row its own cluster.
+
+    Attributes
+    ----------
+    share, low, high
+        The estimate, and its 95% Wilson interval.
+    baseline
+        The share that always guessing the largest cluster gets right.
+    basis
+        ``"fitted rows"`` means that no rows were held out.
+    confusion
+        The scored rows, counted by their cluster and then by the cluster that the rules gave them.
+    """
+
+    share: float
+    low: float
+    high: float
+    baseline: float
+    basis: Basis
+    confusion: tuple[tuple[int, ...], ...]
+
+    @classmethod
+    def of(cls, confusion: Indices, basis: Basis) -> Self:
+        n_rows = int(confusion.sum())
+        share = int(np.trace(confusion)) / n_rows
+        centre, spread = (
+            share + _Z**2 / (2 * n_rows),
+            _Z * np.sqrt((share * (1 - share) + _Z**2 / (4 * n_rows)) / n_rows),
+        )
+        low, high = (float((centre + sign * spread) / (1 + _Z**2 / n_rows)) for sign in (-1, 1))
+        baseline = int(confusion.sum(axis=1).max()) / n_rows
+        return cls(
+            share, max(low, 0.0), 1.0 if share == 1 else high, baseline, basis, tuple(map(tuple, confusion.tolist()))
+        )
+
+    @property
+    def n_rows(self) -> int:
+        return sum(map(sum, self.confusion))
+
+    @property
+    def beats_guessing(self) -> bool:
+        return self.low > self.baseline
+
+
+class CurvePoint(Struct, frozen=True):
+    """A point on the curve of sizes: rules counted on all rows, and the held-out fidelity at their size."""
+
+    rules: RuleSet
+    fidelity: float
+
+
+def confusion(rules: RuleSet, table: Table, labels: Labels) -> Indices:
+    """The rows counted by their own label, and then by the rules' answer."""
+    width = len(labels.classes)
+    codes: dict[object, int] = {label: code for code, label in enumerate(labels.classes)}
+    answers = np.array([codes[rule.outcome] for rule in rules])[rules.fired(table)]
+    return cross_counts(labels.codes, answers, width, width)

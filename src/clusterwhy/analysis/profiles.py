@@ -1,0 +1,176 @@
+"""Each cluster's typical values against the other rows', and its figures for columns that took no part."""
+
+import numpy as np
+from msgspec import Struct
+
+from ..data.column import DAY, Column
+from ..data.labels import Labels
+from ..data.sampling import rows_by_class, stratified_sample
+from ..data.table import Table, missing_mask
+from ..models.wording import number_words, percent, printable, value_words
+from ..support.arrays import Floats, Indices, Values
+from ..support.threads import in_threads
+from .names import YES
+
+# Typical values of fewer rows than this would give single rows away.
+FEWEST_ROWS = 5
+
+_SAMPLE = 20_000
+_MOST_CELLS = 4_000_000
+_MOST_TRAITS = 30
+
+
+class Effect(Struct, frozen=True):
+    """How one column sets a cluster apart.
+
+    Attributes
+    ----------
+    effect
+        From -1 to 1. For numbers and dates it is Cliff's delta: how much more often a member is above another row
+        than below it. For a ``category`` or for gaps (``"missing"``), it is the difference in share.
+    typical, others
+        The median, or the category's share, within the cluster and outside it, in words.
+    """
+
+    name: str
+    effect: float
+    typical: str
+    others: str
+    category: str | None = None
+
+    def __repr__(self) -> str:
+        what = printable(self.name) + (f" is {self.category}" if self.category else "")
+        return f"{what}: {self.typical}, against {self.others} (effect {self.effect:+.2f})"
+
+
+class ProfileStatistic(Struct, frozen=True):
+    """One cluster's summary of a ``profile`` column.
+
+    Attributes
+    ----------
+    mean, share_of_total
+        The mean of a number, or how often a flag is set, and the cluster's part of the column's sum. None where the
+        column has no such figure.
+    words
+        Those figures in words, or else the commonest category or the median date.
+    """
+
+    name: str
+    words: str
+    mean: float | None = None
+    share_of_total: float | None = None
+
+
+def traits(table: Table, labels: Labels) -> tuple[tuple[Effect, ...], ...]:
+    """For each label, the columns that set it apart most, strongest first. Large tables are sampled."""
+    size = min(_SAMPLE, _MOST_CELLS // len(table.columns))
+    rows, weights = stratified_sample(labels.codes, size, np.random.default_rng(0))
+    table, codes, n_classes = table.take(rows), labels.codes[rows], len(labels.classes)
+    views = in_threads(
+        lambda column: _View(column, table[column].astype(float), codes, weights, n_classes), table.columns
+    )
+    strongest = np.argsort(-np.abs([view.effects for view in views]), axis=0, kind="stable")[:_MOST_TRAITS]
+    return tuple(
+        tuple(views[at].trait(code) for at in strongest[:, code]) if count >= FEWEST_ROWS else ()
+        for code, count in enumerate(labels.counts)
+    )
+
+
+class _View:
+    """One column's effect in every class. The words are made only for the traits that are kept."""
+
+    def __init__(self, column: Column, values: Floats, codes: Indices, weights: Floats, n_classes: int) -> None:
+        self.column = column
+        is_missing, is_category = missing_mask(values), column.kind == "category"
+        # Shares of each category, or of nothing but gaps, which come last.
+        n_levels = len(column.categories) + 1
+        levels = np.where(is_missing, n_levels - 1, values if is_category else n_levels).astype(np.intp)
+        mass = np.bincount(codes * (n_levels + 1) + levels, weights, n_classes * (n_levels + 1)).reshape(n_classes, -1)
+        self.inside, self.outside = (_shares(part)[:, :n_levels] for part in (mass, mass.sum(axis=0) - mass))
+        excess = self.inside - self.outside
+        self.level = np.argmax(np.abs(excess) + 1e-9 * np.sign(excess), axis=1)
+        self.effects = excess[np.arange(n_classes), self.level]
+        self.by_median = np.zeros(n_classes, bool)
+        if not is_category:
+            order = np.argsort(values)[: np.count_nonzero(~is_missing)]
+            self.values, self.codes, self.weights = values[order], codes[order], weights[order]
+            delta = _cliffs_delta(self.values, self.codes, self.weights, n_classes)
+            known = np.bincount(self.codes, minlength=n_classes)
+            self.by_median = (np.abs(delta) >= np.abs(self.effects)) & (
+                np.minimum(known, len(order) - known) >= FEWEST_ROWS
+            )
+            self.effects = np.where(self.by_median, delta, self.effects)
+
+    def trait(self, code: int) -> Effect:
+        name, effect = self.column.name, round(float(self.effects[code]), 3)
+        if self.by_median[code]:
+            inside = self.codes == code
+            typical, others = (_median(self.values, self.weights * side) for side in (inside, ~inside))
+            return Effect(name, effect, rough_words(self.column, typical), rough_words(self.column, others))
+        level = self.level[code]
+        category = value_words(self.column, level if level < len(self.column.categories) else np.nan)
+        return Effect(name, effect, percent(self.inside[code, level]), percent(self.outside[code, level]), category)
+
+
+def _shares(mass: Values) -> Floats:
+    return np.clip(mass / np.maximum(mass.sum(axis=1, keepdims=True), 1e-12), 0, 1).round(9)
+
+
+def _cliffs_delta(ordered: Floats, codes: Indices, weights: Floats, n_classes: int) -> Floats:
+    """Pairs within a class cancel, so its delta follows from how much weight lies below and above each member."""
+    ties = np.cumsum(ordered != np.r_[ordered[:1], ordered[:-1]])
+    tied = np.bincount(ties, weights)
+    below_less_above = (2 * np.cumsum(tied) - tied - tied.sum())[ties]
+    mass = np.bincount(codes, weights, n_classes)
+    pairs = mass * (tied.sum() - mass)
+    return np.bincount(codes, weights * below_less_above, n_classes) / np.where(pairs > 0.5, pairs, np.inf)
+
+
+def _median(ordered: Floats, weights: Floats) -> float:
+    running = np.cumsum(weights)
+    return float(ordered[np.searchsorted(running, running[-1] / 2)])
+
+
+def rough_words(column: Column, value: float) -> str:
+    """A typical value: a date to the day, and a number to three digits, or whole if it has more."""
+    if column.kind == "date":
+        return value_words(column, value // DAY * DAY).removesuffix(" UTC")
+    return number_words(round(value) if 100 <= abs(value) < 1e15 else float(f"{value:.3g}"))
+
+
+def figures(profile: Table, labels: Labels) -> tuple[tuple[ProfileStatistic, ...], ...]:
+    """For each label, its figure for each column of ``profile``."""
+    if not profile.columns:
+        return ((),) * len(labels.classes)
+    groups = rows_by_class(labels.codes, len(labels.classes))
+    columns = [(column, *_amounts(column, profile[column].astype(float))) for column in profile.columns]
+    return tuple(tuple(_figure(c, values[rows], flag, total) for c, values, flag, total in columns) for rows in groups)
+
+
+def _amounts(column: Column, values: Floats) -> tuple[Floats, bool, float]:
+    """The values, with yes and no as 1 and 0, whether they are a flag, and their total."""
+    yes = [at for at, category in enumerate(column.categories) if category.casefold() in YES]
+    if yes and len(column.categories) <= 2:
+        values = np.where(missing_mask(values), np.nan, values == yes[0])
+    elif column.kind != "number":
+        return values, False, 0.0
+    known = values[np.isfinite(values)]
+    return values, bool(np.isin(known, (0, 1)).all()), float(known.sum())
+
+
+def _figure(column: Column, values: Floats, is_flag: bool, total: float) -> ProfileStatistic:
+    known = values[np.isfinite(values)]
+    if not len(known):
+        return ProfileStatistic(column.name, "missing")
+    if is_flag or column.kind == "number":
+        mean, share = float(known.mean()), float(known.sum()) / total if total > 0 else None
+        words = percent(mean) if is_flag else f"mean {rough_words(column, mean)}"
+        return ProfileStatistic(
+            column.name, words + ("" if share is None else f" ({percent(share)} of total)"), mean, share
+        )
+    if column.kind == "date":
+        return ProfileStatistic(column.name, f"median {rough_words(column, float(np.median(known)))}")
+    counts = np.bincount(known.astype(np.intp))
+    return ProfileStatistic(
+        column.name, f"{percent(counts.max() / len(known))} {value_words(column, int(counts.argmax()))}"
+    )

@@ -1,0 +1,32 @@
+"""The evidence that rows fall into groups."""
+
+from msgspec import Struct
+
+UNSTABLE = 0.6  # Adjusted Rand.
+
+
+class Structure(Struct, frozen=True):
+    """The evidence for a number of clusters, from a sample of rows.
+
+    Attributes
+    ----------
+    k, elbow
+        The number that was used, and the elbow of k = 1 to 9, which is None if the user gave the number.
+    inertias
+        The k-means cost for k = 1, 2 and so on, as a share of the first. Empty if the user gave the number.
+    silhouette, by_chance
+        The mean silhouette of the clusters, and of as many cut from a cloud of the same shape that has no groups.
+    stability
+        The mean adjusted Rand index between the clusters and those found on random halves of the rows.
+    """
+
+    k: int
+    elbow: int | None
+    inertias: tuple[float, ...]
+    silhouette: float
+    by_chance: float
+    stability: float
+
+    @property
+    def is_weak(self) -> bool:
+        return self.silhouette < 1.15 * self.by_chance or self.stability < UNSTABLE

@@ -1,0 +1,190 @@
+"""The facts of an explanation, as plain immutable data. They hold no row of the table, and are what is saved."""
+
+from collections.abc import Mapping
+from itertools import chain
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ..data.column import Kind
+from ..data.labels import Label, is_noise
+from ..models.rule import Rule
+from ..models.ruleset import RuleSet
+from ..models.wording import answer_words, outcome_words
+from ..support.errors import InputError, unknown
+from .audit import Audit
+from .fidelity import Fidelity
+from .profiles import ProfileStatistic
+from .structure import Structure
+
+POOR_FIT = 0.75  # F1.
+N_RESAMPLES = 8
+
+
+class SurrogateColumn(Struct, frozen=True):
+    """``other`` would do as well as the column ``name`` in a description, as it does in ``rule``."""
+
+    name: str
+    other: str
+    rule: Rule
+
+
+class Cluster(Struct, frozen=True, omit_defaults=True):
+    """One cluster, or the noise.
+
+    Attributes
+    ----------
+    label, given
+        The label that rules answer, and the one that it had before any renaming.
+    name
+        Made from the description, until the user gives one.
+    description
+        Counted on all rows. Noise has none.
+    better
+        Where the description fits badly: one longer rule, or two alternatives.
+    figures
+        Its summary of each ``profile`` column.
+    """
+
+    label: Label
+    given: Label
+    size: int
+    name: str
+    description: Rule | None = None
+    better: tuple[Rule, ...] = ()
+    stand_ins: tuple[SurrogateColumn, ...] = ()
+    figures: tuple[ProfileStatistic, ...] = ()
+
+    @property
+    def is_noise(self) -> bool:
+        return is_noise(self.given)
+
+    @property
+    def title(self) -> str:
+        """The label as it prints."""
+        return outcome_words(self.label, "cluster")
+
+    @property
+    def has_own_name(self) -> bool:
+        return self.name not in (self.label, self.title)
+
+    @property
+    def heading(self) -> str:
+        return f"{self.title}  {self.name}" if self.has_own_name else self.title
+
+    @property
+    def called(self) -> str:
+        """The label within a sentence."""
+        return answer_words(self.label, "cluster")
+
+    def relabelled(self, label: Label, name: str) -> "Cluster":
+        return replace(
+            self,
+            label=label,
+            name=name,
+            description=self.description and replace(self.description, outcome=label),
+            better=tuple(replace(rule, outcome=label) for rule in self.better),
+            stand_ins=tuple(replace(swap, rule=replace(swap.rule, outcome=label)) for swap in self.stand_ins),
+        )
+
+
+class Summary(Struct, frozen=True, omit_defaults=True):
+    """Everything that the terminal shows.
+
+    Attributes
+    ----------
+    n_rows, n_columns
+        Of the whole input.
+    columns, left_out
+        The kind of each column that was used, and why each other one was not.
+    origin, label_column
+        Where the clusters came from, as words that follow "3 clusters", and their column if they had one.
+    clusters
+        In the order that every table and plot follows. Noise is last.
+    structure
+        The evidence for the number of clusters, if k-means found them.
+    boxes, ties
+        BEEF's boxes, each counted on its own, and any other sets of boxes that are as good.
+    is_sampled
+        Only a sample of a large table was clustered, and the sizes and counts are that sample's.
+    """
+
+    n_rows: int
+    n_columns: int
+    columns: dict[str, Kind]
+    left_out: dict[str, str]
+    origin: str
+    clusters: tuple[Cluster, ...]
+    rules: RuleSet
+    fidelity: Fidelity
+    label_column: str | None = None
+    notes: tuple[str, ...] = ()
+    structure: Structure | None = None
+    audit: Audit | None = None
+    boxes: tuple[Rule, ...] = ()
+    is_sampled: bool = False
+    ties: tuple[tuple[Rule, ...], ...] = ()
+
+    def __post_init__(self) -> None:
+        labels = [cluster.label for cluster in self.clusters]
+        if not self.n_labelled > 0 or any(r.outcome not in labels for r in chain(self.rules, self.boxes, *self.ties)):
+            raise ValueError("the rules answer with clusters that are not described")
+        if {len(self.fidelity.confusion), *map(len, self.fidelity.confusion)} != {len(labels)}:
+            raise ValueError("the confusion counts do not suit the clusters")
+
+    @property
+    def n_labelled(self) -> int:
+        return sum(cluster.size for cluster in self.clusters)
+
+    @property
+    def counted_on(self) -> str:
+        return "the sampled rows" if self.is_sampled else "all rows"
+
+    @property
+    def evidence(self) -> tuple[Rule, ...]:
+        """The rules that were each counted on their own: BEEF's boxes, or else the descriptions."""
+        return self.boxes or tuple(cluster.description for cluster in self.clusters if cluster.description)
+
+    def find(self, label: Any) -> Cluster:
+        """The cluster that has this label, or had it, or that prints as it."""
+        for spelling in (lambda c: (c.label,), lambda c: (c.given,), lambda c: (c.title, str(c.given), c.name)):
+            for cluster in self.clusters:
+                if label in spelling(cluster) or str(label) in spelling(cluster):
+                    return cluster
+        raise unknown("cluster", label, [cluster.label for cluster in self.clusters])
+
+    def renamed(self, names: Mapping[Any, str]) -> "Summary":
+        """The same facts with these names for labels. The other labels become text, as they print."""
+        new = {self.find(label).label: name for label, name in names.items()}
+        if not all(isinstance(name, str) and name.strip() for name in new.values()):
+            raise InputError("Each new name must be text, and not empty.")
+        labels = {c.label: new.get(c.label, c.label if isinstance(c.label, str) else c.title) for c in self.clusters}
+        if len(set(labels.values())) < len(labels):
+            raise InputError("Two clusters would have the same name. Give each its own.")
+        clusters = tuple(c.relabelled(labels[c.label], new.get(c.label, c.name)) for c in self.clusters)
+        by_words = {cluster.title: new_one.title for cluster, new_one in zip(self.clusters, clusters, strict=True)}
+        audit = self.audit and replace(self.audit, outcomes=tuple(by_words[words] for words in self.audit.outcomes))
+        boxes, *ties = (
+            tuple(replace(box, outcome=labels[self.find(box.outcome).label]) for box in solution)
+            for solution in (self.boxes, *self.ties)
+        )
+        rules = _relabelled(self.rules, labels)
+        return replace(self, clusters=clusters, rules=rules, audit=audit, boxes=boxes, ties=tuple(ties))
+
+    def as_named(self, rules: RuleSet) -> RuleSet:
+        """Rules that answer with the given labels, changed to answer with the present ones."""
+        if all(cluster.label == cluster.given for cluster in self.clusters):
+            return rules
+        return _relabelled(rules, {cluster.given: str(cluster.label) for cluster in self.clusters})
+
+
+def joint(alternatives: tuple[Rule, ...]) -> Rule:
+    """A rule that holds the size and the counts of some alternatives together. It is not for applying."""
+    conditions = tuple(condition for rule in alternatives for condition in rule.conditions)
+    n_rows, n_right = sum(rule.n_rows for rule in alternatives), sum(rule.n_right for rule in alternatives)
+    return Rule(conditions, alternatives[0].outcome, n_rows, n_right, alternatives[0].n_outcome)
+
+
+def _relabelled(rules: RuleSet, labels: Mapping[Any, str]) -> RuleSet:
+    return rules.rename({rule.outcome: labels[rule.outcome] for rule in rules})

@@ -1,0 +1,1 @@
+"""Columns, tables and labels: deciding what each column is, reading its cells, encoding and sampling."""

@@ -1,0 +1,162 @@
+"""Cluster labels and class labels."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ..support.arrays import Indices, Values
+from ..support.errors import InputError
+from .categories import group_spellings
+from .loading import position_of, resolve_name
+from .source import Source, as_cells
+from .text import MISSING_WORDS
+
+Label = bool | int | float | str
+
+MAX_CLUSTERS = 1000
+
+
+@dataclass(frozen=True)
+class Labels:
+    """The distinct labels in order, and each row's index among them, which is -1 where a row has no label."""
+
+    classes: tuple[Label, ...]
+    codes: Indices
+
+    @property
+    def counts(self) -> Indices:
+        return np.bincount(self.codes, minlength=len(self.classes))
+
+    def take(self, rows: Any) -> "Labels":
+        return Labels(self.classes, self.codes[rows])
+
+    def to_array(self) -> Values:
+        return label_array(self.classes)[self.codes]
+
+
+def label_array(labels: Any) -> Values:
+    """Labels as an array: of objects for text, which NumPy's own strings would pad and cut."""
+    return np.array(labels, dtype=object if any(isinstance(label, str) for label in labels) else None)
+
+
+def is_noise(label: object) -> bool:
+    return isinstance(label, int | float) and label < 0 and float(label).is_integer()
+
+
+def label_column(source: Source, name: str) -> Labels:
+    """The labels in a column, gaps allowed. In a text file they are numbers if every one of them is.
+
+    Words in a text file that differ only in case or spacing are one label, in its commonest spelling.
+    """
+    cells = source.cells(position_of(source, name))
+    if source.from_text:
+        text = pl.Series(cells).str.strip_chars()
+        present = pl.select(pl.when(~text.str.to_lowercase().is_in(MISSING_WORDS)).then(text)).to_series()
+        numbers = (present.cast(dtype, strict=False) for dtype in (pl.Int64, pl.Float64))
+        words = text.replace("", None)  # Among words, NA may be a label.
+        is_code = present.str.contains(r"^0\d").any()
+        cells = next((some for some in numbers if some.null_count() == present.null_count() and not is_code), words)
+        if cells is words and words.n_unique() <= 2 * MAX_CLUSTERS:
+            cells = words.replace(dict(group_spellings(dict(words.drop_nulls().value_counts(name="\0").rows()))[1]))
+    return read_labels(cells, source.n_rows, allow_missing=True)
+
+
+def read_labels(labels: Any, n_rows: int, *, allow_missing: bool = False) -> Labels:
+    """Check and encode one label for each row, from a series of any library, an array or a list."""
+    if labels is None:
+        raise InputError("Labels are needed: this method requires y to be passed, but the target y is None.")
+    shape = labels.shape if hasattr(labels, "shape") else np.asarray(labels, dtype=object).shape
+    if len(shape) == 2 and shape[1] == 1:
+        labels = np.asarray(labels)[:, 0]
+    elif len(shape) != 1:
+        raise InputError(f"Labels must be one column, but they have the shape {shape}.")
+    series = pl.Series(as_cells(labels))
+    if series.len() != n_rows:
+        raise InputError(
+            f"Got {series.len():,} labels for {n_rows:,} rows, but each row needs exactly one. "
+            "If you dropped rows before clustering, drop the same rows from the table."
+        )
+    if series.dtype.is_float():
+        series = series.fill_nan(None)
+        if series.is_infinite().any():
+            raise InputError("Labels must not be infinity.")
+    elif not series.dtype.is_integer() and series.dtype != pl.Boolean:
+        series = series.cast(pl.String)
+    if series.null_count() and not allow_missing:
+        raise InputError(f"{series.null_count():,} of the labels are missing (NaN). Drop those rows, or label them.")
+    classes = series.drop_nulls().unique().sort()
+    if classes.len() > MAX_CLUSTERS:
+        raise InputError(
+            f"The labels have {classes.len():,} different values, and the limit is {MAX_CLUSTERS:,}. "
+            "Are they continuous measurements or identifiers?"
+        )
+    codes = series.replace_strict(classes, range(classes.len()), default=-1, return_dtype=pl.Int64)
+    return Labels(tuple(classes), codes.fill_null(-1).to_numpy().astype(np.intp))
+
+
+@dataclass(frozen=True)
+class GivenLabels:
+    """Labels in the order in which they are shown, where they came from in words, and their column if they have one."""
+
+    labels: Labels
+    origin: str
+    column: str | None = None
+
+
+def read_given_labels(labels: Any, source: Source, data: Any) -> GivenLabels:
+    """Read labels for the rows of ``source``. A model is asked about ``data``, the table as the user holds it."""
+    if not source.n_rows:
+        raise InputError("The table has no rows.")
+    if isinstance(labels, str):
+        name = resolve_name(source, labels)
+        return GivenLabels(_in_order(label_column(source, name)), f"from {name!r}", name)
+    origin = "as given"
+    if is_model(labels):
+        labels, origin = _from_model(labels, data, source.n_rows), f"from {type(_last_step(labels)).__name__}"
+    return GivenLabels(_in_order(read_labels(labels, source.n_rows, allow_missing=True)), origin)
+
+
+def is_model(labels: Any) -> bool:
+    return any(hasattr(type(labels), method) for method in ("fit", "predict"))
+
+
+def _last_step(model: Any) -> Any:
+    return model.steps[-1][1] if hasattr(model, "steps") else model
+
+
+def _from_model(model: Any, data: Any, n_rows: int) -> Any:
+    """A clusterer's own labels come first: it may have been fitted on a scaled copy, which a pipeline knows of."""
+    own, name = getattr(_last_step(model), "labels_", None), type(_last_step(model)).__name__
+    can_predict, is_pipeline = hasattr(model, "predict"), hasattr(model, "steps")
+    if own is not None and (not can_predict or (len(own) == n_rows and not is_pipeline)):
+        return own
+    if not can_predict:
+        raise InputError(f"This {name} has no labels. Fit it first, or pass it as method.")
+    try:
+        names = getattr(model, "feature_names_in_", None)
+        return model.predict(data if names is None or not hasattr(data, "columns") else data[list(names)])
+    except Exception as error:  # The model is the user's own, and may raise anything.
+        if own is not None and len(own) == n_rows:
+            return own
+        reason = str(error).strip().splitlines()[0]
+        raise InputError(f"This {name} cannot label the table: {reason} Pass its labels as an array.") from error
+
+
+def _in_order(labels: Labels) -> Labels:
+    """Whole floats become integers. Digits in text sort by value, so that c2 comes before c10. Noise is last."""
+    if not labels.classes:
+        raise InputError("All the labels are missing.")
+    classes = labels.classes
+    if all(isinstance(label, float) and label.is_integer() and abs(label) < 2**53 for label in classes):
+        classes = tuple(map(int, classes))
+
+    def key(label: Label) -> Any:
+        if not isinstance(label, str):
+            return is_noise(label), label
+        return [int(part) if at % 2 else part.casefold() for at, part in enumerate(re.split(r"(\d{1,18})", label))]
+
+    order = sorted(range(len(classes)), key=lambda code: key(classes[code]))
+    return Labels(tuple(classes[code] for code in order), np.append(np.argsort(order), -1)[labels.codes])

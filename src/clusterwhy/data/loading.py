@@ -1,0 +1,162 @@
+"""From any input to a :class:`Table`: once to fit rules, and again to apply them."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
+
+from ..support.errors import InputError, check_choice, listed, unknown
+from .categories import folded
+from .column import KINDS, Column, Kind
+from .limits import check_shape
+from .reading import ColumnReader, MissingCodes
+from .screening import IDENTIFIER, reason_to_leave_out
+from .source import Source, as_source, made_up_names
+from .table import Table
+
+Missing = MissingCodes | Mapping[Any, MissingCodes | str | float] | str | float
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """A table, the reason for each column that is not in it, and what the user should know of its reading."""
+
+    table: Table
+    left_out: dict[str, str]
+    notes: tuple[str, ...]
+
+
+def load_table(
+    data: Any,
+    *,
+    exclude: Collection[str] = (),
+    kinds: Mapping[str, Kind] | None = None,
+    missing: Missing = (),
+    screen: bool = True,
+) -> Loaded:
+    """Decide each column's kind and read it.
+
+    Parameters
+    ----------
+    exclude
+        Columns that are not read at all.
+    kinds
+        Kinds that the user insists on. Such a column is never taken for an identifier or free text.
+    missing
+        Codes that mean a gap, in every column or by column.
+    screen
+        Whether to leave out identifiers, free text, and constant and empty columns.
+    """
+    if isinstance(data, Table):
+        return Loaded(data, {}, ())
+    source = as_source(data)
+    source = replace(source, cells=lru_cache(maxsize=1)(source.cells))
+    _check_size(source)
+    excluded = {resolve_name(source, name) for name in exclude}
+    forced = {resolve_name(source, name): kind for name, kind in (kinds or {}).items()}
+    for kind in forced.values():
+        check_choice("kind", kind, KINDS)
+    codes = _codes_by_column(source, missing)
+    encoder = ColumnReader(source)
+    kept, counters, left_out = [], [], {}
+    for position, name in enumerate(source.names):
+        if name in excluded:
+            continue
+        if screen and name not in forced and encoder.is_too_varied(position):
+            left_out[name] = "an identifier or free text"
+            continue
+        found = encoder.fit(position, forced.get(name), codes.get(name, ()))
+        reason = "not numbers, categories or dates"
+        if found and screen:
+            reason = reason_to_leave_out(*found, source.named) or ""
+        if found and (not screen or not reason or (name in forced and reason not in ("empty", "constant"))):
+            kept.append(found)
+            continue
+        left_out[name] = reason
+        if found and reason == IDENTIFIER and found[0].kind == "number":
+            counters.append(found)
+    if not kept and len(counters) == len(left_out) == 1:  # A table of one column is about that column.
+        kept, left_out = counters, {}
+    table = Table((column for column, _ in kept), (values for _, values in kept), source.n_rows)
+    return Loaded(table, left_out, (*source.notes, *encoder.notes))
+
+
+def read_columns(data: Any, columns: Sequence[Column]) -> Table:
+    """Find ``columns`` in new data, by name or else by position, and read them as they were read in fitting."""
+    if isinstance(data, Table):
+        return data
+    source = as_source(data)
+    encoder = ColumnReader(source)
+    values = [encoder.read(at, column) for at, column in zip(find_columns(source, columns), columns, strict=True)]
+    return Table(columns, values, source.n_rows)
+
+
+def find_columns(source: Source, columns: Sequence[Column]) -> list[int]:
+    """Each column's position in the source."""
+    if not columns:
+        return []
+    width = columns[0].width
+    if not source.named:
+        if len(source.names) != width:
+            raise InputError(f"Got {len(source.names)} columns without names, but the rules were fitted on {width}.")
+        return [column.position for column in columns]
+    places = {name: position for position, name in enumerate(source.names)}
+    names = [column.name if column.name in places else _match(source, column.name) for column in columns]
+    if None not in names:
+        return [places[str(name)] for name in names]
+    made_up = made_up_names(width)
+    if len(source.names) == width and not any(names) and all(made_up[c.position] == c.name for c in columns):
+        return [column.position for column in columns]
+    absent = [column.name for column, name in zip(columns, names, strict=True) if name is None]
+    raise InputError(f"The table lacks columns that the rules use: {listed(absent)}. It has {listed(source.names)}.")
+
+
+def resolve_name(source: Source, name: object) -> str:
+    """The source's spelling of a column's name."""
+    found = str(name) if str(name) in source.names else _match(source, str(name))
+    if found is None:
+        raise unknown("column", name, source.names)
+    return found
+
+
+def position_of(source: Source, name: object) -> int:
+    return source.names.index(resolve_name(source, name))
+
+
+def has_column(source: Source, name: str) -> bool:
+    return name in source.names or _match(source, name) is not None
+
+
+def as_names(names: str | Iterable[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)
+
+
+def _match(source: Source, name: str) -> str | None:
+    """The one name that differs from ``name`` only in case, spaces, hyphens and underscores."""
+
+    def key(text: str) -> str:
+        return re.sub(r"[\s_-]+", "_", folded(text))
+
+    matches = [other for other in source.names if key(other) == key(name)]
+    return matches[0] if len(matches) == 1 else None
+
+
+def _codes_by_column(source: Source, missing: Missing) -> dict[str, MissingCodes]:
+    def as_codes(codes: MissingCodes | str | float) -> MissingCodes:
+        return tuple(codes) if isinstance(codes, Iterable) and not isinstance(codes, str) else (codes,)
+
+    if isinstance(missing, Mapping):
+        own = {resolve_name(source, name): as_codes(codes) for name, codes in missing.items() if name is not None}
+        everywhere = as_codes(missing.get(None, ()))
+        return {name: (*everywhere, *own.get(name, ())) for name in source.names}
+    return dict.fromkeys(source.names, as_codes(missing))
+
+
+def _check_size(source: Source) -> None:
+    shape = (source.n_rows, len(source.names))
+    if not source.n_rows:
+        raise InputError("The table has no rows.")
+    if not source.names:
+        raise InputError(f"The table has no columns: 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
+    check_shape(*shape)

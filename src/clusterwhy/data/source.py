@@ -1,0 +1,184 @@
+"""One view of any input: named columns, each a numeric NumPy array or a polars series."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import polars as pl
+from narwhals import dependencies
+
+from ..support.arrays import Values
+from ..support.errors import InputError
+from .column import DateOrder, DecimalMark
+
+Cells = Values | pl.Series
+
+
+@dataclass(frozen=True)
+class Source:
+    """An input before its columns are typed.
+
+    Attributes
+    ----------
+    names
+        Distinct even when case is ignored, as databases need.
+    cells
+        Fetches the column at a position.
+    named
+        False if the names were made up, as for an array.
+    from_text
+        The cells come from a text file or a sheet, where everything is text and a word such as NA is a gap.
+    separator
+        What parted the cells of a text file.
+    decimal, date_order
+        The user's word on how text is written.
+    notes
+        What the reader decided that the user should know.
+    """
+
+    names: Sequence[str]
+    cells: Callable[[int], Cells]
+    n_rows: int
+    named: bool = True
+    from_text: bool = False
+    separator: str | None = None
+    decimal: DecimalMark | None = None
+    date_order: DateOrder | None = None
+    notes: tuple[str, ...] = ()
+
+
+def as_source(data: Any) -> Source:
+    """Wrap a data frame, an array, nested lists, or a mapping of names to one row's values or to columns."""
+    if isinstance(data, Source):
+        return data
+    if isinstance(data, np.ndarray):
+        return _from_array(data)
+    if isinstance(data, pl.DataFrame):
+        return _named(data.columns, data.to_series, data.height)
+    if dependencies.is_pandas_dataframe(data):
+        return _named(data.columns, lambda at: _from_pandas(data.iloc[:, at]), len(data))
+    if dependencies.is_pyarrow_table(data):
+        return _named(data.column_names, lambda at: pl.Series(data.column(at)), data.num_rows)
+    if hasattr(data, "toarray"):
+        raise InputError("Got a sparse matrix, but rules need a dense table. Pass X.toarray().")
+    if dependencies.is_pandas_series(data) or isinstance(data, Mapping):
+        return _from_mapping(dict(data))
+    frame = nw.from_native(data, pass_through=True)
+    if isinstance(frame, nw.DataFrame | nw.LazyFrame):
+        return as_source((frame.collect() if isinstance(frame, nw.LazyFrame) else frame).to_polars())
+    array = np.asarray(data)
+    return _from_array(np.asarray(data, dtype=object) if array.dtype.kind == "U" else array)
+
+
+def as_cells(values: Any) -> Cells:
+    """One column, from a series of any library, an array or a list."""
+    if dependencies.is_pandas_series(values):
+        return _from_pandas(values)
+    if isinstance(values, pl.Series) or dependencies.is_pyarrow_chunked_array(values):
+        return pl.Series(values)
+    if isinstance(values, list | tuple):
+        return _from_objects(values)
+    array = np.asarray(values)
+    if array.dtype.kind in "fiu":
+        return array
+    if array.dtype.kind == "c":
+        raise InputError("Complex data not supported: split it into two columns of real numbers.")
+    if array.dtype.kind in "Mm":
+        return pl.Series(array.astype(f"{array.dtype.kind}8[us]"))
+    return pl.Series(array) if array.dtype.kind in "bU" else _from_objects(array.tolist())
+
+
+def distinct_names(names: Sequence[object]) -> tuple[list[str], tuple[str, ...]]:
+    """Number repeated names as DuckDB does (a, a_1, a_2), with a note for each."""
+    result: list[str] = []
+    taken, notes = set[str](), []
+    for name in map(str, names):
+        unique, repeats = name, 0
+        while unique.lower() in taken:
+            repeats += 1
+            unique = f"{name}_{repeats}"
+        if repeats:
+            notes.append(f"Column {len(result) + 1} repeats the name {name!r}, so it is called {unique!r}.")
+        taken.add(unique.lower())
+        result.append(unique)
+    return result, tuple(notes)
+
+
+def made_up_names(width: int) -> list[str]:
+    return [f"x{position}" for position in range(width)]
+
+
+def _named(names: Any, cells: Callable[[int], Cells], n_rows: int) -> Source:
+    distinct, notes = distinct_names(list(names))
+    return Source(distinct, cells, n_rows, notes=notes)
+
+
+def _from_array(array: Values) -> Source:
+    if array.dtype.names:
+        return _from_mapping({name: array[name] for name in array.dtype.names})
+    if array.ndim != 2:
+        raise InputError(
+            f"Expected a table of rows and columns, but got {array.ndim}-dimensional input. "
+            "Reshape your data: reshape(-1, 1) makes one column, and reshape(1, -1) one row."
+        )
+    if np.ma.isMaskedArray(array):
+        array = np.ma.filled(array.astype(float), np.nan)
+    plain = np.asarray(array)
+    return Source(made_up_names(plain.shape[1]), lambda at: as_cells(plain[:, at]), len(plain), named=False)
+
+
+def _from_mapping(data: dict[Any, Any]) -> Source:
+    columns = [
+        value if hasattr(value, "__len__") and not isinstance(value, str) else [value] for value in data.values()
+    ]
+    lengths = {len(column) for column in columns}
+    if len(lengths) > 1:
+        raise InputError(f"The columns have different lengths, from {min(lengths)} to {max(lengths)}.")
+    return _named(data, lambda at: as_cells(columns[at]), max(lengths, default=0))
+
+
+def _from_pandas(series: Any) -> Cells:
+    """Convert without pyarrow, which a pandas user may not have."""
+    dtype = series.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind != "O":
+        return as_cells(series.to_numpy())
+    if getattr(dtype, "tz", None):
+        return pl.Series(series.to_numpy("datetime64[us]")).dt.replace_time_zone("UTC")
+    if dtype.kind in "fiub":
+        plain = pl.Series(series.to_numpy(getattr(dtype, "numpy_dtype", float), na_value=0))
+        return plain.scatter(np.flatnonzero(series.isna()), None)
+    try:
+        codes, values = series.factorize()
+    except TypeError:  # Cells that cannot be hashed, such as lists.
+        return _from_objects(series.tolist())
+    cells = _from_objects([*values.tolist(), None]).gather(codes)
+    if dtype.name != "category":
+        return cells
+    return cells.cast(pl.Categorical) if cells.dtype == pl.String else cells.alias(DECLARED_CATEGORY)
+
+
+# The name given to a series of numbers or dates that pandas held as categories: polars has no such type.
+DECLARED_CATEGORY = "\0category"
+
+
+def _from_objects(values: Sequence[Any]) -> pl.Series:
+    """Python objects keep their type if they share one, and otherwise become text."""
+    plain = [
+        None if _is_missing(value) else value.item() if isinstance(value, np.generic) else value for value in values
+    ]
+    types = {type(value) for value in plain} - {type(None)}
+    if types & {dict, list, tuple, set, np.ndarray}:
+        return pl.Series([None] * len(plain), dtype=pl.List(pl.Null))
+    if len(types) == 1 or types == {int, float}:
+        series = pl.Series(plain, dtype=pl.Float64 if float in types else None, strict=False)
+        if series.dtype != pl.Object and series.null_count() == plain.count(None):
+            return series
+    return pl.Series([None if value is None else str(value) for value in plain], dtype=pl.String)
+
+
+def _is_missing(value: Any) -> bool:
+    if isinstance(value, float | np.floating | np.datetime64):
+        return bool(value != value)
+    return value is None or type(value).__name__ in ("NAType", "NaTType")

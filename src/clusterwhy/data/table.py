@@ -1,0 +1,76 @@
+"""A table after reading: the one form that searches and rules work on."""
+
+from collections.abc import Iterable, Sequence
+from typing import Self
+
+import numpy as np
+
+from ..support.arrays import Floats, Indices, Mask, Values
+from .column import Column
+
+UNSEEN = -1.0
+
+_BLOCK = 4096
+
+
+def missing_mask(values: Values) -> Mask:
+    return values != values
+
+
+class Table:
+    """Columns, each with one float64 array in which NaN is a gap.
+
+    A category's values are indices into ``Column.categories``, or ``UNSEEN``. A column of integers that float64 cannot
+    tell apart is an object array of Python integers, so that comparisons stay exact. The arrays may be views of the
+    user's data: never write to them.
+    """
+
+    def __init__(self, columns: Iterable[Column], values: Iterable[Values], n_rows: int) -> None:
+        self.columns = tuple(columns)
+        self.values = {column.name: array for column, array in zip(self.columns, values, strict=True)}
+        self.n_rows = n_rows
+
+    @classmethod
+    def from_matrix(cls, columns: Sequence[Column], matrix: Floats) -> Self:
+        """The inverse of :meth:`matrix`."""
+        return cls(columns, matrix.T, len(matrix))
+
+    def __len__(self) -> int:
+        return self.n_rows
+
+    def __getitem__(self, column: Column) -> Values:
+        return self.values[column.name]
+
+    def take(self, rows: Indices | Mask | slice) -> "Table":
+        if isinstance(rows, slice):
+            n_rows = len(range(self.n_rows)[rows])
+        else:
+            rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+            n_rows = len(rows)
+        return Table(self.columns, (array[rows] for array in self.values.values()), n_rows)
+
+    def select(self, columns: Iterable[Column]) -> "Table":
+        chosen = tuple(columns)
+        return Table(chosen, (self[column] for column in chosen), self.n_rows)
+
+    def gathered(self, columns: Sequence[Column]) -> "Table":
+        """Some columns, each in one run of memory. Those of an array stored by row are copied, in one pass over it."""
+        scattered = {c.name: np.empty_like(self[c], order="C") for c in columns if not self[c].flags.c_contiguous}
+        for start in range(0, self.n_rows, _BLOCK) if scattered else ():
+            for name, copy in scattered.items():
+                copy[start : start + _BLOCK] = self.values[name][start : start + _BLOCK]
+        return Table(columns, (scattered.get(column.name, self[column]) for column in columns), self.n_rows)
+
+    def matrix(self) -> Floats:
+        """A (rows, columns) copy in float64, stored by column."""
+        matrix = np.empty((self.n_rows, len(self.columns)), order="F")
+        for index, array in enumerate(self.values.values()):
+            matrix[:, index] = array
+        return matrix
+
+
+def stacked(tables: Sequence[Table]) -> Table:
+    """The rows of tables that have the same columns."""
+    columns = tables[0].columns
+    values = (np.concatenate([table[column] for table in tables]) for column in columns)
+    return Table(columns, values, sum(map(len, tables)))

@@ -1,1 +1,0 @@
-"""Describing clusters that are given."""

@@ -1,0 +1,1 @@
+"""``explain``, its result, and saving and loading."""

@@ -1,0 +1,201 @@
+"""The result of ``explain``."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Unpack
+
+import numpy as np
+
+from ..analysis.drift import check
+from ..analysis.fidelity import CurvePoint
+from ..analysis.profiles import Effect
+from ..analysis.summary import Cluster, Summary
+from ..data.column import Kind
+from ..data.labels import Label, label_array
+from ..io.files import FileOptions
+from ..models.rule import Rule
+from ..models.ruleset import RuleSet
+from ..support.arrays import Values
+from ..support.errors import InputError
+from ..support.writing import PathLike, check_output, write_text
+from .context import Details, FitContext
+
+if TYPE_CHECKING:
+    from ..analysis.audit import Audit
+    from ..analysis.drift_result import Drift
+    from ..export.sql import Dialect
+    from ..models.reasons import Change
+    from .plots import Plots
+    from .why import RowStory
+
+
+class Explanation:
+    """What the clusters of a table are. It prints as a summary, and shows as a report in a notebook.
+
+    Whatever the summary does not print is computed on first use. One that was saved and loaded holds no rows: it has
+    no ``labels``, no plots of rows, and only the rule part of ``why``.
+
+    Attributes
+    ----------
+    summary : Summary
+        The printed facts as plain data, with the notes and the interval of the fidelity.
+    """
+
+    def __init__(self, summary: Summary, details: FitContext | Details, inputs: Sequence[PathLike] = ()) -> None:
+        self.summary, self.details, self._inputs = summary, details, inputs
+
+    @property
+    def context(self) -> FitContext:
+        """The rows that were explained."""
+        if not isinstance(self.details, FitContext):
+            raise InputError("This needs the table's rows, which a saved explanation does not hold. Run explain again.")
+        return self.details
+
+    @property
+    def labels(self) -> Values:
+        """Each row's cluster, or None where a row was given none."""
+        if self.context.weights is not None:
+            raise InputError("Only a sample of this large table is held. Label all its rows with rules.apply(table).")
+        codes = self.context.all_labels.codes
+        labels = label_array([cluster.label for cluster in self.clusters])
+        return labels[codes] if codes.min() >= 0 else np.append(labels.astype(object), np.array([None]))[codes]
+
+    @property
+    def model(self) -> Any:
+        """The fitted estimator of ``method``. None where labels were given and explained by a rule list."""
+        return self.context.model
+
+    @property
+    def columns(self) -> dict[str, Kind]:
+        """The kind of each column that was used."""
+        return dict(self.summary.columns)
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        """Why each other column was not used."""
+        return dict(self.summary.left_out)
+
+    @property
+    def clusters(self) -> tuple[Cluster, ...]:
+        """Each cluster's label, size, name, description and figures."""
+        return self.summary.clusters
+
+    @property
+    def descriptions(self) -> dict[Label, Rule]:
+        """For each cluster, the rule of at most three columns that best tells it from all other rows."""
+        return {cluster.label: cluster.description for cluster in self.clusters if cluster.description}
+
+    @property
+    def rules(self) -> RuleSet:
+        """The ordered list that gives every row a cluster."""
+        return self.summary.rules
+
+    @property
+    def fidelity(self) -> float:
+        """The share of held-out rows that get their own cluster from the rules. A method's own rules hold none out."""
+        return self.summary.fidelity.share
+
+    @property
+    def audit(self) -> "Audit | None":
+        """How the rules treat the groups of the ``protected`` columns."""
+        return self.summary.audit
+
+    @property
+    def curve(self) -> tuple[CurvePoint, ...]:
+        """Shorter and longer rule lists, each with its ``rules`` and held-out ``fidelity``."""
+        return tuple(CurvePoint(self.summary.as_named(step.rules), step.fidelity) for step in self.details.curve)
+
+    @property
+    def profiles(self) -> dict[Label, tuple[Effect, ...]]:
+        """Each cluster's typical values against the other rows', by falling effect size."""
+        return self._by_cluster(self.details.traits)
+
+    @property
+    def stability(self) -> dict[Label, dict[str, float]]:
+        """For each column of each description, the share of random halves of the rows whose description has it."""
+        return self._by_cluster(self.details.stability)
+
+    @property
+    def drivers(self) -> dict[Label, dict[str, float]]:
+        """For each cluster, each column's mean absolute SHAP value in a surrogate forest, strongest first."""
+        found = ({driver.name: driver.strength for driver in drivers} for drivers in self.details.drivers.by_cluster)
+        return self._by_cluster([used | {name: 0.0 for name in self.columns if name not in used} for used in found])
+
+    @property
+    def directions(self) -> dict[Label, dict[str, str]]:
+        """For each cluster, which values of each driver push rows in, such as ``"low income"``."""
+        return self._by_cluster([{d.name: d.direction for d in found} for found in self.details.drivers.by_cluster])
+
+    @property
+    def plot(self) -> "Plots":
+        """The plots, as in ``explanation.plot.profiles()``. Each takes and returns a matplotlib Axes."""
+        from .plots import Plots
+
+        return Plots(self)
+
+    def why(self, row: Any) -> "RowStory":
+        """Why a row is in its cluster. ``row`` is a position in the table, from 0, or a new row such as a dict."""
+        from .why import tell
+
+        return tell(self.summary, self._context_if_any, row)
+
+    def why_not(self, row: Any, label: Label) -> "Change":
+        """The smallest change to a row that would put it under a rule for the cluster ``label``."""
+        from .why import nearest_change
+
+        return nearest_change(self.summary, self._context_if_any, row, label)
+
+    def rename(self, names: Mapping[Any, str]) -> "Explanation":
+        """A copy in which clusters have these names, in the rules, the report, the saved file and the exports."""
+        return Explanation(self.summary.renamed(names), self.details, self._inputs)
+
+    def predict(self, X: Any) -> Values:
+        """The cluster that the rules give each row of a table."""
+        return self.rules.predict(X)
+
+    def to_sql(self, dialect: "Dialect" = "duckdb") -> str:
+        """The rules as one CASE expression."""
+        return self.rules.to_sql(dialect)
+
+    def check(self, new_table: Any, labels: Any = None, **options: Unpack[FileOptions]) -> "Drift":
+        """How a later table has drifted and, given its fresh ``labels``, how far each rule has decayed."""
+        return check(self.rules, self.details.baseline, new_table, labels, **options)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What ``clusterwhy explain --json`` prints."""
+        from ..report.facts import as_dict
+
+        return as_dict(self.summary, self.details.traits, self.curve)
+
+    def report(self, path: PathLike) -> None:
+        """Write the report: one HTML file that works offline, and holds no identifier and no row."""
+        check_output(path, *self._inputs)
+        write_text(path, self._page())
+
+    def save(self, path: PathLike) -> None:
+        """Write everything but the rows as JSON, for :func:`clusterwhy.load` and the commands."""
+        from .storage import save
+
+        check_output(path, *self._inputs)
+        save(self, path)
+
+    def __repr__(self) -> str:
+        from ..report.terminal import summary_text
+
+        return summary_text(self.summary)
+
+    def _repr_html_(self) -> str:
+        from ..report.page import framed
+
+        return framed(self._page())
+
+    def _page(self) -> str:
+        from ..report.page import page
+
+        return page(self.summary, self.details.drivers, self.details.traits, self.details.stability, self.curve)
+
+    @property
+    def _context_if_any(self) -> FitContext | None:
+        return self.details if isinstance(self.details, FitContext) else None
+
+    def _by_cluster(self, values: Sequence[Any]) -> dict[Label, Any]:
+        return {c.label: value for c, value in zip(self.clusters, values, strict=True) if not c.is_noise}

@@ -1,0 +1,106 @@
+"""Saving and loading, as versioned JSON. docs/saved-format.md describes the file."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from ..analysis.summary import Summary
+from ..data.column import Column
+from ..models.ruleset import RuleSet
+from ..support.errors import InputError
+from ..support.writing import PathLike, write_text
+from .context import Details, details_of
+from .result import Explanation
+
+FORMAT = "clusterwhy"
+VERSION = 1
+MAX_BYTES = 64 * 2**20
+
+_COLUMN_HOLDERS = ("Interval", "Membership", "Gap", "Term", "Spread")
+
+
+class _StoredFile(msgspec.Struct):
+    format: str
+    version: int
+    columns: dict[str, Any] = {}
+    content: Any = None
+
+
+class _StoredExplanation(msgspec.Struct, tag="Explanation"):
+    summary: Summary
+    details: Details
+
+    def __post_init__(self) -> None:
+        each = (self.details.drivers.by_cluster, self.details.traits, self.details.stability)
+        given = [cluster.given for cluster in self.summary.clusters]
+        answers = [rule.outcome for step in self.details.curve for rule in step.rules]
+        if {len(part) for part in each} != {len(given)} or any(answer not in given for answer in answers):
+            raise ValueError("the details do not suit the clusters")
+
+
+def save(thing: RuleSet | Explanation, path: PathLike) -> None:
+    columns: dict[str, Any] = {}
+    stored = thing if isinstance(thing, RuleSet) else _StoredExplanation(thing.summary, details_of(thing.details))
+    content = _with_names(msgspec.to_builtins(stored), columns)
+    document = msgspec.to_builtins(_StoredFile(FORMAT, VERSION, columns, content))
+    text = json.dumps(document, ensure_ascii=False, allow_nan=False, indent=1) + "\n"
+    if len(text.encode()) > MAX_BYTES:
+        raise InputError(f"The result is larger than the limit for a rules file, {MAX_BYTES // 2**20} MB.")
+    write_text(path, text)
+
+
+def load(path: PathLike) -> RuleSet | Explanation:
+    """Read the :class:`RuleSet` or :class:`Explanation` that ``save`` wrote. The file is data: nothing in it is run."""
+    if not Path(path).is_file():
+        raise InputError(f"There is no file '{path}'.")
+    if Path(path).stat().st_size > MAX_BYTES:
+        raise InputError(f"'{path}' is larger than the limit for a rules file, {MAX_BYTES // 2**20} MB.")
+    try:
+        file = msgspec.json.decode(Path(path).read_text("utf-8-sig"), type=_StoredFile)
+        if file.format != FORMAT:
+            raise ValueError(f"its format is {file.format!r}")
+        if file.version != VERSION:
+            raise InputError(
+                f"'{path}' has format version {file.version}, and this clusterwhy reads {VERSION}. Upgrade it."
+            )
+        columns = msgspec.convert(file.columns, dict[str, Column])
+        stored = msgspec.convert(_with_columns(file.content, columns), RuleSet | _StoredExplanation)
+    except InputError:
+        raise
+    except (ValueError, msgspec.MsgspecError, RecursionError, OverflowError) as error:
+        raise InputError(f"'{path}' is damaged, or is not a file that clusterwhy saved: {error}.") from None
+    return stored if isinstance(stored, RuleSet) else Explanation(stored.summary, stored.details)
+
+
+def load_rules(path: PathLike) -> RuleSet:
+    """The rules of either kind of saved file."""
+    loaded = load(path)
+    return loaded if isinstance(loaded, RuleSet) else loaded.rules
+
+
+def _with_names(item: Any, columns: dict[str, Any]) -> Any:
+    """Replace each column by its name, and collect it in ``columns``, so that the file describes it once."""
+    if isinstance(item, list | tuple):
+        return [_with_names(part, columns) for part in item]
+    if not isinstance(item, dict):
+        return item
+    if item.get("type") in _COLUMN_HOLDERS:
+        column = item["column"]
+        columns[column["name"]] = column
+        item = item | {"column": column["name"]}
+    return {key: _with_names(part, columns) for key, part in item.items()}
+
+
+def _with_columns(item: Any, columns: dict[str, Column]) -> Any:
+    if isinstance(item, list):
+        return [_with_columns(part, columns) for part in item]
+    if not isinstance(item, dict):
+        return item
+    found = {key: _with_columns(part, columns) for key, part in item.items()}
+    if item.get("type") in _COLUMN_HOLDERS and isinstance(name := item.get("column"), str):
+        if name not in columns:
+            raise ValueError(f"it does not describe the column {name!r}")
+        found["column"] = columns[name]
+    return found

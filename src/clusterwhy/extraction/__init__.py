@@ -1,1 +1,0 @@
-"""Rules that imitate a black-box model."""

@@ -1,0 +1,1 @@
+"""Files and lazy engines: a module for each format, finding the header, and writing tables back."""

@@ -1,0 +1,130 @@
+"""The few things that narwhals cannot ask of polars, DuckDB and Spark in one way."""
+
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib.util import find_spec
+from typing import Any, Literal
+
+import narwhals as nw
+import polars as pl
+
+from ..data.column import DAY
+from ..support.errors import InputError
+
+Engine = Literal["polars", "duckdb", "spark"]
+Frame = nw.LazyFrame[Any]
+
+DRAW = "draw"
+DRAWS = 2**52
+
+
+def engine_of(data: Any) -> Engine | None:
+    """The engine behind a lazy frame. None for anything else."""
+    if isinstance(data, pl.LazyFrame):
+        return "polars"
+    if (duckdb := sys.modules.get("duckdb")) and isinstance(data, duckdb.DuckDBPyRelation):
+        return "duckdb"
+    if (spark := sys.modules.get("pyspark.sql")) and isinstance(data, spark.DataFrame):
+        return "spark"
+    return None
+
+
+def column_names(native: Any) -> list[str]:
+    return native.collect_schema().names() if engine_of(native) == "polars" else list(native.columns)
+
+
+def files_named(data: Any) -> list[str]:
+    """Texts in the plan of a polars or DuckDB frame that may be the paths of its files. Empty for anything else."""
+    if engine_of(data) == "polars":
+        return re.findall(r"SCAN \[(.+?)(?:, \.\.\..*)?\]$", data.explain(optimized=False), re.MULTILINE)
+    return re.findall("'([^'\0]{1,255})'", data.sql_query()) if engine_of(data) == "duckdb" else []
+
+
+def renamed(native: Any, names: Sequence[str]) -> Any:
+    """The columns under new names, by position. Each engine reads something into a name: a dot, a star or a quote."""
+    match engine_of(native):
+        case "polars":
+            return native.rename(dict(zip(column_names(native), names, strict=True)))
+        case "duckdb":
+            quoted = (name.replace('"', '""') for name in names)
+            return native.project(", ".join(f'#{at} AS "{name}"' for at, name in enumerate(quoted, 1)))
+    return native.toDF(*names)
+
+
+def with_draws(frame: Frame, seed: int) -> Frame:
+    """Add the column ``DRAW``: an integer below ``DRAWS``, from the seed and the row's place, not its cells."""
+    native = frame.to_native()
+    if engine_of(native) == "polars":
+        return nw.from_native(native.with_row_index(DRAW).with_columns(pl.col(DRAW).hash(seed) % DRAWS))
+    if engine_of(native) == "duckdb":
+        return _with_sql(frame, f"hash(xor(hash(row_number() OVER ()), hash({seed}))) % {DRAWS}", DRAW)
+    return _with_sql(frame, f"floor(rand({seed}) * {DRAWS})", DRAW)
+
+
+def with_microseconds(frame: Frame, source: str, name: str) -> Frame:
+    """Add a date column as microseconds since 1970, whatever the session's time zone."""
+    native = frame.to_native()
+    if engine_of(native) == "polars":
+        return nw.from_native(native.with_columns(pl.col(source).dt.epoch("us").alias(name)))
+    if engine_of(native) == "duckdb":
+        return _with_sql(frame, f"epoch_us({source})", name)
+    midnight = f"unix_date(CAST({source} AS DATE)) * {DAY}"
+    # Field by field, since Spark's differences of timestamps go through the session's zone and its skipped hours.
+    seconds = f"hour({source}) * 3600 + minute({source}) * 60 + extract(SECOND FROM {source})"
+    by_type = {
+        "date": midnight,
+        "timestamp": f"unix_micros({source})",
+        "timestamp_ntz": f"{midnight} + CAST(({seconds}) * 1000000 AS BIGINT)",
+    }
+    return _with_sql(frame, by_type[dict(native.dtypes)[source]], name)
+
+
+def among(value: nw.Expr, cells: Sequence[Any]) -> nw.Expr:
+    """``is_in``, in short lists: DuckDB makes a join of a longer one, and then returns the rows in any order."""
+    size = 4 if len(cells) <= 400 else len(cells)
+    return nw.any_horizontal(
+        *(value.is_in(cells[at : at + size]) for at in range(0, len(cells), size)), ignore_nulls=False
+    )
+
+
+def with_lookup(frame: Frame, source: str, known: dict[str, Any], name: str) -> Frame:
+    """Add the value that ``known`` has for each cell's text, or null. For DuckDB and Spark."""
+    native = frame.to_native()
+    if engine_of(native) == "spark":
+        return frame.with_columns(nw.col(source).cast(nw.String).replace_strict(known, default=None).alias(name))
+    from duckdb import ColumnExpression, ConstantExpression, FunctionExpression, StarExpression
+
+    pairs = FunctionExpression("map", ConstantExpression(list(known)), ConstantExpression(list(known.values())))
+    found = FunctionExpression("map_extract_value", pairs, ColumnExpression(source).cast("VARCHAR"))
+    return nw.from_native(native.select(StarExpression(), found.alias(name)))
+
+
+def collected(frame: Frame) -> pl.DataFrame:
+    """Run a query whose result is small."""
+    if engine_of(frame.to_native()) == "polars":
+        with plain_errors():
+            return frame.to_native().collect(engine="streaming")
+    if find_spec("pyarrow") is None:
+        wanted = "'clusterwhy[spark]'" if engine_of(frame.to_native()) == "spark" else "pyarrow"
+        raise InputError(f"Reading from this engine needs pyarrow. Install it with: pip install {wanted}")
+    return frame.collect("polars").to_native()
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """polars finds the faults of a file only when a query reaches them."""
+    try:
+        yield
+    except pl.exceptions.PolarsError as error:
+        reason = str(error).strip().splitlines()[0].rstrip(".")
+        remedy = " Name its encoding with --encoding." if "utf-8" in reason.lower() else ""
+        raise InputError(f"Cannot go through the whole table: {reason}.{remedy}") from None
+
+
+def _with_sql(frame: Frame, expression: str, name: str) -> Frame:
+    native, added = frame.to_native(), f"{expression} AS {name}"
+    return nw.from_native(
+        native.project(f"*, {added}") if engine_of(native) == "duckdb" else native.selectExpr("*", added)
+    )

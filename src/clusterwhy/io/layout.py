@@ -1,0 +1,221 @@
+"""Finding the table in a grid of cells: its header, and which records are rows and not titles, units or totals."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from ..data import text as texts
+from ..data.source import made_up_names
+from ..support.arrays import Indices, Mask
+from ..support.errors import InputError
+from .delimited import CellGrid
+
+_LOOK = 300
+_SUMMARY = re.compile(
+    r"(?i)^\W*(?:grand |overall )?"
+    r"(?:totals?|totale|totaal|sum|summe|gesamt|gesamtergebnis|average|mean|合计|总计|合計)\W*$"
+)
+_FOOTNOTE = re.compile(r"(?i)^(?:[#*(©`]|(?:source|notes?|generated|exported|end of)\b|\d+ rows)")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where the table is: its header's record (None without one), its rows' records, and its columns."""
+
+    header: int | None
+    rows: Indices
+    columns: list[int]
+    names: list[str]
+    notes: tuple[str, ...]
+
+
+class _Head:
+    """The first records that are not blank, and what their cells look like."""
+
+    def __init__(self, cells: pl.DataFrame, records: Indices) -> None:
+        self.records = records[:_LOOK]
+        flat = pl.concat(cells[self.records].get_columns()).str.strip_chars().fill_null("")
+        shape = (cells.width, len(self.records))
+        self.text = flat.to_numpy().reshape(shape).T
+        self.filled: Mask = self.text != ""
+        values = texts.filled(flat)
+        typed = texts.is_number(values)
+        doubtful = values.filter(~typed).drop_nulls().unique()
+        typed |= values.is_in(doubtful.filter(texts.is_date(doubtful)).implode()).fill_null(False)
+        is_value = typed.to_numpy().reshape(shape).T
+        is_word = values.is_not_null().to_numpy().reshape(shape).T & ~is_value
+        body = slice(len(self.records) // 3 or 1, None)
+        self.is_typed: Mask = is_value[body].sum(axis=0) > is_word[body].sum(axis=0)
+        self.words, self.values = is_word[:, self.is_typed].sum(axis=1), is_value[:, self.is_typed].sum(axis=1)
+        self.width = int((self.filled[body].mean(axis=0) > 0.2).sum()) if len(self.records) > 1 else cells.width
+
+    def first_wide(self) -> int:
+        """The first record that is as wide as a table's, skipping titles and comments."""
+        counts = self.filled.sum(axis=1)
+        wide = (counts >= 0.7 * self.width) | ((counts >= max(1, self.width - 1)) & ~self.filled[:, 0])
+        wide |= (self.values >= 2) & (self.words == 0) & (counts > 0.4 * self.width)
+        is_comment = np.array([bool(re.match("# |//", cell)) for cell in self.text[:, 0]])
+        wide[:-1] &= ~(is_comment[:-1] & (self.values[1:] == 0) & self.is_typed.any())
+        return int(np.argmax(wide))
+
+    def is_header(self, at: int) -> bool:
+        if not self.is_typed.any():
+            return not all(cell in self.text[at + 1 :, column] for column, cell in enumerate(self.text[at]))
+        cells = self.text[at, self.is_typed & self.filled[at]]
+        if self.words[at] or not len(cells) or not all(cell.isdecimal() for cell in cells):
+            return bool(self.words[at])
+        # Years, or the numbers that pandas gives to columns without names.
+        numbers = [int(cell) for cell in cells]
+        in_step = len(numbers) > 1 and numbers == list(range(numbers[0], numbers[0] + len(numbers)))
+        recurs = any(
+            cell in self.text[at + 1 :, column]
+            for column, cell in enumerate(self.text[at])
+            if not self.is_typed[column]
+        )
+        return in_step and not recurs and (1900 <= numbers[0] <= 2100 or (numbers[0] == 0 and all(self.is_typed)))
+
+    def continues_header(self, at: int) -> bool:
+        """Whether a record under the header holds units or more names: words over numbers, and none of them data."""
+        if at >= len(self.records) - 1:
+            return False
+        if all(re.fullmatch(r"[-=:+ ]*", cell) for cell in self.text[at]) and "--" in "".join(self.text[at]):
+            return True
+        recurs = (self.text[at + 1 :] == self.text[at]).any(axis=0) & self.filled[at]
+        return bool(self.words[at]) and not self.values[at] and not recurs.any()
+
+
+def find_layout(grid: CellGrid, header: int | None = None) -> Layout:
+    """``header`` is the number of the record that holds the names, from 1, or 0 if there is none. None finds it."""
+    cells = grid.cells
+    is_filled = cells.select(pl.all().str.contains(r"\S").fill_null(False))
+    n_filled = is_filled.sum_horizontal().to_numpy() if cells.width else np.zeros(0, np.intp)
+    records = np.flatnonzero(n_filled)
+    records = records[records >= (header or 1) - 1]
+    if not len(records):
+        raise InputError("it is empty")
+    head, notes = _Head(cells, records), []
+    top = head.first_wide() if header is None else 0
+    has_header = head.is_header(top) if header is None else header > 0
+    if header is None and not has_header and top and head.filled[top - 1].sum() > max(1, head.width / 2 - 1):
+        top, has_header = top - 1, True
+    if top:
+        notes.append(f"Skipped what stands above line {records[top] + 1}: {_shown(head.text[0])}.")
+    names, start = [""] * cells.width, top
+    if has_header:
+        names, start = _names(head, top, notes)
+    else:
+        notes.append("There is no header, so the columns are called x0, x1 and so on. If there is one, use --header.")
+    rows = _without_repeated_headers(cells, records[start:], records[top], notes) if has_header else records[start:]
+    rows = _without_footer(cells, rows, n_filled, head, notes)
+    names = _check_lengths(grid, names, records[top] if has_header else None, rows)
+    in_use = is_filled[rows].max().row(0) if len(rows) else [False] * cells.width
+    columns = [at for at in range(cells.width) if names[at] or in_use[at]]
+    defaults = made_up_names(len(columns))
+    final = [names[at] or defaults[place] for place, at in enumerate(columns)]
+    return Layout(int(records[top]) if has_header else None, rows, columns, final, tuple(notes))
+
+
+def _names(head: _Head, top: int, notes: list[str]) -> tuple[list[str], int]:
+    """The columns' names, and the place of the first row after them."""
+    names = [" ".join(cell.split()) for cell in head.text[top]]
+    names[0] = re.sub(r"^#\s+(?=\S)(?!of\b)", "", names[0])
+    start = top + 1
+    if top and not _suffice(names, head) and head.filled[top - 1].sum() > 1:
+        names = _joined(list(head.text[top - 1]), names)
+    while start < top + 3 and head.continues_header(start):
+        lower = list(head.text[start])
+        if not _suffice(names, head) and _suffice(_joined(names, lower), head) and not _has_only_an_index_gap(names):
+            names = lower if _suffice(lower, head) else _joined(names, lower)
+            notes.append(f"The header takes two lines, ending on line {head.records[start] + 1}.")
+        else:
+            notes.append(f"Line {head.records[start] + 1} holds units or captions, and is not a row: {_shown(lower)}.")
+        start += 1
+    return names, start
+
+
+def _suffice(names: list[str], head: _Head) -> bool:
+    needed = [name for name, used in zip(names, head.filled[1:].sum(axis=0), strict=True) if used]
+    return all(needed) and len(set(needed)) == len(needed)
+
+
+def _has_only_an_index_gap(names: list[str]) -> bool:
+    return not names[0] and all(names[1:]) and len(set(names)) == len(names)
+
+
+def _joined(upper: list[str], lower: list[str]) -> list[str]:
+    """Names from two lines. A heading spans the blanks to its right, and is added only where a name needs it."""
+    names, heading = [], ""
+    for above, below in zip(upper, lower, strict=True):
+        heading = above or heading
+        names.append(f"{heading} {below}".strip() if lower.count(below) > 1 and below else below or above)
+    return names
+
+
+def _without_repeated_headers(cells: pl.DataFrame, rows: Indices, header: int, notes: list[str]) -> Indices:
+    same = cells.select(pl.all_horizontal(pl.all().eq_missing(pl.all().get(int(header))))).to_series().to_numpy()[rows]
+    if same.any():
+        notes.append(f"Skipped the header where it is repeated, first on line {rows[same][0] + 1}.")
+    return rows[~same]
+
+
+def _without_footer(cells: pl.DataFrame, rows: Indices, n_filled: Indices, head: _Head, notes: list[str]) -> Indices:
+    for _ in range(min(10, len(rows) - 2)):
+        last = [(cell or "").strip() for cell in cells.row(int(rows[-1]))]
+        at, first = next((at, cell) for at, cell in enumerate(last) if cell)
+        is_new = (cells.to_series(at) == first).sum() <= 1
+        is_word = not re.fullmatch(r"\W*\d[\d\W]*", first)
+        stands_apart = rows[-1] - rows[-2] > 1 and rows[-2] - rows[0] < 1.5 * len(rows)
+        is_note = (
+            n_filled[rows[-1]] == 1 < head.width
+            and is_word
+            and (head.is_typed[at] or stands_apart or _FOOTNOTE.match(first))
+        )
+        if not (is_new and (is_note or (_SUMMARY.match(first) and head.is_typed.any()))) and not _adds_up(
+            cells, rows, head
+        ):
+            break
+        notes.append(f"Line {rows[-1] + 1} is a total or a note, and is not a row: {_shown(last)}.")
+        rows = rows[:-1]
+    return rows
+
+
+def _adds_up(cells: pl.DataFrame, rows: Indices, head: _Head) -> bool:
+    """Whether the last row's numbers are the sums of their columns."""
+    matches = []
+    for at in np.flatnonzero(head.is_typed)[:6]:
+        column = cells.to_series(int(at))
+        if column[int(rows[-1])]:
+            values = column.gather(rows).str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).to_numpy()
+            total, terms = np.nansum(values[:-1]), np.count_nonzero(np.nan_to_num(values[:-1]))
+            matches.append(terms >= 4 and total != 0 and abs(values[-1] - total) <= 1e-4 * abs(total))
+            if len(matches) - sum(matches) > 1:
+                return False
+    return bool(sum(matches) > len(matches) / 2)
+
+
+def _check_lengths(grid: CellGrid, names: list[str], header: int | None, rows: Indices) -> list[str]:
+    """Refuse a record that spills past the others, since its cells would land in the wrong columns."""
+    known = rows[rows < len(grid.lengths)]
+    if not len(known):
+        return names
+    lengths = np.array(grid.lengths)[known]
+    width = int(np.median(lengths)) if header is None else grid.lengths[header]
+    spilling = [
+        row for row in known[lengths > width] if any((c or "").strip() for c in grid.cells.row(int(row))[width:])
+    ]
+    is_shifted = header is not None and (lengths == width + 1).all() and len(spilling) > len(known) / 2
+    if is_shifted and grid.cells.to_series(0).gather(known).is_unique().all():  # R writes no name above its row names.
+        return ["", *names[:-1]]
+    if spilling:
+        raise InputError(
+            f"line {spilling[0] + 1} has {grid.lengths[spilling[0]]} cells where {width} are expected. "
+            f"Put quotes round cells that hold {grid.separator!r}, or name the right one with --separator or --header"
+        )
+    return names
+
+
+def _shown(cells: object) -> str:
+    text = ", ".join(cell for cell in np.asarray(cells, dtype=object) if cell)
+    return repr(text if len(text) <= 40 else text[:39] + "…")

@@ -1,0 +1,47 @@
+"""Picking one row out of a file, and changing some of its cells."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import narwhals as nw
+import polars as pl
+
+from ..data.loading import position_of
+from ..data.source import Source
+from ..support.errors import InputError
+from .engines import collected
+from .lazy import LazyTable
+
+
+def row_at(rows: Source | LazyTable, number: int) -> Source:
+    """The row with this number, counting from 1."""
+    if isinstance(rows, LazyTable):
+        cells = rows.rows.select(rows.keys).to_native().slice(max(number - 1, 0), 1).collect(engine="streaming")
+        if number < 1 or not cells.height:
+            raise InputError(f"There is no row {number}. The first is 1.")
+        return rows.source(cells)
+    if not 1 <= number <= rows.n_rows:
+        raise InputError(f"There is no row {number}: the table has {rows.n_rows:,}, and the first is 1.")
+    return replace(rows, cells=lambda at: rows.cells(at)[number - 1 : number], n_rows=1)
+
+
+def number_where(rows: Source | LazyTable, name: str, text: str) -> int:
+    """The number of the one row whose cell in the column ``name`` reads ``text``."""
+    head = rows.head if isinstance(rows, LazyTable) else rows
+    at = position_of(head, name)
+    column = (
+        rows.rows.to_native().select(rows.keys[at])
+        if isinstance(rows, LazyTable)
+        else pl.LazyFrame({"c": rows.cells(at)})
+    )
+    matches = column.with_row_index(offset=1).filter(pl.nth(1).cast(pl.String).str.strip_chars() == text.strip())
+    numbers = collected(nw.from_native(matches.head(2))).to_series()
+    if numbers.len() != 1:
+        raise InputError(f"{'More than one' if numbers.len() else 'No'} row has {text!r} in {head.names[at]!r}.")
+    return int(numbers[0])
+
+
+def changed(row: Source, cells: Mapping[str, str]) -> Source:
+    """The row with these texts in place of some cells."""
+    new = {position_of(row, name): pl.Series([text]) for name, text in cells.items()}
+    return replace(row, cells=lambda at: new[at] if at in new else row.cells(at))

@@ -1,0 +1,1 @@
+"""Finding clusters with no settings."""

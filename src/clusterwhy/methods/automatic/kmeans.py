@@ -1,0 +1,143 @@
+"""Clustering a table of any kinds of column by k-means, with no settings needed."""
+
+import warnings
+from functools import cache
+from typing import Any
+
+import numpy as np
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import adjusted_rand_score, pairwise_distances, silhouette_score
+
+from ...analysis.structure import UNSTABLE, Structure
+from ...data.labels import MAX_CLUSTERS
+from ...data.sampling import as_generator
+from ...data.scaling import RobustScaler
+from ...data.table import Table
+from ...support.arrays import Floats, Indices
+from ...support.errors import InputError, check_between, check_whole
+from ...support.threads import in_threads, one_thread
+from ..result import Clustering, numbers_by_size
+
+_JUDGED_ROWS = 2000
+_FITTED_ROWS = 20_000
+_BLOCK_CELLS = 2_000_000
+_FIRST_RANGE, _MOST = 9, 30
+_SILHOUETTE_ROWS = 1000
+_STABLE = 0.8  # Adjusted Rand.
+_CLEARLY = 0.04  # Silhouette.
+
+
+def find_clusters(table: Table, n_clusters: int | None = None, random_state: Any = 0) -> Clustering:
+    """Scale the columns, choose k unless it is given, fit k-means on a sample, and give every row its cluster."""
+    if n_clusters is not None:
+        check_whole("n_clusters", n_clusters, 2)
+        check_between("n_clusters", n_clusters, 2, MAX_CLUSTERS)
+    rng = as_generator(random_state)
+    sample = table.take(rng.choice(len(table), min(len(table), _FITTED_ROWS), replace=False))
+    space = RobustScaler.fit(sample)
+    points = np.ascontiguousarray(space.transform(sample))
+    distinct = len(set(map(bytes, points)))
+    if distinct < (n_clusters or 2):
+        raise InputError(f"Cannot make {n_clusters or 2} clusters from {distinct} distinct row{'s' * (distinct > 1)}.")
+    seed, block = int(rng.integers(2**31)), max(1, _BLOCK_CELLS // points.shape[1])
+    with one_thread():
+        judged = points[: max(_JUDGED_ROWS, 5 * (n_clusters or 0))]
+        structure = judge(judged, space, n_clusters, max(2, min(distinct, len(points) // 3)), rng)
+        model = fit_kmeans(points, structure.k, seed, 10 if structure.k * points.size < 2_000_000 else 3)
+        parts = (table.take(slice(start, start + block)) for start in range(0, len(table), block))
+        labels = np.concatenate(in_threads(lambda part: model.predict(space.transform(part)), parts))
+    return Clustering(numbers_by_size(labels)[labels], "k-means", model, None, _notes(structure), structure)
+
+
+def _notes(structure: Structure) -> tuple[str, ...]:
+    notes = []
+    if structure.elbow is not None:
+        why = "the elbow" if structure.k == structure.elbow else f"clearer than the elbow, which is {structure.elbow}"
+        notes.append(
+            f"k = {structure.k} is {why} (silhouette {structure.silhouette:.2f}, stability {structure.stability:.2f}). "
+            "Set another with --clusters (n_clusters)."
+        )
+    if structure.is_weak:
+        notes.append(
+            f"The structure is weak: the silhouette is {structure.silhouette:.2f}, against {structure.by_chance:.2f} "
+            f"for rows without groups, and the stability is {structure.stability:.2f}. "
+            "These clusters divide the rows, but may not be natural groups."
+        )
+    return tuple(notes)
+
+
+def fit_kmeans(points: Floats, k: int, seed: int, n_init: int) -> KMeans:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # Half of the rows may hold fewer than k distinct ones.
+        return KMeans(min(k, len(points)), n_init=n_init, random_state=seed).fit(points)
+
+
+def find_elbow(inertias: Floats) -> int:
+    """The k furthest below the chord between the curve's ends, but at least 2."""
+    chord = np.linspace(inertias[0], inertias[-1], len(inertias))
+    return 2 + int(np.argmax((chord - inertias)[1:]))
+
+
+def judge(
+    points: Floats, space: RobustScaler, n_clusters: int | None, most: int, rng: np.random.Generator
+) -> Structure:
+    """Choose k, up to ``most``, unless it is given. The ``points`` are in random order.
+
+    The elbow stands unless its clusters are unstable, or a larger k has a clearly higher peak of silhouette.
+    """
+    seed = int(rng.integers(2**31))
+    distances = pairwise_distances(points[:_SILHOUETTE_ROWS])
+
+    @cache
+    def model(k: int) -> KMeans:
+        return fit_kmeans(points, k, seed, 3 if k > 1 else 1)
+
+    @cache
+    def silhouette(k: int) -> float:
+        return _silhouette(distances, model(k).labels_)
+
+    @cache
+    def stability(k: int) -> float:
+        halves = (points[rng.permutation(len(points))[: max(k, len(points) // 2)]] for _ in range(4))
+        refits = (fit_kmeans(half, k, seed, 3).predict(points) for half in halves)
+        return float(np.mean([adjusted_rand_score(model(k).labels_, labels) for labels in refits]))
+
+    elbow, inertias = None, []
+    if n_clusters is None:
+        last = min(_FIRST_RANGE, most)
+        elbow = n_clusters = find_elbow(np.array([model(k).inertia_ for k in range(1, last + 1)]))
+        while last < min(_MOST, most, 1.6 * (peak := max(range(elbow, last + 1), key=silhouette))):
+            if silhouette(peak) < max(0.3, silhouette(elbow) - _CLEARLY):
+                break
+            last = min(last + 3, _MOST, most)
+        # A silhouette that never stops rising only shows that the rows take few distinct values.
+        if peak < last and silhouette(peak) > silhouette(elbow) + _CLEARLY and stability(peak) >= _STABLE:
+            n_clusters = peak
+        elif stability(elbow) < UNSTABLE:
+            near = [k for k in (elbow - 1, elbow + 1) if 2 <= k <= last and stability(k) >= _STABLE]
+            n_clusters = max(near, key=silhouette, default=elbow)
+        inertias = [model(k).inertia_ / model(1).inertia_ for k in range(1, last + 1)]
+    clouds = _without_groups(points[:_SILHOUETTE_ROWS], space, rng)
+    by_chance = max(_silhouette(pairwise_distances(c), fit_kmeans(c, n_clusters, seed, 3).labels_) for c in clouds)
+    return Structure(n_clusters, elbow, tuple(inertias), silhouette(n_clusters), by_chance, stability(n_clusters))
+
+
+def _silhouette(distances: Floats, labels: Indices) -> float:
+    labels = labels[: len(distances)]
+    if not 2 <= len(np.unique(labels)) < len(labels):
+        return 0.0
+    return float(silhouette_score(distances, labels, metric="precomputed"))
+
+
+def _without_groups(points: Floats, space: RobustScaler, rng: np.random.Generator) -> list[Floats]:
+    """A Gaussian and a uniform cloud with the covariance of the measures, beside each other column shuffled alone."""
+    shuffled = points.copy()
+    for column in np.unique(space.encoder.source[~space.is_measure]):
+        axes = space.encoder.source == column
+        shuffled[:, axes] = rng.permutation(points[:, axes])
+    measures = points[:, space.is_measure]
+    spreads = np.linalg.svd(measures - measures.mean(axis=0), compute_uv=False) / np.sqrt(len(points))
+    shape = (len(points), len(spreads))
+    draws = (rng.standard_normal(shape), rng.uniform(-np.sqrt(3), np.sqrt(3), shape))
+    return [np.hstack([draw * spreads, shuffled[:, ~space.is_measure]]) for draw in draws]

@@ -1,0 +1,159 @@
+"""From the rows inside a box to conditions in the user's units, and from conditions to counted rules."""
+
+import math
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+
+from ...analysis.balance import purest_first
+from ...data.column import Number
+from ...data.labels import Labels
+from ...data.table import Table, missing_mask
+from ...data.target import Task
+from ...models.conditions import Condition, Interval, IsMissing, Membership, all_hold, columns_of
+from ...models.rounding import threshold_between
+from ...models.rule import Rule
+from ...models.ruleset import RuleSet
+from ...models.simplify import conjoin
+from ...models.wording import number_words
+from ...support.arrays import Indices, Values
+from ...support.threads import in_threads
+from .grid import RankBox
+from .measures import depths, tally
+
+Conjunction = tuple[Condition, ...]
+
+# Rounding moves the end of a closed interval by no more than this share of its length.
+_REACH = 0.01
+
+
+def closed_box(table: Table, box: RankBox) -> Conjunction:
+    """The tightest closed box round the rows, with long bounds rounded outwards as far as no other row gets in."""
+    table = table.select(table.columns[at] for at in box.columns)
+    parts = _extent(table, box.rows)
+    for at, part in enumerate(parts):
+        kept_out = _kept_out(table, parts, at)
+        if isinstance(part, Interval):
+            inner = table[part.column][box.rows]
+            inner = inner[np.isfinite(inner.astype(float))]
+            parts[at] = _rounded(part, kept_out, 0, _REACH * (float(inner.max()) - float(inner.min())))
+        elif isinstance(part, Membership):
+            parts[at] = _shortest(part, kept_out)
+    return conjoin(parts) or ()
+
+
+def open_box(table: Table, box: RankBox, slack: float) -> Conjunction:
+    """Only the bounds that keep rows out. For a rounder number, each may let in ``slack`` of the box's rows more."""
+    table = table.select(table.columns[at] for at in box.columns)
+    parts, spare = _extent(table, box.rows), int(slack * len(box.rows))
+    for at in reversed(range(len(parts))):
+        part, kept_out = parts[at], _kept_out(table, parts, at)
+        if len(kept_out) <= spare:
+            del parts[at]
+        elif isinstance(part, Membership):
+            parts[at] = _shortest(part, kept_out)
+        elif isinstance(part, Interval):
+            is_beyond = np.count_nonzero(~missing_mask(kept_out)) > spare
+            parts[at] = _rounded(part, kept_out, spare, math.inf) if is_beyond else IsMissing(part.column, False)
+    return conjoin(parts) or ()
+
+
+def measured(conjunctions: Sequence[Conjunction], table: Table, labels: Labels) -> tuple[list[Rule], list[RankBox]]:
+    """Each box as a rule with its most frequent label and its counts, purest first, and the rows of each."""
+    held = in_threads(lambda conditions: np.flatnonzero(all_hold(conditions, table)), conjunctions)
+    sizes, rules = labels.counts, []
+    for conditions, rows in zip(conjunctions, held, strict=True):
+        counts = tally(rows, labels)
+        code = counts.argmax()
+        rules.append(Rule(conditions, labels.classes[code], len(rows), counts[code], sizes[code]))
+    rows_of, rules = dict(zip(conjunctions, held, strict=True)), purest_first(rules)
+    return rules, [RankBox((), rows_of[rule.conditions]) for rule in rules]
+
+
+def rule_set(rules: Sequence[Rule], boxes: Sequence[RankBox], table: Table, labels: Labels, task: Task) -> RuleSet:
+    """The boxes in order, then the most frequent label of the rows that they leave, or of all rows."""
+    bounded = [at for at, rule in enumerate(rules) if rule.conditions]
+    is_left = depths([boxes[at] for at in bounded], len(table)) == 0
+    otherwise = labels.classes[tally(np.flatnonzero(is_left if is_left.any() else ~is_left), labels).argmax()]
+    listed = (*dict.fromkeys(rules[at] for at in bounded), Rule((), otherwise))
+    return RuleSet(listed, task, task).counted(table, labels)
+
+
+def shared_volume(rules: Sequence[Rule], table: Table) -> float:
+    """The space that each pair of boxes shares, summed, as a share of the box round all rows. Gaps have no volume."""
+    ranges = {}
+    for column in columns_of(part for rule in rules for part in rule.conditions):
+        values = table[column].astype(float)
+        finite = values[np.isfinite(values)]
+        ranges[column.name] = (float(finite.min()), float(finite.max())) if len(finite) else (0.0, 0.0)
+
+    def share(test: Condition) -> float:
+        if isinstance(test, Membership):
+            listed = len(test.categories) / len(test.column.categories)
+            return 1 - listed if test.negated else listed
+        if isinstance(test, Interval):
+            first, last = ranges[test.column.name]
+            low = first if test.low is None else max(test.low, first)
+            high = last if test.high is None else min(test.high, last)
+            return max(high - low, 0) / (last - first) if last > first else 1.0
+        return float(isinstance(test, IsMissing) and not test.missing)
+
+    common = (conjoin(first.conditions + second.conditions) for first, second in combinations(rules, 2))
+    return float(sum(math.prod(map(share, tests)) for tests in common if tests is not None))
+
+
+def _extent(table: Table, rows: Indices) -> list[Condition]:
+    """The tightest bounds and sets round some rows, one bound to a condition."""
+    parts: list[Condition] = []
+    for column in table.columns:
+        values = table[column][rows]
+        known = values[~missing_mask(values)]
+        missing = len(known) < len(values)
+        if not len(known):
+            parts.append(IsMissing(column))
+        elif column.kind == "category":
+            present = tuple(column.categories[int(code)] for code in np.unique(known))
+            parts.append(Membership(column, present, missing=missing))
+        else:
+            # A rule holds only finite numbers, so infinity lies beyond the largest of them.
+            low, high, largest = known.min(), known.max(), np.finfo(float).max
+            if low > -np.inf:
+                parts.append(Interval(column, low=min(low, largest), low_closed=low < np.inf, missing=missing))
+            if high < np.inf:
+                parts.append(Interval(column, high=max(high, -largest), high_closed=high > -np.inf, missing=missing))
+            if low == -np.inf and high == np.inf and not missing:
+                parts.append(IsMissing(column, False))
+    return parts
+
+
+def _kept_out(table: Table, parts: Sequence[Condition], at: int) -> Values:
+    """The values that fail one part, in the rows that no other column keeps out."""
+    column = parts[at].columns[0]
+    others = [part for index, part in enumerate(parts) if index != at]
+    return table[column][all_hold(others, table) & ~parts[at].holds(table)]
+
+
+def _shortest(test: Membership, kept_out: Values) -> Membership:
+    barred = tuple(test.column.categories[int(code)] for code in np.unique(kept_out[~missing_mask(kept_out)]))
+    return Membership(test.column, barred, True, test.missing) if 0 < len(barred) < len(test.categories) else test
+
+
+def _rounded(bound: Interval, kept_out: Values, spare: int, reach: float) -> Interval:
+    """The bound, or a shorter one within ``reach`` that lets in no more than ``spare`` of the values."""
+    column, (sign, value) = bound.column, bound.comparisons[0]
+    direction = 1 if bound.low is None else -1
+    beyond = np.sort(direction * kept_out[~missing_mask(kept_out)])
+    step = math.ceil(reach) if column.whole and reach < math.inf else reach  # Vast integers must stay exact.
+    limit = min([direction * value + step, *beyond[spare : spare + 1].tolist()])
+    if column.kind == "date" or "=" not in sign or limit <= direction * value:
+        return bound
+    short = direction * threshold_between(column, direction * value, limit)
+    if _digits(short) >= _digits(value):
+        return bound
+    low, high = (None, short) if bound.low is None else (short, None)
+    return Interval(column, low, high, low_closed=True, missing=bound.missing)
+
+
+def _digits(number: Number) -> int:
+    return len(number_words(abs(number)).replace(".", "").strip("0"))

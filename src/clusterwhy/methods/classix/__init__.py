@@ -1,0 +1,1 @@
+"""CLASSIX: clusters of any shape, found by sorting."""

@@ -1,0 +1,1 @@
+"""ExACT and CREAM: clusters as boxes within boxes."""

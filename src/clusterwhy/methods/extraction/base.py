@@ -1,0 +1,149 @@
+"""What all extractors share: reading the rows, asking the model, and reporting on the result."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from typing import Any, ClassVar, Self, get_args
+
+import numpy as np
+from msgspec.structs import replace
+
+from ...analysis.audit import Audit, Protected, audit, read_protected
+from ...data.sampling import as_generator
+from ...data.source import as_source
+from ...data.table import Table
+from ...data.target import Output
+from ...models.estimator import RuleEstimator
+from ...models.rule import Rule
+from ...models.ruleset import RuleSet
+from ...models.scores import Score
+from ...search.outcomes import region_outcome
+from ...support.arrays import Indices, Values, cross_counts
+from ...support.errors import InputError, check_choice, listed
+from .oracle import Oracle
+
+# The rows on which a protected column is swapped, to see whether the model heeds it.
+_SWAPS = 5000
+
+
+class BaseExtractor(RuleEstimator):
+    """An estimator that imitates ``model``. A method adds its parameters and :meth:`_extract`.
+
+    Attributes
+    ----------
+    rules_ : RuleSet
+        Counted on the training rows.
+    n_queries_ : int
+        The rows that the model was asked about, the training rows included.
+    coverage_ : float
+        The share of training rows that do not need the last rule.
+    audit_ : Audit or None
+        How the rules treat the groups of the protected columns.
+    """
+
+    # The outputs that the method can give, and whether it must ask about rows of its own making.
+    outputs: ClassVar[tuple[Output, ...]] = ("label", "cluster", "constant")
+    draws_rows: ClassVar[bool] = True
+
+    model: Any
+    protected: Protected
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Find rules that answer the rows of ``X`` as the model does.
+
+        ``y`` is ignored, unless ``model`` is None: then it holds the model's saved answers.
+        """
+        oracle, protected = self.consult(X, y)
+        return self.fit_oracle(oracle, protected)
+
+    def consult(self, X: Any, y: Any = None) -> tuple[Oracle, Table]:
+        """The first half of :meth:`fit`: read the rows, set the protected columns aside, and ask the model."""
+        output = getattr(self, "output", None)
+        self.check_output(output)
+        source = as_source(X)
+        table, protected = self._read(source), read_protected(source, self.protected)
+        table = table.select(column for column in table.columns if column.name not in protected.values)
+        return Oracle.of(self.model, X, source.names, table, y, output), protected
+
+    def fit_oracle(self, oracle: Oracle, protected: Table | None = None) -> Self:
+        """The second half of :meth:`fit`, for trying several methods or settings on one set of answers."""
+        if reason := self.unsuited(oracle):
+            raise InputError(reason)
+        oracle, asked_before = oracle.giving(getattr(self, "output", None) or "constant"), oracle.n_queries
+        rng = as_generator(getattr(self, "random_state", 0))
+        rules = self._extract(oracle, rng)
+        self.rules_ = replace(rules, target="cluster" if rules.task == "cluster" else "prediction")
+        self.audit_ = _audited(self.rules_, oracle, protected, rng) if protected and protected.columns else None
+        self.n_queries_ = len(oracle.table) + oracle.n_queries - asked_before if oracle.model else 0
+        self.coverage_ = 1 - self.rules_[-1].n_rows / len(oracle.table)
+        return self
+
+    def check_output(self, output: Output | None) -> None:
+        check_choice("output", output, [None, *get_args(Output)])
+        if output not in (None, *self.outputs):
+            raise InputError(f"{type(self).__name__} cannot give {output} outputs, only {listed(self.outputs)}.")
+
+    def unsuited(self, oracle: Oracle) -> str | None:
+        """Why this method cannot imitate this model, if it cannot."""
+        name = type(self).__name__
+        if self.draws_rows and oracle.model is None:
+            return f"{name} asks the model about new rows, so saved answers are not enough. Use auto, cart or creepy."
+        if oracle.target.is_numeric and not {"constant", "linear"} & set(self.outputs):
+            return f"{name} imitates classifiers, but the model answers numbers. Use GridEx, GridREx or extract."
+        if not oracle.target.is_numeric and "label" not in self.outputs:
+            return f"{name} imitates regressors, but the model answers labels. Use GridEx or extract."
+        return None
+
+    def _extract(self, oracle: Oracle, rng: np.random.Generator) -> RuleSet:
+        """The rules, counted on the oracle's training rows."""
+        raise NotImplementedError
+
+    def score(self, X: Any, y: Any = None, metric: str | None = None) -> Score | Values:
+        """Fidelity to the model on these rows, or accuracy against true targets ``y``: see ``RuleSet.score``."""
+        self._new_rows(X)
+        return self.rules_.score(X, self.model if y is None else y, metric)
+
+    def __sklearn_clone__(self) -> Self:
+        """An unfitted copy that shares the model, which would be useless unfitted."""
+        settings = self.get_params(deep=False)
+        return type(self)(**{name: value if name == "model" else deepcopy(value) for name, value in settings.items()})
+
+
+def _audited(rules: RuleSet, oracle: Oracle, protected: Table, rng: np.random.Generator) -> Audit:
+    """The audit, with the model beside the rules: they leave out the protected columns, but it may not."""
+    target = oracle.target
+    found = audit(rules, oracle.table, protected, target.labels.to_array() if target.labels else target.values)
+    findings = []
+    for column, finding in zip(protected.columns, found.columns, strict=True):
+        values, influence = protected[column], None
+        if oracle.model and column.name in oracle.names:
+            rows, donors = _unlike_pairs(values, rng)
+            change = np.abs(oracle.ask_swapped(column.name, rows, donors) - target.values[rows])
+            influence = float(np.mean(change if target.is_numeric else change > 0)) if len(rows) else None
+        findings.append(replace(finding, influence=influence))
+    return replace(found, columns=tuple(findings))
+
+
+def _unlike_pairs(values: Values, rng: np.random.Generator) -> tuple[Indices, Indices]:
+    """Some rows, and for each a random row that has another value. None if all have the same."""
+    groups = np.unique(values, return_inverse=True)[1]
+    order, sizes = np.argsort(groups, kind="stable"), np.bincount(groups)
+    rows = rng.permutation(len(values))[: _SWAPS if len(sizes) > 1 else 0]
+    own = groups[rows]
+    return rows, order[(np.cumsum(sizes)[own] + rng.integers(len(values) - sizes[own])) % len(values)]
+
+
+def with_default(rules: Sequence[Rule], fired: Indices, oracle: Oracle) -> RuleSet:
+    """Close a list with the answer for the training rows that it leaves, or for all if it leaves none, and count.
+
+    ``fired`` gives each training row's first matching rule, or ``len(rules)``.
+    """
+    table, target = oracle.table, oracle.target
+    if not rules or rules[-1].conditions:
+        left = fired == len(rules)
+        rows = left if left.any() else ~left
+        rules = [*rules, Rule((), region_outcome(table.take(rows), target.take(rows)))]
+    if target.is_numeric:
+        sizes = np.bincount(fired, minlength=len(rules))
+        return RuleSet(tuple(replace(rule, n_rows=n) for rule, n in zip(rules, sizes, strict=True)), "number")
+    tally = cross_counts(fired, target.values, len(rules), len(target.classes))
+    return RuleSet(tuple(rules), target.task).tallied(tally, target.classes)

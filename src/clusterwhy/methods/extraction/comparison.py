@@ -1,0 +1,158 @@
+"""``compare``: the extraction methods side by side on one model."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from ...analysis.audit import Protected, aligned
+from ...data.loading import as_names
+from ...data.sampling import as_generator
+from ...data.table import Table
+from ...data.target import Output, Target, read_target
+from ...models.rule import Linear
+from ...models.ruleset import RuleSet
+from ...support.errors import InputError
+from ..tuning.search import held_out
+from .base import BaseExtractor
+from .default import METHODS, extractor, model_or_answers
+from .oracle import Oracle
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+Methods = Sequence[str] | Mapping[str, str | BaseExtractor] | None
+
+_FEWEST_ROWS = 12
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The result of :func:`compare`. It prints as a table, and ``comparison["fidelity"]`` gives one column.
+
+    Attributes
+    ----------
+    table : polars.DataFrame
+        A row for each method, the most faithful first: ``method``, ``fidelity``, ``accuracy`` if there were true
+        targets, ``rules``, ``comparisons``, the ``terms`` of formulas, ``queries``, ``seconds`` and, of those, the
+        ``model_seconds``.
+    rules : dict
+        Each method's :class:`RuleSet`, fitted on the rows that were not held out.
+    metric
+        ``"accuracy"``, the share of equal answers, or ``"r2"``.
+    n_held_out
+        The rows that fidelity was measured on.
+    baseline
+        The fidelity of always giving the same answer.
+    """
+
+    table: pl.DataFrame
+    rules: dict[str, RuleSet]
+    metric: str
+    n_held_out: int
+    baseline: float
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def __getitem__(self, key: Any) -> Any:
+        return self.table[key]
+
+    @property
+    def columns(self) -> list[str]:
+        return self.table.columns
+
+    def __repr__(self) -> str:
+        share = "{:.1%}" if self.metric == "accuracy" else "{:.3f}"
+        forms = {"method": "{}", "fidelity": share, "accuracy": share, "seconds": "{:.2f}", "model_seconds": "{:.2f}"}
+        shown = [
+            name for name in self.columns if name not in ("terms", "queries", "model_seconds") or self.table[name].sum()
+        ]
+        rows = [[forms.get(name, "{:,}").format(row[name]) for name in shown] for row in self.table.to_dicts()]
+        measure = "the share of answers that are the model's" if self.metric == "accuracy" else "R2 against the model"
+        guess = f" Always giving the commonest gets {self.baseline:.1%}." if self.metric == "accuracy" else ""
+        note = f"Fidelity is {measure}, on {self.n_held_out:,} rows held out from these fits.{guess}"
+        return "\n".join([*aligned([[name.replace("_", " ") for name in shown], *rows]), note])
+
+    def plot(self, axes: "Sequence[Axes] | None" = None) -> "Sequence[Axes]":
+        """Fidelity against size, and against time, on two axes."""
+        from ...report.plots.comparison import plot_comparison
+
+        return plot_comparison(self.table, self.metric, axes)
+
+
+def compare(
+    model: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    methods: Methods = None,
+    output: Output | None = None,
+    protected: Protected = (),
+    random_state: int | None = 0,
+) -> Comparison:
+    """Run the extraction methods on three quarters of the rows, and measure each on the rest.
+
+    Parameters
+    ----------
+    model, X, output, protected
+        As for :func:`clusterwhy.extract`. With saved answers, only the methods that ask nothing new can run.
+    y
+        True targets, for a column of accuracy.
+    methods
+        Names as :func:`clusterwhy.extract` takes them, or a dict of your own names to extractors with their settings,
+        such as ``{"deep": CART(max_depth=6)}``. By default all methods that suit the model.
+    """
+    model, answers = model_or_answers(model)
+    oracle = extractor("auto", model, output=output, protected=protected).consult(X, answers)[0]
+    return compare_on(
+        oracle, None if y is None else read_target(oracle.table, y, oracle.target.output), methods, output, random_state
+    )
+
+
+def compare_on(
+    oracle: Oracle, truth: Target | None, methods: Methods, output: Output | None, random_state: int | None
+) -> Comparison:
+    """:func:`compare`, once the model has answered."""
+    if len(oracle.table) < _FEWEST_ROWS:
+        raise InputError(f"Holding rows out takes at least {_FEWEST_ROWS}, but the table has {len(oracle.table)}.")
+    if not isinstance(methods, Mapping):
+        names = as_names(methods or [name for name, kind in METHODS.items() if not kind().unsuited(oracle)])
+        methods = {name.lower(): name for name in names}
+    goals = {"fidelity": oracle.target} | ({"accuracy": truth} if truth else {})
+    fitted, held = held_out(len(oracle.table), oracle.target, as_generator(random_state))
+    training, table = oracle.take(fitted), oracle.table.take(held)
+    rows, found = [], {}
+    for name, method in methods.items():
+        rules, cost = _run(method, training, output, random_state)
+        scores = {kind: _score(rules, table, goal.take(held)) for kind, goal in goals.items()}
+        n_terms = sum(len(rule.outcome.terms) for rule in rules if isinstance(rule.outcome, Linear))
+        size = {"rules": len(rules), "comparisons": rules.n_comparisons, "terms": n_terms}
+        rows.append({"method": name, **scores, **size, **cost})
+        found[name] = rules
+    ranked = pl.DataFrame(rows).sort(-pl.col("fidelity"), "comparisons", maintain_order=True)
+    if oracle.target.is_numeric:
+        return Comparison(ranked, found, "r2", len(held), 0.0)
+    commonest = np.bincount(training.target.values).argmax()
+    return Comparison(ranked, found, "accuracy", len(held), float(np.mean(oracle.target.values[held] == commonest)))
+
+
+def _score(rules: RuleSet, table: Table, target: Target) -> float:
+    return float(rules.score(table, target.labels.to_array() if target.labels else target.values))
+
+
+def _run(method: Any, oracle: Oracle, output: Output | None, seed: int | None) -> tuple[RuleSet, dict[str, float]]:
+    if isinstance(method, BaseExtractor):
+        estimator = method.__sklearn_clone__()
+    else:
+        estimator = extractor(method, None, random_state=seed)
+        if output in estimator.outputs:
+            estimator = extractor(method, None, random_state=seed, output=output)
+    start, before = time.perf_counter(), oracle.model.seconds if oracle.model else 0.0
+    estimator.fit_oracle(oracle)
+    seconds, in_model = time.perf_counter() - start, oracle.model.seconds - before if oracle.model else 0.0
+    return estimator.rules_, {"queries": estimator.n_queries_, "seconds": seconds, "model_seconds": in_model}

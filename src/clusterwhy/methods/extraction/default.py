@@ -1,0 +1,130 @@
+"""``extract``: one call from a model to its rules."""
+
+from typing import Any
+
+from ...analysis.audit import Audit, Protected
+from ...data.target import Output
+from ...models.ruleset import RuleSet
+from ...models.wording import rule_lines
+from ...support.errors import InputError, check_choice
+from ...support.writing import PathLike
+from .base import BaseExtractor
+from .cart import CART
+from .creepy import CReEPy
+from .gridex import GridEx, GridREx
+from .iter import ITER
+from .real import REAL
+from .rule_list import ListExtractor
+from .trepan.estimator import Trepan
+
+METHODS: dict[str, type[BaseExtractor]] = {
+    "auto": ListExtractor,
+    **{method.__name__.lower(): method for method in (CART, CReEPy, GridEx, GridREx, ITER, REAL, Trepan)},
+}
+
+
+class Extracted(RuleSet, frozen=True, eq=False):
+    """A :class:`RuleSet` that also holds ``n_queries``, and an ``audit`` if columns were protected.
+
+    The audit prints after the rules, which are then numbered. Comparing and saving look at the rules alone.
+    """
+
+    n_queries: int = 0
+    audit: Audit | None = None
+
+    @property
+    def plain(self) -> RuleSet:
+        return RuleSet(self.rules, self.task, self.target, self.tree)
+
+    def __repr__(self) -> str:
+        if self.audit is None:
+            return repr(self.plain)
+        numbered = "\n".join(f"{at:>2}. {line}" for at, line in enumerate(rule_lines(self), 1))
+        return f"{numbered}\n\n{self.audit}"
+
+    def __eq__(self, other: object) -> bool:
+        return self.plain == (other.plain if isinstance(other, Extracted) else other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash(self.plain)
+
+    def save(self, path: PathLike) -> None:
+        """Write the rules as JSON, for :func:`clusterwhy.load`."""
+        self.plain.save(path)
+
+
+def extract(
+    model: Any,
+    X: Any,
+    method: str = "auto",
+    max_comparisons: int | None = None,
+    random_state: int | None = 0,
+    *,
+    output: Output | None = None,
+    protected: Protected = (),
+) -> Extracted:
+    """Find short rules that answer rows as a model does.
+
+    Parameters
+    ----------
+    model
+        Anything fitted that has ``predict``, or a function from rows to answers. Or its saved answers for ``X``.
+    X
+        Rows as the model takes them. It is asked about new rows of the same library, columns and types.
+    method
+        ``"auto"`` searches for the most faithful ordered list. The others are published methods at their defaults:
+        ``"cart"``, ``"creepy"``, ``"gridex"``, ``"gridrex"``, ``"iter"``, ``"real"`` and ``"trepan"``.
+    max_comparisons
+        The most bounds and listed categories in all rules together, for ``"auto"``. With None, the list grows while
+        that pays.
+    output
+        ``"label"``, ``"constant"`` or ``"linear"``. By default a regressor gets formulas if they remove 30% of the
+        squared error of constants. A function's answers are labels unless they have fractions or many values.
+    protected
+        Names of columns that the rules may not use, and that the result's ``audit`` reports on. If the model does not
+        take those columns, pass them as a table of their own.
+
+    Returns
+    -------
+    RuleSet
+        Counted on the rows of ``X``, with ``n_queries`` and ``audit``. Measure it on other rows:
+        ``score(rows, model)`` gives fidelity, and ``score(rows, targets)`` accuracy.
+    """
+    model, answers = model_or_answers(model)
+    fitted = extractor(method, model, max_comparisons, random_state, output, protected).fit(X, answers)
+    rules = fitted.rules_
+    return Extracted(rules.rules, rules.task, rules.target, rules.tree, fitted.n_queries_, fitted.audit_)
+
+
+def model_or_answers(given: Any) -> tuple[Any, Any]:
+    """A model and None, or None and saved answers."""
+    is_saved = hasattr(given, "__len__") and not (
+        hasattr(given, "predict") or callable(given) or isinstance(given, str)
+    )
+    return (None, given) if is_saved else (given, None)
+
+
+def extractor(
+    method: str,
+    model: Any,
+    max_comparisons: int | None = None,
+    random_state: int | None = 0,
+    output: Output | None = None,
+    protected: Protected = (),
+) -> BaseExtractor:
+    """The estimator of a method's name, with those of these settings that it has."""
+    check_choice("method", name := str(method).lower(), list(METHODS))
+    if max_comparisons is not None and name != "auto":
+        raise InputError(f"Only the method 'auto' keeps to max_comparisons. {method} has limits of its own.")
+    found = METHODS[name](model)  # type: ignore[call-arg]
+    found.check_output(output)
+    settings = {
+        "max_comparisons": max_comparisons,
+        "random_state": random_state,
+        "output": output,
+        "protected": protected,
+    }
+    return found.set_params(**{key: settings[key] for key in found.get_params(deep=False) if key in settings})

@@ -1,0 +1,194 @@
+"""The model being explained, with its answers for the training rows and a way to ask it about new ones."""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from ...data.column import Column
+from ...data.labels import Label
+from ...data.table import Table, stacked
+from ...data.target import Output, Target, read_target
+from ...search.bins import screen_columns
+from ...support.arrays import Indices, Values
+from ...support.errors import InputError
+from .domain import Domain, Recipe, Writer, writer_for
+
+# The cells of one batch of new rows. That bounds the memory of a query, however wide the table.
+_BATCH_CELLS = 4_000_000
+_TELLING_ROWS = 12_000
+
+_OUTPUT_OF: dict[str | None, Output] = {"classifier": "label", "regressor": "constant", "clusterer": "cluster"}
+
+
+class Model:
+    """Calls a model, checks what it returns, and counts the rows and the seconds."""
+
+    def __init__(self, model: Any) -> None:
+        self._predict = getattr(model, "predict", model)
+        if isinstance(model, type) or not callable(self._predict):
+            raise InputError(f"The model must be a function, or fitted and with a predict method, not {model!r:.60}.")
+        tags = model.__sklearn_tags__() if isinstance(model, BaseEstimator) else None
+        self.output = _OUTPUT_OF.get(getattr(tags, "estimator_type", None))
+        self.n_queries, self.seconds = 0, 0.0
+
+    def answers(self, rows: Any, n_rows: int, which: str) -> Any:
+        start = time.perf_counter()
+        try:
+            answers = self._predict(rows)
+        except Exception as error:
+            cause = " ".join(str(error).split())[:300]
+            raise InputError(f"The model raised {type(error).__name__} on {which}: {cause}") from error
+        self.n_queries += n_rows
+        self.seconds += time.perf_counter() - start
+        shape = tuple(answers.shape if hasattr(answers, "shape") else np.shape(np.asarray(answers, dtype=object)))
+        if shape not in ((n_rows,), (n_rows, 1)):
+            hint = " For probabilities, pass a function that picks a class or one column." if len(shape) == 2 else ""
+            raise InputError(
+                f"The model answered {n_rows:,} rows with the shape {shape}, but each row needs one answer.{hint}"
+            )
+        return answers
+
+
+@dataclass(frozen=True)
+class Oracle:
+    """What an extractor learns from.
+
+    Attributes
+    ----------
+    table, target
+        The training rows in the columns that rules may use, and the model's answers for them.
+    model
+        None if the answers were saved ones.
+    names
+        All columns of the user's table, which the model may need.
+    origin
+        Each training row's place in the user's table.
+    classes
+        The labels met so far. Drawn rows may add to those of ``target``.
+    """
+
+    table: Table
+    target: Target
+    model: Model | None
+    names: Sequence[str]
+    origin: Indices
+    classes: list[Label]
+    domain: Callable[[Column], Domain]
+    _writer: Callable[[], Writer]
+
+    @classmethod
+    def of(
+        cls, model: Any, X: Any, names: Sequence[str], table: Table, saved: Any = None, output: Output | None = None
+    ) -> Self:
+        """Ask ``model`` about the rows of ``X``, which was read as ``table``. Without a model, take ``saved``."""
+        if model is None and saved is None:
+            raise InputError("Without a model, this method requires y to be passed, but the target y is None.")
+        caller = None if model is None else Model(model)
+        if caller and caller.output in ("label", "cluster") and output in ("constant", "linear"):
+            raise InputError(
+                f"The model answers labels, but {output} outputs need numbers. "
+                "To imitate a probability, pass a function that returns it."
+            )
+        answers = saved if caller is None else caller.answers(X, len(table), "the table")
+        target = _checked(
+            partial(read_target, table, answers, output or (caller.output if caller else None)), "the table"
+        )
+        domain = cache(lambda column: Domain.of(column, table[column]))
+        return cls(
+            table,
+            target,
+            caller,
+            names,
+            np.arange(len(table)),
+            list(target.classes),
+            domain,
+            cache(partial(writer_for, X)),
+        )
+
+    @property
+    def n_queries(self) -> int:
+        return self.model.n_queries if self.model else 0
+
+    def take(self, rows: Indices) -> "Oracle":
+        """The same model, with only some of the training rows."""
+        return replace(self, table=self.table.take(rows), target=self.target.take(rows), origin=self.origin[rows])
+
+    def select(self, columns: Iterable[Column]) -> "Oracle":
+        """With only some columns. Drawn rows take the others from their donors."""
+        return replace(self, table=self.table.select(columns))
+
+    def narrowed(self, most: int) -> "Oracle":
+        """With the ``most`` columns that best tell the labels apart, or high numbers from low."""
+        if len(self.table.columns) <= most:
+            return self
+        some = slice(None, None, len(self.table) // _TELLING_ROWS + 1)
+        classes = self.target.values[some]
+        if self.target.is_numeric:
+            classes = np.searchsorted(np.quantile(classes, [1 / 3, 2 / 3]), classes)
+        return self.select(screen_columns(self.table.take(some), classes, most))
+
+    def sample(self, size: int, rng: np.random.Generator) -> "Oracle":
+        """With ``size`` of the training rows at most."""
+        n_rows = len(self.table)
+        return self if n_rows <= size else self.take(np.sort(rng.choice(n_rows, size, replace=False)))
+
+    def giving(self, output: Output | None) -> "Oracle":
+        """With numbers to be imitated by constants or by formulas."""
+        if self.target.is_numeric and output in ("constant", "linear"):
+            return replace(self, target=replace(self.target, output=output))
+        return self
+
+    def ask(self, drawn: Table, donors: Indices) -> Values:
+        """The answers for drawn rows: numbers, or indices into ``classes``.
+
+        The model may need columns that ``drawn`` lacks, such as protected ones and identifiers.
+        Each row takes those from the training row that ``donors`` names.
+        """
+
+        def recipes(rows: slice) -> list[Recipe]:
+            own = {column.position: self.domain(column).recipe(drawn[column][rows]) for column in drawn.columns}
+            copied = self.origin[donors[rows]]
+            return [own.get(position, (copied, None)) for position in range(len(self.names))]
+
+        return self._answers(recipes, len(drawn))
+
+    def ask_swapped(self, name: str, rows: Indices, donors: Indices) -> Values:
+        """The answers for training rows whose value in one column is a donor's."""
+        origins = [self.origin[donors if other == name else rows] for other in self.names]
+        return self._answers(lambda batch: [(origin[batch], None) for origin in origins], len(rows))
+
+    def _answers(self, recipes: Callable[[slice], list[Recipe]], n_rows: int) -> Values:
+        assert self.model is not None
+        target, size = self.answered(self.target.values[:0]), max(1000, _BATCH_CELLS // len(self.names))
+        for start in range(0, n_rows, size):
+            rows = self._writer()(recipes(slice(start, start + size)))
+            answers = self.model.answers(rows, min(size, n_rows - start), "newly drawn rows")
+            target = _checked(partial(target.extended, answers), "newly drawn rows")
+        self.classes[:] = target.classes
+        return target.values
+
+    def answered(self, *values: Values) -> Target:
+        """Answers for training rows or drawn ones, one after another, as a target."""
+        return replace(self.target, values=np.concatenate(values), classes=tuple(self.classes))
+
+    def anyone(self, n_rows: int, rng: np.random.Generator) -> Indices:
+        """Donors for rows that were drawn with no training row in mind."""
+        return rng.integers(len(self.table), size=n_rows)
+
+    def with_drawn(self, drawn: Table, donors: Indices) -> "Oracle":
+        """With drawn rows after the training rows."""
+        target = self.answered(self.target.values, self.ask(drawn, donors))
+        origin = np.concatenate([self.origin, self.origin[donors]])
+        return replace(self, table=stacked([self.table, drawn]), target=target, origin=origin)
+
+
+def _checked(read: Callable[[], Target], which: str) -> Target:
+    try:
+        return read()
+    except InputError as error:
+        raise InputError(f"The model's answers for {which} cannot be used. {error}") from None

@@ -1,0 +1,1 @@
+"""Trepan: a tree with m-of-n tests."""

@@ -1,0 +1,1 @@
+"""The rule list as a scikit-learn classifier."""

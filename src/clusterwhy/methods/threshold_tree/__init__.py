@@ -1,0 +1,1 @@
+"""Threshold trees: IMM, ExKMC, ExGreedy, ExShallow, and an annealed tree."""

@@ -1,0 +1,1 @@
+"""OrCHiD, PEDRO and CRASH, and the one search behind them."""

@@ -1,0 +1,126 @@
+"""PEDRO: choosing the strategy, depth and threshold of GridEx or GridREx."""
+
+import itertools
+import math
+from functools import partial
+from typing import Any, Literal
+
+from ...data.sampling import as_generator
+from ...search.outcomes import region_error
+from ...support.arrays import Floats
+from ...support.errors import check_whole
+from ..extraction.axes import BoxSpace
+from ..extraction.gridex import GridEx, GridStrategy, parts_of, read_importances
+from ..extraction.oracle import Oracle
+from .extractors import ExtractorTuner, FidelityLoss
+from .search import Limits, Steps, Trial, search
+
+_MOST_CELLS = 200
+_ADAPTIVE: list[GridStrategy] = [
+    *({least: parts} for least, parts in itertools.product((0.99, 0.75, 0.67, 0.5, 0.3), (2, 3, 5, 10))),
+    *({lower: 2, upper: 3} for lower, upper in ((0.33, 0.67), (0.25, 0.75), (0.1, 0.9))),
+]
+
+
+class PEDRO(ExtractorTuner):
+    """Picks ``strategy``, ``depth`` and ``threshold`` for GridEx or GridREx (Sabbatini and Calegari, 2022).
+
+    The loss is measured on a held-out quarter of the rows: the share of wrong labels, or the mean absolute error.
+
+    Parameters
+    ----------
+    estimator
+        ``GridEx(model)`` or ``GridREx(model)``. It is not changed.
+    max_rules
+        The most rules that the result may have.
+    objective
+        Whether the loss is against the model's answers (``"fidelity"``) or against ``y`` (``"accuracy"``).
+    min_examples
+        It replaces the estimator's, in the trials and in the result. So does a ``max_cells`` of 200.
+    max_trials
+        No further strategy is started after so many trials.
+    max_depth, patience, max_error_increase, min_rule_decrease, readability_tradeoff
+        As for :class:`clusterwhy.OrCHiD`.
+
+    Attributes
+    ----------
+    best_estimator_, rules_
+        The winner, fitted on all rows, and its rules.
+    results_ : list of dict
+        Each trial's ``strategy``, ``depth``, ``threshold``, ``loss``, ``rules`` and ``score``.
+    best_by_score_, best_by_loss_, best_by_rules_ : dict
+        The best trial by each measure.
+    n_queries_ : int
+        The rows that the model was asked about, in all.
+    """
+
+    _tunes = GridEx
+
+    def __init__(
+        self,
+        estimator: GridEx | None = None,
+        max_rules: int | None = None,
+        *,
+        objective: Literal["fidelity", "accuracy"] = "fidelity",
+        min_examples: int = 25,
+        max_trials: int = 150,
+        max_depth: int = 3,
+        patience: int = 3,
+        max_error_increase: float = 1.2,
+        min_rule_decrease: float = 0.9,
+        readability_tradeoff: float = 0.1,
+        random_state: int | None = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.max_rules = max_rules
+        self.objective = objective
+        self.min_examples = min_examples
+        self.max_trials = max_trials
+        self.max_depth = max_depth
+        self.patience = patience
+        self.max_error_increase = max_error_increase
+        self.min_rule_decrease = min_rule_decrease
+        self.readability_tradeoff = readability_tradeoff
+        self.random_state = random_state
+
+    def _trials(
+        self, extractor: GridEx, oracle: Oracle, loss: FidelityLoss, limits: Limits, own_error: float
+    ) -> list[Trial]:
+        check_whole("max_trials", self.max_trials, 1)
+        space = BoxSpace(oracle)
+        importances = read_importances(extractor.importances, space)
+        budget = min(3 * 2 ** len(importances), _MOST_CELLS)
+        candidates = strategies(importances, budget)
+        mean_cells = sum(n_cells for _, n_cells in candidates) / len(candidates)
+        first = own_error / 2 or region_error(oracle.table, oracle.target) / 20
+
+        def attempt(strategy: GridStrategy, depth: int, threshold: float) -> tuple[float, int]:
+            extractor.set_params(**self._settings(Trial(depth, threshold, 0, 0, 0, {"strategy": strategy})))
+            rules = extractor.rules_in(space, importances, as_generator(extractor.random_state))
+            return loss(rules), len(rules)
+
+        trials: list[Trial] = []
+        for strategy, n_cells in candidates:
+            if len(trials) < self.max_trials:
+                steps = Steps(first, first, oracle.target.span, n_cells <= mean_cells, budget)
+                trials += search(partial(attempt, strategy), steps, limits, strategy=strategy)
+        return trials
+
+    def _settings(self, trial: Trial) -> dict[str, Any]:
+        fixed = {"min_examples": self.min_examples, "max_cells": _MOST_CELLS}
+        return {"depth": trial.depth, "threshold": trial.threshold, **fixed, **trial.others}
+
+
+def strategies(importances: Floats, budget: int) -> list[tuple[GridStrategy, int]]:
+    """The strategies that fit the budget and differ from each other, with their numbers of cells, fewest first."""
+    n_columns = len(importances)
+    fixed = [parts for parts in (2, 3) if max(3 * 2**n_columns, parts**n_columns) <= _MOST_CELLS]
+    found: dict[tuple[int, ...], GridStrategy] = {}
+    for strategy in [*fixed, *_ADAPTIVE]:
+        parts = tuple(parts_of(strategy, importances).tolist())
+        if strategy in fixed or math.prod(parts) < budget:
+            found.setdefault(parts, strategy)
+    # Columns that tie for the top can put every strategy over the budget.
+    return sorted(((strategy, math.prod(parts)) for parts, strategy in found.items()), key=lambda pair: pair[1]) or [
+        ("top", 2)
+    ]

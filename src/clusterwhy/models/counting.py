@@ -1,0 +1,85 @@
+"""Counting the rows of a table by rule and by label, in memory or in the engine that holds it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+
+from ..data.column import Column
+from ..data.labels import Label, Labels, label_column, read_labels
+from ..data.loading import read_columns
+from ..data.source import Source
+from ..data.table import Table
+from ..io.engines import collected
+from ..io.lazy import LazyTable
+from ..io.lazy_cells import read_lazily
+from ..io.lazy_sample import MOST_LABEL_CELLS, check_label_cells, lazy_labels
+from ..support.arrays import Indices, cross_counts
+from . import expression
+from .conditions import Condition, all_hold, columns_of
+from .ruleset import RuleSet
+
+Tests = Sequence[Sequence[Condition]]
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Rows by label. Both arrays have a column for each class, and a last one for the rows without a label.
+
+    Attributes
+    ----------
+    answered
+        A row for each rule: the rows that it answers.
+    passed
+        A row for each test: the rows that meet all its conditions.
+    """
+
+    classes: tuple[Label, ...]
+    answered: Indices
+    passed: Indices
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.answered.sum())
+
+
+def count_rows(rows: Source | Table | LazyTable, rules: RuleSet, tests: Tests, labels: Any = None) -> Counts:
+    """Count in one pass. ``labels`` is a column's name, one label for each row, or None."""
+    columns = list({c.name: c for c in (*rules.inputs, *columns_of(part for test in tests for part in test))}.values())
+    if isinstance(rows, LazyTable):
+        return _in_engine(rows, columns, rules, tests, labels)
+    table = read_columns(rows, columns)
+    if labels is None:
+        labels = Labels((), np.full(len(table), -1))
+    elif isinstance(labels, str) and isinstance(rows, Source):
+        labels = label_column(rows, labels)
+    elif not isinstance(labels, Labels):
+        labels = read_labels(labels, len(table), allow_missing=True)
+    width = len(labels.classes) + 1
+    codes = labels.codes % width
+    answered = cross_counts(rules.fired(table), codes, len(rules), width)
+    passed = np.array([np.bincount(codes[all_hold(test, table)], minlength=width) for test in tests], np.intp)
+    return Counts(labels.classes, answered, passed.reshape(-1, width))
+
+
+def _in_engine(table: LazyTable, columns: Sequence[Column], rules: RuleSet, tests: Tests, labels: Any) -> Counts:
+    given = None if labels is None else lazy_labels(table, labels)
+    table, keys = (given.table, [given.key]) if given else (table, [])
+    frame, readings = read_lazily(table, columns)
+    frame = frame if table.is_row is None else frame.filter(table.is_row)
+    passes = {f"test{index}": expression.all_hold(test, readings) for index, test in enumerate(tests)}
+    frame = frame.with_columns(rule=expression.fired(rules, readings), **passes)
+    frame = frame.with_columns(nw.col(name).cast(nw.Int8) for name in passes) if passes else frame
+    groups = frame.group_by("rule", *keys).agg(nw.len(), *(nw.col(name).sum() for name in passes))
+    found = collected(groups.head(MOST_LABEL_CELLS * len(rules) + 1))
+    if given:
+        check_label_cells(found[given.key])
+    known = given.read(found[given.key]) if given else Labels((), np.full(found.height, -1))
+    answered = np.zeros((len(rules), len(known.classes) + 1), np.intp)
+    passed = np.zeros((len(tests), len(known.classes) + 1), np.intp)
+    np.add.at(answered, (found["rule"].to_numpy(), known.codes), found["len"].to_numpy())
+    for index, name in enumerate(passes):
+        np.add.at(passed[index], known.codes, found[name].cast(int).to_numpy())
+    return Counts(known.classes, answered, passed)

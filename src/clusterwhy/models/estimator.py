@@ -1,0 +1,92 @@
+"""What the scikit-learn estimators that end in a rule set share."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils.validation import check_is_fitted
+
+from ..data.loading import load_table
+from ..data.source import Source, as_source
+from ..data.table import Table
+from ..support.arrays import Values
+from ..support.errors import InputError
+from .ruleset import RuleSet
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class RuleEstimator(BaseEstimator):
+    """An estimator whose ``fit`` calls :meth:`_read` and sets ``rules_``."""
+
+    rules_: RuleSet
+
+    def _read(self, X: Any, *, screen: bool = True) -> Table:
+        """Read the training rows, and record their columns as scikit-learn asks."""
+        if isinstance(X, Table):
+            self.n_features_in_ = X.columns[0].width if X.columns else 0
+            return X
+        source = as_source(X)
+        loaded = load_table(source, screen=screen)
+        self.n_features_in_ = len(source.names)
+        self.left_out_ = loaded.left_out
+        self.__dict__.pop("feature_names_in_", None)
+        if source.named:
+            self.feature_names_in_ = np.array(source.names, dtype=object)
+        return loaded.table
+
+    def _new_rows(self, X: Any) -> Source | Table:
+        check_is_fitted(self)
+        if isinstance(X, Table):
+            return X
+        source = as_source(X)
+        if not source.named and len(source.names) != self.n_features_in_:
+            raise InputError(
+                f"X has {len(source.names)} features, but {type(self).__name__} "
+                f"is expecting {self.n_features_in_} features as input."
+            )
+        return source
+
+    def predict(self, X: Any) -> Values:
+        """The outcome of the first rule that each row meets."""
+        rows = self._new_rows(X)
+        return self.rules_.predict(rows)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+
+class RuleClusterer(ClusterMixin, RuleEstimator):
+    """A clusterer whose ``fit`` ends in :meth:`_keep`."""
+
+    def _keep(self, rules: RuleSet, table: Table, truth: Any = None) -> None:
+        """Store the rules and their answers, with counts against ``truth``, or else against those answers."""
+        if truth is not None or rules.task == "number":
+            self.labels_, self.rules_ = rules.predict(table), rules.counted(table, truth)
+            return
+        fired, ids = rules.fired(table), np.array([rule.outcome for rule in rules])
+        self.labels_, classes = ids[fired], np.unique(ids)
+        tally = np.bincount(fired, minlength=len(rules))[:, None] * (ids[:, None] == classes)
+        self.rules_ = rules.tallied(tally, classes.tolist())
+
+    def fit_predict(self, X: Any, y: Any = None) -> Values:
+        return self.fit(X, y).labels_
+
+    def explain(self, row: Any = None) -> Any:
+        """The rules, or for one row of values, the rule that it meets and the earlier ones that it escapes."""
+        check_is_fitted(self)
+        return self.rules_ if row is None else self.rules_.why(row)
+
+    def plot(self, row: Any = None, ax: "Axes | None" = None) -> "Axes":
+        """Draw the tree, with the path of one row of values if given."""
+        from ..report.plots.tree import plot_tree
+
+        return plot_tree(self.explain(), row, ax)
+
+    def score(self, X: Any, y: Any, metric: str | None = None) -> Any:
+        """A score against ``y``: by default the adjusted Rand index for cluster ids, accuracy for labels, or R2."""
+        rows = self._new_rows(X)
+        return self.rules_.score(rows, y, metric or ("adjusted_rand" if self.rules_.task == "cluster" else None))

@@ -1,0 +1,242 @@
+"""Why the rules give one row its outcome, and what would give it another."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..data.column import DAY, Column, Number
+from ..data.labels import Label
+from ..data.loading import read_columns
+from ..data.source import Source, as_source
+from ..data.table import Table
+from ..support.errors import InputError
+from .conditions import Condition, columns_of
+from .nearest import nearest_row
+from .rule import Linear, Rule
+from .ruleset import RuleSet
+from .wording import answer_words, condition_words, conjunction_words, outcome_words, quoted, value_words
+
+
+class Escape(NamedTuple):
+    """An earlier rule, its index, and those of its conditions that the row failed."""
+
+    position: int
+    rule: Rule
+    failed: tuple[Condition, ...]
+
+
+@dataclass(frozen=True, repr=False)
+class Reason:
+    """Why a row gets its outcome. Prints in words.
+
+    Attributes
+    ----------
+    rules, row
+        The rule set, and the row as it read it.
+    position
+        The index of the rule that fired, which prints counting from 1.
+    escaped
+        Each earlier rule, with the conditions that the row failed.
+    """
+
+    rules: RuleSet
+    row: Table
+    position: int
+    escaped: tuple[Escape, ...]
+
+    @property
+    def rule(self) -> Rule:
+        """The rule that fired."""
+        return self.rules[self.position]
+
+    @property
+    def outcome(self) -> Label:
+        """The answer for the row. A formula is worked out."""
+        outcome = self.rule.outcome
+        return float(outcome.evaluate(self.row)[0]) if isinstance(outcome, Linear) else outcome
+
+    @property
+    def values(self) -> dict[str, Any]:
+        """The row's value in each column that the rules use. None is a gap or a new category."""
+        return {column.name: plain_value(column, self.row[column].item()) for column in self.rules.inputs}
+
+    def to_dict(self) -> dict[str, Any]:
+        """The outcome, the rule and the escaped rules as JSON values. Rules are numbered from 1."""
+        escaped = [
+            {"number": at + 1, "text": str(rule), "failed": [*map(str, failed)]} for at, rule, failed in self.escaped
+        ]
+        return {
+            "outcome": self.outcome,
+            "rule": {"number": self.position + 1, "text": str(self.rule)},
+            "escaped": escaped,
+        }
+
+    def __repr__(self) -> str:
+        answer = answer_words(self.rule.outcome, self.rules.task)
+        if isinstance(self.rule.outcome, Linear):
+            answer = f"{self.outcome:.6g}, from {answer},"
+        if self.rule.conditions:
+            lines = [f"The row gets {answer} by rule {self.position + 1}, because:"]
+            lines += [f"  {condition_words(part)} ({self._facts([part])})" for part in self.rule.conditions]
+        else:
+            lines = [f"The row gets {answer} because no other rule applies."]
+        if self.escaped:
+            lines.append("Earlier rules that do not apply:")
+        lines += [
+            f"  rule {position + 1}, for {answer_words(rule.outcome, self.rules.task)}, "
+            f"needs {conjunction_words(failed)}, but {self._facts(failed)}"
+            for position, rule, failed in self.escaped
+        ]
+        return "\n".join(lines)
+
+    def _facts(self, conditions: Sequence[Condition]) -> str:
+        columns = columns_of(conditions)
+        if len(columns) == 1:
+            return f"it is {cell_words(columns[0], self.row)}"
+        return ", ".join(f"{quoted(column.name)} is {cell_words(column, self.row)}" for column in columns)
+
+
+@dataclass(frozen=True, repr=False)
+class Change:
+    """The smallest change that gives a row another outcome. Prints in words.
+
+    Attributes
+    ----------
+    rules, row, outcome
+        The rule set, the row as it read it, and the outcome that was asked for.
+    changes
+        The new value of each column that changes. Empty if the row has the outcome already, or cannot get it.
+    position
+        The index of the rule that answers the changed row, or None if no change was found.
+    exhaustive
+        False if the search reached its limit of work, so that it may have missed a smaller change.
+    """
+
+    rules: RuleSet
+    row: Table
+    outcome: Label
+    changes: dict[str, Any]
+    position: int | None
+    exhaustive: bool = True
+
+    @property
+    def possible(self) -> bool:
+        """Whether the row has the outcome once ``changes`` is applied."""
+        return self.position is not None
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"outcome": self.outcome, "possible": self.possible, "changes": self.changes}
+
+    def __repr__(self) -> str:
+        answer = answer_words(self.outcome, self.rules.task)
+        if not any(rule.outcome == self.outcome for rule in self.rules):
+            given = ", ".join(dict.fromkeys(outcome_words(rule.outcome, self.rules.task) for rule in self.rules))
+            return f"No rule gives {answer}, so no change to the row can. The rules give {given}."
+        if self.position is None and self.exhaustive:
+            return f"No change to the row gives {answer}: no valid row meets a rule for it and escapes those before."
+        if self.position is None:
+            return f"No change that gives {answer} was found before the search reached its limit."
+        if not self.changes:
+            return f"The row already gets {answer}, by rule {self.position + 1}."
+        changed = _applied(self.row, self.changes)
+        lines = [f"The row would get {answer}, by rule {self.position + 1}, if:"]
+        lines += [
+            f"  {quoted(column.name)} were {cell_words(column, changed)} instead of {cell_words(column, self.row)}"
+            for column in self.row.columns
+            if column.name in self.changes
+        ]
+        if not self.exhaustive:
+            lines.append("A smaller change may exist: the search reached its limit.")
+        return "\n".join(lines)
+
+
+def why(rules: RuleSet, row: Any) -> Reason:
+    """The rule that answers one row, and the earlier rules that the row escaped."""
+    table = read_row(row, rules.inputs)
+    fired = int(rules.fired(table)[0])
+    escaped = tuple(
+        Escape(position, rule, tuple(part for part in rule.conditions if not part.holds(table)[0]))
+        for position, rule in enumerate(rules[:fired])
+    )
+    return Reason(rules, table, fired, escaped)
+
+
+def why_not(rules: RuleSet, row: Any, outcome: Label, *, scales: Mapping[str, float] | None = None) -> Change:
+    """The change of fewest columns, and then of least distance, that gives one row ``outcome``.
+
+    A value is blanked only if nothing else will do.
+
+    Parameters
+    ----------
+    scales
+        Each column's spread, in microseconds for a date. A move counts as its share of that. The default is the size
+        of the column's largest threshold, or a year. Another category, or a value for a gap, counts as 1.
+    """
+    table = read_row(row, rules.inputs)
+    outcome = _meant(rules, outcome)
+    moves, exhaustive = nearest_row(rules, table, outcome, scales or {})
+    if moves is None:
+        return Change(rules, table, outcome, {}, None, exhaustive)
+    changes = {column.name: plain_value(column, value) for column, value in moves.items()}
+    fired = int(rules.fired(_applied(table, changes))[0])
+    if rules[fired].outcome != outcome:
+        raise RuntimeError(f"The change {changes} does not give {outcome!r}. This is a fault in clusterwhy.")
+    return Change(rules, table, outcome, changes, fired, exhaustive)
+
+
+def read_row(row: Any, columns: Sequence[Column]) -> Table:
+    table = read_columns(as_row(row), columns).select(columns)
+    if len(table) != 1:
+        raise InputError(f"Expected one row, but got {len(table):,}.")
+    return table
+
+
+def as_row(row: Any) -> Source | Table:
+    """One row from a mapping, a named tuple, a pandas series, a table of one row, or values in the fitted order."""
+    if hasattr(row, "_asdict"):
+        row = row._asdict()
+    elif np.isscalar(row) or row is None:
+        raise InputError(f"Expected a row, such as a dict of column names to values, but got {row!r}.")
+    elif not hasattr(row, "keys") and not isinstance(row, Table):
+        row = np.array(row, dtype=object) if isinstance(row, list | tuple) else row
+        row = np.asarray(row)[None] if len(getattr(row, "shape", ())) == 1 else row
+    return row if isinstance(row, Table) else as_source(row)
+
+
+def cell_words(column: Column, row: Table) -> str:
+    """A row's value in words, without the digits that float32 adds to it."""
+    value = row[column].item()
+    if column.storage == "float32" and abs(value) < 2**24 and float(np.float32(value)) == value:
+        value = float(str(np.float32(value)))
+    return value_words(column, value)
+
+
+def _meant(rules: RuleSet, outcome: Label) -> Any:
+    """The outcome that equals or prints as the one given, so that ``"2"`` and ``"noise"`` are understood."""
+    outcomes = [rule.outcome for rule in rules]
+    equal = [known for known in outcomes if known == outcome]
+    alike = [known for known in outcomes if str(outcome) in (str(known), outcome_words(known, rules.task))]
+    return [*equal, *alike, outcome][0]
+
+
+def _applied(row: Table, changes: Mapping[str, Any]) -> Table:
+    """The row with the changes, which are read as the user's own values would be."""
+    new = read_columns(changes, [column for column in row.columns if column.name in changes])
+    return Table(row.columns, (row.values | new.values).values(), 1)
+
+
+def plain_value(column: Column, value: Number) -> Any:
+    """A value of a table, in the type that the user's column has."""
+    if value != value or (column.kind == "category" and value < 0):
+        return None
+    if column.kind == "number":
+        return int(value) if column.whole and value % 1 == 0 else value
+    if column.kind == "date":
+        moment = column.moment(value)
+        return moment.date() if column.storage == "date" and not value % DAY else moment
+    category = column.categories[int(value)]
+    if column.storage == "boolean":
+        return category == "true"
+    return int(category) if column.storage == "integer" else float(category) if "float" in column.storage else category

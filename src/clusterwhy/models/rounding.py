@@ -1,0 +1,76 @@
+"""Choosing thresholds that are short to read."""
+
+import math
+from datetime import datetime
+from decimal import Decimal
+from fractions import Fraction
+
+import numpy as np
+
+from ..data.column import DAY, EPOCH, Column, Number
+from .conditions import Interval
+
+_TIME_STEPS = (DAY, 3_600_000_000, 60_000_000, 1_000_000, 1000, 1)
+
+
+def cut_between(column: Column, below: Number, above: Number, *, missing: bool = False) -> Interval:
+    """The shortest condition that ``below`` and all smaller values meet, and that ``above`` does not.
+
+    It is ``x <= t`` for numbers, and ``x < t`` for dates, so that a whole day stays on one side.
+    Its ``opposite()`` is the other side of the cut.
+    """
+    if column.kind == "date":
+        return Interval(column, high=_roundest_moment(int(below), int(above)), high_closed=False, missing=missing)
+    return Interval(column, high=threshold_between(column, below, above), missing=missing)
+
+
+def threshold_between(column: Column, below: Number, above: Number) -> Number:
+    """The shortest decimal ``t`` with ``below <= t < above``. Among equally short ones, the most central."""
+    below, above = _finite(below, above)
+    if column.storage == "float32" and not column.whole:
+        # Keep clear of numbers that float32 rounds up to ``above``, so that both precisions agree.
+        above = max((above + float(np.nextafter(np.float32(above), -np.inf))) / 2, math.nextafter(below, math.inf))
+    return shortest_decimal(below, above)
+
+
+def shortest_decimal(low: Number, high: Number) -> Number:
+    """The most central of the numbers in ``[low, high)`` with the fewest digits. An integer unless it is vast."""
+    if low == 0:
+        return 0
+    low, high = (value.item() if isinstance(value, np.generic) else value for value in (low, high))
+    is_exact = isinstance(low, int) and (isinstance(high, int) or abs(low) >= 2**53)
+    middle = (Decimal(low) + Decimal(high)) / 2
+    if low < 0 < high and 4 * abs(middle) < Decimal(high) - Decimal(low):
+        return 0
+    exponent = middle.adjusted()
+    while True:
+        steps = round(middle.scaleb(-exponent))
+        for candidate in (steps, steps - 1, steps + 1):
+            exact = candidate * Fraction(10) ** exponent
+            if abs(exact) > 1.797e308:
+                continue
+            number = int(exact) if exponent >= 0 and (is_exact or abs(exact) < 2**53) else float(exact)
+            if low <= number < high:
+                return number
+        exponent -= 1
+
+
+def _finite(below: Number, above: Number) -> tuple[Number, Number]:
+    """Bring an infinite neighbour in to just past the finite one."""
+    if below == -math.inf and above == math.inf:
+        return -1.0, 1.0
+    if below == -math.inf:
+        return max(above - max(1.0, abs(above)), -np.finfo(float).max), above
+    if above == math.inf:
+        return below, min(below + max(1.0, abs(below)), np.finfo(float).max)
+    return below, above
+
+
+def _roundest_moment(below: int, above: int) -> int:
+    """The moment in ``(below, above]`` that starts a year, else a month, a day, an hour, and so on."""
+    middle = np.datetime64((below + above) // 2, "us")
+    starts = [(middle.astype(f"M8[{u}]") + np.arange(2).astype(f"m8[{u}]")).astype("M8[us]") for u in "YM"]
+    candidates = np.concatenate(starts).astype(np.int64).tolist()
+    candidates += [((below + above) // 2 // step + shift) * step for step in _TIME_STEPS for shift in (0, 1)]
+    latest = (datetime.max - EPOCH).days * DAY
+    return next((moment for moment in candidates if below < moment <= min(above, latest)), above)

@@ -1,0 +1,137 @@
+"""A rule, its outcome, and the tree that some rule sets come from."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import force_setattr
+
+from ..data.column import Column
+from ..data.labels import Label
+from ..data.loading import read_columns
+from ..data.table import Table, missing_mask
+from ..support.arrays import Floats, Mask
+from .conditions import Condition, Printable, all_hold, columns_of, plain_number
+
+if TYPE_CHECKING:
+    from ..export.sql import Dialect
+
+
+class Term(Struct, frozen=True, tag="Term"):
+    """``coefficient * x`` for a column of numbers, with ``fill`` in place of a missing value."""
+
+    column: Column
+    coefficient: float
+    fill: float = 0.0
+
+    def __post_init__(self) -> None:
+        if self.column.kind != "number":
+            raise ValueError(f"a formula cannot use {self.column.name!r}, which holds no numbers")
+        force_setattr(self, "coefficient", float(plain_number(self.coefficient)))
+        force_setattr(self, "fill", float(plain_number(self.fill)))
+
+
+class Linear(Printable, frozen=True, tag="Linear"):
+    """An outcome that is a linear formula. Its terms are added to the intercept from left to right."""
+
+    intercept: float
+    terms: tuple[Term, ...]
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "intercept", float(plain_number(self.intercept)))
+
+    def evaluate(self, table: Table) -> Floats:
+        total = np.full(len(table), self.intercept)
+        for term in self.terms:
+            values = table[term.column].astype(np.float64, copy=False)
+            total += term.coefficient * np.where(missing_mask(values), term.fill, values)
+        return total
+
+
+Outcome = Label | Linear
+
+
+def plain_outcome(outcome: Any) -> Outcome:
+    value = outcome.item() if isinstance(outcome, np.generic) else outcome
+    return plain_number(value) if isinstance(value, float) else value
+
+
+class Rule(Printable, frozen=True, tag="Rule"):
+    """Conditions that must all hold, an outcome, and counts on the rows that it was fitted to.
+
+    Attributes
+    ----------
+    conditions
+        Empty in the rule that means "otherwise".
+    outcome
+        A cluster id, a label, a constant or a :class:`Linear` formula.
+    n_rows
+        The rows that the rule answers. In a rule set, those that no earlier rule took.
+    n_right
+        Those among them that have the outcome. Zero for numeric targets, as is ``n_outcome``.
+    n_outcome
+        All rows that have the outcome.
+    """
+
+    conditions: tuple[Condition, ...]
+    outcome: Outcome
+    n_rows: int = 0
+    n_right: int = 0
+    n_outcome: int = 0
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "conditions", tuple(self.conditions))
+        force_setattr(self, "outcome", plain_outcome(self.outcome))
+        for count in ("n_rows", "n_right", "n_outcome"):
+            force_setattr(self, count, int(getattr(self, count)))
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The names of the columns that the conditions test."""
+        return tuple(column.name for column in columns_of(self.conditions))
+
+    @property
+    def n_comparisons(self) -> int:
+        return sum(condition.n_comparisons for condition in self.conditions)
+
+    @property
+    def precision(self) -> float:
+        """How often the rule is right, on the rows that it was fitted to."""
+        return self.n_right / max(self.n_rows, 1)
+
+    @property
+    def recall(self) -> float:
+        """How much of its outcome the rule covers, on the rows that it was fitted to."""
+        return self.n_right / max(self.n_outcome, 1)
+
+    @property
+    def f1(self) -> float:
+        return 2 * self.n_right / max(self.n_rows + self.n_outcome, 1)
+
+    def covers(self, X: Any) -> Mask:
+        """Which rows meet all the conditions, whatever other rules say."""
+        return all_hold(self.conditions, read_columns(X, columns_of(self.conditions)))
+
+    def to_sql(self, dialect: "Dialect" = "duckdb") -> str:
+        """The conditions as an expression for a WHERE clause."""
+        from ..export.sql import where_clause
+
+        return where_clause(self, dialect)
+
+
+class Leaf(Struct, frozen=True, tag="Leaf"):
+    outcome: Outcome
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "outcome", plain_outcome(self.outcome))
+
+
+class Split(Struct, frozen=True, tag="Split"):
+    """A node of a tree: rows that meet all the conditions go to ``yes``, and the others to ``no``."""
+
+    conditions: tuple[Condition, ...]
+    yes: "Node"
+    no: "Node"
+
+
+Node = Leaf | Split

@@ -1,0 +1,76 @@
+"""Scores of a rule set, each of which says what it was measured against."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from ..data.labels import read_labels
+from ..support.arrays import Values
+from ..support.errors import InputError, check_choice
+from .ruleset import RuleSet
+from .wording import percent, plural
+
+_LABEL_METRICS = {
+    "accuracy": "accuracy_score",
+    "f1": "f1_score",
+    "confusion": "confusion_matrix",
+    "adjusted_rand": "adjusted_rand_score",
+    "adjusted_mutual_info": "adjusted_mutual_info_score",
+    "v_measure": "v_measure_score",
+    "fowlkes_mallows": "fowlkes_mallows_score",
+}
+_NUMBER_METRICS = {"r2": "r2_score", "mae": "mean_absolute_error", "mse": "mean_squared_error"}
+
+
+class Score(float):
+    """A float that also knows its ``metric``, its ``kind`` (fidelity or accuracy), ``n_rules`` and ``coverage``."""
+
+    metric: str
+    kind: str
+    n_rules: int
+    coverage: float
+
+    def described(self, metric: str, kind: str, n_rules: int, coverage: float) -> Self:
+        self.metric, self.kind, self.n_rules, self.coverage = metric, kind, n_rules, coverage
+        return self
+
+    def __repr__(self) -> str:
+        name = self.kind if self.metric == "accuracy" else f"{self.kind} ({self.metric})"
+        return f"{name} {self:.4g}, with {plural(self.n_rules, 'rule')} and {percent(self.coverage)} coverage"
+
+
+def score(rules: RuleSet, X: Any, y: Any, metric: str | None = None) -> Score | Values:
+    """Score the rules' answers on the rows of ``X``.
+
+    Parameters
+    ----------
+    y
+        A model or function, or the labels of the clustering that the rules explain, gives *fidelity*.
+        Any other array holds true targets, and gives *accuracy*.
+    metric
+        For clusters and labels: ``accuracy`` (the default), ``f1`` (weighted by support), ``confusion`` (a matrix with
+        the sorted reference labels as rows), ``adjusted_rand``, ``adjusted_mutual_info``, ``v_measure`` or
+        ``fowlkes_mallows``. For numbers: ``r2`` (the default), ``mae`` or ``mse``.
+
+    Returns
+    -------
+    Score
+        Its coverage is the share of rows that do not need the last rule.
+    """
+    from sklearn import metrics
+
+    choices = _NUMBER_METRICS if rules.task == "number" else _LABEL_METRICS
+    metric = metric or next(iter(choices))
+    check_choice("metric", metric, list(choices))
+    is_model = hasattr(y, "predict") or callable(y)
+    reference, answers = getattr(y, "predict", y)(X) if is_model else y, rules.predict(X)
+    if rules.task != "number":
+        reference = read_labels(reference, len(answers)).to_array()
+        if (reference.dtype == object) != (answers.dtype == object) and metric in ("accuracy", "f1", "confusion"):
+            raise InputError(f"The rules answer {answers[0]!r}, which cannot be compared with {reference[0]!r}.")
+    options = {"average": "weighted", "zero_division": 0} if metric == "f1" else {}
+    figure = getattr(metrics, choices[metric])(reference, answers, **options)
+    if metric == "confusion":
+        return figure
+    kind = "fidelity" if is_model or rules.task == "cluster" else "accuracy"
+    return Score(figure).described(metric, kind, len(rules), float(np.mean(rules.fired(X) < len(rules) - 1)))

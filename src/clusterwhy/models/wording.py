@@ -1,0 +1,138 @@
+"""Rules in words. Every number is printed in full, so the printed rule is the applied rule."""
+
+import json
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..data.column import DAY, Column, Number
+from ..data.labels import is_noise
+from ..data.target import Task
+from .conditions import AtLeast, Condition, Interval, IsMissing, Membership
+from .rule import Linear, Outcome, Rule
+from .ruleset import RuleSet
+
+_CONFUSING = re.compile(r"^$|^\s|\s$|[<>=\"]|\b(?:and|or|is|then)\b|^not\b|^missing$")
+
+
+def words(thing: object) -> str:
+    """Any part of the rule model, in words."""
+    if isinstance(thing, RuleSet):
+        return "\n".join(rule_lines(thing))
+    if isinstance(thing, Rule):
+        outcome = outcome_words(thing.outcome, "label")
+        return (
+            f"if {conjunction_words(thing.conditions)} then {outcome}" if thing.conditions else f"otherwise {outcome}"
+        )
+    if isinstance(thing, Linear):
+        return outcome_words(thing, "number")
+    assert isinstance(thing, Condition)
+    return conjunction_words([thing])
+
+
+def rule_lines(rules: RuleSet) -> list[str]:
+    lines = [
+        f"{'else ' * bool(index)}if {conjunction_words(rule.conditions)} then {outcome_words(rule.outcome, rules.task)}"
+        for index, rule in enumerate(rules[:-1])
+    ]
+    return [*lines, f"{'else' if lines else 'always'} {outcome_words(rules[-1].outcome, rules.task)}"]
+
+
+def conjunction_words(conditions: Sequence[Condition]) -> str:
+    parts = [condition_words(condition) for condition in conditions]
+    if len(parts) > 1:
+        parts = [f"({part})" if part.endswith(" or missing") else part for part in parts]
+    return " and ".join(parts) or "any row"
+
+
+def condition_words(condition: Condition) -> str:
+    if isinstance(condition, AtLeast):
+        return f"at least {condition.m} of {{{'; '.join(map(condition_words, condition.conditions))}}}"
+    name = quoted(condition.column.name)
+    if isinstance(condition, IsMissing):
+        return f"{name} is missing" if condition.missing else f"{name} is not missing"
+    test = _membership_words(name, condition) if isinstance(condition, Membership) else _interval_words(name, condition)
+    return f"{test} or missing" if condition.missing else test
+
+
+def _membership_words(name: str, condition: Membership) -> str:
+    values = [quoted(category) for category in condition.categories]
+    if not condition.negated:
+        return f"{name} is {' or '.join(values)}"
+    joined = f"not {values[0]}" if len(values) == 1 else f"neither {' nor '.join(values)}"
+    return f"{name} is {joined}," if condition.missing else f"{name} is {joined}"
+
+
+def _interval_words(name: str, interval: Interval) -> str:
+    low, high = (None if end is None else value_words(interval.column, end) for end in (interval.low, interval.high))
+    if high is None:
+        return f"{name} {'>=' if interval.low_closed else '>'} {low}"
+    upper = f"{name} {'<=' if interval.high_closed else '<'} {high}"
+    return upper if low is None else f"{low} {'<=' if interval.low_closed else '<'} {upper}"
+
+
+def outcome_words(outcome: Outcome, task: Task) -> str:
+    if isinstance(outcome, Linear):
+        terms = [
+            f"{'-' if term.coefficient < 0 else '+'} {number_words(abs(term.coefficient))} * {quoted(term.column.name)}"
+            + (f" ({number_words(term.fill)} if missing)" if term.fill else "")
+            for term in outcome.terms
+        ]
+        return " ".join([number_words(outcome.intercept), *terms])
+    if task == "cluster" and is_noise(outcome):
+        return "noise" if outcome == -1 else f"noise ({number_words(float(outcome))})"
+    return number_words(outcome) if isinstance(outcome, float) else printable(str(outcome))
+
+
+def answer_words(outcome: Outcome, task: Task) -> str:
+    """An outcome within a sentence, where a bare number would not read as a cluster."""
+    text = outcome_words(outcome, task)
+    return f"cluster {text}" if task == "cluster" and text.isdigit() else text
+
+
+def value_words(column: Column, value: Number) -> str:
+    """A value as the table holds it, in the user's terms."""
+    if value != value:
+        return "missing"
+    if column.kind == "category":
+        return quoted(column.categories[int(value)]) if value >= 0 else "a new category"
+    if column.kind == "number":
+        return number_words(value)
+    moment = column.moment(value).replace(tzinfo=None)
+    text = moment.isoformat(" ") if value % DAY else moment.date().isoformat()
+    return f"{text} UTC" if column.storage == "instant" else text
+
+
+def number_words(number: Number) -> str:
+    """The shortest text that reads back as exactly this number."""
+    if isinstance(number, int):
+        return str(number)
+    return np.format_float_positional(number, trim="-") if 1e-6 <= abs(number) < 1e16 or not number else str(number)
+
+
+def quoted(text: str) -> str:
+    """A name or category, in quotes if it could be taken for part of the rule."""
+    return printable(json.dumps(text, ensure_ascii=False) if _CONFUSING.search(text) else text)
+
+
+def printable(text: str) -> str:
+    """With line breaks and terminal controls spelled out."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def shortened(text: object, most: int = 32) -> str:
+    """A printable name, cut in the middle to fit. It is for captions: a rule always has its names in full."""
+    words = printable(str(text))
+    return words if len(words) <= most else f"{words[: most - 1 - most // 3]}…{words[-(most // 3) :]}"
+
+
+def percent(share: float) -> str:
+    """A share that shows as 0% or 100% only if it is."""
+    if 0 < share < 0.005 or 0.995 <= share < 1:
+        return "<0.1%" if share < 0.001 else ">99.9%" if share > 0.999 else f"{share:.1%}"
+    return f"{share:.0%}"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

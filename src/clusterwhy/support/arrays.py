@@ -1,0 +1,16 @@
+"""Names for arrays by what they hold, and counting by pairs of codes."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Values = NDArray[Any]
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+Indices = NDArray[np.intp]
+
+
+def cross_counts(first: Indices, second: Indices, height: int, width: int) -> Indices:
+    """How many rows have each pair of codes, as (``height``, ``width``)."""
+    return np.bincount(first * width + second, minlength=height * width).reshape(-1, width)

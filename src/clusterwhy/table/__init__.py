@@ -1,1 +1,0 @@
-"""Reading files and data frames, and deciding what each column is."""

@@ -1,1 +1,0 @@
-"""One search for depth and threshold, behind OrCHiD, PEDRO and CRASH."""

@@ -1,0 +1,129 @@
+import msgspec
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats.contingency import association
+
+import clusterwhy as cw
+from clusterwhy.analysis.audit import Audit, audit
+
+
+@pytest.fixture(scope="module")
+def people():
+    rng = np.random.default_rng(0)
+    sex = rng.choice(["F", "M"], 4000)
+    return pd.DataFrame(
+        {
+            "sex": sex,
+            "age": np.where(rng.random(4000) < 0.05, np.nan, rng.integers(18, 80, 4000)),
+            "job": np.where((sex == "F") == (rng.random(4000) < 0.9), "nurse", "driver"),
+            "income": rng.normal(50, 10, 4000),
+        }
+    )
+
+
+def fitted(people, answers):
+    return cw.CART().fit(people[["job", "income"]], answers).rules_
+
+
+@pytest.fixture(scope="module")
+def rules(people):
+    return fitted(people, np.where((people.job == "driver") & (people.income > 45), "yes", "no"))
+
+
+def test_shares_agree_with_pandas(people, rules):
+    found = audit(rules, people, "sex")
+    by_rule = pd.crosstab(people.sex, rules.fired(people), normalize="index")
+    by_outcome = pd.crosstab(people.sex, rules.predict(people), normalize="index")
+    assert [group.name for group in found.columns[0].groups] == ["F", "M"]
+    for group in found.columns[0].groups:
+        assert group.n_rows == (people.sex == group.name).sum()
+        assert group.by_rule == pytest.approx(by_rule.loc[group.name].tolist())
+        assert group.by_outcome == pytest.approx(by_outcome.loc[group.name, list(found.outcomes)].tolist())
+
+
+def test_a_planted_proxy_is_found_with_the_strength_that_scipy_gives(people, rules):
+    job, income = audit(rules, people, ["sex"]).columns[0].proxies
+    assert (job.column, job.stands_in, income.stands_in) == ("job", True, False)
+    assert job.strength == pytest.approx(association(pd.crosstab(people.sex, people.job)), abs=0.001)
+    assert "Standing in for sex, by Cramér's V: job (0.8" in str(audit(rules, people, "sex"))
+
+
+def test_numbers_are_grouped_by_ranges_that_say_what_they_hold(people, rules):
+    (age,) = audit(rules, people, "age").columns
+    assert len(age.groups) == 4
+    for group in age.groups:
+        assert group.n_rows == (people.age.isna() if group.name == "missing" else people.eval(group.name)).sum()
+    assert age.verdict.startswith("No single column")
+
+
+@pytest.mark.parametrize(
+    ("values", "sizes"),
+    [
+        (2**62 + np.arange(4000) % 30, [1340, 1330, 1330]),
+        (np.r_[np.zeros(3880), np.arange(1.5, 121)], [3880, 120]),
+        (np.r_[np.arange(20.0), np.full(3980, np.inf)], [20, 3980]),
+    ],
+    ids=["huge", "mostly zero", "mostly infinite"],
+)
+def test_awkward_numbers_still_make_groups(people, rules, values, sizes):
+    (column,) = audit(rules, people.assign(code=values), "code").columns
+    assert [group.n_rows for group in column.groups] == sizes
+
+
+def test_rare_categories_share_a_group_and_many_values_make_no_proxy(people, rules):
+    towns = people.assign(town=[f"t{n}" for n in np.random.default_rng(1).integers(0, 40, len(people))])
+    (town,) = audit(rules, towns, "town").columns
+    assert [len(town.groups), town.groups[-1].name] == [9, "all others"]
+    assert sum(group.n_rows for group in town.groups) == len(people)
+    assert max(proxy.strength for proxy in town.proxies) < 0.06
+
+
+def test_numeric_answers_give_each_group_a_mean(people):
+    rules = fitted(people, people.income + 20 * (people.job == "driver"))
+    found = audit(rules, people, "sex")
+    means = pd.Series(rules.predict(people)).groupby(people.sex).mean()
+    assert [group.mean for group in found.columns[0].groups] == pytest.approx(means.tolist())
+    assert "mean answer" in str(found)
+
+
+def test_an_audit_is_plain_data(people, rules):
+    found = audit(rules, people, ["sex", "age"])
+    assert msgspec.json.decode(msgspec.json.encode(found), type=Audit) == found
+
+
+def test_an_unknown_column_is_named(people, rules):
+    with pytest.raises(cw.InputError, match="Did you mean 'sex'"):
+        audit(rules, people, "sexx")
+
+
+def hires(rows):
+    return np.where((rows.job == "driver") & ((rows.income > 55) | (rows.sex == "M")), "yes", "no")
+
+
+def test_the_model_is_shown_beside_the_rules_with_its_direct_use_of_each_column(people):
+    rules = cw.extract(hires, people, "cart", protected=["age", "sex"])
+    age, sex = rules.audit.columns
+    by_model = pd.crosstab(people.sex, hires(people), normalize="index")
+    agreeing = pd.Series(rules.predict(people) == hires(people)).groupby(people.sex).mean()
+    for group in sex.groups:
+        assert group.model_by_outcome == pytest.approx(by_model.loc[group.name, list(rules.audit.outcomes)].tolist())
+        assert group.fidelity == pytest.approx(agreeing[group.name])
+    flipped = people.assign(sex=people.sex.map({"F": "M", "M": "F"}))
+    assert (age.influence, sex.influence) == (0, pytest.approx(np.mean(hires(flipped) != hires(people))))
+    for words in (" 1. if ", "model says yes", "The model itself uses sex", "Changing age alone changed none"):
+        assert words in str(rules)
+
+
+def test_an_outcome_that_only_the_model_gives_is_listed(people, rules):
+    found = cw.audit(rules, people, "sex", np.where(people.sex == "F", "refer", "no"))
+    assert found.columns[0].groups[0].model_by_outcome[found.outcomes.index("refer")] == 1
+
+
+def test_protected_columns_that_the_model_does_not_take_come_as_their_own_table(people):
+    X = people[["job", "income"]]
+    for protected in (people[["sex"]], people.sex):
+        (sex,) = cw.extract(lambda rows: rows.job == "nurse", X, "cart", protected=protected).audit.columns
+        assert (sex.name, sex.proxies[0].stands_in, sex.influence) == ("sex", True, None)
+    with pytest.raises(cw.InputError, match="have 5 rows, but the table has 4,000"):
+        cw.extract(hires, X, protected=people.sex[:5])

@@ -1,0 +1,97 @@
+"""Saved files come back whole, and a damaged one gets an error."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from random_rules import random_case
+
+import clusterwhy as cw
+from clusterwhy.explanation import storage
+
+SAVED = Path(__file__).parents[1] / "saved"
+EXPLANATION = (SAVED / "explanation-1.json").read_text("utf-8")
+ROWS = pl.read_csv(SAVED / "rows.csv")
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_any_rule_set_comes_back_equal(seed, tmp_path):
+    rules, rows = random_case(seed)
+    rules.save(tmp_path / "rules.json")
+    assert cw.load(tmp_path / "rules.json") == rules
+    np.testing.assert_array_equal(cw.load(tmp_path / "rules.json").predict(rows), rules.predict(rows))
+
+
+def test_an_explanation_comes_back_with_everything_but_its_rows(tmp_path):
+    table = ROWS.rename({"balance": "column", "plan": "type"})
+    original = cw.explain(table, n_clusters=3, profile="churn", protected="sex", exclude=["segment", "expected"])
+    original.save(tmp_path / "saved.json")
+    loaded = cw.load(tmp_path / "saved.json")
+    for name in ("summary", "drivers", "directions", "profiles", "stability", "curve"):
+        assert getattr(loaded, name) == getattr(original, name)
+    assert loaded._repr_html_() == original._repr_html_()
+    assert not any(customer in (tmp_path / "saved.json").read_text() for customer in table["id"])
+    with pytest.raises(cw.InputError, match="does not hold"):
+        _ = loaded.labels
+
+
+@pytest.mark.parametrize("name", ["explanation-1.json", "rules-1.json"])
+def test_files_of_format_1_open_whole(name, tmp_path):
+    loaded = cw.load(SAVED / name)
+    loaded.save(tmp_path / "again.json")
+    assert loaded.predict(ROWS).tolist() == ROWS["expected"].to_list()
+    assert json.loads((tmp_path / "again.json").read_bytes()) == json.loads((SAVED / name).read_bytes())
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "damaged"),
+        (EXPLANATION[:900].encode(), "damaged"),
+        (b"[1, 2]", "damaged"),
+        (b"[" * 100_000, "damaged"),
+        (b"\x80\x04cos\nsystem\n.", "damaged"),
+        (b'{"format": "clusterwhy", "version": 99}', "version 99.*Upgrade"),
+    ],
+    ids=["empty", "cut short", "other JSON", "deep", "pickle", "later version"],
+)
+def test_a_damaged_file_gets_one_line(content, cause, tmp_path):
+    (tmp_path / "rules.json").write_bytes(content)
+    with pytest.raises(cw.InputError, match=cause) as caught:
+        cw.load(tmp_path / "rules.json")
+    assert "\n" not in str(caught.value)
+
+
+def test_a_file_past_the_limit_is_refused_unread(tmp_path):
+    with (tmp_path / "rules.json").open("wb") as file:
+        file.truncate(storage.MAX_BYTES + 1)
+    with pytest.raises(cw.InputError, match="limit"):
+        cw.load(tmp_path / "rules.json")
+
+
+def places(item):
+    for key in item if isinstance(item, dict) else range(len(item)) if isinstance(item, list) else ():
+        yield item, key
+        yield from places(item[key])
+
+
+VALUES = st.sampled_from(
+    [None, True, -1, 0, 10**30, 1e308, 0.5, "", "plan", "Interval", "date", "category", [], {}, [[]]]
+)
+
+
+@given(st.sampled_from(["explanation-1.json", "rules-1.json"]), st.integers(0, 10**6), VALUES)
+def test_any_edit_gives_an_error_or_rules_that_work(tmp_path_factory, name, place, value):
+    document, path = json.loads((SAVED / name).read_bytes()), tmp_path_factory.getbasetemp() / "edited.json"
+    holder, key = (found := list(places(document)))[place * 7919 % len(found)]
+    holder[key] = value
+    path.write_text(json.dumps(document))
+    try:
+        loaded = cw.load(path)
+        assert str(loaded) and loaded.to_sql() and len(loaded.predict(ROWS)) == len(ROWS)
+    except cw.InputError as error:
+        assert "\n" not in str(error)
