@@ -11,11 +11,13 @@ from cyclopts import App, CycloptsError, Parameter
 
 from .. import __version__
 from ..support.errors import InputError
+from ..support.options import options_spelled
 from .apply import apply
 from .check import check
 from .explain import explain
 from .export import export
 from .extract import extract
+from .spelling import as_option
 from .why import why
 
 app = App(
@@ -39,7 +41,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # So that scratch files are removed.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        app(arguments, print_error=False, exit_on_error=False)
+        with options_spelled(as_option):
+            app(arguments, print_error=False, exit_on_error=False)
         sys.stdout.flush()
     except (InputError, CycloptsError) as error:
         _fail(str(error))

@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from ..support.errors import InputError, check_choice, listed, unknown
+from ..support.notes import Note
 from .categories import folded
 from .column import KINDS, Column, Kind
 from .limits import check_shape
@@ -24,7 +25,7 @@ class Loaded:
 
     table: Table
     left_out: dict[str, str]
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
 
 def load_table(

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from ..support.arrays import Values
 from ..support.errors import InputError, listed
+from ..support.notes import Note
 from . import text as texts
 from .categories import category_codes, folded, group_spellings
 from .column import DAY, EXACT_INTEGERS, Column, Kind, Storage
@@ -32,7 +33,7 @@ class ColumnReader:
     def __init__(self, source: Source) -> None:
         self.source = source
         self.reader = texts.TextReader(source)
-        self.notes: list[str] = []
+        self.notes: list[Note] = []
 
     def is_too_varied(self, position: int) -> bool:
         """Whether the first cells already hold too many different texts. That spares encoding a million identifiers."""
@@ -107,10 +108,7 @@ class ColumnReader:
         blank = sorted(spelling for spelling in counts if spelling.strip().casefold() in words)
         categories, spellings = group_spellings({text: count for text, count in counts.items() if text not in blank})
         if merged := [(spelling, category) for spelling, category in spellings if spelling.strip() != category]:
-            pairs = ", ".join(f"{spelling!r} as {category!r}" for spelling, category in merged[:3])
-            self.notes.append(
-                f"In {column.name!r}, spellings that differ in case or spacing are one category: {pairs}."
-            )
+            self.notes.append(Note("merged_spellings", {"column": column.name}, merged[0]))
         column = replace(column, categories=categories, spellings=spellings, missing=tuple(blank))
         return column, self._category_values(text, column)
 
@@ -235,9 +233,9 @@ def _without_words(text: pl.Series, missing: MissingCodes) -> pl.Series:
     return pl.select(pl.when(~text.str.strip_chars().str.to_lowercase().is_in(words)).then(text)).to_series()
 
 
-def _unreadable_note(column: Column, unreadable: pl.Series, count: int) -> str:
-    examples = listed(unreadable.unique(maintain_order=True).to_list(), most=3)
-    return f"In {column.name!r}, cells that are not a {column.kind} are read as missing ({count:,}): {examples}."
+def _unreadable_note(column: Column, unreadable: pl.Series, count: int) -> Note:
+    examples = tuple(unreadable.unique(maintain_order=True).head(3))
+    return Note("unreadable_cells", {"column": column.name, "kind": column.kind, "count": count}, examples)
 
 
 def _not_of_kind(column: Column, unreadable: pl.Series) -> InputError:

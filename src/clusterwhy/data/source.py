@@ -11,6 +11,7 @@ from narwhals import dependencies
 
 from ..support.arrays import Values
 from ..support.errors import InputError
+from ..support.notes import Note
 from .column import DateOrder, DecimalMark
 
 Cells = Values | pl.Series
@@ -46,7 +47,7 @@ class Source:
     separator: str | None = None
     decimal: DecimalMark | None = None
     date_order: DateOrder | None = None
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
 
 
 def as_source(data: Any) -> Source:
@@ -90,7 +91,7 @@ def as_cells(values: Any) -> Cells:
     return pl.Series(array) if array.dtype.kind in "bU" else _from_objects(array.tolist())
 
 
-def distinct_names(names: Sequence[object]) -> tuple[list[str], tuple[str, ...]]:
+def distinct_names(names: Sequence[object]) -> tuple[list[str], tuple[Note, ...]]:
     """Number repeated names as DuckDB does (a, a_1, a_2), with a note for each."""
     result: list[str] = []
     taken, notes = set[str](), []
@@ -100,7 +101,7 @@ def distinct_names(names: Sequence[object]) -> tuple[list[str], tuple[str, ...]]
             repeats += 1
             unique = f"{name}_{repeats}"
         if repeats:
-            notes.append(f"Column {len(result) + 1} repeats the name {name!r}, so it is called {unique!r}.")
+            notes.append(Note("repeated_name", {"number": len(result) + 1, "name": name, "new_name": unique}))
         taken.add(unique.lower())
         result.append(unique)
     return result, tuple(notes)

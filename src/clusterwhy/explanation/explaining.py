@@ -168,7 +168,7 @@ def _explain(
         fidelity = Fidelity.of(confusion(rules, table, labels), "fitted rows")
     unlabelled = len(all_rows) - len(table)
     notes = (
-        *columns.loaded.notes,
+        *map(str, columns.loaded.notes),
         *[f"Skipped, having no label: {plural(unlabelled, 'row')}."] * bool(unlabelled),
         *code_notes(table),
         *copy_notes(table, labels) * (found.model is None),

@@ -18,6 +18,7 @@ from ..data.loading import Missing, load_table
 from ..data.source import Source, as_source, distinct_names
 from ..support.arrays import Values
 from ..support.errors import InputError, check_choice, check_whole
+from ..support.notes import Note
 from ..support.writing import PathLike
 from .delimited import CellGrid, read_grid
 from .layout import Layout, find_layout
@@ -111,7 +112,7 @@ def _parse(raw: bytes, options: FileOptions) -> File:
     if raw.startswith(b"PAR1"):
         frame = pl.read_parquet(raw)
         return File(as_source(frame), frame)
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     if raw.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         from .workbook import read_sheet
 
@@ -119,7 +120,7 @@ def _parse(raw: bytes, options: FileOptions) -> File:
     else:
         grid = read_grid(raw, options.get("separator"), options.get("encoding"))
         if not options.get("encoding") and not grid.encoding.startswith(("ascii", "utf")):
-            notes = (f"The file is not UTF-8, and was read as {grid.encoding}. If words look wrong, use --encoding.",)
+            notes = (Note("guessed_encoding", {"encoding": grid.encoding}),)
     layout = find_layout(grid, options.get("header"))
     names, renamed = distinct_names(layout.names)
     body = grid.cells[:, layout.columns][layout.rows]

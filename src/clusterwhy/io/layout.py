@@ -1,6 +1,7 @@
 """Finding the table in a grid of cells: its header, and which records are rows and not titles, units or totals."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ from ..data import text as texts
 from ..data.source import made_up_names
 from ..support.arrays import Indices, Mask
 from ..support.errors import InputError
+from ..support.notes import Note
 from .delimited import CellGrid
 
 _LOOK = 300
@@ -28,7 +30,7 @@ class Layout:
     rows: Indices
     columns: list[int]
     names: list[str]
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
 
 class _Head:
@@ -101,12 +103,12 @@ def find_layout(grid: CellGrid, header: int | None = None) -> Layout:
     if header is None and not has_header and top and head.filled[top - 1].sum() > max(1, head.width / 2 - 1):
         top, has_header = top - 1, True
     if top:
-        notes.append(f"Skipped what stands above line {records[top] + 1}: {_shown(head.text[0])}.")
+        notes.append(_line_note("skipped_title", records[top], head.text[0]))
     names, start = [""] * cells.width, top
     if has_header:
         names, start = _names(head, top, notes)
     else:
-        notes.append("There is no header, so the columns are called x0, x1 and so on. If there is one, use --header.")
+        notes.append(Note("no_header"))
     rows = _without_repeated_headers(cells, records[start:], records[top], notes) if has_header else records[start:]
     rows = _without_footer(cells, rows, n_filled, head, notes)
     names = _check_lengths(grid, names, records[top] if has_header else None, rows)
@@ -117,7 +119,7 @@ def find_layout(grid: CellGrid, header: int | None = None) -> Layout:
     return Layout(int(records[top]) if has_header else None, rows, columns, final, tuple(notes))
 
 
-def _names(head: _Head, top: int, notes: list[str]) -> tuple[list[str], int]:
+def _names(head: _Head, top: int, notes: list[Note]) -> tuple[list[str], int]:
     """The columns' names, and the place of the first row after them."""
     names = [" ".join(cell.split()) for cell in head.text[top]]
     names[0] = re.sub(r"^#\s+(?=\S)(?!of\b)", "", names[0])
@@ -128,9 +130,9 @@ def _names(head: _Head, top: int, notes: list[str]) -> tuple[list[str], int]:
         lower = list(head.text[start])
         if not _suffice(names, head) and _suffice(_joined(names, lower), head) and not _has_only_an_index_gap(names):
             names = lower if _suffice(lower, head) else _joined(names, lower)
-            notes.append(f"The header takes two lines, ending on line {head.records[start] + 1}.")
+            notes.append(_line_note("two_line_header", head.records[start]))
         else:
-            notes.append(f"Line {head.records[start] + 1} holds units or captions, and is not a row: {_shown(lower)}.")
+            notes.append(_line_note("skipped_units", head.records[start], lower))
         start += 1
     return names, start
 
@@ -153,14 +155,14 @@ def _joined(upper: list[str], lower: list[str]) -> list[str]:
     return names
 
 
-def _without_repeated_headers(cells: pl.DataFrame, rows: Indices, header: int, notes: list[str]) -> Indices:
+def _without_repeated_headers(cells: pl.DataFrame, rows: Indices, header: int, notes: list[Note]) -> Indices:
     same = cells.select(pl.all_horizontal(pl.all().eq_missing(pl.all().get(int(header))))).to_series().to_numpy()[rows]
     if same.any():
-        notes.append(f"Skipped the header where it is repeated, first on line {rows[same][0] + 1}.")
+        notes.append(_line_note("repeated_header", rows[same][0]))
     return rows[~same]
 
 
-def _without_footer(cells: pl.DataFrame, rows: Indices, n_filled: Indices, head: _Head, notes: list[str]) -> Indices:
+def _without_footer(cells: pl.DataFrame, rows: Indices, n_filled: Indices, head: _Head, notes: list[Note]) -> Indices:
     for _ in range(min(10, len(rows) - 2)):
         last = [(cell or "").strip() for cell in cells.row(int(rows[-1]))]
         at, first = next((at, cell) for at, cell in enumerate(last) if cell)
@@ -176,7 +178,7 @@ def _without_footer(cells: pl.DataFrame, rows: Indices, n_filled: Indices, head:
             cells, rows, head
         ):
             break
-        notes.append(f"Line {rows[-1] + 1} is a total or a note, and is not a row: {_shown(last)}.")
+        notes.append(_line_note("skipped_total", rows[-1], last))
         rows = rows[:-1]
     return rows
 
@@ -216,6 +218,6 @@ def _check_lengths(grid: CellGrid, names: list[str], header: int | None, rows: I
     return names
 
 
-def _shown(cells: object) -> str:
-    text = ", ".join(cell for cell in np.asarray(cells, dtype=object) if cell)
-    return repr(text if len(text) <= 40 else text[:39] + "…")
+def _line_note(kind: str, record: int | np.intp, cells: Iterable[str] = ()) -> Note:
+    text = ", ".join(filter(None, cells))
+    return Note(kind, {"line": int(record) + 1}, (text,) if text else ())

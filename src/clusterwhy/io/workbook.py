@@ -8,11 +8,12 @@ import fastexcel
 import polars as pl
 
 from ..data.limits import MAX_GRID_CELLS, check_bytes, check_shape
-from ..support.errors import InputError, listed, unknown
+from ..support.errors import InputError, unknown
+from ..support.notes import Note
 from .delimited import CellGrid
 
 
-def read_sheet(raw: bytes, sheet: str | int | None) -> tuple[CellGrid, tuple[str, ...]]:
+def read_sheet(raw: bytes, sheet: str | int | None) -> tuple[CellGrid, tuple[Note, ...]]:
     """The named or numbered sheet (from 1), or else the first that is more than a cover page, and a note on which."""
     try:
         if raw.startswith(b"PK"):
@@ -28,7 +29,7 @@ def read_sheet(raw: bytes, sheet: str | int | None) -> tuple[CellGrid, tuple[str
     cells = pl.DataFrame([_in_full(*pair) for pair in zip(text, numbers, strict=True)])
     if sheet is not None or len(names) == 1:
         return CellGrid(cells), ()
-    return CellGrid(cells), (f"Read the sheet {chosen!r} of {listed(names, 5)}. Choose another with --sheet.",)
+    return CellGrid(cells), (Note("chosen_sheet", {"sheet": chosen, "sheets": names}),)
 
 
 def _check_extent(archive: zipfile.ZipFile) -> None:

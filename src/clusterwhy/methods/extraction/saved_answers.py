@@ -139,7 +139,7 @@ def imitate(
     estimator.fit_oracle(oracle, read_protected(source, protected).take(is_known) if protected else None)
     skipped = int((~is_known).sum())
     notes = (
-        *loaded.notes,
+        *map(str, loaded.notes),
         *[f"Skipped, having no answer{' or no truth' if truth else ''}: {plural(skipped, 'row')}."] * bool(skipped),
         *code_notes(table),
         *_leak_notes(estimator.rules_, held_out),

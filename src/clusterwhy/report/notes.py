@@ -1,0 +1,188 @@
+"""Notes in words. Each kind of note is the function of its name, which takes the note's facts."""
+
+from collections.abc import Callable
+
+from ..models.wording import number_words, percent, plural
+from ..support.errors import listed
+from ..support.notes import Note
+from ..support.options import option
+
+WORDINGS: dict[str, Callable[..., str]] = {}
+
+# Characters of a quoted line, and quoted examples, that are enough to find the place in a file.
+_LINE_LENGTH, _EXAMPLES = 40, 3
+
+
+def note_words(note: Note) -> str:
+    """The note as a sentence, with the cells that it quotes after a colon."""
+    sentence = WORDINGS[note.kind](**note.facts)
+    if not note.cells:
+        return sentence
+    cells = [cell if len(cell) <= _LINE_LENGTH else f"{cell[: _LINE_LENGTH - 1]}…" for cell in note.cells]
+    return f"{sentence.removesuffix('.')}: {listed(cells, _EXAMPLES)}."
+
+
+def _wording(function: Callable[..., str]) -> Callable[..., str]:
+    WORDINGS[function.__name__] = function
+    return function
+
+
+@_wording
+def verbatim(text: str) -> str:
+    """A sentence that an estimator made for its own users, or that a file of format version 1 holds."""
+    return text
+
+
+# Reading the table.
+
+
+@_wording
+def guessed_encoding(encoding: str) -> str:
+    return f"The file is not UTF-8, and was read as {encoding}. If words look wrong, set {option('encoding')}."
+
+
+@_wording
+def chosen_sheet(sheet: str, sheets: list[str]) -> str:
+    return f"Read the sheet {sheet!r} of {listed(sheets, 5)}. Choose another with {option('sheet')}."
+
+
+@_wording
+def skipped_title(line: int) -> str:
+    return f"Skipped what stands above line {line}."
+
+
+@_wording
+def no_header() -> str:
+    return f"There is no header, so the columns are called x0, x1 and so on. If there is one, set {option('header')}."
+
+
+@_wording
+def two_line_header(line: int) -> str:
+    return f"The header takes two lines, ending on line {line}."
+
+
+@_wording
+def skipped_units(line: int) -> str:
+    return f"Line {line} holds units or captions, and is not a row."
+
+
+@_wording
+def repeated_header(line: int) -> str:
+    return f"Skipped the header where it is repeated, first on line {line}."
+
+
+@_wording
+def skipped_total(line: int) -> str:
+    return f"Line {line} is a total or a note, and is not a row."
+
+
+@_wording
+def repeated_name(number: int, name: str, new_name: str) -> str:
+    return f"Column {number} repeats the name {name!r}, so it is called {new_name!r}."
+
+
+@_wording
+def merged_spellings(column: str) -> str:
+    return f"In {column!r}, spellings that differ in case or spacing are one category."
+
+
+@_wording
+def unreadable_cells(column: str, kind: str, count: int) -> str:
+    return f"In {column!r}, cells that are not a {kind} are read as missing ({count:,})."
+
+
+@_wording
+def other_convention(column: str, parameter: str, value: str) -> str:
+    return f"In {column!r}, cells are written otherwise than in fitting, and read with {option(parameter, value)}."
+
+
+# Columns and rows that could mislead.
+
+
+@_wording
+def likely_code(code: float, columns: list[str]) -> str:
+    remedy = option("missing", int(code) if code == int(code) else code)
+    return (
+        f"{number_words(code)} lies far from the other values of {listed(columns, most=3)}. "
+        f"If it means a missing value, say so with {remedy}."
+    )
+
+
+@_wording
+def copies_labels(column: str) -> str:
+    return (
+        f"The column {column!r} copies the labels, so rules on it explain nothing else. "
+        f"To see what the other columns say, leave it out with {option('exclude')}."
+    )
+
+
+@_wording
+def gives_answers(column: str) -> str:
+    return f"{column!r} alone gives the answers. If it is another output of the model, use {option('exclude')}."
+
+
+@_wording
+def skipped_rows(lacking: str, count: int) -> str:
+    return f"Skipped, having no {lacking}: {plural(count, 'row')}."
+
+
+@_wording
+def searched_sample(count: int) -> str:
+    return (
+        f"The search ran on a sample of {plural(count, 'row')}. Sizes, rules and descriptions are "
+        "counted on all rows, and the other figures on the sample."
+    )
+
+
+@_wording
+def clustered_sample(count: int, sizes: dict[str, int]) -> str:
+    shares = ", ".join(f"{size:,} in {name}" for name, size in sizes.items())
+    return (
+        f"The clusters are those of a random sample of {plural(count, 'row')}, and the figures are "
+        f"counted on it. Of all rows, the rules put {shares}."
+    )
+
+
+# Finding the clusters.
+
+
+@_wording
+def chosen_k(k: int, elbow: int, silhouette: float, stability: float) -> str:
+    why = "the elbow" if k == elbow else f"clearer than the elbow, which is {elbow}"
+    evidence = f"silhouette {silhouette:.2f}, stability {stability:.2f}"
+    return f"k = {k} is {why} ({evidence}). Set another with {option('n_clusters')}."
+
+
+@_wording
+def weak_structure(silhouette: float, by_chance: float, stability: float) -> str:
+    return (
+        f"The structure is weak: the silhouette is {silhouette:.2f}, against {by_chance:.2f} "
+        f"for rows without groups, and the stability is {stability:.2f}. "
+        "These clusters divide the rows, but may not be natural groups."
+    )
+
+
+@_wording
+def tree_cost(ratio: float, agreement: float) -> str:
+    excess = f"{abs(ratio - 1):.1%}"
+    against = "the same as" if excess == "0.0%" else f"{excess} {'less' if ratio < 1 else 'more'} than"
+    share = percent(agreement)
+    return f"The tree's clusters cost {against} those of k-means, which gives {share} of the rows the same one."
+
+
+@_wording
+def tuned_count(silhouette: float) -> str:
+    return (
+        f"OrCHiD chose the number of clusters by their silhouette on held-out rows, which is {silhouette:.2f}. "
+        f"Set another with {option('n_clusters')}."
+    )
+
+
+@_wording
+def other_count(method: str, found: int, asked: int) -> str:
+    return f"{method} found {plural(found, 'cluster')}, and no way to make the {asked} that were asked for."
+
+
+@_wording
+def rules_define_clusters() -> str:
+    return "The rules define these clusters, so they are right for every row by construction."
