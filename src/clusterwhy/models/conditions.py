@@ -190,6 +190,7 @@ class AtLeast(Printable, frozen=True, tag="AtLeast"):
 
 OnOneColumn = Interval | Membership | IsMissing
 Condition = Interval | Membership | IsMissing | AtLeast
+Conjunction = tuple[Condition, ...]
 
 
 def all_hold(conditions: Iterable[Condition], table: Table) -> Mask:

@@ -17,7 +17,7 @@ from ..support.errors import unknown
 from ..support.writing import PathLike
 from .conditions import Printable, columns_of
 from .matching import Matcher
-from .rule import Leaf, Linear, Node, Rule, Split
+from .rule import Leaf, Linear, Node, Outcome, Rule, Split
 
 if TYPE_CHECKING:
     import narwhals as nw
@@ -134,16 +134,8 @@ class RuleSet(Printable, frozen=True, tag="RuleSet", dict=True):
         if strangers := [label for label in names if label not in outcomes]:
             raise unknown("outcome", strangers[0], outcomes)
 
-        def renamed(outcome: Any) -> str:
-            return str(names.get(outcome, "noise" if self.task == "cluster" and is_noise(outcome) else outcome))
-
-        def in_tree(node: Node) -> Node:
-            if isinstance(node, Leaf):
-                return Leaf(renamed(node.outcome))
-            return Split(node.conditions, in_tree(node.yes), in_tree(node.no))
-
-        rules = tuple(replace(rule, outcome=renamed(rule.outcome)) for rule in self)
-        return RuleSet(rules, self.task, self.target, in_tree(self.tree) if self.tree else None)
+        noise = {label: "noise" for label in outcomes if self.task == "cluster" and is_noise(label)}
+        return relabel(self, {label: str(names.get(label, noise.get(label, label))) for label in outcomes})
 
     def score(self, X: Any, y: Any, metric: str | None = None) -> "Score | Values":
         """A score on these rows: see :func:`clusterwhy.models.scores.score`."""
@@ -219,3 +211,15 @@ class RuleSet(Printable, frozen=True, tag="RuleSet", dict=True):
 
 
 Sequence.register(RuleSet)
+
+
+def relabel(rules: RuleSet, mapping: Mapping[Any, Outcome]) -> RuleSet:
+    """The same rules, counts and tree with new outcomes. An outcome that ``mapping`` lacks stays as it is."""
+
+    def relabel_node(node: Node) -> Node:
+        if isinstance(node, Leaf):
+            return Leaf(mapping.get(node.outcome, node.outcome))
+        return Split(node.conditions, relabel_node(node.yes), relabel_node(node.no))
+
+    relabelled = tuple(replace(rule, outcome=mapping.get(rule.outcome, rule.outcome)) for rule in rules)
+    return replace(rules, rules=relabelled, tree=relabel_node(rules.tree) if rules.tree else None)
