@@ -152,7 +152,7 @@ def test_a_copy_of_the_labels_and_a_likely_code_are_pointed_out():
         {"x": np.where(RNG.random(600) < 0.1, -200, BLOBS[:, 0]), "tier": np.array(list("abc"))[BLOB_LABELS]}
     )
     text = str(cw.explain(table, BLOB_LABELS))
-    assert "'tier' copies the labels" in text and "tier is" in text and "--missing=-200" in text
+    assert "'tier' copies the labels" in text and "tier is" in text and "missing=-200" in text
     assert "-200" not in str(cw.explain(table, BLOB_LABELS, missing=-200))
 
 

@@ -19,17 +19,17 @@ from ..data.target import read_numbers
 from ..models.conditions import Interval
 from ..models.rounding import cut_between
 from ..models.ruleset import RuleSet
-from ..models.wording import condition_words, outcome_words, percent, printable, value_words
+from ..models.wording import condition_words, outcome_words, value_words
 from ..support.arrays import Indices, Values, cross_counts
 from ..support.errors import InputError
 
 Protected = str | int | Iterable[str | int]
 
-STANDS_IN = 0.3
-STRONGLY = 0.5
-
-_MOST_GROUPS = 8
-_PROXY_BINS = 12
+# Cohen's thresholds for a medium and a large association.
+STANDS_IN, STRONGLY = 0.3, 0.5
+_MOST_GROUPS = 8  # As many as fit across a terminal.
+_PROXY_BINS = 12  # Enough to see a band of values, with rows left in each cell.
+_CUT_SLACK = 2000  # For a shorter number, a cut may pass one distinct value in so many.
 
 
 class Group(Struct, frozen=True):
@@ -66,9 +66,6 @@ class Proxy(Struct, frozen=True):
     def stands_in(self) -> bool:
         return self.strength >= STANDS_IN
 
-    def __str__(self) -> str:
-        return f"{printable(self.column)} ({self.strength:.2f}{', strongly' if self.strength >= STRONGLY else ''})"
-
 
 class ProtectedColumn(Struct, frozen=True):
     """One protected column's groups, and every column of the rules as a proxy for it, strongest first.
@@ -85,11 +82,9 @@ class ProtectedColumn(Struct, frozen=True):
     @property
     def verdict(self) -> str:
         """One sentence on the columns that stand in for this one."""
-        name = printable(self.name)
-        if found := [str(proxy) for proxy in self.proxies if proxy.stands_in]:
-            return f"Standing in for {name}, by Cramér's V: {', '.join(found)}."
-        nearest = f" The nearest, by Cramér's V, is {self.proxies[0]}." if self.proxies else ""
-        return f"No single column in the rules stands in for {name}.{nearest}"
+        from ..report.checks import proxy_verdict
+
+        return proxy_verdict(self)
 
 
 class Audit(Struct, frozen=True):
@@ -99,7 +94,9 @@ class Audit(Struct, frozen=True):
     columns: tuple[ProtectedColumn, ...]
 
     def __repr__(self) -> str:
-        return "\n\n".join(_section(column, self.outcomes) for column in self.columns)
+        from ..report.checks import audit_text
+
+        return audit_text(self)
 
 
 def audit(rules: RuleSet, X: Any, protected: Protected | Table, answers: Any = None) -> Audit:
@@ -107,18 +104,28 @@ def audit(rules: RuleSet, X: Any, protected: Protected | Table, answers: Any = N
 
     Parameters
     ----------
-    X
+    rules : RuleSet
+        The rules to audit.
+    X : table
         The rows to count on. They hold the columns of the rules and the protected ones.
-    protected
+    protected : str, int, list of these, or data frame
         Names of columns, positions in an array, or a data frame of such columns that has the rows of ``X``.
         A column of many numbers is cut into three equal groups.
-    answers
+    answers : array-like of shape (n_rows,), default=None
         The answers of the model that the rules imitate, to show beside theirs.
 
     Returns
     -------
     Audit
         It prints as tables. Columns are judged one at a time: several weak proxies may together make a strong one.
+
+    Examples
+    --------
+    >>> import clusterwhy as cw
+    >>> people = {"hours": [20, 22, 25, 24, 40, 42, 45, 41] * 5, "sex": list("FFFMMMMF") * 5}
+    >>> rules = cw.RuleList().fit({"hours": people["hours"]}, [h > 30 for h in people["hours"]]).rules_
+    >>> print(cw.audit(rules, people, "sex").columns[0].verdict)
+    Standing in for sex, by Cramér's V: hours (..., strongly).
     """
     if not isinstance(protected, Table):
         X = as_source(X)
@@ -188,7 +195,7 @@ def read_protected(source: Source, protected: Protected) -> Table:
 
 
 def _groups(column: Column, values: Values) -> tuple[list[str], Indices]:
-    """The names of a protected column's groups, the last for gaps, and each row's group."""
+    """The names of a protected column's groups, the last for missing values, and each row's group."""
     known = ~missing_mask(values)
     distinct, places, sizes = np.unique(values[known], return_inverse=True, return_counts=True)
     if column.kind == "category" or len(distinct) <= _MOST_GROUPS:
@@ -198,7 +205,7 @@ def _groups(column: Column, values: Values) -> tuple[list[str], Indices]:
     else:
         # Cutting the ranks, and not the values, keeps apart integers that floats cannot, and copes with infinities.
         lasts = equal_frequency(np.sort(places).astype(float)).astype(np.intp)
-        slack = len(distinct) // 2000  # For a shorter number, a cut may pass so many values.
+        slack = len(distinct) // _CUT_SLACK
         sides = zip(np.maximum(lasts - slack, 0), np.minimum(lasts + 1 + slack, len(distinct) - 1), strict=True)
         cuts = list(dict.fromkeys(cut_between(column, distinct[below], distinct[above]) for below, above in sides))
         ends = [None, *(cut.high for cut in cuts), None]
@@ -228,32 +235,6 @@ def _cramers_v(first: Indices, second: Indices) -> float:
     phi_square = (counts**2 / np.outer(counts.sum(axis=1), counts.sum(axis=0))).sum() - 1 - freedom.prod() / n_rows
     most = (freedom - freedom**2 / n_rows).min()
     return float(np.sqrt(np.clip(phi_square / most, 0, 1))) if most > 0 else 0.0
-
-
-def _section(column: ProtectedColumn, outcomes: Sequence[str]) -> str:
-    groups, name = column.groups, printable(column.name)
-    has_model = groups[0].fidelity is not None
-    rows = [["", *(group.name for group in groups)], ["rows", *(f"{group.n_rows:,}" for group in groups)]]
-    for at, outcome in enumerate(outcomes):
-        if has_model:
-            rows.append([f"model says {outcome}", *(percent(group.model_by_outcome[at]) for group in groups)])
-        heading = f"rules say {outcome}" if has_model else f"outcome {outcome}"
-        rows.append([heading, *(percent(group.by_outcome[at]) for group in groups)])
-    if outcomes and has_model:
-        rows.append(["rules agree with model", *(percent(group.fidelity or 0) for group in groups)])
-    if not outcomes:
-        fields = {"mean of model": "model_mean", "mean of rules": "mean", "mean absolute difference": "fidelity"}
-        for heading, field in fields.items() if has_model else [("mean answer", "mean")]:
-            rows.append([heading, *(f"{getattr(group, field):.5g}" for group in groups)])
-    for at in range(len(groups[0].by_rule)):
-        rows.append([f"rule {at + 1}", *(percent(group.by_rule[at]) for group in groups)])
-    lines = [f"Share of each group of {name} under each outcome and rule:", *aligned(rows), column.verdict]
-    if column.influence:
-        effect = f"for {column.influence:.2%} of rows" if outcomes else f"by {column.influence:.4g} on average"
-        lines.append(f"The model itself uses {name}: changing nothing else changes its answer {effect}.")
-    elif column.influence is not None:
-        lines.append(f"Changing {name} alone changed none of the model's answers.")
-    return "\n".join(lines)
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:

@@ -9,10 +9,9 @@ from ..data.labels import Label
 from ..data.table import Table
 from ..data.target import Task
 from ..models.conditions import Condition, Interval, all_hold, columns_of, single_tests
-from ..models.reasons import cell_words, read_row
+from ..models.reasons import read_row
 from ..models.rule import Outcome, Rule, plain_outcome
 from ..models.simplify import sides
-from ..models.wording import answer_words, condition_words, conjunction_words, percent, plural, quoted
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,27 +37,9 @@ class Balance:
     missed: tuple[Condition, ...]
 
     def __repr__(self) -> str:
-        name = answer_words(self.label, self.task)
-        lines = [f"For {name}:", *map(self._evidence, self.supporting)]
-        if not self.supporting:
-            lines.append(f"  Nothing: the row is in no box of {name}.")
-        lines += [f"Against {name}:", *map(self._evidence, self.opposing)]
-        if not self.opposing:
-            lines.append("  Nothing: the row is in no box of another label.")
-        if self.nearest:
-            lines += ["The nearest such box, which does not contain the row:", self._evidence(self.nearest)]
-            lines += [f"  It needs {condition_words(part)}, but {self._cells(part)}." for part in self.missed]
-        return "\n".join(lines)
+        from ..report.why import balance_text
 
-    def _evidence(self, box: Rule) -> str:
-        verb, name = "is" if box.n_right == 1 else "are", answer_words(box.outcome, self.task)
-        return (
-            f"  Of {plural(box.n_rows, 'row')} where {conjunction_words(box.conditions)}, "
-            f"{box.n_right:,} ({percent(box.precision)}) {verb} {name}."
-        )
-
-    def _cells(self, condition: Condition) -> str:
-        return ", ".join(f"{quoted(column.name)} is {cell_words(column, self.row)}" for column in condition.columns)
+        return balance_text(self)
 
 
 def balance(boxes: Iterable[Rule], row: Any, label: Label, task: Task = "cluster") -> Balance:
@@ -98,7 +79,7 @@ def purest_first(boxes: Iterable[Rule]) -> list[Rule]:
 def _distance(failed: Condition, row: Table, conditions: Sequence[Condition]) -> float:
     """How far the row is from a bound, as a share of the stretch that it and the column's bounds span.
 
-    A saved file has no rows to take a scale from. A wrong category or a gap is as far as can be.
+    A saved file has no rows to take a scale from. A wrong category or a missing value is as far as can be.
     """
     if not isinstance(failed, Interval) or not math.isfinite(value := row[failed.column].item()):
         return 1.0

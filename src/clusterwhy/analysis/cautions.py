@@ -6,29 +6,25 @@ from ..data.labels import Labels
 from ..data.sampling import stratified_sample
 from ..data.screening import likely_code
 from ..data.table import Table
-from ..models.wording import number_words
 from ..support.arrays import cross_counts
-from ..support.errors import listed
+from ..support.notes import Note
 
-_SAMPLE = 2000
-_ALIKE = 0.99
+_SAMPLE = 2000  # A copy is plain on few rows.
+_ALIKE = 0.99  # Allows for a few edited cells.
+_MOST_CODES = 5  # More than a few are real values.
 
 
-def code_notes(table: Table) -> list[str]:
-    """A sentence for each number that looks like a code for a gap."""
+def code_notes(table: Table) -> list[Note]:
+    """A note for each number that looks like a code for a missing value."""
     by_code: dict[float, list[str]] = {}
     for column in table.columns:
         if (code := likely_code(column, table[column])) is not None:
             by_code.setdefault(code, []).append(column.name)
-    return [
-        f"{number_words(code)} lies far from the other values of {listed(names, most=3)}. "
-        f"If it means a missing value, say so with --missing={number_words(code)} (missing)."
-        for code, names in list(by_code.items())[:5]
-    ]
+    return [Note("likely_code", {"code": code, "columns": by_code[code]}) for code in list(by_code)[:_MOST_CODES]]
 
 
-def copy_notes(table: Table, labels: Labels) -> list[str]:
-    """A sentence for each column whose values are the labels under other names."""
+def copy_notes(table: Table, labels: Labels) -> list[Note]:
+    """A note for each column whose values are the labels under other names."""
     rows, _ = stratified_sample(labels.codes, _SAMPLE, np.random.default_rng(0))
     codes, width, notes = labels.codes[rows], len(labels.classes), []
     for column in table.columns:
@@ -37,8 +33,10 @@ def copy_notes(table: Table, labels: Labels) -> list[str]:
             continue
         crossed = cross_counts(levels, codes, len(distinct), width)
         if min(crossed.max(axis=0).sum(), crossed.max(axis=1).sum()) >= _ALIKE * len(rows):
-            notes.append(
-                f"The column {column.name!r} copies the labels, so rules on it explain nothing else. "
-                "To see what the other columns say, leave it out with --exclude (exclude)."
-            )
+            notes.append(Note("copies_labels", {"column": column.name}))
     return notes
+
+
+def skipped_notes(count: int, lacking: str = "label") -> list[Note]:
+    """A note on the rows that took no part, if there are any."""
+    return [Note("skipped_rows", {"lacking": lacking, "count": count})] if count else []

@@ -1,7 +1,6 @@
-"""What a check of new data found, and how it prints."""
+"""What a check of new data found."""
 
 import math
-from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -9,13 +8,11 @@ from msgspec import Struct
 
 from ..data.labels import Label
 from ..models.rule import Rule
-from ..models.wording import conjunction_words, outcome_words, percent, plural
 
 # The least Cohen's h that matters: 50% to 55%, 10% to 13%, or none to 0.25%.
 _LEAST_SIZE = 0.1
 # Many shares are compared at once, so each must be well beyond chance.
 _STANDARD_ERRORS = 4
-_MOST_MOVES = 10
 
 
 class Shift(Struct, frozen=True):
@@ -47,11 +44,12 @@ class Shift(Struct, frozen=True):
     def matters(self) -> bool:
         return self.size >= _LEAST_SIZE and self.is_beyond_chance
 
+    @property
+    def has_fallen(self) -> bool:
+        return self.matters and self.now < self.before
+
     def to_dict(self) -> dict[str, float | None]:
         return {"before": self.before if self.n_before else None, "now": self.now if self.n_now else None}
-
-    def cells(self) -> list[str]:
-        return ["-" if share is None else percent(share) for share in self.to_dict().values()]
 
 
 class ClusterDrift(Struct, frozen=True):
@@ -89,7 +87,7 @@ class RuleDrift(Struct, frozen=True):
 
     @property
     def drifted(self) -> bool:
-        return self.right.matters and self.right.now < self.right.before
+        return self.right.has_fallen
 
 
 class Move(Struct, frozen=True):
@@ -136,13 +134,8 @@ class Drift(Struct, frozen=True):
     @property
     def drifted(self) -> bool:
         """Whether anything has changed enough to matter, and by more than chance."""
-        return bool(self._findings())
-
-    def _findings(self) -> list[str]:
-        parts: dict[str, Sequence[Any]] = {"cluster size": self.clusters, "column": self.columns, "rule": self.rules}
-        found = [plural(n, noun) for noun, some in parts.items() if (n := sum(part.drifted for part in some))]
-        has_fallen = self.fidelity and self.fidelity.matters and self.fidelity.now < self.fidelity.before
-        return [*found, "fidelity"] if has_fallen else found
+        parts: tuple[ClusterDrift | ColumnDrift | RuleDrift, ...] = (*self.clusters, *self.columns, *self.rules)
+        return any(part.drifted for part in parts) or bool(self.fidelity and self.fidelity.has_fallen)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values, ready for JSON."""
@@ -166,65 +159,6 @@ class Drift(Struct, frozen=True):
         return found
 
     def __repr__(self) -> str:
-        verdict = f"Drift in: {', '.join(self._findings())}." if self.drifted else "No drift."
-        clusters = (
-            [_name(c.label), f"{c.n_rows:,}", *c.share.cells(), _mark(c.drifted, c.share, "shrank", "grew")]
-            for c in self.clusters
-        )
-        columns = ([c.test, *c.share.cells(), "drifted" * c.drifted] for c in self.columns)
-        blocks = [
-            f"{plural(self.n_rows, 'row')}, against {self.n_before:,} when the rules were fitted. {verdict}",
-            _table(["Cluster, by the rules", "Rows", "Before", "Now"], clusters),
-            _table(["Largest change in each column", "Before", "Now"], columns),
-        ]
-        return "\n\n".join(filter(None, blocks + self._decay()))
+        from ..report.checks import drift_text
 
-    def _decay(self) -> list[str]:
-        if not self.fidelity:
-            return []
-        before, now = self.fidelity.cells()
-        pairs = [
-            f"{_name(new)} is {'new' if old is None else f'the old {_name(old)}'}" for new, old in self.matches.items()
-        ]
-        rules = (
-            [_rule_words(r.rule, at), f"{r.n_rows:,}", *r.right.cells(), "decayed" * r.drifted]
-            for at, r in enumerate(self.rules)
-        )
-        moves = (
-            [
-                f"{_name(m.source)} -> {f'{_name(m.label)} (new)' if m.target is None else _name(m.target)}",
-                f"{m.n_rows:,}",
-                *m.share.cells(),
-                _mark(m.share.matters, m.share, "fewer", "more"),
-            ]
-            for m in self.moves[:_MOST_MOVES]
-        )
-        hidden = len(self.moves) - _MOST_MOVES
-        return [
-            f"Fresh labels, matched by overlap: {', '.join(pairs)}.\n"
-            f"The rules are right for {now} of the labelled rows, and were for {before} of the fitted ones.",
-            _table(["Rule", "Rows", "Right before", "Now"], rules),
-            _table(["Moved, from the rules' cluster", "Rows", "Share before", "Now"], moves)
-            + (f"\nand {plural(hidden, 'smaller move')}" if hidden > 0 else ""),
-        ]
-
-
-def _name(label: Any) -> str:
-    return outcome_words(label, "cluster")
-
-
-def _rule_words(rule: Rule, position: int) -> str:
-    test = f"if {conjunction_words(rule.conditions)} then " if rule.conditions else ""
-    return f"{'else ' * bool(position)}{test}{_name(rule.outcome)}"
-
-
-def _mark(shown: bool, shift: Shift, down: str, up: str) -> str:
-    return (up if shift.now > shift.before else down) * shown
-
-
-def _table(header: list[str], rows: Iterable[list[str]]) -> str:
-    """Words on the left, figures aligned right, and a remark at the end. Empty without rows."""
-    lines = [[*header, ""], *rows]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    padded = [[line[0].ljust(widths[0]), *map(str.rjust, line[1:-1], widths[1:]), line[-1]] for line in lines]
-    return "\n".join("  ".join(line).rstrip() for line in padded) if len(lines) > 1 else ""
+        return drift_text(self)

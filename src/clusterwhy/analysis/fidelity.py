@@ -1,5 +1,6 @@
 """How often rules give rows their own cluster."""
 
+import math
 from typing import Literal, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from ..data.table import Table
 from ..models.ruleset import RuleSet
 from ..support.arrays import Indices, cross_counts
 
-_Z = 1.96
+_Z_95 = 1.96
 
 Basis = Literal["cross-validation", "held-out rows", "fitted rows"]
 
@@ -41,15 +42,9 @@ class Fidelity(Struct, frozen=True):
     def of(cls, confusion: Indices, basis: Basis) -> Self:
         n_rows = int(confusion.sum())
         share = int(np.trace(confusion)) / n_rows
-        centre, spread = (
-            share + _Z**2 / (2 * n_rows),
-            _Z * np.sqrt((share * (1 - share) + _Z**2 / (4 * n_rows)) / n_rows),
-        )
-        low, high = (float((centre + sign * spread) / (1 + _Z**2 / n_rows)) for sign in (-1, 1))
+        low, high = wilson_interval(share, n_rows)
         baseline = int(confusion.sum(axis=1).max()) / n_rows
-        return cls(
-            share, max(low, 0.0), 1.0 if share == 1 else high, baseline, basis, tuple(map(tuple, confusion.tolist()))
-        )
+        return cls(share, low, high, baseline, basis, tuple(map(tuple, confusion.tolist())))
 
     @property
     def n_rows(self) -> int:
@@ -73,3 +68,11 @@ def confusion(rules: RuleSet, table: Table, labels: Labels) -> Indices:
     codes: dict[object, int] = {label: code for code, label in enumerate(labels.classes)}
     answers = np.array([codes[rule.outcome] for rule in rules])[rules.fired(table)]
     return cross_counts(labels.codes, answers, width, width)
+
+
+def wilson_interval(share: float, n_rows: float, z: float = _Z_95) -> tuple[float, float]:
+    """Wilson's interval for a share of ``n_rows`` rows, ``z`` standard errors wide on each side."""
+    centre = share + z**2 / (2 * n_rows)
+    reach = z * math.sqrt((share * (1 - share) + z**2 / (4 * n_rows)) / n_rows)
+    scale = 1 + z**2 / n_rows
+    return max((centre - reach) / scale, 0.0), 1.0 if share == 1 else (centre + reach) / scale

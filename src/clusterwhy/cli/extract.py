@@ -51,9 +51,10 @@ def extract(
         Write the rules as JSON, for apply, why and export.
     """
     check_outputs([save], file)
-    from ..methods.extraction.saved_answers import imitate
+    from ..methods.extraction.saved_answers import extract_from_file
+    from ..report.extraction import extraction_facts, extraction_text
 
-    result = imitate(
+    result = extract_from_file(
         file,
         predictions,
         truth=truth,
@@ -67,6 +68,6 @@ def extract(
     if save:
         result.rules.save(save)
     if as_json:
-        print_json(result.to_dict())
+        print_json(extraction_facts(result))
     else:
-        print(result)
+        print(extraction_text(result))

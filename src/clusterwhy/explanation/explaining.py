@@ -170,8 +170,8 @@ def _explain(
     notes = (
         *map(str, columns.loaded.notes),
         *[f"Skipped, having no label: {plural(unlabelled, 'row')}."] * bool(unlabelled),
-        *code_notes(table),
-        *copy_notes(table, labels) * (found.model is None),
+        *map(str, code_notes(table)),
+        *[*map(str, copy_notes(table, labels))] * (found.model is None),
         *found.notes,
     )
     summary = Summary(

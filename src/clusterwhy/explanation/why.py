@@ -16,13 +16,11 @@ from ..data.table import Table
 from ..models.conditions import columns_of
 from ..models.reasons import Change, Reason, as_row, cell_words, read_row, why_not
 from ..models.rule import Rule
-from ..models.wording import percent, quoted
+from ..report.why import story_text
 from ..support.errors import InputError
 from .context import FitContext
 
-_MOST_PUSHES = 4
-_LEAST_PUSH = 0.005
-_SCALE_ROWS = 20_000
+_SCALE_ROWS = 20_000  # Enough for a standard deviation to 1%.
 
 
 class Contribution(NamedTuple):
@@ -91,28 +89,7 @@ class RowStory:
         }
 
     def __repr__(self) -> str:
-        name = self.cluster.called
-        opening = [f"The row is in {name}{'' if self.agrees else ', but the rules disagree'}."] * self.is_given
-        parts = ["\n".join([*opening, repr(self.reason)]), repr(self.balance), self._push_words(), self._typical()]
-        return "\n\n".join(filter(None, parts))
-
-    def _push_words(self) -> str:
-        if not self.pushes:
-            return ""
-        final = min(max(self.base + sum(push.shap for push in self.pushes), 0), 1)
-        chances = f"{percent(round(final, 6))}, against {percent(self.base)} for any row"
-        lines = [f"A forest puts the row's chance of {self.cluster.called} at {chances}. The columns that push it:"]
-        for side, sign in (("for", 1), ("against", -1)):
-            chosen = [push for push in self.pushes if sign * push.shap >= _LEAST_PUSH][:_MOST_PUSHES]
-            words = (f"{quoted(push.name)} is {push.value} ({100 * push.shap:+.1f} points)" for push in chosen)
-            lines.append(f"  {side}: {', '.join(words) or 'no column'}")
-        return "\n".join(lines)
-
-    def _typical(self) -> str:
-        if (share := self.typicality) is None:
-            return ""
-        verdict = "typical" if share >= 0.25 else "somewhat unusual" if share >= 0.05 else "unusual"
-        return f"It is {verdict} for {self.cluster.called}: {percent(share)} of its rows lie as far from the centre."
+        return story_text(self)
 
 
 def tell(summary: Summary, context: FitContext | None, row: Any) -> RowStory:

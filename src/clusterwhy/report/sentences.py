@@ -8,6 +8,7 @@ from ..analysis.summary import POOR_FIT, Cluster, Summary, joint
 from ..models.rule import Rule
 from ..models.wording import conjunction_words, percent, plural, printable, quoted, shortened
 
+# More names than these would bury the sentence that they stand in.
 _MOST_LISTED = 8
 _MOST_NAMED = 4
 
@@ -21,11 +22,9 @@ def overview(summary: Summary) -> str:
 def answer(summary: Summary) -> str:
     """The report's opening, for a reader who goes no further."""
     found = sorted((cluster for cluster in summary.clusters if not cluster.is_noise), key=lambda cluster: -cluster.size)
-    largest = [_introduced(cluster, summary.n_labelled) for cluster in found[:_MOST_NAMED]]
-    is_busy = any("," in words for words in largest)
-    names = ("; and " if is_busy else " and ").join(
-        filter(None, [("; " if is_busy else ", ").join(largest[:-1]), largest[-1]])
-    )
+    *others, last = (_introduce(cluster, summary.n_labelled) for cluster in found[:_MOST_NAMED])
+    between, before_last = ("; ", "; and ") if any("," in words for words in (*others, last)) else (", ", " and ")
+    names = f"{between.join(others)}{before_last}{last}" if others else last
     rows = "the rows" if summary.fidelity.basis == "fitted rows" else "rows that were held out"
     return (
         f"The {plural(summary.n_labelled, 'row')} fall into {plural(len(found), 'cluster')} {summary.origin}"
@@ -35,22 +34,23 @@ def answer(summary: Summary) -> str:
     )
 
 
-def _introduced(cluster: Cluster, n_rows: int) -> str:
+def _introduce(cluster: Cluster, n_rows: int) -> str:
+    words = f"{cluster.name} ({percent(cluster.size / n_rows)})"
     is_word = cluster.has_own_name and cluster.called == cluster.title
-    return f"{f'{shortened(cluster.title)}, with ' * is_word}{cluster.name} ({percent(cluster.size / n_rows)})"
+    return f"{shortened(cluster.title)}, with {words}" if is_word else words
 
 
-def left_out(summary: Summary) -> str:
+def left_out(reasons: Mapping[str, str]) -> str:
     by_reason = defaultdict(list)
-    for name, reason in summary.left_out.items():
+    for name, reason in reasons.items():
         by_reason[reason].append(printable(name))
     groups = [f"{some(names)} ({reason})" for reason, names in by_reason.items()]
     return f"Left out: {'; '.join(groups)}." if groups else ""
 
 
 def some(names: list[str]) -> str:
-    more = len(names) - _MOST_LISTED
-    return ", ".join(names[:_MOST_LISTED]) + f" and {more:,} more" * (more > 0)
+    shown = ", ".join(names[:_MOST_LISTED])
+    return f"{shown} and {len(names) - _MOST_LISTED:,} more" if len(names) > _MOST_LISTED else shown
 
 
 def description(rule: Rule) -> str:
@@ -68,7 +68,7 @@ def fidelity(summary: Summary) -> str:
     interval = f"{percent(figures.low).removesuffix('%')} to {percent(figures.high)}"
     if percent(figures.low) == percent(figures.high):
         interval = f"{floor(1000 * figures.low) / 10:g} to {ceil(1000 * figures.high) / 10:g}%"
-    how = ", cross-validated" * (figures.basis == "cross-validation")
+    how = ", cross-validated" if figures.basis == "cross-validation" else ""
     return f"{rules} the right cluster for {percent(figures.share)} of held-out rows ({interval}{how}; {guess})"
 
 

@@ -14,3 +14,8 @@ Indices = NDArray[np.intp]
 def cross_counts(first: Indices, second: Indices, height: int, width: int) -> Indices:
     """How many rows have each pair of codes, as (``height``, ``width``)."""
     return np.bincount(first * width + second, minlength=height * width).reshape(-1, width)
+
+
+def thin(n_rows: int, most: int) -> slice:
+    """Evenly spaced rows, no more than ``most`` of them."""
+    return slice(None, None, max(1, -(-n_rows // most)))

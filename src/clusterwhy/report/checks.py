@@ -1,0 +1,125 @@
+"""The audit of protected columns, and the drift of a new table, as text."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from ..analysis.audit import STRONGLY, Audit, Group, ProtectedColumn, Proxy
+from ..analysis.drift_result import Drift, Move, Shift
+from ..models.ruleset import RuleSet
+from ..models.wording import outcome_words, percent, plural, printable, rule_lines
+from .tables import paragraphs, text_table
+
+_MOST_MOVES = 10  # Smaller moves are mostly the rules' own error.
+
+
+def audit_text(audit: Audit) -> str:
+    """A table and a verdict for each protected column."""
+    return paragraphs(*(_protected_column(column, audit.outcomes) for column in audit.columns))
+
+
+def proxy_verdict(column: ProtectedColumn) -> str:
+    """One sentence on the columns that stand in for a protected one."""
+    name = printable(column.name)
+    if found := [_proxy(proxy) for proxy in column.proxies if proxy.stands_in]:
+        return f"Standing in for {name}, by Cramér's V: {', '.join(found)}."
+    nearest = f" The nearest, by Cramér's V, is {_proxy(column.proxies[0])}." if column.proxies else ""
+    return f"No single column in the rules stands in for {name}.{nearest}"
+
+
+def _proxy(proxy: Proxy) -> str:
+    return f"{printable(proxy.column)} ({proxy.strength:.2f}{', strongly' if proxy.strength >= STRONGLY else ''})"
+
+
+def _protected_column(column: ProtectedColumn, outcomes: Sequence[str]) -> str:
+    name = printable(column.name)
+    by_group = [dict(_group_cells(group, outcomes)) for group in column.groups]
+    rows = ([heading, *(cells[heading] for cells in by_group)] for heading in by_group[0])
+    table = text_table(["", *(group.name for group in column.groups)], rows)
+    lines = [f"Share of each group of {name} under each outcome and rule:", table, proxy_verdict(column)]
+    if column.influence:
+        effect = f"for {column.influence:.2%} of rows" if outcomes else f"by {column.influence:.4g} on average"
+        lines.append(f"The model itself uses {name}: changing nothing else changes its answer {effect}.")
+    elif column.influence is not None:
+        lines.append(f"Changing {name} alone changed none of the model's answers.")
+    return "\n".join(lines)
+
+
+def _group_cells(group: Group, outcomes: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Each heading of the table, with this group's cell."""
+    yield "rows", f"{group.n_rows:,}"
+    if group.fidelity is None and outcomes:
+        yield from zip((f"outcome {outcome}" for outcome in outcomes), map(percent, group.by_outcome), strict=True)
+    elif group.fidelity is None:
+        yield "mean answer", f"{group.mean:.5g}"
+    elif outcomes:
+        for at, outcome in enumerate(outcomes):
+            yield f"model says {outcome}", percent(group.model_by_outcome[at])
+            yield f"rules say {outcome}", percent(group.by_outcome[at])
+        yield "rules agree with model", percent(group.fidelity)
+    else:
+        yield "mean of model", f"{group.model_mean:.5g}"
+        yield "mean of rules", f"{group.mean:.5g}"
+        yield "mean absolute difference", f"{group.fidelity:.5g}"
+    for number, share in enumerate(group.by_rule, 1):
+        yield f"rule {number}", percent(share)
+
+
+def drift_text(drift: Drift) -> str:
+    """What ``clusterwhy check`` prints."""
+    parts: dict[str, Sequence[Any]] = {"cluster size": drift.clusters, "column": drift.columns, "rule": drift.rules}
+    findings = [plural(n, noun) for noun, some in parts.items() if (n := sum(part.drifted for part in some))]
+    if drift.fidelity and drift.fidelity.has_fallen:
+        findings.append("fidelity")
+    verdict = f"Drift in: {', '.join(findings)}." if findings else "No drift."
+    clusters = (
+        [_name(cluster.label), f"{cluster.n_rows:,}", *_change(cluster.share, cluster.drifted, "shrank", "grew")]
+        for cluster in drift.clusters
+    )
+    columns = ([column.test, *_change(column.share, column.drifted, "drifted", "drifted")] for column in drift.columns)
+    return paragraphs(
+        f"{plural(drift.n_rows, 'row')}, against {drift.n_before:,} when the rules were fitted. {verdict}",
+        text_table(["Cluster, by the rules", "Rows", "Before", "Now", ""], clusters, left=(0, 4)),
+        text_table(["Largest change in each column", "Before", "Now", ""], columns, left=(0, 3)),
+        _decay(drift),
+    )
+
+
+def _decay(drift: Drift) -> str:
+    if not drift.fidelity:
+        return ""
+    before, now, _ = _change(drift.fidelity)
+    pairs = [
+        f"{_name(new)} is {'new' if old is None else f'the old {_name(old)}'}" for new, old in drift.matches.items()
+    ]
+    lines = rule_lines(RuleSet(tuple(decay.rule for decay in drift.rules)))
+    rules = (
+        [line, f"{decay.n_rows:,}", *_change(decay.right, decay.drifted, "decayed")]
+        for line, decay in zip(lines, drift.rules, strict=True)
+    )
+    headings = ["Moved, from the rules' cluster", "Rows", "Share before", "Now", ""]
+    moves = text_table(headings, map(_move, drift.moves[:_MOST_MOVES]), left=(0, 4))
+    if len(drift.moves) > _MOST_MOVES:
+        moves += f"\nand {plural(len(drift.moves) - _MOST_MOVES, 'smaller move')}"
+    return paragraphs(
+        f"Fresh labels, matched by overlap: {', '.join(pairs)}.\n"
+        f"The rules are right for {now} of the labelled rows, and were for {before} of the fitted ones.",
+        text_table(["Rule", "Rows", "Right before", "Now", ""], rules, left=(0, 4)),
+        moves,
+    )
+
+
+def _move(move: Move) -> list[str]:
+    target = f"{_name(move.label)} (new)" if move.target is None else _name(move.target)
+    change = _change(move.share, move.share.matters, "fewer", "more")
+    return [f"{_name(move.source)} -> {target}", f"{move.n_rows:,}", *change]
+
+
+def _change(shift: Shift, is_marked: bool = False, down: str = "", up: str = "") -> list[str]:
+    """The share before and now, and a word for the direction if it ``is_marked``."""
+    shares = ["-" if share is None else percent(share) for share in shift.to_dict().values()]
+    direction = up if shift.now > shift.before else down
+    return [*shares, direction if is_marked else ""]
+
+
+def _name(label: Any) -> str:
+    return outcome_words(label, "cluster")

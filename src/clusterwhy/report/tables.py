@@ -1,0 +1,37 @@
+"""The one formatter of text tables."""
+
+import io
+from collections.abc import Collection, Iterable, Sequence
+
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+# Output that goes to a file or a pipe is not wrapped, so that each rule stays on one line.
+UNWRAPPED = 100_000
+
+
+def text_table(
+    headings: Sequence[str], rows: Iterable[Sequence[str]], *, left: Collection[int] = (0,), width: int = UNWRAPPED
+) -> str:
+    """An aligned table, or nothing if there are no rows.
+
+    The columns at the positions ``left`` hold words, which wrap to fit ``width``. The others hold figures.
+    """
+    columns = (
+        Column(Text(heading), justify="left" if at in left else "right", no_wrap=at not in left, overflow="fold")
+        for at, heading in enumerate(headings)
+    )
+    table = Table(*columns, box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*map(Text, row))
+    if not table.rows:
+        return ""
+    text = io.StringIO()
+    Console(file=text, width=width, color_system=None, force_jupyter=False, legacy_windows=False).print(table)
+    return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
+
+
+def paragraphs(*parts: str) -> str:
+    """The parts that are not empty, with a blank line between them."""
+    return "\n\n".join(filter(None, parts))
