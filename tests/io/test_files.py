@@ -127,7 +127,7 @@ def test_codes_stay_text_and_percentages_stay_as_written(read):
 
 def test_open_day_and_month_are_an_error_that_names_the_option(read):
     content = ["day,x", *(f"0{1 + at % 9}/0{1 + at % 7}/2024,{at}" for at in range(20))]
-    with pytest.raises(cw.InputError, match="--date-order"):
+    with pytest.raises(cw.InputError, match="date_order='dmy'"):
         read(content)
     assert read(content, date_order="mdy")["day"][8] == date(2024, 9, 2)
     assert read(content, date_order="dmy")["day"][8] == date(2024, 2, 9)
@@ -135,14 +135,14 @@ def test_open_day_and_month_are_an_error_that_names_the_option(read):
 
 def test_an_open_decimal_mark_is_an_error_that_names_the_option(read):
     content = ["amount;x", *(f"{1 + at}.{250 + at};{at}" for at in range(20))]
-    with pytest.raises(cw.InputError, match="--decimal"):
+    with pytest.raises(cw.InputError, match="decimal="):
         read(content)
     assert (read(content, decimal=",")["amount"][0], read(content, decimal=".")["amount"][0]) == (1250, 1.25)
 
 
 def test_points_beside_whole_hundreds_are_open_between_tabs_too(read):
     content = ["amount\tx", *(f"{european(amount)[:-3]}\t1" for amount in range(700, 1400, 50))]
-    with pytest.raises(cw.InputError, match="--decimal"):
+    with pytest.raises(cw.InputError, match="decimal="):
         read(content)
     assert read(content, decimal=",")["amount"][-1] == 1350
     assert read(["amount\tx", *(f"{1 + at / 7:.3f}\t1" for at in range(20))])["amount"][1] == 1.143

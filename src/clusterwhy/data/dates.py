@@ -2,7 +2,10 @@
 
 import polars as pl
 
-from .column import DateOrder
+from ..support.arrays import Values
+from .column import DAY, DateOrder, Storage
+from .notation import AMBIGUOUS, Notation, Parsed, Survey, all_multiples, keep_where, strip_missing
+from .source import Source
 
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _MONTH_NUMBERS = {name[:length]: number for number, name in enumerate(_MONTHS, 1) for length in (3, 4, 9)}
@@ -15,7 +18,45 @@ _SHAPE = (
 )
 
 
-def date_parts(text: pl.Series) -> pl.DataFrame:
+class DateNotation(Notation):
+    """Dates repeat, so each distinct text is read once."""
+
+    parameter = "date_order"
+    conventions = ("dmy", "mdy")
+    doubt = "may have the day or the month first"
+
+    def parse(self, text: pl.Series, convention: DateOrder | None) -> Parsed:
+        spellings = text.drop_nulls().unique()
+        cells = strip_missing(spellings)
+        moments = _to_microseconds(_split_fields(cells), convention or "dmy")
+        unreadable = spellings.filter(cells.is_not_null() & moments.is_null())
+        values = text.replace_strict(spellings, moments, default=None, return_dtype=pl.Int64).cast(pl.Float64)
+        return Parsed(values.to_numpy(), text.filter(text.is_in(unreadable.implode())))
+
+    def classify(self, text: pl.Series, convention: DateOrder | None) -> pl.Series:
+        spellings = text.drop_nulls().unique()
+        cells = strip_missing(spellings)
+        fields = _split_fields(cells)
+        # The year comes first only on the user's word, so that order has no rival.
+        orders: tuple[DateOrder, ...] = ("ymd", "ymd") if convention == "ymd" else ("dmy", "mdy")
+        first, second = (_to_microseconds(fields, order) for order in orders)
+        fits = (keep_where(moments.is_not_null(), cells.is_not_null()) for moments in (first, second))
+        verdicts = self.judge(fits, differs=first != second)
+        return verdicts.gather(text.cast(pl.Enum(spellings)).to_physical())
+
+    def guess(self, survey: Survey, source: Source) -> str | None:
+        shown = [order for order in self.conventions if survey.counts[order]]
+        if len(shown) == 1:  # Neither order is the usual one, so a single day above 12 outweighs nothing.
+            return shown[0]
+        return "dmy" if "." in survey.examples[AMBIGUOUS][:3] else None  # Nobody puts the month first between points.
+
+    def storage(self, text: pl.Series, values: Values, source: Source) -> Storage:
+        if _split_fields(strip_missing(text.unique()))["zone"].count():
+            return "instant"
+        return "date" if all_multiples(values, DAY) else "timestamp"
+
+
+def _split_fields(text: pl.Series) -> pl.DataFrame:
     """Split cells into three date fields (a, b, c) and the fields of a time. Null where a cell has no such shape."""
     spelled = (
         text.str.to_lowercase()
@@ -26,16 +67,7 @@ def date_parts(text: pl.Series) -> pl.DataFrame:
     return spelled.str.extract_groups(_SHAPE).struct.unnest()
 
 
-def fitting_orders(parts: pl.DataFrame) -> set[DateOrder]:
-    """The orders under which most cells are dates. Empty if the order makes no difference, as for ISO dates."""
-    day_first, month_first = (moments(parts, order) for order in ("dmy", "mdy"))
-    if day_first.equals(month_first):
-        return set()
-    counts: dict[DateOrder, int] = {"dmy": day_first.count(), "mdy": month_first.count()}
-    return {order for order, count in counts.items() if count == max(counts.values())}
-
-
-def moments(parts: pl.DataFrame, order: DateOrder) -> pl.Series:
+def _to_microseconds(parts: pl.DataFrame, order: DateOrder) -> pl.Series:
     """Microseconds since 1970, in UTC where a cell names its zone. Null where a cell is no date.
 
     A year of four digits and a month's name speak for themselves, and ``order`` settles the other cells.

@@ -10,13 +10,15 @@ import polars as pl
 from ..support.arrays import Indices, Values
 from ..support.errors import InputError
 from .categories import group_spellings
+from .limits import check_has_rows
 from .loading import position_of, resolve_name
+from .notation import MISSING_WORDS, keep_where
 from .source import Source, as_cells
-from .text import MISSING_WORDS
 
 Label = bool | int | float | str
 
 MAX_CLUSTERS = 1000
+MOST_LABEL_CELLS = 2 * MAX_CLUSTERS  # Several spellings may be one cluster.
 
 
 @dataclass(frozen=True)
@@ -47,21 +49,35 @@ def is_noise(label: object) -> bool:
 
 
 def label_column(source: Source, name: str) -> Labels:
-    """The labels in a column, gaps allowed. In a text file they are numbers if every one of them is.
-
-    Words in a text file that differ only in case or spacing are one label, in its commonest spelling.
-    """
+    """The labels in a column, of which some may be missing."""
     cells = source.cells(position_of(source, name))
-    if source.from_text:
-        text = pl.Series(cells).str.strip_chars()
-        present = pl.select(pl.when(~text.str.to_lowercase().is_in(MISSING_WORDS)).then(text)).to_series()
-        numbers = (present.cast(dtype, strict=False) for dtype in (pl.Int64, pl.Float64))
-        words = text.replace("", None)  # Among words, NA may be a label.
-        is_code = present.str.contains(r"^0\d").any()
-        cells = next((some for some in numbers if some.null_count() == present.null_count() and not is_code), words)
-        if cells is words and words.n_unique() <= 2 * MAX_CLUSTERS:
-            cells = words.replace(dict(group_spellings(dict(words.drop_nulls().value_counts(name="\0").rows()))[1]))
-    return read_labels(cells, source.n_rows, allow_missing=True)
+    return read_labels(
+        _parse_labels(pl.Series(cells)) if source.from_text else cells, source.n_rows, allow_missing=True
+    )
+
+
+def _parse_labels(cells: pl.Series) -> pl.Series:
+    """Numbers if every label is one. Otherwise words, those that differ only in case or spacing being one label."""
+    text = cells.str.strip_chars()
+    present = keep_where(text, ~text.str.to_lowercase().is_in(MISSING_WORDS))
+    if not present.str.contains(r"^0\d").any():  # A leading zero makes digits a code.
+        for dtype in (pl.Int64, pl.Float64):
+            numbers = present.cast(dtype, strict=False)
+            if numbers.count() == present.count():
+                return numbers
+    words = text.replace("", None).alias("word")  # Among words, NA may be a label.
+    if words.n_unique() > MOST_LABEL_CELLS:
+        return words
+    _, spellings = group_spellings(dict(words.drop_nulls().value_counts().rows()))
+    return words.replace(dict(spellings))
+
+
+def check_label_count(n_values: int, most: int = MAX_CLUSTERS) -> None:
+    if n_values > most:
+        raise InputError(
+            f"The labels have {n_values:,} different values or more, and the limit is {MAX_CLUSTERS:,}. "
+            "Are they continuous measurements or identifiers?"
+        )
 
 
 def read_labels(labels: Any, n_rows: int, *, allow_missing: bool = False) -> Labels:
@@ -88,11 +104,7 @@ def read_labels(labels: Any, n_rows: int, *, allow_missing: bool = False) -> Lab
     if series.null_count() and not allow_missing:
         raise InputError(f"{series.null_count():,} of the labels are missing (NaN). Drop those rows, or label them.")
     classes = series.drop_nulls().unique().sort()
-    if classes.len() > MAX_CLUSTERS:
-        raise InputError(
-            f"The labels have {classes.len():,} different values, and the limit is {MAX_CLUSTERS:,}. "
-            "Are they continuous measurements or identifiers?"
-        )
+    check_label_count(classes.len())
     codes = series.replace_strict(classes, range(classes.len()), default=-1, return_dtype=pl.Int64)
     return Labels(tuple(classes), codes.fill_null(-1).to_numpy().astype(np.intp))
 
@@ -108,15 +120,14 @@ class GivenLabels:
 
 def read_given_labels(labels: Any, source: Source, data: Any) -> GivenLabels:
     """Read labels for the rows of ``source``. A model is asked about ``data``, the table as the user holds it."""
-    if not source.n_rows:
-        raise InputError("The table has no rows.")
+    check_has_rows(source.n_rows)
     if isinstance(labels, str):
         name = resolve_name(source, labels)
-        return GivenLabels(_in_order(label_column(source, name)), f"from {name!r}", name)
+        return GivenLabels(_sort_classes(label_column(source, name)), f"from {name!r}", name)
     origin = "as given"
     if is_model(labels):
         labels, origin = _from_model(labels, data, source.n_rows), f"from {type(_last_step(labels)).__name__}"
-    return GivenLabels(_in_order(read_labels(labels, source.n_rows, allow_missing=True)), origin)
+    return GivenLabels(_sort_classes(read_labels(labels, source.n_rows, allow_missing=True)), origin)
 
 
 def is_model(labels: Any) -> bool:
@@ -127,25 +138,34 @@ def _last_step(model: Any) -> Any:
     return model.steps[-1][1] if hasattr(model, "steps") else model
 
 
-def _from_model(model: Any, data: Any, n_rows: int) -> Any:
-    """A clusterer's own labels come first: it may have been fitted on a scaled copy, which a pipeline knows of."""
-    own, name = getattr(_last_step(model), "labels_", None), type(_last_step(model)).__name__
-    can_predict, is_pipeline = hasattr(model, "predict"), hasattr(model, "steps")
-    if own is not None and (not can_predict or (len(own) == n_rows and not is_pipeline)):
+def own_labels(model: Any, n_rows: int | None) -> Any:
+    """A clusterer's ``labels_`` if they come before its ``predict``, else None. ``n_rows`` is None for unordered rows.
+
+    It may have been fitted on a scaled copy of the table, which only a pipeline's ``predict`` knows of.
+    """
+    own = getattr(_last_step(model), "labels_", None)
+    if own is None or not hasattr(model, "predict"):
         return own
-    if not can_predict:
+    return own if len(own) == n_rows and not hasattr(model, "steps") else None
+
+
+def _from_model(model: Any, data: Any, n_rows: int) -> Any:
+    if (own := own_labels(model, n_rows)) is not None:
+        return own
+    name = type(_last_step(model)).__name__
+    if not hasattr(model, "predict"):
         raise InputError(f"This {name} has no labels. Fit it first, or pass it as method.")
     try:
         names = getattr(model, "feature_names_in_", None)
         return model.predict(data if names is None or not hasattr(data, "columns") else data[list(names)])
     except Exception as error:  # The model is the user's own, and may raise anything.
-        if own is not None and len(own) == n_rows:
+        if (own := own_labels(_last_step(model), n_rows)) is not None and len(own) == n_rows:
             return own
         reason = str(error).strip().splitlines()[0]
         raise InputError(f"This {name} cannot label the table: {reason} Pass its labels as an array.") from error
 
 
-def _in_order(labels: Labels) -> Labels:
+def _sort_classes(labels: Labels) -> Labels:
     """Whole floats become integers. Digits in text sort by value, so that c2 comes before c10. Noise is last."""
     if not labels.classes:
         raise InputError("All the labels are missing.")

@@ -1,4 +1,4 @@
-"""The largest tables that are read into memory. Each limit is checked before the memory is taken."""
+"""The smallest and largest tables that are read. Each limit is checked before the memory is taken."""
 
 from ..support.errors import InputError
 
@@ -10,6 +10,11 @@ MAX_GRID_CELLS = 200_000_000
 MAX_FILE_BYTES = 2**30
 
 _STREAM = "Save it as Parquet, or pass a lazy frame: those are streamed."
+
+
+def check_has_rows(n_rows: int) -> None:
+    if not n_rows:
+        raise InputError("The table has no rows.")
 
 
 def check_shape(n_rows: int, n_columns: int, most_cells: int = MAX_CELLS) -> None:

@@ -10,8 +10,10 @@ from ..support.errors import InputError, check_choice, listed, unknown
 from ..support.notes import Note
 from .categories import folded
 from .column import KINDS, Column, Kind
-from .limits import check_shape
-from .reading import ColumnReader, MissingCodes
+from .conventions import Conventions, survey_cells
+from .inference import ColumnFitter
+from .limits import MAX_COLUMNS, check_has_rows, check_shape
+from .reading import MissingCodes, is_written, read_cells
 from .screening import IDENTIFIER, reason_to_leave_out
 from .source import Source, as_source, made_up_names
 from .table import Table
@@ -31,6 +33,7 @@ class Loaded:
 def load_table(
     data: Any,
     *,
+    only: Collection[str] | None = None,
     exclude: Collection[str] = (),
     kinds: Mapping[str, Kind] | None = None,
     missing: Missing = (),
@@ -40,12 +43,12 @@ def load_table(
 
     Parameters
     ----------
-    exclude
-        Columns that are not read at all.
+    only, exclude
+        The columns to read, by default all, and those not to read. They come in the order of the source.
     kinds
         Kinds that the user insists on. Such a column is never taken for an identifier or free text.
     missing
-        Codes that mean a gap, in every column or by column.
+        Codes that mean a missing value, in every column or by column.
     screen
         Whether to leave out identifiers, free text, and constant and empty columns.
     """
@@ -54,33 +57,36 @@ def load_table(
     source = as_source(data)
     source = replace(source, cells=lru_cache(maxsize=1)(source.cells))
     _check_size(source)
-    excluded = {resolve_name(source, name) for name in exclude}
-    forced = {resolve_name(source, name): kind for name, kind in (kinds or {}).items()}
+    wanted = set(source.names if only is None else resolve_names(source, only)) - set(resolve_names(source, exclude))
+    kinds = kinds or {}
+    forced = dict(zip(resolve_names(source, kinds), kinds.values(), strict=True))
     for kind in forced.values():
         check_choice("kind", kind, KINDS)
     codes = _codes_by_column(source, missing)
-    encoder = ColumnReader(source)
+    fitter = ColumnFitter(source)
     kept, counters, left_out = [], [], {}
     for position, name in enumerate(source.names):
-        if name in excluded:
+        if name not in wanted:
             continue
-        if screen and name not in forced and encoder.is_too_varied(position):
+        if screen and name not in forced and fitter.is_too_varied(position):
             left_out[name] = "an identifier or free text"
             continue
-        found = encoder.fit(position, forced.get(name), codes.get(name, ()))
-        reason = "not numbers, categories or dates"
-        if found and screen:
-            reason = reason_to_leave_out(*found, source.named) or ""
-        if found and (not screen or not reason or (name in forced and reason not in ("empty", "constant"))):
+        found = fitter.fit(position, forced.get(name), codes.get(name, ()))
+        if found is None:
+            left_out[name] = "not numbers, categories or dates"
+            continue
+        column, values = found
+        reason = reason_to_leave_out(column, values, named=source.named) if screen else None
+        if reason is None or (name in forced and reason not in ("empty", "constant")):
             kept.append(found)
             continue
         left_out[name] = reason
-        if found and reason == IDENTIFIER and found[0].kind == "number":
+        if reason == IDENTIFIER and column.kind == "number":
             counters.append(found)
     if not kept and len(counters) == len(left_out) == 1:  # A table of one column is about that column.
         kept, left_out = counters, {}
     table = Table((column for column, _ in kept), (values for _, values in kept), source.n_rows)
-    return Loaded(table, left_out, (*source.notes, *encoder.notes))
+    return Loaded(table, left_out, (*source.notes, *fitter.notes))
 
 
 def read_columns(data: Any, columns: Sequence[Column]) -> Table:
@@ -88,8 +94,13 @@ def read_columns(data: Any, columns: Sequence[Column]) -> Table:
     if isinstance(data, Table):
         return data
     source = as_source(data)
-    encoder = ColumnReader(source)
-    values = [encoder.read(at, column) for at, column in zip(find_columns(source, columns), columns, strict=True)]
+    conventions, values = Conventions(source, is_new=True), []
+    for position, column in zip(find_columns(source, columns), columns, strict=True):
+        cells = source.cells(position)
+        settled = column
+        if is_written(column, cells):
+            settled = conventions.settle(column, survey_cells(conventions.impose(column), cells), source.n_rows)
+        values.append(read_cells(settled, cells, from_text=source.from_text).values)
     return Table(columns, values, source.n_rows)
 
 
@@ -113,12 +124,19 @@ def find_columns(source: Source, columns: Sequence[Column]) -> list[int]:
     raise InputError(f"The table lacks columns that the rules use: {listed(absent)}. It has {listed(source.names)}.")
 
 
+def resolve_names(source: Source, names: Iterable[object]) -> list[str]:
+    """The source's spelling of each column's name."""
+    exact, resolved = set(source.names), []
+    for name in names:
+        found = str(name) if str(name) in exact else _match(source, str(name))
+        if found is None:
+            raise unknown("column", name, source.names)
+        resolved.append(found)
+    return resolved
+
+
 def resolve_name(source: Source, name: object) -> str:
-    """The source's spelling of a column's name."""
-    found = str(name) if str(name) in source.names else _match(source, str(name))
-    if found is None:
-        raise unknown("column", name, source.names)
-    return found
+    return resolve_names(source, [name])[0]
 
 
 def position_of(source: Source, name: object) -> int:
@@ -135,12 +153,14 @@ def as_names(names: str | Iterable[str]) -> tuple[str, ...]:
 
 def _match(source: Source, name: str) -> str | None:
     """The one name that differs from ``name`` only in case, spaces, hyphens and underscores."""
-
-    def key(text: str) -> str:
-        return re.sub(r"[\s_-]+", "_", folded(text))
-
-    matches = [other for other in source.names if key(other) == key(name)]
+    key = _loose_name(name)
+    matches = [other for other in source.names if _loose_name(other) == key]
     return matches[0] if len(matches) == 1 else None
+
+
+@lru_cache(maxsize=2 * MAX_COLUMNS)
+def _loose_name(name: str) -> str:
+    return re.sub(r"[\s_-]+", "_", folded(name))
 
 
 def _codes_by_column(source: Source, missing: Missing) -> dict[str, MissingCodes]:
@@ -156,8 +176,7 @@ def _codes_by_column(source: Source, missing: Missing) -> dict[str, MissingCodes
 
 def _check_size(source: Source) -> None:
     shape = (source.n_rows, len(source.names))
-    if not source.n_rows:
-        raise InputError("The table has no rows.")
+    check_has_rows(source.n_rows)
     if not source.names:
         raise InputError(f"The table has no columns: 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
     check_shape(*shape)

@@ -1,11 +1,19 @@
 """Numbers as people write them: decimal commas, grouped thousands, currency and percent signs."""
 
+import re
+
+import numpy as np
 import polars as pl
 
-from .column import DecimalMark
+from ..support.arrays import Values
+from .column import EXACT_INTEGERS, DecimalMark, Storage
+from .notation import AMBIGUOUS, HINT, SAMPLE_CELLS, Notation, Parsed, Survey, keep_where, strip_missing
+from .source import Source
 
-GROUPED = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+GROUPED = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+HUNDREDS = r"^[+-]?[1-9][0-9][0-9]$"
 
+_PLAIN = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
 _CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|BRL|kr\.?|zł|Kč)"
 _EXPONENT = r"(?:[eE][+-]?\d+)?"
 _SHAPES: dict[DecimalMark, str] = {
@@ -14,9 +22,87 @@ _SHAPES: dict[DecimalMark, str] = {
 }
 _WIDE_FORMS = dict(zip("−–－０１２３４５６７８９．，％", "---0123456789.,%", strict=True))
 _INFINITY = r"(?i)^[+-]?inf(?:inity)?$"
+# Three decimals in every cell are a format. Beside cells such as 635, the point of 1.060 may part thousands.
+# It takes this many cells like 1.060, and this many like 635 for each of them, to raise that doubt.
+_FEWEST_GROUPED, _HUNDREDS_PER_GROUPED = 3, 0.1
 
 
-def bare(text: pl.Series) -> pl.Series:
+class NumberNotation(Notation):
+    """Cells that polars can cast skip the regular expressions, which are ten times slower."""
+
+    parameter = "decimal"
+    conventions = (".", ",")
+    default = "."
+    doubt = "may have three decimals or be in the thousands"
+
+    def parse(self, text: pl.Series, convention: DecimalMark | None) -> Parsed:
+        floats = text.cast(pl.Float64, strict=False)
+        is_plain = floats.is_not_null()
+        if convention == ",":
+            is_plain &= ~text.str.contains(".", literal=True)
+        if is_plain.sum() == text.count():
+            return Parsed(_exact_numbers(text, floats), text.clear())
+        others = strip_missing(keep_where(text, ~is_plain))
+        bare = _strip_signs(others)
+        ungrouped = bare.str.replace_all("." if convention == "," else ",", "", literal=True)
+        digits = keep_where(ungrouped.str.replace(",", ".", literal=True), _fits(bare, convention or "."))
+        unreadable = others.filter(digits.is_null()).drop_nulls()
+        digits = text.zip_with(is_plain, digits)
+        return Parsed(_exact_numbers(digits, digits.cast(pl.Float64, strict=False)), unreadable)
+
+    def classify(self, text: pl.Series, convention: DecimalMark | None) -> pl.Series:
+        is_plain = text.cast(pl.Float64, strict=False).is_not_null()
+        fits_point = keep_where(is_plain, is_plain)
+        fits_comma = keep_where(~text.str.contains(".", literal=True), is_plain)
+        if is_plain.sum() < text.count():
+            bare = _strip_signs(strip_missing(keep_where(text, ~is_plain)))
+            fits_point, fits_comma = fits_point.fill_null(_fits(bare, ".")), fits_comma.fill_null(_fits(bare, ","))
+            text = text.zip_with(is_plain, bare)
+        is_grouped = text.str.contains(GROUPED)
+        fits = (fits_point, fits_comma | is_grouped)
+        return self.judge(fits, differs=is_grouped, is_hint=text.str.contains(HUNDREDS))
+
+    def guess(self, survey: Survey, source: Source) -> DecimalMark | None:
+        if source.separator == ",":
+            return "."
+        n_grouped = survey.counts[AMBIGUOUS]
+        has_hundreds = n_grouped >= _FEWEST_GROUPED and survey.counts[HINT] >= _HUNDREDS_PER_GROUPED * n_grouped
+        is_open = source.separator == ";" or "," in survey.examples[AMBIGUOUS] or (has_hundreds and source.separator)
+        return None if is_open else "."
+
+    def storage(self, text: pl.Series, values: Values, source: Source) -> Storage:
+        floats = text.cast(pl.Float64, strict=False)
+        casts_alike = floats.count() == text.count() and np.array_equal(floats, values.astype(float), equal_nan=True)
+        return "float64" if source.from_text and casts_alike else "text"
+
+
+def are_plain_numbers(text: pl.Series) -> bool:
+    """A quick yes for the common case: a sample holds nothing but digits as a program writes them, and blanks."""
+    some = [cell for cell in text.gather_every(max(1, text.len() // SAMPLE_CELLS)).to_list() if cell]
+    return len(some) > min(text.len(), SAMPLE_CELLS) // 2 and all(map(_PLAIN.fullmatch, some))
+
+
+def exact_values(series: pl.Series) -> Values:
+    """Numbers as float64, or as Python integers if float64 would merge some."""
+    values = series.cast(pl.Float64).to_numpy()
+    if series.dtype.is_integer() and (np.abs(values) >= EXACT_INTEGERS).any():
+        return np.array([np.nan if value is None else value for value in series], dtype=object)
+    return values
+
+
+def _exact_numbers(digits: pl.Series, floats: pl.Series) -> Values:
+    if (floats.abs() >= EXACT_INTEGERS).any():
+        integers = digits.cast(pl.Int128, strict=False)
+        if integers.count() == floats.fill_nan(None).count():
+            return exact_values(integers)
+    return floats.to_numpy()
+
+
+def _fits(bare: pl.Series, decimal: DecimalMark) -> pl.Series:
+    return bare.str.contains(_SHAPES[decimal]) | bare.str.contains(_INFINITY)
+
+
+def _strip_signs(text: pl.Series) -> pl.Series:
     """Drop what stands round the digits and between their groups, and put a minus sign first."""
     return (
         text.str.replace_many(_WIDE_FORMS)
@@ -26,22 +112,3 @@ def bare(text: pl.Series) -> pl.Series:
         .str.replace_all(r"[\s'’](\d{3})\b", "${1}")
         .str.replace(r"^\(([\d.,]+)\)$|^([\d.,]+)-$", "-${1}${2}")
     )
-
-
-def fitting_marks(text: pl.Series) -> set[DecimalMark]:
-    """The decimal marks under which most of these bare cells are numbers. Both, if the cells do not tell."""
-    counts = {mark: int(text.str.contains(shape).sum()) for mark, shape in _SHAPES.items()}
-    return {mark for mark, count in counts.items() if count == max(counts.values())}
-
-
-def plain_digits(text: pl.Series, decimal: DecimalMark) -> pl.Series:
-    """Bare cells rewritten as a program would write them. Null where a cell is no number."""
-    digits = text.str.replace_all("," if decimal == "." else ".", "", literal=True).str.replace(",", ".", literal=True)
-    is_number = text.str.contains(_SHAPES[decimal]) | text.str.contains(_INFINITY)
-    return pl.select(pl.when(is_number).then(digits)).to_series()
-
-
-def looks_grouped(text: pl.Series) -> bool:
-    """Whether every point or comma here could as well part thousands, as in 1.234."""
-    marked = text.filter(text.str.contains("[.,]"))
-    return marked.len() > 0 and marked.str.contains(GROUPED).all()

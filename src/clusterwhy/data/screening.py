@@ -16,7 +16,7 @@ _NUMBERING_WORDS = {"number", "no", "nr", "num", "code", "key", "index", "idx", 
 _PROSE_WORDS = {"comment", "comments", "note", "notes", "remark", "remarks", "review", "feedback", "text"}
 
 
-def reason_to_leave_out(column: Column, values: Values, named: bool) -> str | None:
+def reason_to_leave_out(column: Column, values: Values, *, named: bool) -> str | None:
     """Why a column should take no part, or None. The numbers of an array are never taken for identifiers."""
     is_missing = missing_mask(values[:1000])
     if is_missing.all() and missing_mask(values).all():

@@ -14,6 +14,7 @@ import polars as pl
 
 from ..data.limits import MAX_GRID_CELLS, check_shape
 from ..support.errors import InputError
+from ..support.options import option
 
 SPACES = " "  # As a separator, any run of spaces and tabs.
 
@@ -53,9 +54,7 @@ def read_grid(raw: bytes, separator: str | None, encoding: str | None) -> CellGr
     except LookupError:
         raise InputError(f"there is no encoding {encoding!r}") from None
     except UnicodeError:
-        raise InputError(
-            f"it is not {encoding} text, a workbook or Parquet. Name its encoding with --encoding"
-        ) from None
+        raise InputError(f"it is not {encoding} text, a workbook or Parquet. Set {option('encoding')}") from None
     if "\0" in text:
         raise InputError("it is not text, a workbook or Parquet: it holds NUL characters")
     text = text.removeprefix("\ufeff")

@@ -12,12 +12,15 @@ import polars as pl
 
 from ..data.column import DAY
 from ..support.errors import InputError
+from ..support.options import option
 
 Engine = Literal["polars", "duckdb", "spark"]
 Frame = nw.LazyFrame[Any]
 
 DRAW = "draw"
 DRAWS = 2**52
+# The longest list that DuckDB leaves as a test, and the most cells for which so many tests stay quick to plan.
+_SHORT_LIST, _MOST_IN_SHORT_LISTS = 4, 400
 
 
 def engine_of(data: Any) -> Engine | None:
@@ -83,7 +86,7 @@ def with_microseconds(frame: Frame, source: str, name: str) -> Frame:
 
 def among(value: nw.Expr, cells: Sequence[Any]) -> nw.Expr:
     """``is_in``, in short lists: DuckDB makes a join of a longer one, and then returns the rows in any order."""
-    size = 4 if len(cells) <= 400 else len(cells)
+    size = _SHORT_LIST if len(cells) <= _MOST_IN_SHORT_LISTS else len(cells)
     return nw.any_horizontal(
         *(value.is_in(cells[at : at + size]) for at in range(0, len(cells), size)), ignore_nulls=False
     )
@@ -119,7 +122,7 @@ def plain_errors() -> Iterator[None]:
         yield
     except pl.exceptions.PolarsError as error:
         reason = str(error).strip().splitlines()[0].rstrip(".")
-        remedy = " Name its encoding with --encoding." if "utf-8" in reason.lower() else ""
+        remedy = f" Name its encoding with {option('encoding')}." if "utf-8" in reason.lower() else ""
         raise InputError(f"Cannot go through the whole table: {reason}.{remedy}") from None
 
 

@@ -4,14 +4,17 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+import narwhals as nw
 import numpy as np
 import polars as pl
 
-from ..data import text as texts
+from ..data.notation import keep_where, sample_text, strip_missing
+from ..data.reading import NOTATIONS
 from ..data.source import made_up_names
 from ..support.arrays import Indices, Mask
 from ..support.errors import InputError
 from ..support.notes import Note
+from ..support.options import option
 from .delimited import CellGrid
 
 _LOOK = 300
@@ -42,10 +45,10 @@ class _Head:
         shape = (cells.width, len(self.records))
         self.text = flat.to_numpy().reshape(shape).T
         self.filled: Mask = self.text != ""
-        values = texts.filled(flat)
-        typed = texts.is_number(values)
-        doubtful = values.filter(~typed).drop_nulls().unique()
-        typed |= values.is_in(doubtful.filter(texts.is_date(doubtful)).implode()).fill_null(False)
+        values = strip_missing(flat)
+        typed = pl.repeat(False, values.len(), eager=True)
+        for notation in NOTATIONS.values():
+            typed |= notation.recognise(keep_where(values, ~typed))
         is_value = typed.to_numpy().reshape(shape).T
         is_word = values.is_not_null().to_numpy().reshape(shape).T & ~is_value
         body = slice(len(self.records) // 3 or 1, None)
@@ -91,7 +94,7 @@ class _Head:
 def find_layout(grid: CellGrid, header: int | None = None) -> Layout:
     """``header`` is the number of the record that holds the names, from 1, or 0 if there is none. None finds it."""
     cells = grid.cells
-    is_filled = cells.select(pl.all().str.contains(r"\S").fill_null(False))
+    is_filled = nw.from_native(cells).select(is_filled_cell(nw.all())).to_native()
     n_filled = is_filled.sum_horizontal().to_numpy() if cells.width else np.zeros(0, np.intp)
     records = np.flatnonzero(n_filled)
     records = records[records >= (header or 1) - 1]
@@ -109,8 +112,8 @@ def find_layout(grid: CellGrid, header: int | None = None) -> Layout:
         names, start = _names(head, top, notes)
     else:
         notes.append(Note("no_header"))
-    rows = _without_repeated_headers(cells, records[start:], records[top], notes) if has_header else records[start:]
-    rows = _without_footer(cells, rows, n_filled, head, notes)
+    rows = _drop_repeated_headers(cells, records[start:], records[top], notes) if has_header else records[start:]
+    rows = _drop_footer(cells, rows, n_filled, head, notes)
     names = _check_lengths(grid, names, records[top] if has_header else None, rows)
     in_use = is_filled[rows].max().row(0) if len(rows) else [False] * cells.width
     columns = [at for at in range(cells.width) if names[at] or in_use[at]]
@@ -119,17 +122,32 @@ def find_layout(grid: CellGrid, header: int | None = None) -> Layout:
     return Layout(int(records[top]) if has_header else None, rows, columns, final, tuple(notes))
 
 
+def is_filled_cell(cell: nw.Expr) -> nw.Expr:
+    """A record without such a cell is no row, in memory or streamed."""
+    return cell.str.strip_chars().fill_null("") != ""
+
+
+def repeats_header(keys: Iterable[str], header: Iterable[str | None]) -> nw.Expr:
+    """Nor is a record for which this is true."""
+    same = (nw.col(key).fill_null("") == (name or "") for key, name in zip(keys, header, strict=True))
+    return nw.all_horizontal(*same, ignore_nulls=False)
+
+
 def _names(head: _Head, top: int, notes: list[Note]) -> tuple[list[str], int]:
     """The columns' names, and the place of the first row after them."""
     names = [" ".join(cell.split()) for cell in head.text[top]]
     names[0] = re.sub(r"^#\s+(?=\S)(?!of\b)", "", names[0])
     start = top + 1
     if top and not _suffice(names, head) and head.filled[top - 1].sum() > 1:
-        names = _joined(list(head.text[top - 1]), names)
+        names = _join_names(list(head.text[top - 1]), names)
     while start < top + 3 and head.continues_header(start):
         lower = list(head.text[start])
-        if not _suffice(names, head) and _suffice(_joined(names, lower), head) and not _has_only_an_index_gap(names):
-            names = lower if _suffice(lower, head) else _joined(names, lower)
+        if (
+            not _suffice(names, head)
+            and _suffice(_join_names(names, lower), head)
+            and not _lacks_only_an_index_name(names)
+        ):
+            names = lower if _suffice(lower, head) else _join_names(names, lower)
             notes.append(_line_note("two_line_header", head.records[start]))
         else:
             notes.append(_line_note("skipped_units", head.records[start], lower))
@@ -142,11 +160,11 @@ def _suffice(names: list[str], head: _Head) -> bool:
     return all(needed) and len(set(needed)) == len(needed)
 
 
-def _has_only_an_index_gap(names: list[str]) -> bool:
+def _lacks_only_an_index_name(names: list[str]) -> bool:
     return not names[0] and all(names[1:]) and len(set(names)) == len(names)
 
 
-def _joined(upper: list[str], lower: list[str]) -> list[str]:
+def _join_names(upper: list[str], lower: list[str]) -> list[str]:
     """Names from two lines. A heading spans the blanks to its right, and is added only where a name needs it."""
     names, heading = [], ""
     for above, below in zip(upper, lower, strict=True):
@@ -155,14 +173,15 @@ def _joined(upper: list[str], lower: list[str]) -> list[str]:
     return names
 
 
-def _without_repeated_headers(cells: pl.DataFrame, rows: Indices, header: int, notes: list[Note]) -> Indices:
-    same = cells.select(pl.all_horizontal(pl.all().eq_missing(pl.all().get(int(header))))).to_series().to_numpy()[rows]
+def _drop_repeated_headers(cells: pl.DataFrame, rows: Indices, header: int, notes: list[Note]) -> Indices:
+    test = repeats_header(cells.columns, cells.row(int(header)))
+    same = nw.from_native(cells).select(same=test)["same"].to_numpy()[rows]
     if same.any():
         notes.append(_line_note("repeated_header", rows[same][0]))
     return rows[~same]
 
 
-def _without_footer(cells: pl.DataFrame, rows: Indices, n_filled: Indices, head: _Head, notes: list[Note]) -> Indices:
+def _drop_footer(cells: pl.DataFrame, rows: Indices, n_filled: Indices, head: _Head, notes: list[Note]) -> Indices:
     for _ in range(min(10, len(rows) - 2)):
         last = [(cell or "").strip() for cell in cells.row(int(rows[-1]))]
         at, first = next((at, cell) for at, cell in enumerate(last) if cell)
@@ -189,7 +208,9 @@ def _adds_up(cells: pl.DataFrame, rows: Indices, head: _Head) -> bool:
     for at in np.flatnonzero(head.is_typed)[:6]:
         column = cells.to_series(int(at))
         if column[int(rows[-1])]:
-            values = column.gather(rows).str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).to_numpy()
+            some, numbers = sample_text(column), NOTATIONS["number"]
+            mark = min(numbers.conventions, key=lambda mark: numbers.parse(some, mark).unreadable.len())
+            values = numbers.parse(column.gather(rows), mark).values.astype(float)
             total, terms = np.nansum(values[:-1]), np.count_nonzero(np.nan_to_num(values[:-1]))
             matches.append(terms >= 4 and total != 0 and abs(values[-1] - total) <= 1e-4 * abs(total))
             if len(matches) - sum(matches) > 1:
@@ -213,7 +234,7 @@ def _check_lengths(grid: CellGrid, names: list[str], header: int | None, rows: I
     if spilling:
         raise InputError(
             f"line {spilling[0] + 1} has {grid.lengths[spilling[0]]} cells where {width} are expected. "
-            f"Put quotes round cells that hold {grid.separator!r}, or name the right one with --separator or --header"
+            f"Put quotes round cells that hold {grid.separator!r}, or set {option('separator')} or {option('header')}"
         )
     return names
 

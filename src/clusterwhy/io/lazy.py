@@ -11,12 +11,13 @@ from typing import Any, Unpack
 import narwhals as nw
 import polars as pl
 
+from ..data.conventions import HEAD_ROWS
 from ..data.source import Source, distinct_names
 from ..support.errors import InputError
 from .delimited import CellGrid
 from .engines import Frame, collected, column_names, engine_of, plain_errors, renamed
 from .files import FileOptions, open_table, parse_file
-from .layout import Layout
+from .layout import Layout, is_filled_cell, repeats_header
 from .ontology import ONTOLOGY_SUFFIXES
 
 log = logging.getLogger("clusterwhy")
@@ -25,7 +26,6 @@ log = logging.getLogger("clusterwhy")
 MOST_CELLS = 40_000_000
 MOST_TEXT_BYTES = 200 * 2**20
 
-_HEAD_ROWS = 1000
 _HEAD_BYTES = 2**21
 _PACKED = (b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
@@ -114,7 +114,7 @@ def _from_engine(native: Any, options: FileOptions) -> LazyTable:
         names = column_names(native)
     keys = _keys(len(names))
     records = nw.from_native(renamed(native, keys))
-    head = open_table(collected(records.head(_HEAD_ROWS)), **options)
+    head = open_table(collected(records.head(HEAD_ROWS)), **options)
     distinct, notes = distinct_names(names)
     return LazyTable(records, keys, names, replace(head, names=distinct, notes=notes))
 
@@ -166,11 +166,5 @@ def _from_text(path: Path, start: bytes, options: FileOptions) -> LazyTable | No
 
 
 def _is_row(keys: list[str], grid: CellGrid, layout: Layout) -> nw.Expr:
-    first, *others = map(nw.col, keys)
-    is_filled = [first.str.contains(r"\S") & ~first.is_null(), *(~cell.is_null() for cell in others)]
-    is_row = nw.any_horizontal(*is_filled, ignore_nulls=False)
-    if layout.header is None:
-        return is_row
-    names = zip(map(nw.col, keys), grid.cells.row(layout.header), strict=True)
-    is_name = [(cell == name) & ~cell.is_null() for cell, name in names if name is not None]
-    return is_row & ~nw.all_horizontal(*is_name, ignore_nulls=False)
+    is_row = nw.any_horizontal(is_filled_cell(nw.col(keys)), ignore_nulls=False)
+    return is_row if layout.header is None else is_row & ~repeats_header(keys, grid.cells.row(layout.header))

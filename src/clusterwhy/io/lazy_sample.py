@@ -9,18 +9,16 @@ from typing import Any
 import narwhals as nw
 import polars as pl
 
-from ..data.labels import MAX_CLUSTERS, Labels, label_column, read_labels
+from ..data.labels import MOST_LABEL_CELLS, Labels, check_label_count, label_column, read_labels
 from ..data.loading import position_of
 from ..support.errors import InputError
 from .engines import DRAW, DRAWS, collected, with_draws
 from .lazy import LazyTable
 
 SAMPLE_ROWS = 100_000
-_FEWEST_ROWS = 20_000
-_MOST_CELLS = 8_000_000
-_ROWS_OF_EACH = 100
-# Spellings of labels, of which several may be one cluster.
-MOST_LABEL_CELLS = 2 * MAX_CLUSTERS
+# A wide table gives fewer rows, to bound memory, but no fewer than the searches use.
+_FEWEST_ROWS, _MOST_CELLS = 20_000, 8_000_000
+_ROWS_OF_EACH = 100  # Enough to describe a rare cluster.
 
 
 @dataclass(frozen=True)
@@ -82,8 +80,4 @@ def draw(table: LazyTable, labels: LazyLabels | None, seed: int) -> tuple[pl.Dat
 
 
 def check_label_cells(cells: pl.Series) -> None:
-    if cells.n_unique() > MOST_LABEL_CELLS:
-        raise InputError(
-            f"The labels have over {MOST_LABEL_CELLS:,} different values, and the limit is {MAX_CLUSTERS:,}. "
-            "Are they continuous measurements or identifiers?"
-        )
+    check_label_count(cells.n_unique(), MOST_LABEL_CELLS)

@@ -1,0 +1,156 @@
+"""Deciding a column's decimal mark or date order, from a survey of all its cells that every engine makes alike."""
+
+import logging
+from functools import cached_property
+from itertools import islice
+
+import polars as pl
+from msgspec.structs import replace
+
+from ..support.errors import InputError
+from ..support.notes import Note
+from ..support.options import option
+from .column import Column, Kind
+from .notation import AMBIGUOUS, UNREADABLE, Notation, Survey, sample_text
+from .reading import MOST_UNREADABLE, NOTATIONS, as_text, classify_cells, unreadable_note, wrong_kind
+from .source import Cells, Source
+
+log = logging.getLogger("clusterwhy")
+
+HEAD_ROWS = 1000  # All that is known of a streamed table's other columns.
+
+# Cells that show a convention are no slips from the first count on if they are over a share of the cells that depend
+# on one, and from the second count on in any case.
+_SEVERAL, _MANY = 3, 20
+_MOST_OTHER_COLUMNS = 100  # Bounds the work on a wide table.
+
+
+def summarise_verdicts(
+    column: Column, verdicts: pl.Expr, cells: pl.Expr, *, weights: pl.Expr | None = None, prefix: str = ""
+) -> list[pl.Expr]:
+    """Aggregates that polars can stream, for ``Survey.from_totals``."""
+    totals = []
+    for verdict in NOTATIONS[column.kind].verdicts.categories:
+        has_it = verdicts == verdict
+        totals.append((has_it if weights is None else has_it * weights).sum().alias(f"{prefix}#{verdict}"))
+        totals.append(pl.when(has_it).then(cells.cast(pl.String)).min().alias(f"{prefix}={verdict}"))
+    return totals
+
+
+def survey_cells(column: Column, cells: Cells) -> Survey:
+    frame = pl.DataFrame({"verdict": classify_cells(column, cells), "cell": as_text(cells)})
+    return Survey.from_totals(frame.select(summarise_verdicts(column, pl.col("verdict"), pl.col("cell"))))
+
+
+class Conventions:
+    """Decides for the columns of one source. The user's word comes first, and a mixture is an error."""
+
+    def __init__(self, source: Source, *, is_new: bool = False) -> None:
+        self.source, self.is_new = source, is_new
+        self._shown_by_others: dict[Kind, str | None] = {}
+
+    def impose(self, column: Column) -> Column:
+        """The column with the convention that the user gave, if any. Cells are surveyed under this one."""
+        given = getattr(self.source, NOTATIONS[column.kind].parameter)
+        return _with_convention(column, given) if given else column
+
+    def fit(self, column: Column, survey: Survey) -> Column:
+        """A column that is being fitted, with its convention."""
+        given = getattr(self.source, NOTATIONS[column.kind].parameter)
+        return _with_convention(column, given or self._infer(column, survey))
+
+    def settle(self, column: Column, survey: Survey, n_rows: int) -> Column:
+        """A fitted column, with the convention for these new rows. Many unreadable cells are an error."""
+        notation = NOTATIONS[column.kind]
+        stored, given = getattr(column, notation.parameter), getattr(self.source, notation.parameter)
+        chosen = given or (_keep_or_switch(column, survey, stored) if stored else self._infer(column, survey))
+        is_a_guess = not stored and survey.counts[AMBIGUOUS] and not survey.counts[chosen or ""]
+        is_usual = chosen == (stored or notation.default) and not (is_a_guess and not self.source.from_text)
+        if chosen and not given and not is_usual:
+            facts = {"column": column.name, "parameter": notation.parameter, "value": chosen}
+            log.warning(Note("other_convention", facts))
+        _check_unreadable(column, survey, chosen, n_rows)
+        return _with_convention(column, chosen)
+
+    def _infer(self, column: Column, survey: Survey) -> str | None:
+        """With nothing stored, the column's own cells decide, or else the other columns, or else a safe guess."""
+        notation = NOTATIONS[column.kind]
+        shown = _shown_conventions(notation, survey)
+        if len(shown) > 1:
+            raise _mixture(column, survey)
+        if shown:
+            return shown[0]
+        if not survey.counts[AMBIGUOUS]:
+            commonest = max(notation.conventions, key=survey.counts.__getitem__)
+            return commonest if survey.counts[commonest] else None
+        if guess := self._ask_other_columns(column) or notation.guess(survey, self.source):
+            return guess
+        if self.is_new and notation.default and not self.source.from_text:  # As the rules print their own numbers.
+            return notation.default
+        example = survey.examples[AMBIGUOUS]
+        raise InputError(f"Column {column.name!r} holds {example!r}, which {notation.doubt}. Set {_either(notation)}.")
+
+    def _ask_other_columns(self, column: Column) -> str | None:
+        if column.kind not in self._shown_by_others:
+            notation, blank = NOTATIONS[column.kind], Column("", column.kind)
+            surveys = [
+                survey for cells in self._samples if not (survey := survey_cells(blank, cells)).counts[UNREADABLE]
+            ]
+            shown = {convention for survey in surveys for convention in _shown_conventions(notation, survey)}
+            self._shown_by_others[column.kind] = shown.pop() if len(shown) == 1 else None
+        return self._shown_by_others[column.kind]
+
+    @cached_property
+    def _samples(self) -> list[pl.Series]:
+        columns = map(self.source.cells, range(len(self.source.names)))
+        texts = (cells for cells in columns if isinstance(cells, pl.Series) and cells.dtype == pl.String)
+        n_rows = HEAD_ROWS if self.is_new else self.source.n_rows
+        return [sample_text(cells.head(n_rows)) for cells in islice(texts, _MOST_OTHER_COLUMNS)]
+
+
+def _keep_or_switch(column: Column, survey: Survey, stored: str) -> str:
+    rivals = [shown for shown in _shown_conventions(NOTATIONS[column.kind], survey) if shown != stored]
+    if rivals and survey.counts[stored]:
+        raise _mixture(column, survey)
+    return rivals[0] if rivals else stored
+
+
+def _shown_conventions(notation: Notation, survey: Survey) -> list[str]:
+    """Those that more cells show than slips would explain."""
+    n_dependent = sum(survey.counts[verdict] for verdict in (*notation.conventions, AMBIGUOUS))
+
+    def is_many(count: int) -> bool:
+        is_large_share = count >= _SEVERAL and count > MOST_UNREADABLE * n_dependent
+        return count >= _MANY or is_large_share or count == n_dependent > 1
+
+    return [convention for convention in notation.conventions if is_many(survey.counts[convention])]
+
+
+def _check_unreadable(column: Column, survey: Survey, chosen: str | None, n_rows: int) -> None:
+    notation = NOTATIONS[column.kind]
+    verdicts = [
+        verdict for verdict in (UNREADABLE, *notation.conventions) if verdict != chosen and survey.counts[verdict]
+    ]
+    if not verdicts:
+        return
+    count = sum(survey.counts[verdict] for verdict in verdicts)
+    examples = pl.Series([survey.examples[verdict] for verdict in verdicts])
+    if count > max(1, MOST_UNREADABLE * n_rows) or count == n_rows:
+        remedy = "" if verdicts == [UNREADABLE] else f" To read them, set {option(notation.parameter, verdicts[-1])}."
+        raise wrong_kind(column, examples, remedy)
+    log.warning(unreadable_note(column, examples, count))
+
+
+def _with_convention(column: Column, convention: str | None) -> Column:
+    return replace(column, **{NOTATIONS[column.kind].parameter: convention})
+
+
+def _mixture(column: Column, survey: Survey) -> InputError:
+    notation = NOTATIONS[column.kind]
+    first, second = (survey.examples[convention] for convention in notation.conventions)
+    cause = f"Column {column.name!r} mixes {column.kind}s written like {first!r} and like {second!r}."
+    return InputError(f"{cause} Write them one way, or say which is right with {_either(notation)}.")
+
+
+def _either(notation: Notation) -> str:
+    return " or ".join(option(notation.parameter, convention) for convention in notation.conventions)

@@ -1,0 +1,136 @@
+"""Deciding, when rules are fitted, what kind each column is and how it is written. The result is a ``Column``."""
+
+import re
+
+import numpy as np
+import polars as pl
+from msgspec.structs import replace
+
+from ..support.arrays import Values
+from ..support.notes import Note
+from .categories import group_spellings
+from .column import DAY, Column, Kind, Storage
+from .conventions import Conventions, survey_cells
+from .notation import Parsed, all_multiples, sample_text
+from .numbers import are_plain_numbers
+from .reading import (
+    MOST_UNREADABLE,
+    NOTATIONS,
+    MissingCodes,
+    as_code,
+    as_text,
+    drop_codes,
+    drop_words,
+    is_written,
+    missing_words,
+    read_cells,
+    storage_of,
+    unreadable_note,
+    wrong_kind,
+)
+from .screening import MAX_CATEGORIES
+from .source import DECLARED_CATEGORY, Cells, Source
+from .table import missing_mask
+
+# Unreadable cells leave a column numeric if they are slips, or up to three words among more values than a rating
+# scale has, or a small share among more values than a list of categories is likely to have.
+_SLIP_SHARE, _MOST_WORDS, _SCALE_VALUES, _CATEGORY_VALUES = 0.002, 3, 10, 25
+_STORED_WORDS = 5  # The commonest unreadable words are stored as missing, so that new rows may hold any number.
+
+
+class ColumnFitter:
+    """Fits the columns of one source, and keeps notes on what it decided."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.conventions = Conventions(source)
+        self.notes: list[Note] = []
+
+    def is_too_varied(self, position: int) -> bool:
+        """Whether the first cells already hold too many different texts. That spares encoding a million identifiers."""
+        cells = self.source.cells(position)
+        if isinstance(cells, np.ndarray) or cells.dtype != pl.String or cells.len() < 2 * MAX_CATEGORIES:
+            return False
+        first = cells.head(2 * MAX_CATEGORIES)
+        # With room to spare, since some spellings may turn out to be one category.
+        return first.n_unique() > 1.5 * MAX_CATEGORIES and _infer_kind(first, "text", ()) == "category"
+
+    def fit(self, position: int, kind: Kind | None, missing: MissingCodes) -> tuple[Column, Values] | None:
+        """Decide how to read a column, and read it. None for cells that no rule can test, such as lists."""
+        cells = self.source.cells(position)
+        storage = storage_of(cells)
+        if storage is None:
+            return None
+        codes = tuple(map(as_code, missing))
+        name, width = self.source.names[position], len(self.source.names)
+        column = Column(name, kind or _infer_kind(cells, storage, codes), storage, position=position, width=width)
+        if column.kind == "category":
+            return self._fit_category(column, as_text(cells), missing)
+        column = replace(column, missing=codes)
+        if is_written(column, cells):
+            text = as_text(cells)
+            # Codes such as -999 are kept for now: they are evidence that the column holds numbers.
+            written = replace(column, missing=tuple(code for code in codes if isinstance(code, str)))
+            written = self.conventions.fit(written, survey_cells(self.conventions.impose(written), text))
+            parsed = read_cells(written, text)
+            if kind is None and not _has_few_unreadable(parsed):
+                return self._fit_category(replace(column, kind="category"), text, missing)
+            column = self._fit_written(replace(written, missing=codes), text, parsed)
+            values = drop_codes(parsed.values, codes)
+        else:
+            values = read_cells(column, cells).values
+        if isinstance(cells, pl.Series) and cells.dtype.is_float() and cells.is_nan().any():
+            column = replace(column, missing=(*column.missing, "NaN"))
+        whole = column.storage == "integer" or all_multiples(values, DAY if column.kind == "date" else 1)
+        return replace(column, whole=whole), values
+
+    def _fit_written(self, column: Column, text: pl.Series, parsed: Parsed) -> Column:
+        storage = NOTATIONS[column.kind].storage(drop_words(text, column.missing), parsed.values, self.source)
+        if parsed.unreadable.is_empty():
+            return replace(column, storage=storage)
+        if missing_mask(parsed.values).all():
+            raise wrong_kind(column, parsed.unreadable)
+        self.notes.append(unreadable_note(column, parsed.unreadable, parsed.unreadable.len()))
+        repeated = parsed.unreadable.alias("word").value_counts(sort=True).filter(pl.col("count") > 1)
+        words = repeated["word"].head(_STORED_WORDS).sort()
+        return replace(column, storage=storage, missing=(*column.missing, *words))
+
+    def _fit_category(self, column: Column, text: pl.Series, missing: MissingCodes) -> tuple[Column, Values]:
+        counts = dict(text.drop_nulls().alias("cell").value_counts().iter_rows())
+        words = missing_words(missing, from_text=self.source.from_text)
+        if self.source.from_text and "NA" in counts and all(re.fullmatch("[A-Z]{2,5}", cell) for cell in counts):
+            words.remove("na")  # Among codes, NA is North America or Namibia.
+        blank = sorted(spelling for spelling in counts if spelling.strip().casefold() in words)
+        categories, spellings = group_spellings({text: count for text, count in counts.items() if text not in blank})
+        if merged := [(spelling, category) for spelling, category in spellings if spelling.strip() != category]:
+            self.notes.append(Note("merged_spellings", {"column": column.name}, merged[0]))
+        column = replace(column, categories=categories, spellings=spellings, missing=tuple(blank))
+        return column, read_cells(column, text, from_text=self.source.from_text).values
+
+
+def _infer_kind(cells: Cells, storage: Storage, missing: MissingCodes) -> Kind:
+    """The kind that the cells' type gives, or for text, the first that most of a sample fits."""
+    if isinstance(cells, np.ndarray):
+        return "number"
+    if cells.name == DECLARED_CATEGORY or storage == "boolean" or (storage == "text" and cells.dtype != pl.String):
+        return "category"
+    if storage != "text":
+        return "number" if cells.dtype.is_numeric() else "date"
+    if are_plain_numbers(cells):
+        return "number"
+    some = sample_text(drop_words(cells, missing))
+    if some.is_empty() or some.str.contains(r"^0\d+$").any():  # A leading zero makes digits a code.
+        return "category"
+    fitting = (kind for kind, notation in NOTATIONS.items() if 2 * notation.recognise(some).sum() > some.len())
+    return next(fitting, "category")
+
+
+def _has_few_unreadable(parsed: Parsed) -> bool:
+    """Whether the unreadable cells are slips or a word for a missing value, and not categories as in 1, 2, 3, 4+."""
+    values, unreadable = parsed
+    if unreadable.len() <= max(1, _SLIP_SHARE * len(values)):
+        return True
+    n_values = len(np.unique(values[~missing_mask(values)]))
+    if unreadable.n_unique() <= _MOST_WORDS and not unreadable.str.contains(r"\d").any():
+        return n_values > _SCALE_VALUES
+    return n_values > _CATEGORY_VALUES and unreadable.len() <= MOST_UNREADABLE * len(values)
