@@ -84,7 +84,7 @@ def test_drawn_rows_are_valid_and_in_the_tables_own_types(method, frame, custome
 
 
 @each_method
-def test_a_pipeline_on_categories_and_gaps(method, customers):
+def test_a_pipeline_on_categories_and_missing_values(method, customers):
     table = pd.DataFrame(customers)[["spend", "plan", "stars"]].astype({"plan": "category", "stars": "Int8"})
     steps = make_column_transformer((OneHotEncoder(), ["plan"]), (SimpleImputer(), ["spend", "stars"]))
     last = LinearRegression() if method is cw.GridREx else LogisticRegression()

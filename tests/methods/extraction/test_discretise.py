@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 import clusterwhy as cw
 from clusterwhy.data.binning import equal_frequency, supervised
-from clusterwhy.methods.extraction.real import Discrete
+from clusterwhy.methods.extraction.real import DiscreteColumn
 
 
 def test_equal_frequency_cuts_at_the_quantiles_without_repeats():
@@ -27,7 +27,7 @@ def test_supervised_cuts_by_hand():
 def test_every_value_is_in_exactly_one_bin_as_is_its_typical_value(n_bins, numbers):
     X = np.array([-1.5, 2.5, *numbers])[:, None]
     oracle = cw.CART().consult(X, np.arange(len(X)) % 3)[0]
-    column = Discrete.of(oracle, oracle.table.columns[0], n_bins)
+    column = DiscreteColumn.of(oracle, oracle.table.columns[0], n_bins)
     inside = np.array([cw.Rule(column.conditions(1 << value), 0).covers(X) for value in range(len(column.bits))])
     assert (inside.sum(axis=0) == 1).all()
     assert np.array_equal(inside.argmax(axis=0), column.codes(X[:, 0]))

@@ -32,7 +32,7 @@ def test_no_pair_that_qualifies_is_left_among_siblings(model, output):
     X, threshold = square(3000), 0.06
     y, oracle = model(X), cw.CReEPy(model, output=output).consult(X)[0]
     grid = GridRefiner(BoxSpace(oracle), np.ones(2), 0, 100, np.random.default_rng(0))
-    regions = grid.refined([grid.root()], np.array([8, 8]), threshold)
+    regions = grid.refine([grid.root()], np.array([8, 8]), threshold)
 
     def error(rows):
         if output == "constant":

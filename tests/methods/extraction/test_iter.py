@@ -46,12 +46,12 @@ def test_running_out_is_reported_and_the_default_fits_the_rest():
 
 def test_fill_gaps_reaches_rows_that_growth_leaves():
     X = square(600, 3)
-    without, filled = (cw.ITER(wave, n_points=8, min_examples=10, fill_missing=fill).fit(X) for fill in (False, True))
+    without, filled = (cw.ITER(wave, n_points=8, min_examples=10, fill_gaps=fill).fit(X) for fill in (False, True))
     assert n_matches(without.regions_, X).min() == 0
     assert (n_matches(filled.regions_, X) == 1).all()
 
 
-def test_of_fifty_columns_the_telling_ones_are_used():
+def test_of_fifty_columns_the_informative_ones_are_used():
     found = cw.ITER(lambda X: wave(X[:, [40, 7]]), min_examples=30).fit(square(2000, 50))
     assert {"x7", "x40"} <= set(found.rules_.columns)
     assert found.score(square(500, 50, seed=1)) > 0.7

@@ -18,14 +18,14 @@ class Watched(cw.Trepan):
         self.nodes, self.expansions = [], []
         return super().fit(X)
 
-    def _topped_up(self, node, oracle, rng):
+    def _top_up(self, node, oracle, rng):
         self.nodes.append(node)
-        return super()._topped_up(node, oracle, rng)
+        return super()._top_up(node, oracle, rng)
 
-    def _expanded(self, leaf, oracle, rng):
+    def _expand(self, leaf, oracle, rng):
         tried = [id(node) for node, _ in self.expansions]
         self.expansions.append((leaf, [n for n in self.nodes if id(n) not in tried and not self._is_final(n)]))
-        return super()._expanded(leaf, oracle, rng)
+        return super()._expand(leaf, oracle, rng)
 
 
 def votes(X):
@@ -60,7 +60,7 @@ def test_each_expansion_had_the_top_priority(watched):
     assert len(watched.expansions) > 3
     for leaf, waiting in watched.expansions:
         assert leaf.priority == max(node.reach * (1 - node.counts.max() / node.counts.sum()) for node in waiting)
-    assert sum(node.reach for node in watched.nodes if node.children is None) == pytest.approx(1)
+    assert sum(node.reach for node in watched.nodes if not node.children) == pytest.approx(1)
 
 
 def test_a_column_is_in_one_m_of_n_test_of_a_path(watched):
@@ -101,7 +101,7 @@ def test_a_literal_and_its_negation_cancel():
     X = all_bits(3).repeat(20, axis=0)
     search = SplitSearch(cw.CART().consult(X, X[:, 0])[0].table, X[:, 0])
     wanted, other = Literal(0, 0, True), Literal(1, 0, False)
-    simple = search._simplified(search.scored(2, (wanted, other, other._replace(negated=True))))
+    simple = search._prune(search.evaluate(2, (wanted, other, other._replace(negated=True))))
     assert simple[:2] == (1, (wanted,))
 
 

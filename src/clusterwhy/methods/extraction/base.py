@@ -18,15 +18,17 @@ from ...models.ruleset import RuleSet
 from ...models.scores import Score
 from ...search.outcomes import region_outcome
 from ...support.arrays import Indices, Values, cross_counts
-from ...support.errors import InputError, check_choice, listed
-from .oracle import Oracle
+from ...support.errors import InputError, check_choice, check_whole, listed
+from .oracle import Oracle, Predictor
 
-# The rows on which a protected column is swapped, to see whether the model heeds it.
-_SWAPS = 5000
+# The rows on which a protected column is swapped to see if the model uses it. A share is then good to 1.5 points.
+_MAX_SWAPS = 5000
 
 
 class BaseExtractor(RuleEstimator):
-    """An estimator that imitates ``model``. A method adds its parameters and :meth:`_extract`.
+    """An estimator that imitates ``model``.
+
+    A method adds :meth:`_extract`, and its parameters as dataclass fields.
 
     Attributes
     ----------
@@ -44,13 +46,22 @@ class BaseExtractor(RuleEstimator):
     outputs: ClassVar[tuple[Output, ...]] = ("label", "cluster", "constant")
     draws_rows: ClassVar[bool] = True
 
-    model: Any
+    model: Predictor | None
     protected: Protected
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find rules that answer the rows of ``X`` as the model does.
 
-        ``y`` is ignored, unless ``model`` is None: then it holds the model's saved answers.
+        Parameters
+        ----------
+        X : data frame or array of shape (n_rows, n_columns)
+            Rows as the model takes them.
+        y : array-like of shape (n_rows,), default=None
+            Ignored, unless ``model`` is None: then it holds the model's saved answers.
+
+        Returns
+        -------
+        self
         """
         oracle, protected = self.consult(X, y)
         return self.fit_oracle(oracle, protected)
@@ -60,7 +71,8 @@ class BaseExtractor(RuleEstimator):
         output = getattr(self, "output", None)
         self.check_output(output)
         source = as_source(X)
-        table, protected = self._read(source), read_protected(source, self.protected)
+        table = self._read(source)
+        protected = read_protected(source, self.protected)
         table = table.select(column for column in table.columns if column.name not in protected.values)
         return Oracle.of(self.model, X, source.names, table, y, output), protected
 
@@ -68,11 +80,12 @@ class BaseExtractor(RuleEstimator):
         """The second half of :meth:`fit`, for trying several methods or settings on one set of answers."""
         if reason := self.unsuited(oracle):
             raise InputError(reason)
-        oracle, asked_before = oracle.giving(getattr(self, "output", None) or "constant"), oracle.n_queries
+        oracle = oracle.giving(getattr(self, "output", None) or "constant")
+        asked_before = oracle.n_queries
         rng = as_generator(getattr(self, "random_state", 0))
         rules = self._extract(oracle, rng)
         self.rules_ = replace(rules, target="cluster" if rules.task == "cluster" else "prediction")
-        self.audit_ = _audited(self.rules_, oracle, protected, rng) if protected and protected.columns else None
+        self.audit_ = _audit_with_model(self.rules_, oracle, protected, rng) if protected and protected.columns else None
         self.n_queries_ = len(oracle.table) + oracle.n_queries - asked_before if oracle.model else 0
         self.coverage_ = 1 - self.rules_[-1].n_rows / len(oracle.table)
         return self
@@ -93,12 +106,32 @@ class BaseExtractor(RuleEstimator):
             return f"{name} imitates regressors, but the model answers labels. Use GridEx or extract."
         return None
 
+    def _check_at_least(self, **minimums: int) -> None:
+        """Each named parameter must be a whole number of at least its minimum."""
+        for name, minimum in minimums.items():
+            check_whole(name, getattr(self, name), minimum)
+
     def _extract(self, oracle: Oracle, rng: np.random.Generator) -> RuleSet:
         """The rules, counted on the oracle's training rows."""
         raise NotImplementedError
 
     def score(self, X: Any, y: Any = None, metric: str | None = None) -> Score | Values:
-        """Fidelity to the model on these rows, or accuracy against true targets ``y``: see ``RuleSet.score``."""
+        """Fidelity to the model on these rows, or accuracy against true targets.
+
+        Parameters
+        ----------
+        X : data frame or array of shape (n_rows, n_columns)
+            Rows as the model takes them.
+        y : array-like of shape (n_rows,), default=None
+            True targets. By default the model's answers.
+        metric : str, default=None
+            As for :meth:`RuleSet.score`. By default the share of equal answers, or R2 for numbers.
+
+        Returns
+        -------
+        float or ndarray
+            An array only where the metric gives one.
+        """
         self._new_rows(X)
         return self.rules_.score(X, self.model if y is None else y, metric)
 
@@ -108,39 +141,40 @@ class BaseExtractor(RuleEstimator):
         return type(self)(**{name: value if name == "model" else deepcopy(value) for name, value in settings.items()})
 
 
-def _audited(rules: RuleSet, oracle: Oracle, protected: Table, rng: np.random.Generator) -> Audit:
+def _audit_with_model(rules: RuleSet, oracle: Oracle, protected: Table, rng: np.random.Generator) -> Audit:
     """The audit, with the model beside the rules: they leave out the protected columns, but it may not."""
     target = oracle.target
-    found = audit(rules, oracle.table, protected, target.labels.to_array() if target.labels else target.values)
+    report = audit(rules, oracle.table, protected, target.labels.to_array() if target.labels else target.values)
     findings = []
-    for column, finding in zip(protected.columns, found.columns, strict=True):
+    for column, finding in zip(protected.columns, report.columns, strict=True):
         values, influence = protected[column], None
         if oracle.model and column.name in oracle.names:
-            rows, donors = _unlike_pairs(values, rng)
+            rows, donors = _draw_unlike_pairs(values, rng)
             change = np.abs(oracle.ask_swapped(column.name, rows, donors) - target.values[rows])
             influence = float(np.mean(change if target.is_numeric else change > 0)) if len(rows) else None
         findings.append(replace(finding, influence=influence))
-    return replace(found, columns=tuple(findings))
+    return replace(report, columns=tuple(findings))
 
 
-def _unlike_pairs(values: Values, rng: np.random.Generator) -> tuple[Indices, Indices]:
-    """Some rows, and for each a random row that has another value. None if all have the same."""
+def _draw_unlike_pairs(values: Values, rng: np.random.Generator) -> tuple[Indices, Indices]:
+    """Some rows, and for each a random row that has another value. No rows if all have the same."""
     groups = np.unique(values, return_inverse=True)[1]
-    order, sizes = np.argsort(groups, kind="stable"), np.bincount(groups)
-    rows = rng.permutation(len(values))[: _SWAPS if len(sizes) > 1 else 0]
-    own = groups[rows]
-    return rows, order[(np.cumsum(sizes)[own] + rng.integers(len(values) - sizes[own])) % len(values)]
+    sizes = np.bincount(groups)
+    rows = rng.permutation(len(values))[: _MAX_SWAPS if len(sizes) > 1 else 0]
+    # With the rows sorted by group and read as a ring, step a random distance past the end of the row's own group.
+    steps = np.cumsum(sizes)[groups[rows]] + rng.integers(len(values) - sizes[groups[rows]])
+    return rows, np.argsort(groups, kind="stable")[steps % len(values)]
 
 
-def with_default(rules: Sequence[Rule], fired: Indices, oracle: Oracle) -> RuleSet:
+def close_with_default(rules: Sequence[Rule], fired: Indices, oracle: Oracle) -> RuleSet:
     """Close a list with the answer for the training rows that it leaves, or for all if it leaves none, and count.
 
     ``fired`` gives each training row's first matching rule, or ``len(rules)``.
     """
     table, target = oracle.table, oracle.target
     if not rules or rules[-1].conditions:
-        left = fired == len(rules)
-        rows = left if left.any() else ~left
+        uncovered = fired == len(rules)
+        rows = uncovered if uncovered.any() else ~uncovered
         rules = [*rules, Rule((), region_outcome(table.take(rows), target.take(rows)))]
     if target.is_numeric:
         sizes = np.bincount(fired, minlength=len(rules))

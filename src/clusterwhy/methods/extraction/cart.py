@@ -1,6 +1,6 @@
 """CART: an ordinary decision tree, fitted to the model's answers."""
 
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.stats import rankdata
@@ -19,71 +19,83 @@ from ...models.simplify import disjoint_rules, from_tree, simplified
 from ...search.outcomes import region_outcome
 from ...support.arrays import Indices, Mask, Values
 from ...support.errors import InputError, check_whole
+from ...support.options import option
 from .base import BaseExtractor
-from .oracle import Oracle
-from .trees import short_side_first
+from .oracle import Oracle, Predictor
+from .trees import put_short_side_first
 
-_DEEPEST = 200
+_MAX_DEPTH = 200  # Trees are walked by recursion, which Python limits.
 
 
+@dataclass(repr=False, eq=False)
 class CART(BaseExtractor):
     """A decision tree of the model's answers (Breiman, Friedman, Stone and Olshen, 1984): the baseline.
 
     Parameters
     ----------
-    model
-        Anything with ``predict``, or a function. With None, ``fit`` takes saved answers as ``y``.
-    max_depth, max_leaves, min_samples_leaf
-        Limits on the tree. None means no limit. Under ``max_leaves`` the split that gains most comes first.
-    simplify
+    model : estimator or callable, default=None
+        Anything fitted that has ``predict``, or a function. With None, ``fit`` takes saved answers as ``y``.
+    max_depth : int or None, default=3
+        The most tests on a path. None means no limit.
+    max_leaves : int, default=None
+        The most leaves. Under a limit, the split that gains most comes first.
+    min_samples_leaf : int, default=1
+        The fewest rows in a leaf.
+    simplify : bool, default=True
         Join sibling leaves of one outcome, and drop the conditions that earlier rules make needless.
-    output
-        ``"label"`` or ``"constant"``. By default the model's type decides, or else its answers.
-    protected
+    output : {"label", "cluster", "constant"}, default=None
+        By default the model's type decides, or else its answers.
+    protected : str, int, list of these or table, default=()
         Columns that the rules may not use, and that ``audit_`` reports on.
 
     Attributes
     ----------
+    rules_ : RuleSet
+        The tree as an ordered list, counted on the training rows.
     tree_ : Leaf or Split
+        The root.
     disjoint_rules_ : tuple of Rule
         One rule for each leaf, with its whole path. Any row meets exactly one.
+    n_queries_ : int
+        The rows that the model was asked about, the training rows included.
+    coverage_ : float
+        The share of training rows that do not need the last rule.
+    audit_ : Audit or None
+        How the rules treat the groups of the protected columns.
+
+    Examples
+    --------
+    >>> import clusterwhy as cw, numpy as np
+    >>> X = np.random.default_rng(0).integers(0, 10, (200, 2))
+    >>> cart = cw.CART(lambda rows: rows[:, 0] > 5).fit(X)
+    >>> cart.rules_.columns, float(cart.score(X))
+    (('x0',), 1.0)
     """
 
     draws_rows = False
 
-    def __init__(
-        self,
-        model: Any = None,
-        max_depth: int | None = 3,
-        max_leaves: int | None = None,
-        min_samples_leaf: int = 1,
-        simplify: bool = True,
-        output: Output | None = None,
-        protected: Protected = (),
-    ) -> None:
-        self.model = model
-        self.max_depth = max_depth
-        self.max_leaves = max_leaves
-        self.min_samples_leaf = min_samples_leaf
-        self.simplify = simplify
-        self.output = output
-        self.protected = protected
+    model: Predictor | None = None
+    max_depth: int | None = 3
+    max_leaves: int | None = None
+    min_samples_leaf: int = 1
+    simplify: bool = True
+    output: Output | None = None
+    protected: Protected = ()
 
     def _extract(self, oracle: Oracle, rng: np.random.Generator) -> RuleSet:
         for name, least in (("max_depth", 1), ("max_leaves", 2), ("min_samples_leaf", 1)):
             if getattr(self, name) is not None:
                 check_whole(name, getattr(self, name), least)
         table, target = oracle.table, oracle.target
-        self.tree_ = (
-            short_side_first(self._grown(oracle), oracle) if table.columns else Leaf(region_outcome(table, target))
-        )
+        tree = self._grow(oracle) if table.columns else Leaf(region_outcome(table, target))
+        self.tree_ = put_short_side_first(tree, oracle)
         self.disjoint_rules_ = disjoint_rules(self.tree_)
         rules = from_tree(self.tree_, target.task)
         if self.simplify and (shorter := simplified(rules.rules)) != rules.rules:
             rules = RuleSet(shorter, target.task)
         return rules.counted(table, target.labels)
 
-    def _grown(self, oracle: Oracle) -> Node:
+    def _grow(self, oracle: Oracle) -> Node:
         table, target = oracle.table, oracle.target
         encoder = Encoder.fit(table, "none")
         columns = [table.columns[at] for at in encoder.source]
@@ -92,33 +104,34 @@ class CART(BaseExtractor):
         for out, column, code in zip(points.T, columns, encoder.category, strict=True):
             values = table[column]
             out[:] = rankdata(values.astype(float), "dense", nan_policy="omit") if np.isnan(code) else values == code
-        learner = (DecisionTreeRegressor if target.is_numeric else DecisionTreeClassifier)(
+        tree_type = DecisionTreeRegressor if target.is_numeric else DecisionTreeClassifier
+        learner = tree_type(
             max_depth=self.max_depth,
             max_leaf_nodes=self.max_leaves,
             min_samples_leaf=self.min_samples_leaf,
             random_state=0,
         )
         fitted = learner.fit(points, target.scaled if target.is_numeric else target.values).tree_
-        if fitted.max_depth > _DEEPEST:
-            raise InputError(f"The tree is {fitted.max_depth} levels deep. Set max_depth to {_DEEPEST} or less.")
+        if fitted.max_depth > _MAX_DEPTH:
+            raise InputError(f"The tree is {fitted.max_depth} levels deep. Set {option('max_depth', _MAX_DEPTH)} or less.")
 
-        def node(at: int, rows: Indices) -> Node:
+        def convert(at: int, rows: Indices) -> Node:
             if fitted.children_left[at] < 0:
                 return Leaf(region_outcome(table, target.take(rows)))
             axis, column = fitted.feature[at], columns[fitted.feature[at]]
             ranks = points[rows, axis]
             left = np.where(missing_mask(ranks), bool(fitted.missing_go_to_left[at]), ranks <= fitted.threshold[at])
-            yes, no = node(fitted.children_left[at], rows[left]), node(fitted.children_right[at], rows[~left])
+            yes, no = convert(fitted.children_left[at], rows[left]), convert(fitted.children_right[at], rows[~left])
             if self.simplify and isinstance(yes, Leaf) and yes == no:
                 return yes
             if column.kind == "category":
                 return Split((Membership(column, (column.categories[int(encoder.category[axis])],)),), no, yes)
-            return Split((_parting(column, table[column][rows], left),), yes, no)
+            return Split((_separating_condition(column, table[column][rows], left),), yes, no)
 
-        return node(0, np.arange(len(table)))
+        return convert(0, np.arange(len(table)))
 
 
-def _parting(column: Column, values: Values, left: Mask) -> Condition:
+def _separating_condition(column: Column, values: Values, left: Mask) -> Condition:
     """The shortest condition that holds for the ``left`` values alone."""
     is_missing = missing_mask(values)
     below, above = values[left & ~is_missing], values[~left & ~is_missing]

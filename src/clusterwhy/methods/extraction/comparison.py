@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike
 
 from ...analysis.audit import Protected, aligned
 from ...data.loading import as_names
@@ -19,7 +20,7 @@ from ...support.errors import InputError
 from ..tuning.search import held_out
 from .base import BaseExtractor
 from .default import METHODS, extractor, model_or_answers
-from .oracle import Oracle
+from .oracle import Oracle, Predictor
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 
 Methods = Sequence[str] | Mapping[str, str | BaseExtractor] | None
 
-_FEWEST_ROWS = 12
+_MIN_ROWS = 12  # A quarter of them, three, are held out.
 
 
 @dataclass(frozen=True)
@@ -41,12 +42,12 @@ class Comparison:
         targets, ``rules``, ``comparisons``, the ``terms`` of formulas, ``queries``, ``seconds`` and, of those, the
         ``model_seconds``.
     rules : dict
-        Each method's :class:`RuleSet`, fitted on the rows that were not held out.
-    metric
+        Each method's :class:`RuleSet`, training_rows on the rows that were not held out.
+    metric : str
         ``"accuracy"``, the share of equal answers, or ``"r2"``.
-    n_held_out
+    n_held_out : int
         The rows that fidelity was measured on.
-    baseline
+    baseline : float
         The fidelity of always giving the same answer.
     """
 
@@ -64,6 +65,7 @@ class Comparison:
 
     @property
     def columns(self) -> list[str]:
+        """The names of the columns of ``table``."""
         return self.table.columns
 
     def __repr__(self) -> str:
@@ -79,16 +81,26 @@ class Comparison:
         return "\n".join([*aligned([[name.replace("_", " ") for name in shown], *rows]), note])
 
     def plot(self, axes: "Sequence[Axes] | None" = None) -> "Sequence[Axes]":
-        """Fidelity against size, and against time, on two axes."""
+        """Fidelity against size, and against time, on two axes.
+
+        Parameters
+        ----------
+        axes : pair of matplotlib Axes, default=None
+            Where to draw. By default in a new figure.
+
+        Returns
+        -------
+        pair of matplotlib Axes
+        """
         from ...report.plots.comparison import plot_comparison
 
         return plot_comparison(self.table, self.metric, axes)
 
 
 def compare(
-    model: Any,
+    model: Predictor | ArrayLike,
     X: Any,
-    y: Any = None,
+    y: ArrayLike | None = None,
     *,
     methods: Methods = None,
     output: Output | None = None,
@@ -99,60 +111,84 @@ def compare(
 
     Parameters
     ----------
-    model, X, output, protected
+    model : estimator, callable or array-like
         As for :func:`clusterwhy.extract`. With saved answers, only the methods that ask nothing new can run.
-    y
+    X : data frame or array of shape (n_rows, n_columns)
+        Rows as the model takes them.
+    y : array-like of shape (n_rows,), default=None
         True targets, for a column of accuracy.
-    methods
+    methods : list of str or dict, default=None
         Names as :func:`clusterwhy.extract` takes them, or a dict of your own names to extractors with their settings,
         such as ``{"deep": CART(max_depth=6)}``. By default all methods that suit the model.
+    output : {"label", "cluster", "constant", "linear"}, default=None
+        As for :func:`clusterwhy.extract`, for the methods that can give it.
+    protected : str, int, list of these or table, default=()
+        Columns that the rules may not use.
+    random_state : int or None, default=0
+        Seeds the choice of held-out rows, and the methods that are given by name.
+
+    Returns
+    -------
+    Comparison
+        The figures and the rules of each method. It prints as a table.
+
+    Examples
+    --------
+    >>> import clusterwhy as cw, numpy as np
+    >>> X = np.random.default_rng(0).integers(0, 10, (200, 2))
+    >>> comparison = cw.compare(lambda rows: rows[:, 0] > 5, X, methods=["cart", "trepan"])
+    >>> comparison.table["method", "fidelity"].rows()
+    [('cart', 1.0), ('trepan', 1.0)]
     """
     model, answers = model_or_answers(model)
     oracle = extractor("auto", model, output=output, protected=protected).consult(X, answers)[0]
-    return compare_on(
-        oracle, None if y is None else read_target(oracle.table, y, oracle.target.output), methods, output, random_state
-    )
+    truth = None if y is None else read_target(oracle.table, y, oracle.target.output)
+    return compare_on(oracle, truth, methods, output, random_state)
 
 
 def compare_on(
     oracle: Oracle, truth: Target | None, methods: Methods, output: Output | None, random_state: int | None
 ) -> Comparison:
     """:func:`compare`, once the model has answered."""
-    if len(oracle.table) < _FEWEST_ROWS:
-        raise InputError(f"Holding rows out takes at least {_FEWEST_ROWS}, but the table has {len(oracle.table)}.")
+    if len(oracle.table) < _MIN_ROWS:
+        raise InputError(f"Holding rows out takes at least {_MIN_ROWS}, but the table has {len(oracle.table)}.")
     if not isinstance(methods, Mapping):
         names = as_names(methods or [name for name, kind in METHODS.items() if not kind().unsuited(oracle)])
         methods = {name.lower(): name for name in names}
-    goals = {"fidelity": oracle.target} | ({"accuracy": truth} if truth else {})
-    fitted, held = held_out(len(oracle.table), oracle.target, as_generator(random_state))
-    training, table = oracle.take(fitted), oracle.table.take(held)
-    rows, found = [], {}
+    targets = {"fidelity": oracle.target} | ({"accuracy": truth} if truth else {})
+    training_rows, held = held_out(len(oracle.table), oracle.target, as_generator(random_state))
+    training, table = oracle.take(training_rows), oracle.table.take(held)
+    rows, rule_sets = [], {}
     for name, method in methods.items():
         rules, cost = _run(method, training, output, random_state)
-        scores = {kind: _score(rules, table, goal.take(held)) for kind, goal in goals.items()}
+        scores = {kind: _score(rules, table, target.take(held)) for kind, target in targets.items()}
         n_terms = sum(len(rule.outcome.terms) for rule in rules if isinstance(rule.outcome, Linear))
         size = {"rules": len(rules), "comparisons": rules.n_comparisons, "terms": n_terms}
         rows.append({"method": name, **scores, **size, **cost})
-        found[name] = rules
+        rule_sets[name] = rules
     ranked = pl.DataFrame(rows).sort(-pl.col("fidelity"), "comparisons", maintain_order=True)
     if oracle.target.is_numeric:
-        return Comparison(ranked, found, "r2", len(held), 0.0)
+        return Comparison(ranked, rule_sets, metric="r2", n_held_out=len(held), baseline=0.0)
     commonest = np.bincount(training.target.values).argmax()
-    return Comparison(ranked, found, "accuracy", len(held), float(np.mean(oracle.target.values[held] == commonest)))
+    baseline = float(np.mean(oracle.target.values[held] == commonest))
+    return Comparison(ranked, rule_sets, metric="accuracy", n_held_out=len(held), baseline=baseline)
 
 
 def _score(rules: RuleSet, table: Table, target: Target) -> float:
     return float(rules.score(table, target.labels.to_array() if target.labels else target.values))
 
 
-def _run(method: Any, oracle: Oracle, output: Output | None, seed: int | None) -> tuple[RuleSet, dict[str, float]]:
+def _run(
+    method: str | BaseExtractor, oracle: Oracle, output: Output | None, seed: int | None
+) -> tuple[RuleSet, dict[str, float]]:
+    """One method's rules, and what they cost."""
     if isinstance(method, BaseExtractor):
         estimator = method.__sklearn_clone__()
     else:
         estimator = extractor(method, None, random_state=seed)
         if output in estimator.outputs:
             estimator = extractor(method, None, random_state=seed, output=output)
-    start, before = time.perf_counter(), oracle.model.seconds if oracle.model else 0.0
+    start, model_start = time.perf_counter(), oracle.model_seconds
     estimator.fit_oracle(oracle)
-    seconds, in_model = time.perf_counter() - start, oracle.model.seconds - before if oracle.model else 0.0
-    return estimator.rules_, {"queries": estimator.n_queries_, "seconds": seconds, "model_seconds": in_model}
+    times = {"seconds": time.perf_counter() - start, "model_seconds": oracle.model_seconds - model_start}
+    return estimator.rules_, {"queries": estimator.n_queries_, **times}

@@ -1,18 +1,22 @@
-"""``extract``: one call from a model to its rules."""
+"""``extract``: one call from a model to its rules, by the name of a method."""
 
 from typing import Any
+
+from numpy.typing import ArrayLike
 
 from ...analysis.audit import Audit, Protected
 from ...data.target import Output
 from ...models.ruleset import RuleSet
 from ...models.wording import rule_lines
 from ...support.errors import InputError, check_choice
+from ...support.options import option
 from ...support.writing import PathLike
 from .base import BaseExtractor
 from .cart import CART
 from .creepy import CReEPy
 from .gridex import GridEx, GridREx
 from .iter import ITER
+from .oracle import Predictor
 from .real import REAL
 from .rule_list import ListExtractor
 from .trepan.estimator import Trepan
@@ -24,9 +28,16 @@ METHODS: dict[str, type[BaseExtractor]] = {
 
 
 class Extracted(RuleSet, frozen=True, eq=False):
-    """A :class:`RuleSet` that also holds ``n_queries``, and an ``audit`` if columns were protected.
+    """The result of :func:`extract`: a :class:`RuleSet` that also tells how it was estimator.
 
-    The audit prints after the rules, which are then numbered. Comparing and saving look at the rules alone.
+    An audit prints after the rules, which are then numbered. Comparing and saving look at the rules alone.
+
+    Attributes
+    ----------
+    n_queries : int
+        The rows that the model was asked about.
+    audit : Audit or None
+        How the rules treat the groups of the protected columns, if there are any.
     """
 
     n_queries: int = 0
@@ -34,6 +45,7 @@ class Extracted(RuleSet, frozen=True, eq=False):
 
     @property
     def plain(self) -> RuleSet:
+        """The rules alone."""
         return RuleSet(self.rules, self.task, self.target, self.tree)
 
     def __repr__(self) -> str:
@@ -52,12 +64,18 @@ class Extracted(RuleSet, frozen=True, eq=False):
         return hash(self.plain)
 
     def save(self, path: PathLike) -> None:
-        """Write the rules as JSON, for :func:`clusterwhy.load`."""
+        """Write the rules as JSON, for :func:`clusterwhy.load`.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write.
+        """
         self.plain.save(path)
 
 
 def extract(
-    model: Any,
+    model: Predictor | ArrayLike,
     X: Any,
     method: str = "auto",
     max_comparisons: int | None = None,
@@ -70,20 +88,22 @@ def extract(
 
     Parameters
     ----------
-    model
+    model : estimator, callable or array-like
         Anything fitted that has ``predict``, or a function from rows to answers. Or its saved answers for ``X``.
-    X
+    X : data frame or array of shape (n_rows, n_columns)
         Rows as the model takes them. It is asked about new rows of the same library, columns and types.
-    method
+    method : str, default="auto"
         ``"auto"`` searches for the most faithful ordered list. The others are published methods at their defaults:
         ``"cart"``, ``"creepy"``, ``"gridex"``, ``"gridrex"``, ``"iter"``, ``"real"`` and ``"trepan"``.
-    max_comparisons
+    max_comparisons : int, default=None
         The most bounds and listed categories in all rules together, for ``"auto"``. With None, the list grows while
         that pays.
-    output
-        ``"label"``, ``"constant"`` or ``"linear"``. By default a regressor gets formulas if they remove 30% of the
-        squared error of constants. A function's answers are labels unless they have fractions or many values.
-    protected
+    random_state : int or None, default=0
+        Seeds the drawn rows and the search.
+    output : {"label", "cluster", "constant", "linear"}, default=None
+        By default a regressor gets formulas if they remove 30% of the squared error of constants. A function's answers
+        are labels unless they have fractions or many values.
+    protected : str, int, list of these or table, default=()
         Names of columns that the rules may not use, and that the result's ``audit`` reports on. If the model does not
         take those columns, pass them as a table of their own.
 
@@ -92,6 +112,16 @@ def extract(
     RuleSet
         Counted on the rows of ``X``, with ``n_queries`` and ``audit``. Measure it on other rows:
         ``score(rows, model)`` gives fidelity, and ``score(rows, targets)`` accuracy.
+
+    Examples
+    --------
+    >>> import clusterwhy as cw, numpy as np
+    >>> X = np.random.default_rng(0).integers(0, 10, (200, 2))
+    >>> def model(rows):
+    ...     return np.where(rows[:, 0] > 5, "approve", "refuse")
+    >>> rules = cw.extract(model, X)
+    >>> rules.columns, float(rules.score(X, model))
+    (('x0',), 1.0)
     """
     model, answers = model_or_answers(model)
     fitted = extractor(method, model, max_comparisons, random_state, output, protected).fit(X, answers)
@@ -101,9 +131,8 @@ def extract(
 
 def model_or_answers(given: Any) -> tuple[Any, Any]:
     """A model and None, or None and saved answers."""
-    is_saved = hasattr(given, "__len__") and not (
-        hasattr(given, "predict") or callable(given) or isinstance(given, str)
-    )
+    is_model = hasattr(given, "predict") or callable(given)
+    is_saved = hasattr(given, "__len__") and not is_model and not isinstance(given, str)
     return (None, given) if is_saved else (given, None)
 
 
@@ -116,15 +145,16 @@ def extractor(
     protected: Protected = (),
 ) -> BaseExtractor:
     """The estimator of a method's name, with those of these settings that it has."""
-    check_choice("method", name := str(method).lower(), list(METHODS))
+    name = str(method).lower()
+    check_choice("method", name, list(METHODS))
     if max_comparisons is not None and name != "auto":
-        raise InputError(f"Only the method 'auto' keeps to max_comparisons. {method} has limits of its own.")
-    found = METHODS[name](model)  # type: ignore[call-arg]
-    found.check_output(output)
+        raise InputError(f"Only the method 'auto' keeps to {option('max_comparisons')}. {method} has its own limits.")
+    estimator = METHODS[name](model)  # type: ignore[call-arg]
+    estimator.check_output(output)
     settings = {
         "max_comparisons": max_comparisons,
         "random_state": random_state,
         "output": output,
         "protected": protected,
     }
-    return found.set_params(**{key: settings[key] for key in found.get_params(deep=False) if key in settings})
+    return estimator.set_params(**{key: settings[key] for key in estimator.get_params(deep=False) if key in settings})

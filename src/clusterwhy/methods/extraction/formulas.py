@@ -14,36 +14,32 @@ from ...support.arrays import Floats, Indices
 from .axes import BoxSpace
 from .oracle import Oracle
 
-_SAMPLE, _MOST_COLUMNS, _MOST_TERMS, _CUTS = 12_000, 24, 12, 15
-# The shares of the variance that a comparison must explain when there is no budget, and that a term must.
-_WORTH_A_COMPARISON, _WORTH_A_TERM = 0.005, 0.0003
-_ROUNDS_OF_POLISH = 3
-
-
-class _Entry(NamedTuple):
-    """A box, and the rows in it that no earlier box takes."""
-
-    low: Floats
-    high: Floats
-    rows: Indices
-
-
-class _FormulaSplit(NamedTuple):
-    gain: float
-    cost: int
-    new: _Entry
-    rest: _Entry
+# These bound the time of a search: its rows and columns, the cuts tried on each axis, and the rounds of refitting.
+_MAX_ROWS, _MAX_COLUMNS, _CUTS_PER_AXIS, _POLISH_ROUNDS = 12_000, 24, 15, 3
+_MAX_TERMS = 12  # A longer formula is not read.
+# These guard against fitting noise, at the price of missing small regions: the least share of the rows on each side
+# of a cut, the rows for each coefficient there, and the rows for each term of a printed formula.
+_MIN_SIDE_SHARE, _ROWS_PER_COEFFICIENT, _ROWS_PER_TERM = 0.01, 3, 4
+# A second formula fits a little better by luck: by twice the noise variance for each coefficient, as in Mallows' Cp,
+# and by so many times that variance for the choice of the cut. A chosen term is charged likewise.
+_CUT_PENALTY, _TERM_PENALTY = 10, 4
+# Length against fidelity: the shares of all variance that a comparison must explain without a budget and with one.
+_MIN_COMPARISON_GAIN, _MIN_BUDGETED_GAIN = 0.005, 1e-5
+# A term must explain this share of all variance, and this share of what the formula leaves.
+_MIN_TERM_GAIN, _MIN_TERM_GAIN_OF_RESIDUAL = 0.0003, 0.01
+_RIDGE = 1e-11  # For each row: just enough to solve where columns repeat each other.
 
 
 def formula_rules(oracle: Oracle, budget: int | None, rng: np.random.Generator) -> RuleSet:
     """The list within a budget of comparisons, or with None, the one after which they stop paying."""
-    oracle = oracle.giving("linear")
-    sample = oracle.sample(_SAMPLE, rng).narrowed(_MOST_COLUMNS)
+    sample = oracle.giving("linear").sample(_MAX_ROWS, rng).screen_columns(_MAX_COLUMNS)
     search = _FormulaSearch(BoxSpace(sample))
-    rules = RuleSet(tuple(Rule(search.space.conditions(*entry[:2]), 0.0) for entry in search.grown(budget)), "number")
-    for _ in range(_ROUNDS_OF_POLISH if len(rules) > 1 else 0):
-        rules = repolished(search.fitted(rules), sample.table, sample.target)
-    return search.fitted(rules)
+    boxes = [search.space.conditions(entry.low, entry.high) for entry in search.grow(budget)]
+    rules = RuleSet(tuple(Rule(box, 0.0) for box in boxes), "number")
+    if len(rules) > 1:
+        for _ in range(_POLISH_ROUNDS):
+            rules = repolished(search.fit_formulas(rules), sample.table, sample.target)
+    return search.fit_formulas(rules)
 
 
 def repolished(rules: RuleSet, table: Table, target: Target, weights: Floats | float = 1.0) -> RuleSet:
@@ -61,90 +57,115 @@ def repolished(rules: RuleSet, table: Table, target: Target, weights: Floats | f
     return RuleSet(tuple(kept), rules.task)
 
 
+def solve_least_squares(gram: Floats) -> Floats:
+    """The coefficients that fit the last column to the others, from one Gram matrix or a stack of them.
+
+    The first column is all ones. Searches solve from Gram matrices because those of two sets of rows add up.
+    A formula that is printed is fitted once more on its rows, by ``region_outcome``.
+    """
+    ridge = _RIDGE * gram[..., :1, :1] * np.eye(gram.shape[-1] - 1)
+    return np.linalg.solve(gram[..., :-1, :-1] + ridge, gram[..., :-1, -1:])[..., 0]
+
+
+def _squared_error(gram: Floats) -> Floats:
+    explained = (solve_least_squares(gram) * gram[..., :-1, -1]).sum(axis=-1)
+    return np.maximum(gram[..., -1, -1] - explained, 0)
+
+
+class _Entry(NamedTuple):
+    """A box of the list, and the rows in it that no earlier box takes."""
+
+    low: Floats
+    high: Floats
+    rows: Indices
+
+
+class _FormulaSplit(NamedTuple):
+    """An entry as two: ``new`` goes before ``rest``, and adds ``cost`` comparisons."""
+
+    gain: float
+    cost: int
+    new: _Entry
+    rest: _Entry
+
+
 class _FormulaSearch:
-    """Least squares from the products of ``examples``: a one, the standardised numbers, and the answer."""
+    """Grows the list on ``examples``, whose columns are 1, the standardised numbers and the standardised answer."""
 
     def __init__(self, space: BoxSpace) -> None:
         self.space, self.table = space, space.oracle.table
         self.inputs = [at for at, column in enumerate(self.table.columns) if column.kind == "number"]
-        raw = np.vstack([space.places[self.inputs], space.oracle.target.scaled]).T
+        raw = np.vstack([space.coordinates[self.inputs], space.oracle.target.scaled]).T
         spread = raw.std(axis=0)
         self.examples = np.column_stack([np.ones(len(raw)), (raw - raw.mean(axis=0)) / np.where(spread, spread, 1)])
 
-    def grown(self, budget: int | None) -> list[_Entry]:
+    def grow(self, budget: int | None) -> list[_Entry]:
         ends = np.full(len(self.space.axes), np.inf)
         entries = [_Entry(-ends, ends, np.arange(len(self.table)))]
-        options, left = [self._divisions(entries[0])], np.inf if budget is None else budget
-        worth = len(self.table) * (_WORTH_A_COMPARISON if budget is None else 1e-5)
+        options = [self._splits(entries[0])]
+        remaining = np.inf if budget is None else budget
+        min_gain = len(self.table) * (_MIN_COMPARISON_GAIN if budget is None else _MIN_BUDGETED_GAIN)
         while True:
-            affordable = [(at, one) for at, found in enumerate(options) for one in found if one.cost <= left]
+            affordable = [(at, one) for at, splits in enumerate(options) for one in splits if one.cost <= remaining]
             at, best = max(affordable, key=lambda pair: pair[1].gain / pair[1].cost, default=(0, None))
-            if best is None or best.gain < worth * best.cost:
+            if best is None or best.gain < min_gain * best.cost:
                 return entries
-            left -= best.cost
+            remaining -= best.cost
             entries[at : at + 1] = best.new, best.rest
-            options[at : at + 1] = self._divisions(best.new), self._divisions(best.rest)
+            options[at : at + 1] = self._splits(best.new), self._splits(best.rest)
 
-    def fitted(self, rules: RuleSet) -> RuleSet:
+    def fit_formulas(self, rules: RuleSet) -> RuleSet:
         """Each rule with the formula of its rows. A rule without rows goes."""
         fired = rules.fired(self.table)
         kept = [Rule(rules[at].conditions, self._formula(np.flatnonzero(fired == at))) for at in np.unique(fired)]
         return RuleSet((*kept[:-1], Rule((), kept[-1].outcome)), "number")
 
-    def _divisions(self, entry: _Entry) -> list[_FormulaSplit]:
+    def _splits(self, entry: _Entry) -> list[_FormulaSplit]:
         """The best cut on each axis. Its cheaper side becomes a new rule before the entry."""
         examples = self.examples[entry.rows]
         n_rows, width = examples.shape
-        least = max(3 * width, len(self.table) // 100)
-        total, found = examples.T @ examples, []
-        before = float(_residuals(total))
-        for at, axis in enumerate(self.space.axes if n_rows >= 2 * least else []):
-            places = self.space.places[at, entry.rows]
-            order = np.argsort(places)
-            ordered = places[order]
-            ends = np.unique(
-                np.searchsorted(ordered, ordered[np.linspace(least, n_rows - least, _CUTS, dtype=int) - 1], "right")
-            )
-            if not len(ends := ends[ends <= n_rows - least]):
+        min_rows = max(_ROWS_PER_COEFFICIENT * width, int(_MIN_SIDE_SHARE * len(self.table)))
+        if n_rows < 2 * min_rows:
+            return []
+        gram, splits = examples.T @ examples, []
+        error = float(_squared_error(gram))
+        ranks = np.linspace(min_rows, n_rows - min_rows, _CUTS_PER_AXIS, dtype=int) - 1
+        for at, axis in enumerate(self.space.axes):
+            values = self.space.coordinates[at, entry.rows]
+            order = np.argsort(values)
+            ordered = values[order]
+            ends = np.unique(np.searchsorted(ordered, ordered[ranks], "right"))
+            if not len(ends := ends[ends <= n_rows - min_rows]):
                 continue
             below = np.cumsum([part.T @ part for part in np.split(examples[order], ends)[:-1]], axis=0)
-            gains = before - _residuals(below) - _residuals(total - below)
+            gains = error - _squared_error(below) - _squared_error(gram - below)
+            gain = float(gains.max()) - (2 * width + _CUT_PENALTY) * error / n_rows
             end = ends[gains.argmax()]
-            room = (ordered[end] - ordered[end - 1]) / 2
-            # A second formula always fits a little better, by luck.
-            gain = float(gains.max()) - (2 * width + 10) * before / n_rows
-            for cut in axis.cuts([ordered[end - 1] + room], room, entry.low[at], entry.high[at]):
-                lower = _Entry(
-                    entry.low, np.where(np.arange(len(entry.low)) == at, cut, entry.high), entry.rows[places <= cut]
-                )
-                upper = _Entry(
-                    np.where(np.arange(len(entry.low)) == at, cut, entry.low), entry.high, entry.rows[places > cut]
-                )
+            slack = (ordered[end] - ordered[end - 1]) / 2
+            for cut in axis.round_cuts([ordered[end - 1] + slack], slack, entry.low[at], entry.high[at]):
+                lower = _Entry(entry.low, entry.high.copy(), entry.rows[values <= cut])
+                upper = _Entry(entry.low.copy(), entry.high, entry.rows[values > cut])
+                lower.high[at] = upper.low[at] = cut
                 new, rest = sorted((lower, upper), key=lambda side: (self._cost(side), len(side.rows)))
-                found.append(_FormulaSplit(gain, self._cost(new), new, entry._replace(rows=rest.rows)))
-        return found
+                splits.append(_FormulaSplit(gain, self._cost(new), new, entry._replace(rows=rest.rows)))
+        return splits
 
     def _cost(self, entry: _Entry) -> int:
         return sum(condition.n_comparisons for condition in self.space.conditions(entry.low, entry.high))
 
     def _formula(self, rows: Indices) -> Outcome:
-        """With the terms that earn their place, chosen one at a time."""
-        products = self.examples[rows].T @ self.examples[rows]
-        chosen, left = [0], list(range(1, len(self.inputs) + 1))
-        error = _residuals(products[np.ix_([0, -1], [0, -1])])
-        while left and len(chosen) <= min(_MOST_TERMS, len(rows) // 4):
-            options = np.array([[*chosen, term, -1] for term in left])
-            errors = _residuals(products[options[:, :, None], options[:, None, :]])
-            if error - errors.min() < max(_WORTH_A_TERM * len(rows), 4 * errors.min() / len(rows), 0.01 * errors.min()):
+        """The formula of these rows, with its terms chosen by forward selection."""
+        gram = self.examples[rows].T @ self.examples[rows]
+        chosen, unused = [0], list(range(1, len(self.inputs) + 1))
+        error = _squared_error(gram[np.ix_([0, -1], [0, -1])])
+        while unused and len(chosen) <= min(_MAX_TERMS, len(rows) // _ROWS_PER_TERM):
+            options = np.array([[*chosen, term, -1] for term in unused])
+            errors = _squared_error(gram[options[:, :, None], options[:, None, :]])
+            best = int(errors.argmin())
+            min_share = max(_TERM_PENALTY / len(rows), _MIN_TERM_GAIN_OF_RESIDUAL)
+            if error - errors[best] < max(_MIN_TERM_GAIN * len(rows), min_share * errors[best]):
                 break
-            chosen.append(left.pop(int(errors.argmin())))
-            error = errors[errors.argmin()]
+            chosen.append(unused.pop(best))
+            error = errors[best]
         columns = [self.table.columns[self.inputs[term - 1]] for term in sorted(chosen[1:])]
         return region_outcome(self.table.select(columns).take(rows), self.space.oracle.target.take(rows))
-
-
-def _residuals(products: Floats) -> Floats:
-    """The squared error that is left when the last column is fitted to the others."""
-    moments, ridge = products[..., :-1, -1:], 1e-6 * np.eye(products.shape[-1] - 1)
-    weights = np.linalg.solve(products[..., :-1, :-1] + ridge, moments)
-    return np.maximum(products[..., -1, -1] - (weights * moments).sum(axis=(-2, -1)), 0)

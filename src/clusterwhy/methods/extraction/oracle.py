@@ -1,10 +1,11 @@
 """The model being explained, with its answers for the training rows and a way to ask it about new ones."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -16,27 +17,36 @@ from ...data.target import Output, Target, read_target
 from ...search.bins import screen_columns
 from ...support.arrays import Indices, Values
 from ...support.errors import InputError
-from .domain import Domain, Recipe, Writer, writer_for
+from .domain import Domain, Recipe, Writer, make_writer
 
 # The cells of one batch of new rows. That bounds the memory of a query, however wide the table.
 _BATCH_CELLS = 4_000_000
-_TELLING_ROWS = 12_000
+_MIN_BATCH_ROWS = 1000  # Each call of a model has a fixed cost.
+_SCREENING_ROWS = 12_000  # Enough to rank columns.
 
 _OUTPUT_OF: dict[str | None, Output] = {"classifier": "label", "regressor": "constant", "clusterer": "cluster"}
+
+
+class SupportsPredict(Protocol):
+    def predict(self, X: Any, /) -> Any: ...
+
+
+Predictor = SupportsPredict | Callable[[Any], Any]
 
 
 class Model:
     """Calls a model, checks what it returns, and counts the rows and the seconds."""
 
-    def __init__(self, model: Any) -> None:
-        self._predict = getattr(model, "predict", model)
+    def __init__(self, model: Predictor) -> None:
+        self._predict: Any = getattr(model, "predict", model)
         if isinstance(model, type) or not callable(self._predict):
             raise InputError(f"The model must be a function, or fitted and with a predict method, not {model!r:.60}.")
         tags = model.__sklearn_tags__() if isinstance(model, BaseEstimator) else None
         self.output = _OUTPUT_OF.get(getattr(tags, "estimator_type", None))
         self.n_queries, self.seconds = 0, 0.0
 
-    def answers(self, rows: Any, n_rows: int, which: str) -> Any:
+    def predict(self, rows: Any, n_rows: int, which: str) -> Any:
+        """One answer for each row. ``which`` names the rows in an error."""
         start = time.perf_counter()
         try:
             answers = self._predict(rows)
@@ -49,7 +59,7 @@ class Model:
         if shape not in ((n_rows,), (n_rows, 1)):
             hint = " For probabilities, pass a function that picks a class or one column." if len(shape) == 2 else ""
             raise InputError(
-                f"The model answered {n_rows:,} rows with the shape {shape}, but each row needs one answer.{hint}"
+                f"The model as_target {n_rows:,} rows with the shape {shape}, but each row needs one answer.{hint}"
             )
         return answers
 
@@ -70,6 +80,8 @@ class Oracle:
         Each training row's place in the user's table.
     classes
         The labels met so far. Drawn rows may add to those of ``target``.
+    domain
+        Gives the values that a column can take. Each is worked out once, on first use.
     """
 
     table: Table
@@ -94,46 +106,42 @@ class Oracle:
                 f"The model answers labels, but {output} outputs need numbers. "
                 "To imitate a probability, pass a function that returns it."
             )
-        answers = saved if caller is None else caller.answers(X, len(table), "the table")
-        target = _checked(
-            partial(read_target, table, answers, output or (caller.output if caller else None)), "the table"
-        )
+        answers = saved if caller is None else caller.predict(X, len(table), "the table")
+        with _blaming_answers("the table"):
+            target = read_target(table, answers, output or (caller.output if caller else None))
         domain = cache(lambda column: Domain.of(column, table[column]))
-        return cls(
-            table,
-            target,
-            caller,
-            names,
-            np.arange(len(table)),
-            list(target.classes),
-            domain,
-            cache(partial(writer_for, X)),
-        )
+        writer = cache(partial(make_writer, X))
+        origin = np.arange(len(table))
+        return cls(table, target, caller, names, origin, classes=list(target.classes), domain=domain, _writer=writer)
 
     @property
     def n_queries(self) -> int:
         return self.model.n_queries if self.model else 0
+
+    @property
+    def model_seconds(self) -> float:
+        return self.model.seconds if self.model else 0.0
 
     def take(self, rows: Indices) -> "Oracle":
         """The same model, with only some of the training rows."""
         return replace(self, table=self.table.take(rows), target=self.target.take(rows), origin=self.origin[rows])
 
     def select(self, columns: Iterable[Column]) -> "Oracle":
-        """With only some columns. Drawn rows take the others from their donors."""
+        """With only some columns. Drawn rows take the others from their donors: see :meth:`ask`."""
         return replace(self, table=self.table.select(columns))
 
-    def narrowed(self, most: int) -> "Oracle":
-        """With the ``most`` columns that best tell the labels apart, or high numbers from low."""
-        if len(self.table.columns) <= most:
+    def screen_columns(self, max_columns: int) -> "Oracle":
+        """With the ``max_columns`` columns that best tell the labels apart, or high numbers from low."""
+        if len(self.table.columns) <= max_columns:
             return self
-        some = slice(None, None, len(self.table) // _TELLING_ROWS + 1)
+        some = slice(None, None, len(self.table) // _SCREENING_ROWS + 1)
         classes = self.target.values[some]
         if self.target.is_numeric:
             classes = np.searchsorted(np.quantile(classes, [1 / 3, 2 / 3]), classes)
-        return self.select(screen_columns(self.table.take(some), classes, most))
+        return self.select(screen_columns(self.table.take(some), classes, max_columns))
 
     def sample(self, size: int, rng: np.random.Generator) -> "Oracle":
-        """With ``size`` of the training rows at most."""
+        """With ``size`` of the training rows at max_columns."""
         n_rows = len(self.table)
         return self if n_rows <= size else self.take(np.sort(rng.choice(n_rows, size, replace=False)))
 
@@ -164,15 +172,17 @@ class Oracle:
 
     def _answers(self, recipes: Callable[[slice], list[Recipe]], n_rows: int) -> Values:
         assert self.model is not None
-        target, size = self.answered(self.target.values[:0]), max(1000, _BATCH_CELLS // len(self.names))
+        target = self.as_target(self.target.values[:0])
+        size = max(_MIN_BATCH_ROWS, _BATCH_CELLS // len(self.names))
         for start in range(0, n_rows, size):
             rows = self._writer()(recipes(slice(start, start + size)))
-            answers = self.model.answers(rows, min(size, n_rows - start), "newly drawn rows")
-            target = _checked(partial(target.extended, answers), "newly drawn rows")
+            answers = self.model.predict(rows, min(size, n_rows - start), "newly drawn rows")
+            with _blaming_answers("newly drawn rows"):
+                target = target.extended(answers)
         self.classes[:] = target.classes
         return target.values
 
-    def answered(self, *values: Values) -> Target:
+    def as_target(self, *values: Values) -> Target:
         """Answers for training rows or drawn ones, one after another, as a target."""
         return replace(self.target, values=np.concatenate(values), classes=tuple(self.classes))
 
@@ -182,13 +192,14 @@ class Oracle:
 
     def with_drawn(self, drawn: Table, donors: Indices) -> "Oracle":
         """With drawn rows after the training rows."""
-        target = self.answered(self.target.values, self.ask(drawn, donors))
+        target = self.as_target(self.target.values, self.ask(drawn, donors))
         origin = np.concatenate([self.origin, self.origin[donors]])
         return replace(self, table=stacked([self.table, drawn]), target=target, origin=origin)
 
 
-def _checked(read: Callable[[], Target], which: str) -> Target:
+@contextmanager
+def _blaming_answers(which: str) -> Iterator[None]:
     try:
-        return read()
+        yield
     except InputError as error:
         raise InputError(f"The model's answers for {which} cannot be used. {error}") from None

@@ -1,7 +1,6 @@
 """Trepan: a tree with m-of-n tests, which draws new rows so that deep nodes have as much evidence as the root."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.special import ndtri
@@ -14,25 +13,26 @@ from ....models.rule import Leaf, Node, Split
 from ....models.ruleset import RuleSet
 from ....models.simplify import disjoint_rules, from_tree
 from ....support.arrays import Indices
-from ....support.errors import check_between, check_whole
+from ....support.errors import check_between
 from ..base import BaseExtractor
-from ..oracle import Oracle
-from ..trees import short_side_first
+from ..oracle import Oracle, Predictor
+from ..trees import put_short_side_first
 from . import marginals
 from .splits import SplitSearch
 
 # A node with more training rows than this, or than ``min_sample``, chooses its test on a sample of them.
-_MOST_ROWS = 5000
-_MOST_COLUMNS = 64
+_MAX_ROWS = 5000
+_MAX_COLUMNS = 64  # Each step of the beam search counts every column.
+_MIN_DELTA = 1e-12  # No sample gives certainty.
 
 
 @dataclass
-class Branch:
+class GrowingNode:
     """A node while the tree grows.
 
     Attributes
     ----------
-    rows, model_rows
+    rows, density_rows
         The training rows that reach it, and those whose columns' densities it draws from.
     drawn, answers
         The drawn rows that reach it, and the model's answers for them.
@@ -44,12 +44,12 @@ class Branch:
 
     path: tuple[Condition, ...]
     rows: Indices
-    model_rows: Indices
+    density_rows: Indices
     drawn: Table
     answers: Indices
-    counts: Indices
     reach: float
-    children: "tuple[Branch, Branch] | None" = None
+    counts: Indices = field(init=False)
+    children: list["GrowingNode"] = field(default_factory=list)
 
     @property
     def fidelity(self) -> float:
@@ -60,125 +60,132 @@ class Branch:
         return self.reach * (1 - self.fidelity)
 
 
+@dataclass(repr=False, eq=False)
 class Trepan(BaseExtractor):
     """A best-first tree with m-of-n tests (Craven and Shavlik, 1996). For classifiers.
 
     Parameters
     ----------
-    model
-        Anything with ``predict``, or a function.
-    max_internal_nodes
-        The most tests in the tree.
-    min_sample
+    model : estimator or callable, default=None
+        Anything fitted that has ``predict``, or a function. It must be set before ``fit``.
+    max_internal_nodes : int, default=15
+        The max_rows tests in the tree.
+    min_sample : int, default=1000
         A node with fewer rows is topped up with drawn ones.
-    epsilon, delta
-        A node is final once its majority holds ``1 - epsilon`` of it, with confidence ``1 - delta``.
-    beam_width, max_literals
-        The tests that the m-of-n search keeps at each step, and the largest n.
-    significance
+    epsilon : float, default=0.05
+        A node is final once its majority holds ``1 - epsilon`` of it.
+    delta : float, default=0.05
+        That must hold with confidence ``1 - delta``.
+    beam_width : int, default=2
+        The tests that the m-of-n search keeps at each step.
+    significance : float, default=0.05
         The level for accepting a further literal, and for giving a node its own densities.
-    output
-        ``"label"`` takes a function's numbers for labels.
-    protected
+    max_literals : int, default=5
+        The largest n.
+    output : {"label", "cluster"}, default=None
+        ``"label"`` takes a function's numbers for labels. By default the model's type decides, or else its answers.
+    protected : str, int, list of these or table, default=()
         Columns that the rules may not use, and that ``audit_`` reports on.
+    random_state : int or None, default=0
+        Seeds the drawn rows.
 
     Attributes
     ----------
-    tree_ : Leaf or Split
-    disjoint_rules_ : tuple of Rule
-        One rule for each leaf, with its whole path. Any row meets exactly one.
     n_short_nodes_ : int
         The nodes whose path is so rare that sampling stopped short of ``min_sample``.
+    rules_, tree_, disjoint_rules_, n_queries_, coverage_, audit_
+        As for :class:`CART`.
+
+    Examples
+    --------
+    >>> import itertools, clusterwhy as cw, numpy as np
+    >>> X = np.array(list(itertools.product([0, 1], repeat=4)))
+    >>> trepan = cw.Trepan(lambda rows: rows[:, :3].sum(axis=1) >= 2).fit(X)
+    >>> print(trepan.rules_[0])
+    if at least 2 of {...} then True
     """
 
     outputs = ("label", "cluster")
 
-    def __init__(
-        self,
-        model: Any = None,
-        max_internal_nodes: int = 15,
-        min_sample: int = 1000,
-        epsilon: float = 0.05,
-        delta: float = 0.05,
-        beam_width: int = 2,
-        significance: float = 0.05,
-        max_literals: int = 5,
-        output: Output | None = None,
-        protected: Protected = (),
-        random_state: int | None = 0,
-    ) -> None:
-        self.model = model
-        self.max_internal_nodes = max_internal_nodes
-        self.min_sample = min_sample
-        self.epsilon = epsilon
-        self.delta = delta
-        self.beam_width = beam_width
-        self.significance = significance
-        self.max_literals = max_literals
-        self.output = output
-        self.protected = protected
-        self.random_state = random_state
+    model: Predictor | None = None
+    max_internal_nodes: int = 15
+    min_sample: int = 1000
+    epsilon: float = 0.05
+    delta: float = 0.05
+    beam_width: int = 2
+    significance: float = 0.05
+    max_literals: int = 5
+    output: Output | None = None
+    protected: Protected = ()
+    random_state: int | None = 0
 
     def _extract(self, oracle: Oracle, rng: np.random.Generator) -> RuleSet:
-        for name, least in (("max_internal_nodes", 0), ("min_sample", 0), ("beam_width", 1), ("max_literals", 1)):
-            check_whole(name, getattr(self, name), least)
-        for name in ("epsilon", "delta", "significance"):
-            check_between(name, getattr(self, name), 1e-12 if name == "delta" else 0, 0.5)
-        self.n_short_nodes_, oracle = 0, oracle.narrowed(_MOST_COLUMNS)
-        rows, nothing = np.arange(len(oracle.table)), slice(0)
-        root = Branch((), rows, rows, oracle.table.take(nothing), rows[nothing], np.bincount(oracle.target.values), 1.0)
-        leaves, n_tests = [self._topped_up(root, oracle, rng)] if oracle.table.columns else [], 0
+        self._check_at_least(max_internal_nodes=0, min_sample=0, beam_width=1, max_literals=1)
+        for name, minimum in (("epsilon", 0), ("delta", _MIN_DELTA), ("significance", 0)):
+            check_between(name, getattr(self, name), minimum, 0.5)
+        oracle = oracle.screen_columns(_MAX_COLUMNS)
+        self.n_short_nodes_ = n_tests = 0
+        rows = np.arange(len(oracle.table))
+        root = GrowingNode((), rows, density_rows=rows, drawn=oracle.table.take(slice(0)), answers=rows[:0], reach=1.0)
+        self._top_up(root, oracle, rng)
+        leaves = [root] if oracle.table.columns else []
         while leaves and n_tests < self.max_internal_nodes:
             leaf = leaves.pop(int(np.argmax([leaf.priority for leaf in leaves])))
-            if not self._is_final(leaf) and (children := self._expanded(leaf, oracle, rng)):
-                leaf.children, n_tests = children, n_tests + 1
+            if not self._is_final(leaf) and (children := self._expand(leaf, oracle, rng)):
+                leaf.children = children
+                n_tests += 1
                 leaves += children
-        self.tree_ = short_side_first(_collapsed(root, oracle), oracle)
+        self.tree_ = put_short_side_first(_collapse(root, oracle), oracle)
         self.disjoint_rules_ = disjoint_rules(self.tree_)
         return from_tree(self.tree_, oracle.target.task).counted(oracle.table, oracle.target.labels)
 
-    def _is_final(self, leaf: Branch) -> bool:
+    def _is_final(self, leaf: GrowingNode) -> bool:
         """By the one-sided Wilson bound on its majority's share."""
         n, share, z = leaf.counts.sum(), leaf.fidelity, ndtri(1 - self.delta)
         least = (share + z**2 / (2 * n) - z * np.sqrt(share * (1 - share) / n + z**2 / (4 * n**2))) / (1 + z**2 / n)
         return share == 1 or bool(least >= 1 - self.epsilon)
 
-    def _expanded(self, leaf: Branch, oracle: Oracle, rng: np.random.Generator) -> tuple[Branch, Branch] | None:
-        most = max(_MOST_ROWS, self.min_sample)
-        rows = leaf.rows if len(leaf.rows) <= most else rng.choice(leaf.rows, most, replace=False)
+    def _expand(self, leaf: GrowingNode, oracle: Oracle, rng: np.random.Generator) -> list[GrowingNode]:
+        """The leaf's children, of which the first passes its test. None at all if no test gains."""
+        max_rows = max(_MAX_ROWS, self.min_sample)
+        rows = leaf.rows if len(leaf.rows) <= max_rows else rng.choice(leaf.rows, max_rows, replace=False)
         sample = stacked([oracle.table.take(rows), leaf.drawn])
         search = SplitSearch(sample, np.r_[oracle.target.values[rows], leaf.answers])
         banned = {column.name for column in columns_of(test for test in leaf.path if isinstance(test, AtLeast))}
         if (found := search.best(banned, self.beam_width, self.significance, self.max_literals)) is None:
-            return None
+            return []
         test = search.condition(found, oracle)
         if not 0 < (share := float(test.holds(sample).mean())) < 1:
-            return None
-        real, made = test.holds(oracle.table.select(test.columns).take(leaf.rows)), test.holds(leaf.drawn)
+            return []
+        real_passes = test.holds(oracle.table.select(test.columns).take(leaf.rows))
+        drawn_passes = test.holds(leaf.drawn)
         children = []
         for side, condition, part in ((True, test, share), (False, test.opposite(), 1 - share)):
-            path, rows = (*leaf.path, condition), leaf.rows[real == side]
-            is_own = len(rows) >= max(self.min_sample, 1)
-            is_own = is_own or marginals.differ(oracle, rows, leaf.model_rows, path, self.significance)
-            drawn, answers = leaf.drawn.take(made == side), leaf.answers[made == side]
-            child = Branch(
-                path, rows, rows if is_own else leaf.model_rows, drawn, answers, leaf.counts, leaf.reach * part
-            )
-            children.append(self._topped_up(child, oracle, rng))
-        return children[0], children[1]
+            path, rows = (*leaf.path, condition), leaf.rows[real_passes == side]
+            density_rows = leaf.density_rows
+            has_enough = len(rows) >= max(self.min_sample, 1)
+            if has_enough or marginals.differ(oracle, rows, density_rows, path, self.significance):
+                density_rows = rows
+            drawn, answers = leaf.drawn.take(drawn_passes == side), leaf.answers[drawn_passes == side]
+            child = GrowingNode(path, rows, density_rows, drawn, answers, reach=leaf.reach * part)
+            children.append(self._top_up(child, oracle, rng))
+        return children
 
-    def _topped_up(self, node: Branch, oracle: Oracle, rng: np.random.Generator) -> Branch:
-        if (lacking := self.min_sample - len(node.rows) - len(node.drawn)) > 0:
-            drawn = marginals.draw(oracle, node.model_rows, node.path, lacking, rng)
-            node.answers = np.r_[node.answers, oracle.ask(drawn, rng.choice(node.model_rows, len(drawn)))]
+    def _top_up(self, node: GrowingNode, oracle: Oracle, rng: np.random.Generator) -> GrowingNode:
+        """The node with ``min_sample`` rows if they can be drawn, and with its class counts."""
+        shortfall = self.min_sample - len(node.rows) - len(node.drawn)
+        if shortfall > 0 and oracle.table.columns:
+            drawn = marginals.draw(oracle, node.density_rows, node.path, shortfall, rng)
+            node.answers = np.r_[node.answers, oracle.ask(drawn, rng.choice(node.density_rows, len(drawn)))]
             node.drawn = stacked([node.drawn, drawn])
-            self.n_short_nodes_ += len(drawn) < lacking
+            self.n_short_nodes_ += len(drawn) < shortfall
         node.counts = np.bincount(np.r_[oracle.target.values[node.rows], node.answers])
         return node
 
 
-def _collapsed(node: Branch, oracle: Oracle) -> Node:
-    if node.children is None:
+def _collapse(node: GrowingNode, oracle: Oracle) -> Node:
+    """The finished tree, with each subtree of one class as a leaf."""
+    if not node.children:
         return Leaf(oracle.classes[int(node.counts.argmax())])
-    yes, no = (_collapsed(child, oracle) for child in node.children)
+    yes, no = (_collapse(child, oracle) for child in node.children)
     return yes if isinstance(yes, Leaf) and yes == no else Split(node.children[0].path[-1:], yes, no)
