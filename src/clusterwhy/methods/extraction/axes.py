@@ -111,7 +111,7 @@ class Axis:
         return self.domain.snap(last.repeat(sizes) - shares * (last - first).repeat(sizes))
 
     def condition(self, low: float, high: float) -> Condition | None:
-        """The test for a interval between cuts or infinities, or None for the whole line."""
+        """The test for an interval between cuts or infinities, or None for the whole line."""
         column = self.column
         if low == -math.inf and high == math.inf:
             return None

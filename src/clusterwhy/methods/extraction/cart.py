@@ -113,7 +113,9 @@ class CART(BaseExtractor):
         )
         fitted = learner.fit(points, target.scaled if target.is_numeric else target.values).tree_
         if fitted.max_depth > _MAX_DEPTH:
-            raise InputError(f"The tree is {fitted.max_depth} levels deep. Set {option('max_depth', _MAX_DEPTH)} or less.")
+            raise InputError(
+                f"The tree is {fitted.max_depth} levels deep. Set {option('max_depth', _MAX_DEPTH)} or less."
+            )
 
         def convert(at: int, rows: Indices) -> Node:
             if fitted.children_left[at] < 0:

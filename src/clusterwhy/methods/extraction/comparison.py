@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from ...analysis.audit import Protected, aligned
+from ...analysis.audit import Protected
 from ...data.loading import as_names
 from ...data.sampling import as_generator
 from ...data.table import Table
@@ -42,7 +42,7 @@ class Comparison:
         targets, ``rules``, ``comparisons``, the ``terms`` of formulas, ``queries``, ``seconds`` and, of those, the
         ``model_seconds``.
     rules : dict
-        Each method's :class:`RuleSet`, training_rows on the rows that were not held out.
+        Each method's :class:`RuleSet`, fitted on the rows that were not held out.
     metric : str
         ``"accuracy"``, the share of equal answers, or ``"r2"``.
     n_held_out : int
@@ -69,16 +69,9 @@ class Comparison:
         return self.table.columns
 
     def __repr__(self) -> str:
-        share = "{:.1%}" if self.metric == "accuracy" else "{:.3f}"
-        forms = {"method": "{}", "fidelity": share, "accuracy": share, "seconds": "{:.2f}", "model_seconds": "{:.2f}"}
-        shown = [
-            name for name in self.columns if name not in ("terms", "queries", "model_seconds") or self.table[name].sum()
-        ]
-        rows = [[forms.get(name, "{:,}").format(row[name]) for name in shown] for row in self.table.to_dicts()]
-        measure = "the share of answers that are the model's" if self.metric == "accuracy" else "R2 against the model"
-        guess = f" Always giving the commonest gets {self.baseline:.1%}." if self.metric == "accuracy" else ""
-        note = f"Fidelity is {measure}, on {self.n_held_out:,} rows held out from these fits.{guess}"
-        return "\n".join([*aligned([[name.replace("_", " ") for name in shown], *rows]), note])
+        from ...report.extraction import comparison_text
+
+        return comparison_text(self)
 
     def plot(self, axes: "Sequence[Axes] | None" = None) -> "Sequence[Axes]":
         """Fidelity against size, and against time, on two axes.

@@ -28,7 +28,7 @@ METHODS: dict[str, type[BaseExtractor]] = {
 
 
 class Extracted(RuleSet, frozen=True, eq=False):
-    """The result of :func:`extract`: a :class:`RuleSet` that also tells how it was estimator.
+    """The result of :func:`extract`: a :class:`RuleSet` that also tells how it was found.
 
     An audit prints after the rules, which are then numbered. Comparing and saving look at the rules alone.
 

@@ -64,7 +64,8 @@ def solve_least_squares(gram: Floats) -> Floats:
     A formula that is printed is fitted once more on its rows, by ``region_outcome``.
     """
     ridge = _RIDGE * gram[..., :1, :1] * np.eye(gram.shape[-1] - 1)
-    return np.linalg.solve(gram[..., :-1, :-1] + ridge, gram[..., :-1, -1:])[..., 0]
+    coefficients = np.linalg.solve(gram[..., :-1, :-1] + ridge, gram[..., :-1, -1:])
+    return np.asarray(coefficients[..., 0], np.float64)
 
 
 def _squared_error(gram: Floats) -> Floats:

@@ -16,7 +16,7 @@ from .oracle import Oracle, Predictor
 
 LatticeCells = NDArray[np.int16]
 
-_MAX_ROWS = 10_000  # The training rows that guide the grower. Outputs and counts come from all of them.
+_MAX_ROWS = 10_000  # The training rows that guide the growth. Outputs and counts come from all of them.
 _CUT_SLACK = 0.1  # To get a shorter number, a cut may move by this share of a step.
 _MIN_STEP = 0.001  # This keeps the cells of an axis well within int16.
 _TOLERANCE = 1e-9  # Equal outputs still differ by a rounding error.
@@ -309,5 +309,3 @@ class BoxGrower:
             return np.bincount(owners, (answers - target.low) / target.span, n_owners)[:, None].astype(float)
         width = len(target.classes) + 1
         return cross_counts(owners, np.minimum(answers, width - 1), n_owners, width).astype(float)
-
-

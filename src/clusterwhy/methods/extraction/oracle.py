@@ -59,7 +59,7 @@ class Model:
         if shape not in ((n_rows,), (n_rows, 1)):
             hint = " For probabilities, pass a function that picks a class or one column." if len(shape) == 2 else ""
             raise InputError(
-                f"The model as_target {n_rows:,} rows with the shape {shape}, but each row needs one answer.{hint}"
+                f"The model answered {n_rows:,} rows with the shape {shape}, but each row needs one answer.{hint}"
             )
         return answers
 
@@ -141,7 +141,7 @@ class Oracle:
         return self.select(screen_columns(self.table.take(some), classes, max_columns))
 
     def sample(self, size: int, rng: np.random.Generator) -> "Oracle":
-        """With ``size`` of the training rows at max_columns."""
+        """With ``size`` of the training rows at most."""
         n_rows = len(self.table)
         return self if n_rows <= size else self.take(np.sort(rng.choice(n_rows, size, replace=False)))
 

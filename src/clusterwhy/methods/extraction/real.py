@@ -228,7 +228,12 @@ class Generaliser:
     """Widens rules round the rows of one oracle, by the paper's subset test: does the model agree throughout?"""
 
     def __init__(
-        self, oracle: Oracle, columns: Sequence[DiscreteColumn], max_queries: int, max_tested: int, rng: np.random.Generator
+        self,
+        oracle: Oracle,
+        columns: Sequence[DiscreteColumn],
+        max_queries: int,
+        max_tested: int,
+        rng: np.random.Generator,
     ) -> None:
         self.oracle, self.columns, self.max_queries, self.rng = oracle, columns, max_queries, rng
         self.n_tested, self.max_tested = 0, max_tested

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from ....analysis.audit import Protected
+from ....analysis.fidelity import wilson_interval
 from ....data.table import Table, stacked
 from ....data.target import Output
 from ....models.conditions import AtLeast, Condition, columns_of
@@ -69,7 +70,7 @@ class Trepan(BaseExtractor):
     model : estimator or callable, default=None
         Anything fitted that has ``predict``, or a function. It must be set before ``fit``.
     max_internal_nodes : int, default=15
-        The max_rows tests in the tree.
+        The most tests in the tree.
     min_sample : int, default=1000
         A node with fewer rows is topped up with drawn ones.
     epsilon : float, default=0.05
@@ -141,9 +142,8 @@ class Trepan(BaseExtractor):
 
     def _is_final(self, leaf: GrowingNode) -> bool:
         """By the one-sided Wilson bound on its majority's share."""
-        n, share, z = leaf.counts.sum(), leaf.fidelity, ndtri(1 - self.delta)
-        least = (share + z**2 / (2 * n) - z * np.sqrt(share * (1 - share) / n + z**2 / (4 * n**2))) / (1 + z**2 / n)
-        return share == 1 or bool(least >= 1 - self.epsilon)
+        lower, _ = wilson_interval(leaf.fidelity, float(leaf.counts.sum()), z=ndtri(1 - self.delta))
+        return leaf.fidelity == 1 or bool(lower >= 1 - self.epsilon)
 
     def _expand(self, leaf: GrowingNode, oracle: Oracle, rng: np.random.Generator) -> list[GrowingNode]:
         """The leaf's children, of which the first passes its test. None at all if no test gains."""

@@ -23,7 +23,7 @@ _PSEUDO_COUNT = 0.5  # Jeffreys' prior, which keeps the log loss of an absent cl
 
 
 class Literal(NamedTuple):
-    """A row's bin in a column is ``code``, or for numbers at beam_width ``code``. Or the opposite, if ``negated``."""
+    """A row's bin in a column is ``code``, or for numbers at most ``code``. Or the opposite, if ``negated``."""
 
     column: int
     code: int
