@@ -14,9 +14,9 @@ from .kernels import MISSING_BIN, OTHER
 
 BinCodes = NDArray[np.uint8]
 
-_TAILS = np.array([0.001, 0.003, 0.008, 0.992, 0.997, 0.999])
-_COARSE = np.r_[0, 0.02, np.arange(1, 12) / 12, 0.98]
-_SCREENED = 64  # Columns at a time.
+_TAILS = np.array([0.001, 0.003, 0.008, 0.992, 0.997, 0.999])  # Quantiles at which even bins would miss outliers.
+_COARSE = np.r_[0, 0.02, np.arange(1, 12) / 12, 0.98]  # Quantiles enough to rank columns.
+_SCREENED = 64  # Columns at a time, which bounds the memory.
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,8 @@ class Bins:
         tests: list[Condition] = []
         if self.column.kind == "category":
             listed = [self.column.categories[code] for at, code in enumerate(self.below) if (at in passing) != negated]
-            tests += [Membership(self.column, tuple(listed), negated, missing)] if listed else []
+            if listed:
+                tests.append(Membership(self.column, tuple(listed), negated, missing))
         elif passing:
             if (cut := passing[0] - 1) >= 0:
                 tests.append(cut_between(self.column, self.below[cut], self.above[cut], missing=not missing).opposite())
@@ -63,7 +64,7 @@ def bin_column(column: Column, values: Values, classes: Indices) -> tuple[Bins, 
     has_missing = len(present) < len(values)
     if column.kind == "category":
         found = values[present].astype(np.intp)
-        listed = _telling_categories(found, classes[present], len(column.categories))
+        listed = _choose_categories(found, classes[present], len(column.categories))
         lookup = np.full(len(column.categories) + 1, OTHER, np.uint8)
         lookup[listed] = np.arange(len(listed))
         codes[present] = lookup[found]
@@ -72,12 +73,12 @@ def bin_column(column: Column, values: Values, classes: Indices) -> tuple[Bins, 
     ordered = values[order]
     starts = np.flatnonzero(ordered[1:] != ordered[:-1]) + 1
     if len(starts) >= OTHER:
-        starts = starts[_telling_cuts(starts, classes[order])]
+        starts = starts[_choose_cuts(starts, classes[order])]
     codes[order] = np.repeat(np.arange(len(starts) + 1), np.diff(starts, prepend=0, append=len(order)))
     return Bins(column, ordered[starts - 1], ordered[starts], has_missing), codes
 
 
-def _telling_cuts(starts: Indices, classes: Indices) -> Indices:
+def _choose_cuts(starts: Indices, classes: Indices) -> Indices:
     """Some of the places between distinct values: in the tails, within small classes, and where classes alternate."""
     edges = np.concatenate(([0], starts))
     lowest, highest = np.minimum.reduceat(classes, edges), np.maximum.reduceat(classes, edges)
@@ -93,7 +94,7 @@ def _telling_cuts(starts: Indices, classes: Indices) -> Indices:
     return np.unique(borders[np.minimum(np.searchsorted(borders, wanted), len(borders) - 1)])
 
 
-def _telling_categories(codes: Indices, classes: Indices, n_categories: int) -> Indices:
+def _choose_categories(codes: Indices, classes: Indices, n_categories: int) -> Indices:
     """The categories that occur. If there are too many, those that depend most on the class, by chi-square."""
     sizes = np.bincount(codes[codes >= 0], minlength=n_categories)
     occurring = np.flatnonzero(sizes)
@@ -108,7 +109,10 @@ def _telling_categories(codes: Indices, classes: Indices, n_categories: int) -> 
 
 
 def screen_columns(table: Table, classes: Indices, most: int) -> list[Column]:
-    """The columns that best set some class apart, the classes choosing in turn."""
+    """The columns that best set some class apart, the classes choosing in turn.
+
+    A column's strength for a class is the range of the class's excess share of rows: by category, or up to each bin.
+    """
     n_classes, strengths = classes.max() + 1, []
     sizes = np.maximum(np.bincount(classes), 1)[:, None]
     for start in range(0, len(table.columns), _SCREENED):
@@ -127,7 +131,7 @@ def screen_columns(table: Table, classes: Indices, most: int) -> list[Column]:
 
 
 def _coarse_bins(values: Floats) -> BinCodes:
-    """Bins between a few quantiles of each row of ``values``, and a last one for gaps."""
+    """Bins between a few quantiles of each row of ``values``, and a last one for missing values."""
     ordered = np.sort(values, axis=1)
     n_known = np.count_nonzero(~np.isnan(values), axis=1, keepdims=True)
     codes = np.where(np.isnan(values), len(_COARSE) + 1, 0).astype(np.uint8)

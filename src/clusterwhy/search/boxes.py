@@ -14,18 +14,19 @@ from ..data.labels import Label
 from ..data.table import Table
 from ..models.conditions import Condition, all_hold, columns_of
 from ..models.rule import Rule
-from ..support.arrays import Indices, Mask
-from .kernels import MAX_CONDITIONS, Schedule, Words
+from ..support.arrays import Mask
+from .kernels import MAX_CONDITIONS, N_CONDITIONS, Schedule, Words
 from .polish import polish_thresholds
-from .sample import Records, Sample, always, run
+from .sample import Records, Sample, always, condition_pairs, run
 
-SAMPLE = 12_000
+SAMPLE = 12_000  # Rows enough to choose columns. Thresholds are then polished on all.
 
-# The F1 that one more comparison must add.
-_PRICE = 0.004
+# These were found by trial. They trade F1 against the length of a rule, and against time.
+_PRICE, _LUCK = 0.004, 0.4  # A comparison must add so much F1, and at least this share of one member's worth.
 _MAX_COMPARISONS = 14
+_HEATS, _WARM_START_HEATS, _COLD = (6.0, 4.0, 2.0, 0.3), (0.5, 0.2), 0.1  # Each round cools from its heat to _COLD.
 _ROUNDING = 0.3  # More than for a list: a box has few thresholds to pay for, and is made to be read.
-_COVERING_COLUMNS, _COVERING_F1 = 6, 0.3
+_COVERING_COLUMNS, _COVERING_EFFORT, _COVERING_F1 = 6, 60, 0.3  # A greedy list is only a start, so rough boxes serve.
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class BinnedBox:
 
     @property
     def columns(self) -> list[int]:
-        return self.packed[0, 2 : 2 + 2 * self.packed[0, 1] : 2].tolist()
+        return condition_pairs(self.packed[0])[:, 0].tolist()
 
 
 def search_box(
@@ -55,18 +56,26 @@ def search_box(
     members = sample.word_class == code
     share = float((sample.word_size * sample.word_weight)[members].sum())
     n_members = int(sample.word_size[members].sum())
-    price = max(_PRICE, 0.4 / n_members) * 2 * share
+    price = max(_PRICE, _LUCK / n_members) * 2 * share
     columns = np.array([at for at in range(len(sample.bins)) if at not in banned])
-    best, reached = always(1), -np.inf
-    current = BinnedBox(always(1), 0.5) if start is None else BinnedBox(_without(start.packed, banned), start.f1)
     if not len(columns):
-        return BinnedBox(best, 0.0)
-    limits = (_MAX_COMPARISONS, 1, min(max_columns, MAX_CONDITIONS))
-    result = BinnedBox(best, 2 * share / (1 + share))
-    for hot in (6.0, 4.0, 2.0, 0.3) if start is None else (0.5, 0.2):
+        return BinnedBox(always(1), 0.0)
+    current = BinnedBox(always(1), 0.5) if start is None else BinnedBox(_without(start.packed, banned), start.f1)
+    result, reached = BinnedBox(always(1), 2 * share / (1 + share)), -np.inf  # At first, the F1 of taking all rows.
+    for hot in _HEATS if start is None else _WARM_START_HEATS:
         records = Records(_MAX_COMPARISONS, 1)
-        rows = sample.rewarded(np.array([2 * is_member - current.f1, 0 * is_member]))
-        plan = Schedule(effort, *limits, price, price, hot, 0.1, int(rng.integers(2**62)))
+        rows = sample.rewarded(np.array([2 * is_member - current.f1, np.zeros(len(is_member))]))
+        plan = Schedule(
+            n_moves=effort,
+            budget=_MAX_COMPARISONS,
+            max_rules=1,
+            max_conditions=min(max_columns, MAX_CONDITIONS),
+            price=price,
+            least_price=price,
+            hot=hot,
+            cold=_COLD,
+            seed=int(rng.integers(2**62)),
+        )
         run(rows, current.packed, plan, records, columns)
         for size in np.flatnonzero(records.rewards > -np.inf).tolist():
             packed = records.list_of(size)
@@ -86,9 +95,9 @@ def covering(sample: Sample, most_rules: int, rng: np.random.Generator) -> Words
     rules = []
     for code in others[:most_rules]:
         if sample.word_size[sample.word_class == code].any():
-            box = search_box(sample, code, _COVERING_COLUMNS, rng, effort=60)
+            box = search_box(sample, code, _COVERING_COLUMNS, rng, effort=_COVERING_EFFORT)
             if len(box.packed) > 1 and box.f1 > _COVERING_F1:
-                rules.append(np.r_[code, box.packed[0, 1:]])
+                rules.append(np.r_[code, box.packed[0, N_CONDITIONS:]])
                 sample = sample.among(~sample.passing(box.packed[0]))
     return np.vstack([*rules, always(largest)])
 
@@ -101,21 +110,23 @@ def finish_box(sample: Sample, box: BinnedBox, table: Table, members: Mask, labe
         losses = (np.where(members, 0.0, box.f1), np.where(members, 2 - box.f1, 0.0))
         conditions = polish_thresholds([found, []], table, lambda index: losses[index], _ROUNDING)[0] or ()
     inside = all_hold(conditions, table)
-    return Rule(conditions, label, *(int(np.count_nonzero(rows)) for rows in (inside, inside & members, members)))
+    n_rows, n_right, n_outcome = (int(np.count_nonzero(rows)) for rows in (inside, inside & members, members))
+    return Rule(conditions, label, n_rows, n_right, n_outcome)
 
 
 def best_box(table: Table, members: Mask, label: Label, max_columns: int, rng: np.random.Generator) -> Rule:
     """The rule of at most ``max_columns`` columns that best tells ``members`` from the other rows."""
-    classes: Indices = members.astype(np.intp)
-    sample = Sample.draw(table, classes, SAMPLE, rng)
+    sample = Sample.draw(table, members.astype(np.intp), SAMPLE, rng)
     return finish_box(sample, search_box(sample, 1, max_columns, rng), table, members, label)
 
 
 def _without(packed: Words, columns: Collection[int]) -> Words:
-    pairs = packed[0, 2 : 2 + 2 * packed[0, 1]].reshape(-1, 2)
+    """A packed box without its conditions on these columns."""
+    pairs = condition_pairs(packed[0])
     pairs = pairs[~np.isin(pairs[:, 0], list(columns))]
     if not len(pairs):
         return always(1)
     result = packed.copy()
-    result[0, 1], result[0, 2 : 2 + pairs.size] = len(pairs), pairs.ravel()
+    result[0, N_CONDITIONS] = len(pairs)
+    condition_pairs(result[0])[:] = pairs
     return result

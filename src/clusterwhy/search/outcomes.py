@@ -26,7 +26,7 @@ def region_error(table: Table, target: Target) -> float:
         return 1 - int(np.bincount(target.values).max()) / len(target.values)
     if target.output == "constant":
         return float(target.scaled.std()) if np.ptp(target.values) else 0.0
-    _, _, inputs = _inputs(table, target.with_missing)
+    _, _, inputs = _formula_inputs(table, target.with_missing)
     return float(np.abs(_least_squares(inputs, target.scaled)[1]).mean())
 
 
@@ -42,17 +42,17 @@ def region_outcome(table: Table, target: Target) -> Outcome:
     if not np.ptp(target.values):
         return float(target.values[0])
     if target.output == "linear":
-        return _formula(table, target)
-    return _shortened(target.values.mean(), _CONSTANT_SLACK * target.span * target.scaled.std())
+        return _fit_formula(table, target)
+    return _shorten(target.values.mean(), _CONSTANT_SLACK * target.span * target.scaled.std())
 
 
-def _formula(table: Table, target: Target) -> Outcome:
-    columns, fills, inputs = _inputs(table, target.with_missing)
+def _fit_formula(table: Table, target: Target) -> Outcome:
+    columns, fills, inputs = _formula_inputs(table, target.with_missing)
     coefficients, residuals = _least_squares(inputs, target.values)
     slack = max(_FORMULA_SLACK * np.abs(residuals).mean(), _LEAST_SLACK * target.span)
     room = slack / math.sqrt(len(columns) or 1) / inputs.std(axis=0)
-    short = np.array([_shortened(*pair) for pair in zip(coefficients, room, strict=True)])
-    intercept = _shortened((target.values - inputs @ short).mean(), slack)
+    short = np.array([_shorten(number, leeway) for number, leeway in zip(coefficients, room, strict=True)])
+    intercept = _shorten((target.values - inputs @ short).mean(), slack)
     terms = tuple(
         Term(column, coefficient, fill)
         for column, coefficient, fill in zip(columns, short, fills, strict=True)
@@ -61,14 +61,14 @@ def _formula(table: Table, target: Target) -> Outcome:
     return Linear(intercept, terms) if terms else intercept
 
 
-def _inputs(table: Table, with_missing: frozenset[str]) -> tuple[list[Column], list[float], Floats]:
-    """The columns that a formula can use, what stands for a gap in each, and their values with gaps filled."""
+def _formula_inputs(table: Table, with_missing: frozenset[str]) -> tuple[list[Column], list[float], Floats]:
+    """The columns that a formula can use, what stands for a missing value in each, and their filled values."""
     columns, fills, filled = [], [], []
     for column in table.columns:
         values = table[column].astype(np.float64, copy=False)
         known = values[~missing_mask(values)]
         if column.kind == "number" and known.size and np.isfinite(known).all() and np.ptp(known):
-            fill = _shortened(known.mean(), _FORMULA_SLACK * known.std()) if column.name in with_missing else 0.0
+            fill = _shorten(known.mean(), _FORMULA_SLACK * known.std()) if column.name in with_missing else 0.0
             columns.append(column)
             fills.append(fill)
             filled.append(np.where(missing_mask(values), fill, values))
@@ -85,7 +85,8 @@ def _least_squares(inputs: Floats, y: Floats) -> tuple[Floats, Floats]:
     return weights / spread, centred - standard @ weights
 
 
-def _shortened(number: float, slack: float) -> float:
+def _shorten(number: float, slack: float) -> float:
+    """The shortest decimal within ``slack`` of the number."""
     if abs(number) <= slack:
         return 0.0
     low, high = float(number - slack), float(number + slack)

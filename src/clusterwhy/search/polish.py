@@ -1,6 +1,7 @@
 """Moving each threshold to its best place among all rows, and then to the shortest number nearby."""
 
 from collections.abc import Callable, Sequence
+from typing import cast
 
 import numpy as np
 from msgspec.structs import replace
@@ -10,6 +11,8 @@ from ..models.conditions import Condition, Interval, all_hold, columns_of
 from ..models.rounding import cut_between
 from ..models.simplify import conjoin, sides
 from ..support.arrays import Floats, Indices, Values
+
+_FLOAT_ERROR = 1e-9  # Sums that differ by this share are a tie.
 
 
 def polish_thresholds(
@@ -31,14 +34,14 @@ def polish_thresholds(
     for index in reversed(range(len(boxes) - 1)):
         own = loss(index)
         rows = np.flatnonzero((first >= index) & (own != later))
-        box = _polished_box(boxes[index], table.select(columns_of(boxes[index])), rows, later - own, slack)
+        box = _polish_box(boxes[index], table.select(columns_of(boxes[index])), rows, later - own, slack)
         result.append(box)
         if box is not None:
             later = np.where(all_hold(box, table), own, later)
     return result[::-1]
 
 
-def _polished_box(
+def _polish_box(
     box: Sequence[Condition], table: Table, rows: Indices, gains: Floats, slack: float
 ) -> tuple[Condition, ...] | None:
     if (merged := conjoin(box)) is None:
@@ -48,29 +51,39 @@ def _polished_box(
     for at, part in enumerate(parts):
         if isinstance(part, Interval):
             others = all_hold(parts[:at] + parts[at + 1 :], table)
-            parts[at] = _best_bound(part, table[part.column][others], gains[others], slack)
+            parts[at] = _polish_bound(part, table[part.column][others], gains[others], slack)
     return conjoin(parts)
 
 
-def _best_bound(bound: Interval, values: Values, gains: Floats, slack: float) -> Interval:
+def _polish_bound(bound: Interval, values: Values, gains: Floats, slack: float) -> Interval:
     is_upper, is_missing = bound.low is None, missing_mask(values)
     if is_missing.any():
         bound = replace(bound, missing=bound.missing and gains[is_missing].sum() >= 0)
         values, gains = values[~is_missing], gains[~is_missing]
+    places, beats_no_cut = find_good_cuts(values, gains if is_upper else -gains, slack, tolerance=_FLOAT_ERROR)
+    if not beats_no_cut:
+        return bound
+    cut = cut_between(bound.column, values[places[0]], values[places[-1]], missing=bound.missing == is_upper)
+    return cut if is_upper else cast(Interval, cut.opposite())
+
+
+def find_good_cuts(values: Values, gains: Floats, slack: float, tolerance: float = 0.0) -> tuple[Indices, bool]:
+    """The run of cuts round the best one that earn at most ``slack`` less, where a cut earns the gains below it.
+
+    Returns the positions of rising values, each pair of neighbours having one of those cuts between them, and whether
+    the best cut earns as much as taking all rows or none. There are no positions if the values are all alike.
+    ``tolerance`` adds that share of the best cut's earnings to the slack.
+    """
     order = np.argsort(values)
     values = values[order]
     ends = np.flatnonzero(values[1:] != values[:-1])
     if not len(ends):
-        return bound
-    running = np.cumsum(gains[order] if is_upper else -gains[order])
+        return ends, False
+    running = np.cumsum(gains[order])
     earned = running[ends]
-    best = int(np.argmax(earned))
-    if earned[best] < max(0, running[-1]):  # Best of all is a cut beyond these rows, so leave it where it is.
-        return bound
-    worse = np.flatnonzero(earned < earned[best] - slack - 1e-9 * abs(earned[best]))
+    best = earned.argmax()
+    is_worse = earned < earned[best] - slack - tolerance * abs(earned[best])
+    worse = np.concatenate([[-1], np.flatnonzero(is_worse), [len(ends)]])
     after = np.searchsorted(worse, best)
-    start, stop = worse[after - 1] + 1 if after else 0, worse[after] - 1 if after < len(worse) else len(ends) - 1
-    cut = cut_between(bound.column, values[ends[start]], values[ends[stop] + 1], missing=bound.missing == is_upper)
-    result = cut if is_upper else cut.opposite()
-    assert isinstance(result, Interval)
-    return result
+    good = ends[worse[after - 1] + 1 : worse[after]]
+    return order[np.append(good, good[-1] + 1)], earned[best] >= max(0, running[-1])

@@ -10,11 +10,11 @@ from ..data.table import Table
 from ..models.conditions import Condition
 from ..support.arrays import Floats, Indices
 from .bins import Bins, bin_column, screen_columns
-from .kernels import MISSING_BIN, N_BINS, RULE_WIDTH, BinnedRows, Schedule, Words, Work, anneal
+from .kernels import COLUMN, MISSING_BIN, N_BINS, N_CONDITIONS, RULE_WIDTH, BinnedRows, Schedule, Words, Work, anneal
 
-MAX_COLUMNS = 64
-
-_TWINS = 0.995
+MAX_COLUMNS = 64  # Wider tables are screened first, since a move's time grows with the columns.
+_GLANCE = 2000  # Enough rows to rank columns, or to correlate them.
+_TWINS = 0.995  # Columns whose bins correlate so well give nearly the same rules.
 
 
 @dataclass(frozen=True)
@@ -39,15 +39,17 @@ class Sample:
     ) -> Self:
         """Draw about ``size`` rows. ``weights`` says what a row of each class counts for, if they are not all alike."""
         if len(table.columns) > MAX_COLUMNS:
-            some = stratified_sample(classes, 2000, rng)[0]
+            some = stratified_sample(classes, _GLANCE, rng)[0]
             table = table.select(screen_columns(table.take(some), classes[some], MAX_COLUMNS))
         chosen = stratified_sample(classes, size, rng)[0]
         chosen = chosen[np.argsort(classes[chosen], kind="stable")]
         drawn, mass = classes[chosen], np.bincount(classes).astype(float)
-        mass *= 1 if weights is None else weights[: len(mass)]
+        if weights is not None:
+            mass *= weights[: len(mass)]
         counts = np.bincount(drawn)
         n_words = -(-counts // 64)
-        places = np.arange(len(chosen)) + (64 * (np.cumsum(n_words) - n_words) - (np.cumsum(counts) - counts))[drawn]
+        padding = 64 * n_words - counts
+        places = np.arange(len(chosen)) + (np.cumsum(padding) - padding)[drawn]
         word_class = np.repeat(np.arange(len(counts)), n_words)
         codes = np.zeros((64 * len(word_class), len(table.columns)), np.uint8)
         up_to = np.empty((len(table.columns), N_BINS, len(word_class)), np.int64)
@@ -59,15 +61,16 @@ class Sample:
             in_bin = np.zeros((N_BINS, len(word_class)), np.int64)
             np.add.at(in_bin.ravel(), found.astype(np.intp) * len(word_class) + (places >> 6), 1 << (places & 63))
             np.cumsum(in_bin, axis=0, out=up_to[at])
-        facts = np.array([(len(b), b.column.kind == "category", b.has_missing) for b in all_bins], np.int64).T.copy()
-        rows = BinnedRows(codes, up_to, facts[0], facts[1], facts[2], np.empty((0, 0)), np.empty(0, np.int64))
+        facts = [(len(bins), bins.column.kind == "category", bins.has_missing) for bins in all_bins]
+        n_bins, is_category, has_missing = np.array(facts, np.int64).T.copy()
+        rows = BinnedRows(codes, up_to, n_bins, is_category, has_missing, np.empty((0, 0)), np.empty(0, np.int64))
         word_weight = (mass / mass.sum() / np.maximum(counts, 1))[word_class]
-        return cls(tuple(all_bins), rows, word_class, word_weight, _bit_counts(up_to[0, MISSING_BIN]))
+        return cls(tuple(all_bins), rows, word_class, word_weight, _count_bits(up_to[0, MISSING_BIN]))
 
     def among(self, kept: Words) -> Self:
         """The same bins, with only the rows whose bits are set."""
         rows = self.rows._replace(up_to=self.rows.up_to & kept)
-        return replace(self, rows=rows, word_size=_bit_counts(rows.up_to[0, MISSING_BIN]))
+        return replace(self, rows=rows, word_size=_count_bits(rows.up_to[0, MISSING_BIN]))
 
     def halved(self, rng: np.random.Generator) -> Self:
         """A random half of the rows. The first of each word stays, so that no class vanishes."""
@@ -79,10 +82,12 @@ class Sample:
         Which of two twins fits better changes with the rows and the seed, and their order in the table does not.
         """
         is_row = (np.arange(64) < self.word_size[:, None]).ravel()
-        codes, twins = self.rows.codes[is_row][:: 1 + len(is_row) // 2000].astype(np.float32), list[int]()
+        codes = self.rows.codes[is_row][:: 1 + len(is_row) // _GLANCE].astype(np.float32)
         codes -= codes.mean(axis=0)
         codes /= np.linalg.norm(codes, axis=0) + 1e-9
-        alike = np.abs(np.einsum("ri,rj->ij", codes, codes)) * np.outer(*[1 - self.rows.is_category] * 2) > _TWINS
+        codes[:, self.rows.is_category == 1] = 0
+        alike = np.abs(np.einsum("ri,rj->ij", codes, codes)) > _TWINS
+        twins: list[int] = []
         for at in range(len(self.bins)):
             if np.delete(alike[at, :at], twins).any():
                 twins.append(at)
@@ -94,16 +99,17 @@ class Sample:
         return self.rows._replace(reward=reward, favourite=reward.argmax(axis=0).astype(np.int64))
 
     def conditions(self, rule: Words) -> list[Condition]:
-        pairs = rule[2 : 2 + 2 * rule[1]].reshape(-1, 2).tolist()
-        return [condition for column, mask in pairs for condition in self.bins[column].conditions(mask)]
+        """The conditions of a packed rule."""
+        return [test for column, mask in condition_pairs(rule).tolist() for test in self.bins[column].conditions(mask)]
 
     def shares(self, rule: Words) -> Floats:
         """For each word, the share of the table that its rows under a packed rule stand for."""
-        return _bit_counts(self.passing(rule)) * self.word_weight
+        return _count_bits(self.passing(rule)) * self.word_weight
 
     def passing(self, rule: Words) -> Words:
+        """The bitset of the rows that meet a packed rule."""
         passing = self.rows.up_to[0, MISSING_BIN].copy()
-        for column, mask in rule[2 : 2 + 2 * rule[1]].reshape(-1, 2).tolist():
+        for column, mask in condition_pairs(rule).tolist():
             borders = np.flatnonzero((mask ^ mask >> 1) >> np.arange(N_BINS) & 1)
             passing &= np.bitwise_xor.reduce(self.rows.up_to[column, borders])
         return passing
@@ -117,26 +123,36 @@ class Records:
         self.lists = np.zeros((max_size + 1, max_rules + 1, RULE_WIDTH), np.int64)
 
     def best_size(self, budget: int, price: float) -> int:
+        """The size within the budget that earns most, less the price of its comparisons."""
         rewards = self.rewards[: budget + 1]
         return int(np.argmax(rewards - price * np.arange(len(rewards))))
 
     def list_of(self, size: int) -> Words:
-        return self.lists[size, : np.argmin(self.lists[size, :, 1] > 0) + 1]
+        """The packed list of that size, which ends at its first rule without conditions."""
+        return self.lists[size, : np.argmin(self.lists[size, :, N_CONDITIONS] > 0) + 1]
 
     def absorb(self, other: "Records") -> None:
+        """Take each list of ``other`` that earns more than ours."""
         better = other.rewards > self.rewards
         self.rewards[better], self.lists[better] = other.rewards[better], other.lists[better]
 
 
 def always(outcome: int) -> Words:
     """The packed list that gives every row one outcome."""
-    rules = np.zeros((1, RULE_WIDTH), np.int64)
-    rules[0, 0] = outcome
-    return rules
+    return np.array([[outcome] + [0] * (RULE_WIDTH - 1)], np.int64)
+
+
+def condition_pairs(rule: Words) -> Words:
+    """A view of a packed rule's conditions, each as a column and a mask."""
+    return rule[COLUMN:].reshape(-1, 2)[: rule[N_CONDITIONS]]
 
 
 def run(rows: BinnedRows, start: Words, plan: Schedule, records: Records, columns: Indices | None = None) -> float:
-    """Anneal from the list ``start`` using only ``columns``, and return the final price of a comparison."""
+    """Anneal from the list ``start`` using only ``columns``, and return the final price of a comparison.
+
+    The pool holds the accepted list, a copy of each rule, and a few spare. The plan's fields are converted to their
+    declared types, because numba would compile anew for an int in place of a float.
+    """
     n_slots, n_words = 2 * plan.max_rules + 8, len(rows.favourite)
     usable = np.arange(len(rows.n_bins)) if columns is None else columns
     work = Work(
@@ -148,12 +164,12 @@ def run(rows: BinnedRows, start: Words, plan: Schedule, records: Records, column
         gains=np.empty(64 * n_words + 1),
         histogram=np.empty((len(usable), 64)),
         columns=usable.astype(np.int64),
-        random=np.array([plan.seed | 1], np.int64),
+        random=np.array([plan.seed | 1], np.int64),  # Xorshift never leaves 0.
     )
     work.pool[: len(start)] = start
     typed = Schedule(*(kind(value) for kind, value in zip(Schedule.__annotations__.values(), plan, strict=True)))
     return float(anneal(rows, work, typed, len(start), records.rewards, records.lists))
 
 
-def _bit_counts(words: Words) -> Indices:
+def _count_bits(words: Words) -> Indices:
     return np.bitwise_count(words.view(np.uint64)).astype(np.intp)
