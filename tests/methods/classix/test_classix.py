@@ -61,20 +61,20 @@ def test_density_merging_links_the_groups_with_a_dense_overlap(width, radius):
     X = blobs(width)
     model, points = cw.CLASSIX(radius, merging="density").fit(X), scaled(X)
     starts = points[model.starting_points_]
-    balls, gaps = 1 * (cdist(starts, points) <= radius), cdist(starts, starts) / radius
+    balls, lengths = 1 * (cdist(starts, points) <= radius), cdist(starts, starts) / radius
     counts = balls.sum(axis=1)
-    is_link = (gaps < 2) & (balls @ balls.T >= lens_share(gaps**2, width) * np.minimum.outer(counts, counts))
+    is_link = (lengths < 2) & (balls @ balls.T >= lens_share(lengths**2, width) * np.minimum.outer(counts, counts))
     assert model.links_.tolist() == pairs(is_link) != []
     assert adjusted_rand_score(connected_components(is_link)[1], model.group_labels_) == 1
 
 
-@pytest.mark.parametrize(("width", "gap"), [(1, 1.2), (2, 1.0), (3, 1.5), (10, 0.6)])
-def test_the_lens_share_matches_random_points(width, gap):
+@pytest.mark.parametrize(("width", "distance"), [(1, 1.2), (2, 1.0), (3, 1.5), (10, 0.6)])
+def test_the_lens_share_matches_random_points(width, distance):
     rng = np.random.default_rng(0)
     points = rng.normal(size=(50_000, width))
     points *= rng.random((50_000, 1)) ** (1 / width) / np.linalg.norm(points, axis=1, keepdims=True)
-    points[:, 0] -= gap
-    assert lens_share(gap**2, width) == pytest.approx(np.mean(np.linalg.norm(points, axis=1) <= 1), abs=0.007)
+    points[:, 0] -= distance
+    assert lens_share(distance**2, width) == pytest.approx(np.mean(np.linalg.norm(points, axis=1) <= 1), abs=0.007)
 
 
 @pytest.mark.peer
@@ -131,7 +131,7 @@ def test_a_small_cluster_can_be_noise(merging):
 
 def test_nothing_moves_if_no_cluster_is_large_enough(caplog):
     assert np.array_equal(cw.CLASSIX(0.12, 50).fit_predict(LINE), cw.CLASSIX(0.12).fit_predict(LINE))
-    assert "No cluster has min_size = 50" in caplog.text
+    assert "No cluster reaches min_size=50" in caplog.text
 
 
 def test_a_new_row_gets_the_cluster_of_the_nearest_starting_point():

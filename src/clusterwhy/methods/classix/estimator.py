@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable
 from itertools import pairwise
 from numbers import Real
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 from sklearn.base import ClusterMixin
@@ -17,32 +17,24 @@ from ...data.sampling import as_generator
 from ...data.scaling import Scaling, chosen_scaling, fit_scaler, measurable
 from ...data.table import Table
 from ...models.estimator import RuleEstimator
-from ...support.arrays import Floats, Indices, Mask
+from ...support.arrays import Floats, Indices
 from ...support.errors import InputError, check_between, check_choice, check_whole
+from ...support.options import option
 from ...support.threads import one_thread
 from ..result import numbers_by_size
 from . import groups as steps
-from .reasons import Grouping, PairReason, RowReason
+from .reasons import Grouping, PairReason, RowReason, explain_pair, explain_row, links_among
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 log = logging.getLogger("clusterwhy")
 
-# A radius is chosen on this many rows.
-_SAMPLE = 5000
+_SAMPLE = 5000  # A radius is chosen on this many rows, since each one tried is a whole fit.
 # From radii that merge everything down to those that merge nothing, each about a tenth below the last.
 _RADII = [float(f"{radius:.2g}") for radius in np.geomspace(1.5, 0.01, 48)]
-
-
-class _Merged(NamedTuple):
-    """The groups; for each, its component, whether that is too small, and whether it may link; and any stored links."""
-
-    groups: steps.Groups
-    components: Indices
-    is_small: Mask
-    may_link: Mask
-    links: Indices | None
+_MOST_LEFT_OUT = 0.7  # Once this share of the rows is in small clusters, smaller radii are not worth trying.
+_MISS = 0.25  # Each cluster off the target multiplies a radius's merit by this. By trial: it trades steadiness for k.
 
 
 class CLASSIX(ClusterMixin, RuleEstimator):
@@ -52,23 +44,25 @@ class CLASSIX(ClusterMixin, RuleEstimator):
 
     Parameters
     ----------
-    radius
+    radius : float or "auto", default=0.5
         The radius of a group, as a share of the rows' median distance from their mean. ``"auto"`` tries many, and takes
         one at which the clusters hardly change.
-    min_size
+    min_size : int or "auto", default=1
         The fewest rows in a cluster. ``"auto"`` is 1% of the rows, but at least 5 or a quarter of them.
-    merging
+    merging : {"distance", "density"}, default="distance"
         ``"distance"`` links groups whose starting points are within ``merge_scale`` radii. ``"density"`` links those
         whose overlap is as dense as one of the two.
-    reassign_outliers
+    merge_scale : float, default=1.5
+        How far distance merging reaches, in radii.
+    reassign_outliers : bool, default=True
         Whether each group of too small a cluster joins the nearest large one. If not, its rows are noise, -1.
-    merge_tiny_groups
+    merge_tiny_groups : bool, default=True
         If false, distance merging gives no links to a group of fewer than ``min_size`` rows.
-    target_clusters
+    target_clusters : int, optional
         With ``radius="auto"``, the number of clusters to aim for.
-    scaling
-        How columns are scaled for distances: ``"none"``, ``"minmax"``, ``"standard"`` or ``"tamed"``. By default
-        a table of numbers is not scaled, as published. Other tables are tamed, as are all under :func:`explain`.
+    scaling : {"none", "minmax", "standard", "tamed"}, optional
+        How columns are scaled for distances. By default a table of numbers is not scaled, as published. Other tables
+        get ``"tamed"``, a robust scaling, as do all under :func:`explain`.
 
     Attributes
     ----------
@@ -85,7 +79,16 @@ class CLASSIX(ClusterMixin, RuleEstimator):
 
     References
     ----------
-    X. Chen and S. Güttel (2022).
+    X. Chen and S. Güttel (2022), Fast and explainable clustering based on sorting.
+
+    Examples
+    --------
+    >>> import clusterwhy as cw
+    >>> model = cw.CLASSIX(radius=0.3).fit({"age": [21, 24, 28, 62, 67]})
+    >>> model.labels_.tolist()
+    [0, 0, 0, 1, 1]
+    >>> model.explain(0, 4).relation
+    'apart'
     """
 
     def __init__(
@@ -110,26 +113,37 @@ class CLASSIX(ClusterMixin, RuleEstimator):
         self.scaling = scaling
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Find the clusters. ``X`` may hold gaps, categories and dates, and ``y`` is ignored."""
+        """Find the clusters.
+
+        Parameters
+        ----------
+        X : table
+            The rows to cluster. They may hold missing values, categories and dates.
+        y : None, default=None
+            Ignored.
+
+        Returns
+        -------
+        self : CLASSIX
+            The fitted estimator.
+        """
         self._check()
         table = self._read(X)
         self._scaler = fit_scaler(table, self.scaling)
         points = self._points(table)
         min_size = max(len(table) // 100, min(5, len(table) // 4), 1) if self.min_size == "auto" else self.min_size
         with one_thread():
-            rows = steps.prepared(points)
-            self.radius_ = self._chosen_radius(rows, min_size) if self.radius == "auto" else float(self.radius)
-        merged = self._merged(rows, self.radius_, min_size)
+            rows = steps.sort_points(points)
+            self.radius_ = self._choose_radius(rows, min_size) if self.radius == "auto" else float(self.radius)
+        merged = self._merge(rows, self.radius_, min_size)
         groups, clusters, is_small = merged.groups, merged.components.copy(), merged.is_small
         if is_small.all():
-            log.warning(
-                "No cluster has min_size = %d rows, so all are kept. Raise the radius, or lower min_size.", min_size
-            )
-            is_small = ~is_small
+            size = option("min_size", min_size)
+            log.warning("No cluster reaches %s, so all are kept. Lower that, or raise %s.", size, option("radius"))
+            merged.is_small[:] = False
         elif self.reassign_outliers:
-            clusters[is_small] = clusters[~is_small][
-                steps.nearest_start(groups.starts[is_small], groups.starts[~is_small])
-            ]
+            nearest = steps.nearest_start(groups.starts[is_small], groups.starts[~is_small])
+            clusters[is_small] = clusters[~is_small][nearest]
         else:
             clusters[is_small] = -1
         self.group_labels_ = numbers_by_size(clusters[groups.of_rows])[clusters]
@@ -137,20 +151,16 @@ class CLASSIX(ClusterMixin, RuleEstimator):
         self.starting_points_, self.n_distances_ = groups.first_rows, groups.n_distances
         self.reassigned_ = np.flatnonzero(is_small)
         self._grouping = Grouping(
-            groups,
-            self.group_labels_,
-            merged.components,
-            is_small,
-            merged.may_link,
-            merged.links,
-            table.take(groups.first_rows),
-            rows.points @ rows.plane if points.shape[1] > 2 else points,
-            rows.shift,
-            rows.scale,
-            self.radius_,
-            self.merge_scale,
-            min_size,
-            chosen_scaling(table, self.scaling) != "none",
+            **vars(merged),
+            clusters=self.group_labels_,
+            start_rows=table.take(groups.first_rows),
+            flat=rows.points @ rows.plane if points.shape[1] > 2 else points,
+            shift=rows.shift,
+            scale=rows.scale,
+            radius=self.radius_,
+            merge_scale=self.merge_scale,
+            min_size=min_size,
+            is_scaled=chosen_scaling(table, self.scaling) != "none",
         )
         return self
 
@@ -158,6 +168,16 @@ class CLASSIX(ClusterMixin, RuleEstimator):
         """The cluster of the nearest starting point.
 
         In fitting, a row goes to the first starting point within the radius, so ``labels_`` can differ at a border.
+
+        Parameters
+        ----------
+        X : table
+            Rows with the fitted columns.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            Each row's cluster, or -1 for noise.
         """
         source = self._new_rows(X)
         found = self._grouping
@@ -168,38 +188,72 @@ class CLASSIX(ClusterMixin, RuleEstimator):
     def links_(self) -> Indices:
         """The pairs of linked groups, as (links, 2). Those of distance merging are listed only when asked for."""
         check_is_fitted(self)
-        return self._grouping.links_among(np.ones(len(self.starting_points_), bool))
+        return links_among(self._grouping, np.ones(len(self.starting_points_), bool))
 
     def explain(self, row: int | None = None, other: int | None = None) -> Grouping | RowReason | PairReason:
         """How the clusters arose, why a training row is in its cluster, or why two are together or apart.
 
-        Rows are given by position, counting from 0. The result prints in words.
+        Parameters
+        ----------
+        row, other : int, optional
+            The positions of one or two training rows, counting from 0.
+
+        Returns
+        -------
+        Grouping, RowReason or PairReason
+            For no row, one or two. Each prints in words.
         """
         check_is_fitted(self)
-        reasons = [self._grouping.reason(at) for at in (row, other) if at is not None]
+        reasons = [explain_row(self._grouping, at) for at in (row, other) if at is not None]
         if len(reasons) == 2:
-            return self._grouping.pair(*reasons)
+            return explain_pair(self._grouping, reasons[0], reasons[1])
         return reasons[0] if reasons else self._grouping
 
     def plot(self, row: int | None = None, other: int | None = None, ax: "Axes | None" = None) -> "Axes":
-        """Draw the clusters, with the group of one row, or the chain of groups between two."""
+        """Draw the clusters, with the group of one row, or the chain of groups between two.
+
+        Parameters
+        ----------
+        row, other : int, optional
+            The positions of one or two training rows, counting from 0.
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, in a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes drawn on.
+        """
         from ...report.plots.classix import plot_groups
 
         return plot_groups(self.explain(row, other), self._grouping, ax)
 
     def score(self, X: Any, y: Any) -> float:
-        """The adjusted Rand index of the predictions against ``y``."""
+        """The adjusted Rand index of the predictions against known labels.
+
+        Parameters
+        ----------
+        X : table
+            Rows with the fitted columns.
+        y : array-like of shape (rows,)
+            Their labels.
+
+        Returns
+        -------
+        float
+            1 for the same partition, and about 0 for an unrelated one.
+        """
         return float(adjusted_rand_score(y, self.predict(X)))
 
     def _points(self, table: Table) -> Floats:
-        """Stored by row."""
+        """The scaled rows, stored by row as the kernels read them."""
         if isinstance(self._scaler, Encoder):
             return measurable(self._scaler.transform(table, order="C"))
         return measurable(np.ascontiguousarray(self._scaler.transform(table)))
 
     def _check(self) -> None:
         if self.radius != "auto" and not (isinstance(self.radius, Real) and 1e-100 < float(self.radius) < 1e100):
-            raise InputError(f"radius must be a positive number or 'auto', not {self.radius!r}.")
+            raise InputError(f"{option('radius')} must be a positive number or 'auto', not {self.radius!r}.")
         if self.min_size != "auto":
             check_whole("min_size", self.min_size, 1)
         check_choice("merging", self.merging, ("distance", "density"))
@@ -209,26 +263,25 @@ class CLASSIX(ClusterMixin, RuleEstimator):
             if self.radius != "auto":
                 raise InputError("The radius decides how many clusters there are. Give it or their number, not both.")
 
-    def _merged(self, rows: steps.Prepared, radius: float, min_size: int) -> _Merged:
-        groups, links = steps.aggregated(rows, radius), None
+    def _merge(self, rows: steps.SortedPoints, radius: float, min_size: int) -> steps.MergedGroups:
+        groups = steps.aggregate(rows, radius)
         may_link = groups.sizes >= (1 if self.merge_tiny_groups else min_size)
-        if self.merging == "distance":
-            components = steps.joined_by_distance(groups, self.merge_scale * radius, may_link)
+        links = steps.density_links(rows, groups, radius) if self.merging == "density" else None
+        if links is None:
+            components = steps.join_by_distance(groups, self.merge_scale * radius, may_link)
         else:
-            links = steps.density_links(rows, groups, radius)
             components = steps.components(links, len(may_link))
-        return _Merged(
-            groups, components, np.bincount(components, groups.sizes)[components] < min_size, may_link, links
-        )
+        is_small = np.bincount(components, groups.sizes)[components] < min_size
+        return steps.MergedGroups(groups, components, is_small, may_link, links)
 
-    def _chosen_radius(self, rows: steps.Prepared, min_size: int) -> float:
+    def _choose_radius(self, rows: steps.SortedPoints, min_size: int) -> float:
         n_rows = len(rows.points)
         if n_rows > _SAMPLE:
-            rows = steps.prepared(rows.points[as_generator(0).choice(n_rows, _SAMPLE, replace=False)])
+            rows = steps.sort_points(rows.points[as_generator(0).choice(n_rows, _SAMPLE, replace=False)])
             min_size = -(-min_size * _SAMPLE // n_rows)
 
         def labels_at(radius: float) -> Indices:
-            merged = self._merged(rows, radius, min_size)
+            merged = self._merge(rows, radius, min_size)
             return np.where(merged.is_small, -1, merged.components)[merged.groups.of_rows]
 
         return steadiest_radius(labels_at, self.target_clusters)
@@ -238,12 +291,14 @@ def steadiest_radius(labels_at: Callable[[float], Indices], n_clusters: int | No
     """The radius whose clusters are most like those of its neighbours, leave out few rows, and are not lopsided.
 
     ``labels_at`` gives each row's cluster, or -1 where that is too small. If ``n_clusters`` is given, each cluster
-    more or fewer counts heavily against a radius.
+    more or fewer counts heavily against a radius. Steadiness is the mean agreement over two steps either way. The
+    merit multiplies it by the square of the share of rows kept, and by the root of the share outside the largest
+    cluster. Those powers were found by trial, and trade noise against one giant cluster.
     """
     trials: list[Indices] = []
     for radius in _RADII:
         trials.append(labels_at(radius))
-        if np.mean(trials[-1] < 0) > 0.7:
+        if np.mean(trials[-1] < 0) > _MOST_LEFT_OUT:
             break
     likeness = [adjusted_rand_score(*pair) for pair in pairwise(trials)]
 
@@ -252,6 +307,6 @@ def steadiest_radius(labels_at: Callable[[float], Indices], n_clusters: int | No
         miss = abs(len(sizes) - n_clusters) if n_clusters else 0
         steadiness = sum(likeness[max(at - 2, 0) : at + 2]) / 4
         rest = sizes.sum() - sizes.max(initial=0)
-        return steadiness * sizes.sum() ** 2 * rest**0.5 * 0.25**miss
+        return steadiness * sizes.sum() ** 2 * rest**0.5 * _MISS**miss
 
     return _RADII[max(range(len(trials)), key=merit)]

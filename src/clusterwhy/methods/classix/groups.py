@@ -1,6 +1,9 @@
-"""The steps of CLASSIX: sorting the rows, gathering them into groups, and merging the groups."""
+"""The steps of CLASSIX: sorting the rows, gathering them into groups, and merging the groups.
 
-from collections.abc import Iterator
+Points are finite. A point's *score* is its place on the first principal axis. Two scores never differ by more than the
+points' distance, so a search for neighbours among sorted points can stop early.
+"""
+
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,16 +15,15 @@ from scipy.special import betainc
 from sklearn.metrics import pairwise_distances_argmin
 
 from ...support.arrays import Floats, Indices, Mask
+from ...support.compiled import inner, kernel
 from ...support.threads import in_threads
-from . import kernels as group_kernels
 
 # Kernels are called on this many rows at a time, which keeps them in the cache and lets Ctrl-C through.
 _BLOCK = 4096
-_PAIRS_AT_ONCE = 1_000_000
+_PAIRS_AT_ONCE = 1_000_000  # Bounds the memory of each thread that lists neighbours.
 
 
-@dataclass(frozen=True)
-class Prepared:
+class SortedPoints(NamedTuple):
     """Rows less their mean and over their median norm, with their order along the first principal axis.
 
     Attributes
@@ -52,8 +54,29 @@ class Groups(NamedTuple):
     n_distances: int
 
 
-def prepared(points: Floats) -> Prepared:
-    """Shifts and scales ``points``, which is stored by row, in place."""
+@dataclass(frozen=True)
+class MergedGroups:
+    """Groups and their links. Arrays have an entry for each group.
+
+    Attributes
+    ----------
+    components, is_small : ndarray
+        The clusters as the links made them, and whether a group's has too few rows.
+    may_link : ndarray
+        Whether distance merging gives the group links.
+    links : ndarray or None
+        Those of density merging. None for distance merging, whose links can be as many as all pairs.
+    """
+
+    groups: Groups
+    components: Indices
+    is_small: Mask
+    may_link: Mask
+    links: Indices | None
+
+
+def sort_points(points: Floats) -> SortedPoints:
+    """Shift and scale ``points``, which is stored by row, in place, and sort them by score."""
     n_rows, n_axes = points.shape
     shift = np.einsum("ij->j", points) / n_rows
     points -= shift
@@ -65,34 +88,36 @@ def prepared(points: Floats) -> Prepared:
     elif n_axes > 1:
         plane = eigh(points.T @ points, subset_by_index=[n_axes - 2, n_axes - 1])[1][:, ::-1].copy()
     scores = np.einsum("ij,j->i", points, plane[:, 0].copy())
-    if n_axes > 1 and scores[(scores != 0).argmax()] > 0:
+    if n_axes > 1 and scores[(scores != 0).argmax()] > 0:  # An axis has either sign, so fix one.
         scores, plane = -scores, -plane
     order = np.argsort(scores)
     scores = scores[order]
     if (is_tie := scores[1:] == scores[:-1]).any():  # Mending the ties is far quicker than a stable sort.
         order = np.sort(np.append(0, np.cumsum(~is_tie)) * n_rows + order) % n_rows
-    return Prepared(points, shift, scale, plane, order, scores)
+    return SortedPoints(points, shift, scale, plane, order, scores)
 
 
-def aggregated(rows: Prepared, radius: float) -> Groups:
+def aggregate(rows: SortedPoints, radius: float) -> Groups:
+    """Gather the rows into groups, each within the radius of its starting point."""
     n_rows = len(rows.order)
-    starts, state = np.empty(rows.points.shape), np.zeros(3, np.intp)
-    (start_scores, squares, distances), (groups, of_rows) = np.empty((3, n_rows)), np.empty((2, n_rows), np.intp)
+    starts, start_scores, counts = state = np.empty(rows.points.shape), np.empty(n_rows), np.zeros(3, np.intp)
+    groups, squares = np.empty(n_rows, np.intp), np.empty(n_rows)
     for block in _blocks(n_rows):
-        points, outputs = rows.points.take(rows.order[block], axis=0), (groups[block], squares[block])
-        group_kernels.aggregate(points, rows.scores[block], radius, starts, start_scores, state, *outputs)
-    n_groups, _, n_distances = state.tolist()
+        points = rows.points.take(rows.order[block], axis=0)
+        _aggregate_block(points, rows.scores[block], radius, state, groups[block], squares[block])
+    n_groups, _, n_distances = counts.tolist()
+    of_rows, distances = np.empty_like(groups), np.empty_like(squares)
     of_rows[rows.order], distances[rows.order] = groups, np.sqrt(squares)
     first_rows = rows.order[np.maximum.accumulate(groups).searchsorted(np.arange(n_groups))]
-    kept = (starts[:n_groups].copy(), start_scores[:n_groups].copy())
-    return Groups(of_rows.copy(), distances.copy(), first_rows, *kept, np.bincount(groups), n_distances)
+    starts, start_scores = starts[:n_groups].copy(), start_scores[:n_groups].copy()
+    return Groups(of_rows, distances, first_rows, starts, start_scores, np.bincount(groups), n_distances)
 
 
-def joined_by_distance(groups: Groups, reach: float, may_link: Mask) -> Indices:
+def join_by_distance(groups: Groups, reach: float, may_link: Mask) -> Indices:
     """Each group's connected component, where groups that may link do so within ``reach``."""
     parents = np.arange(len(groups.starts))
     for block in _blocks(len(parents)):
-        group_kernels.join_near(groups.starts, groups.scores, reach, may_link, block.start, block.stop, parents)
+        _join_near(groups.starts, groups.scores, reach, may_link, block.start, block.stop, parents)
     return components(np.column_stack([np.arange(len(parents)), parents]), len(parents))
 
 
@@ -103,12 +128,10 @@ def distance_links(groups: Groups, reach: float, among: Indices) -> Indices:
     return among[np.column_stack(near.nonzero())]
 
 
-def density_links(rows: Prepared, groups: Groups, radius: float) -> Indices:
+def density_links(rows: SortedPoints, groups: Groups, radius: float) -> Indices:
     """The pairs of groups whose balls overlap in a lens that is as dense as the sparser ball, as (links, 2)."""
-    firsts, stops = (
-        rows.scores.searchsorted(groups.scores - radius),
-        rows.scores.searchsorted(groups.scores + radius, "right"),
-    )
+    firsts = rows.scores.searchsorted(groups.scores - radius)
+    stops = rows.scores.searchsorted(groups.scores + radius, "right")
     balls = _near(groups.starts, rows.points.take(rows.order, axis=0), firsts, stops, radius)
     shared = sparse.triu(balls @ balls.T, 1).tocoo()
     one, other, counts = shared.row, shared.col, np.diff(balls.indptr)
@@ -118,12 +141,13 @@ def density_links(rows: Prepared, groups: Groups, radius: float) -> Indices:
     return np.unique(np.column_stack([one, other])[is_link].astype(np.intp), axis=0)
 
 
-def lens_share(squared_gaps: Floats, n_axes: int) -> Floats:
+def lens_share(squared_distances: Floats, n_axes: int) -> Floats:
     """The share of a unit ball that lies in another one, given the squared distance between their centres."""
-    return betainc((n_axes + 1) / 2, 0.5, np.maximum(1 - squared_gaps / 4, 0))
+    return betainc((n_axes + 1) / 2, 0.5, np.maximum(1 - squared_distances / 4, 0))
 
 
 def components(links: Indices, n_groups: int) -> Indices:
+    """Each group's connected component."""
     return connected_components(link_graph(links, n_groups), directed=False)[1].astype(np.intp)
 
 
@@ -140,17 +164,98 @@ def nearest_start(points: Floats, starts: Floats) -> Indices:
 def _near(some: Floats, others: Floats, firsts: Indices, stops: Indices, reach: float) -> sparse.csr_matrix:
     """A 1 for each of ``some`` and each of the ``others`` from its first to its stop that is within reach."""
 
-    def listed(part: Indices) -> sparse.csr_matrix:
+    def list_part(part: Indices) -> sparse.csr_matrix:
         ends, found = np.zeros(len(part) + 1, np.intp), np.empty(widths[part].sum() + 1, np.intp)
-        group_kernels.list_near(some[part], others, firsts[part], stops[part], reach, ends[1:], found)
-        return sparse.csr_matrix(
-            (np.ones(ends[-1], np.int32), found[: ends[-1]].copy(), ends), (len(part), len(others))
-        )
+        _list_near(some[part], others, firsts[part], stops[part], reach, ends[1:], found)
+        found = found[: ends[-1]].copy()
+        return sparse.csr_matrix((np.ones(len(found), np.int32), found, ends), (len(part), len(others)))
 
     widths = stops - firsts
     parts = np.split(np.arange(len(some)), np.flatnonzero(np.diff(np.cumsum(widths) // _PAIRS_AT_ONCE)) + 1)
-    return sparse.vstack(in_threads(listed, parts), "csr")
+    return sparse.vstack(in_threads(list_part, parts), "csr")
 
 
-def _blocks(count: int) -> Iterator[slice]:
-    return (slice(start, min(start + _BLOCK, count)) for start in range(0, count, _BLOCK))
+def _blocks(count: int) -> list[slice]:
+    return [slice(start, min(start + _BLOCK, count)) for start in range(0, count, _BLOCK)]
+
+
+@kernel(fastmath={"reassoc"})
+def _squared_distance(some: Floats, one: int, others: Floats, other: int) -> float:
+    total = 0.0
+    for axis in range(some.shape[1]):
+        total += (some[one, axis] - others[other, axis]) * (some[one, axis] - others[other, axis])
+    return total
+
+
+@kernel
+def _aggregate_block(
+    points: Floats,
+    scores: Floats,
+    radius: float,
+    state: tuple[Floats, Floats, Indices],
+    groups: Indices,
+    squares: Floats,
+) -> None:
+    """Give each row to the earliest starting point within the radius, or make it a starting point itself.
+
+    That makes the same groups as letting each starting point take its rows in turn, while reading the rows only once.
+    ``state`` carries over to the next rows: the starting points, their scores, and three counts, of the starting points
+    so far, of those left behind, and of the distances computed.
+    """
+    starts, start_scores, counts = state
+    n_starts, first, n_distances = counts[0], counts[1], counts[2]
+    for row in range(len(points)):
+        while first < n_starts and scores[row] - start_scores[first] > radius:
+            first += 1
+        group, square = first, 0.0
+        while group < n_starts:
+            square = _squared_distance(points, row, starts, group)
+            if square <= radius * radius:
+                break
+            group += 1
+        n_distances += min(group + 1, n_starts) - first
+        if group == n_starts:
+            for axis in range(points.shape[1]):
+                starts[group, axis] = points[row, axis]
+            start_scores[group], square, n_starts = scores[row], 0.0, n_starts + 1
+        groups[row], squares[row] = group, square
+    counts[0], counts[1], counts[2] = n_starts, first, n_distances
+
+
+@inner
+def _root(parents: Indices, group: int) -> int:
+    while parents[group] != group:
+        parents[group] = parents[parents[group]]
+        group = parents[group]
+    return group
+
+
+@kernel
+def _join_near(
+    starts: Floats, scores: Floats, reach: float, may_link: Mask, first: int, stop: int, parents: Indices
+) -> None:
+    """Join each of the groups from ``first`` to ``stop`` to the later ones within reach, in a forest of ``parents``.
+
+    The links are not kept, for they can be as many as all pairs. Groups that are already joined are not measured.
+    """
+    for one in range(first, stop):
+        root = _root(parents, one)
+        for other in range(one + 1, len(starts) if may_link[one] else 0):
+            if scores[other] - scores[one] > reach:
+                break
+            if parents[other] != root and may_link[other] and _root(parents, other) != root:  # noqa: SIM102
+                if _squared_distance(starts, one, starts, other) <= reach * reach:
+                    parents[_root(parents, other)] = root
+
+
+@kernel
+def _list_near(
+    some: Floats, others: Floats, firsts: Indices, stops: Indices, reach: float, ends: Indices, found: Indices
+) -> None:
+    """For each of ``some``, list the ``others`` from its first to its stop that are within reach, and the end."""
+    count = 0
+    for one in range(len(some)):
+        for other in range(firsts[one], stops[one]):
+            found[count] = other
+            count += _squared_distance(some, one, others, other) <= reach * reach
+        ends[one] = count

@@ -1,40 +1,38 @@
 """Clusters as the leaves of a tree of one-column cuts, at a k-means cost close to that of k-means itself."""
 
-from collections.abc import Iterator
-from functools import partial
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
+from numpy.random import Generator
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 from sklearn.utils.validation import check_is_fitted
 
-from ...data.encoding import Encoder
 from ...data.loading import read_columns
 from ...data.sampling import as_generator
 from ...data.scaling import Scaling, encoder_of, fit_scaler, measurable
 from ...data.table import Table
 from ...models.estimator import RuleClusterer
+from ...models.ruleset import RuleSet
 from ...models.simplify import disjoint_rules, from_tree
+from ...models.wording import plural
 from ...support.arrays import Floats, Indices, cross_counts
 from ...support.errors import InputError, check_between, check_choice, check_whole
+from ...support.options import option
 from ...support.threads import in_threads, one_thread
 from ..automatic.kmeans import find_clusters
 from ..result import numbers_by_size
-from .annealing import searched
-from .published import CutTree, cost_about, exkmc, exshallow, imm, means_of, tree_cost, tree_labels, with_leaves
-from .rules import ScaledRows, as_node, polished_tree, shortest_place, tree_path
+from .annealing import search_trees
+from .published import CutTree, cost_about, exkmc, exshallow, imm, map_leaves, means_of, tree_cost, tree_labels
+from .rules import ScaledRows, TreePath, as_node, polish_tree, tree_path
 
 Method = Literal["best", "imm", "exkmc", "exgreedy", "exshallow"]
 
-# A tree may be as deep as it has clusters, and is walked by recursion.
-_MOST_CLUSTERS = 200
-
-# The runs of k-means, and the trees that "best" chooses among, are compared on this many rows.
-_SAMPLE = 50_000
-_MOST_PAIRS = 1_500_000  # Of a sampled row and a centre, in the best method.
-_BLOCK = 16_384
+_MOST_CLUSTERS = 200  # A tree may be as deep as it has clusters, and is walked by recursion.
+_SAMPLE = 50_000  # The runs of k-means, and the trees that "best" chooses among, are compared on this many rows.
+_MOST_PAIRS = 1_500_000  # Of a sampled row and a centre in "best": ExGreedy's time grows with them.
+_BLOCK = 16_384  # Rows whose distances to all centres are held at once.
 
 
 class ThresholdTree(RuleClusterer):
@@ -42,26 +40,27 @@ class ThresholdTree(RuleClusterer):
 
     Parameters
     ----------
-    n_clusters
-        By default the number of ``centres``, or else the number that :func:`explain` would choose.
-    max_leaves
+    n_clusters : int, optional
+        At most 200. By default the number of ``centres``, or else the number that :func:`explain` would choose.
+    max_leaves : int, optional
         By default one for each cluster. Further leaves are added by ExKMC, and share the clusters.
-    method
-        ``"imm"``, ``"exkmc"``, ``"exgreedy"`` and ``"exshallow"`` are as published. ``"best"`` builds those trees,
-        searches for others, and keeps the one of least cost.
-    centres
+    method : {"best", "imm", "exkmc", "exgreedy", "exshallow"}, default="best"
+        ``"best"`` builds the published trees, searches for others, and keeps the one of least cost.
+        The rest are as published.
+    random_state : int or None, default=0
+        Seeds k-means, the samples and the search.
+    centres : table, optional
         The reference centres in place of those of k-means: rows like those of ``X``, in its units.
         Clusters are numbered as these are, and otherwise by falling size.
-    depth_factor
+    depth_factor : float, default=0.03
         What ExShallow pays for a level of depth, as a share of the cost.
-    start
-        What ExKMC grows from: the tree of ``"imm"``, or one ``"leaf"``.
-    effort
+    start : {"imm", "leaf"}, default="imm"
+        What ExKMC grows from: the tree of IMM, or one leaf.
+    effort : float, default=1.0
         Multiplies the length of the search of ``"best"``.
-    scaling
-        How columns are scaled for distances: ``"none"``, ``"minmax"``, ``"standard"`` or ``"tamed"``. By default
-        a table of numbers is not scaled, as in k-means. Other tables are tamed, as are all under :func:`explain`.
-        Rules are in original units.
+    scaling : {"none", "minmax", "standard", "tamed"}, optional
+        How columns are scaled for distances. By default a table of numbers is not scaled, as in k-means. Other tables
+        get ``"tamed"``, a robust scaling, as do all under :func:`explain`. Rules are in original units.
 
     Attributes
     ----------
@@ -77,8 +76,18 @@ class ThresholdTree(RuleClusterer):
 
     References
     ----------
-    Dasgupta, Frost, Moshkovitz and Rashtchian (2020); Frost, Moshkovitz and Rashtchian (2020); Laber and Murtinho
-    (2021); Laber, Murtinho and Oliveira (2021).
+    IMM: Dasgupta, Frost, Moshkovitz and Rashtchian (2020). ExKMC: Frost, Moshkovitz and Rashtchian (2020).
+    ExGreedy: Laber and Murtinho (2021). ExShallow: Laber, Murtinho and Oliveira (2021).
+
+    Examples
+    --------
+    >>> import clusterwhy as cw
+    >>> tree = cw.ThresholdTree(2).fit({"age": [21, 24, 24, 29, 62, 67]})
+    >>> tree.labels_.tolist()
+    [0, 0, 0, 0, 1, 1]
+    >>> tree.explain({"age": 70})
+    The row gets cluster 1 by this path:
+      age > 50 (it is 70)
     """
 
     def __init__(
@@ -105,14 +114,29 @@ class ThresholdTree(RuleClusterer):
         self.scaling = scaling
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Find the tree. ``X`` may hold gaps, categories and dates, and ``y`` is ignored."""
+        """Find the tree.
+
+        Parameters
+        ----------
+        X : table
+            The rows to cluster. They may hold missing values, categories and dates.
+        y : None, default=None
+            Ignored.
+
+        Returns
+        -------
+        self : ThresholdTree
+            The fitted estimator.
+        """
         table, rng = self._read(X), as_generator(self.random_state)
         given = None if self.centres is None else read_columns(self.centres, table.columns)
-        n_clusters = self._checked_count(table, given)
+        n_clusters = self._check_parameters(table, given)
         scaler = fit_scaler(table, self.scaling)
-        sets = [ScaledRows(part, measurable(scaler.transform(part))) for part in (table, given) if part is not None]
-        rows, encoder, points = sets[0], encoder_of(scaler), sets[0].points
-        sample = rows if len(table) <= _SAMPLE else rows.take(np.sort(rng.choice(len(table), _SAMPLE, replace=False)))
+        encoder = encoder_of(scaler)
+        parts = [table] if given is None else [table, given]
+        sets = [ScaledRows(part, measurable(scaler.transform(part)), encoder) for part in parts]
+        rows, points = sets[0], sets[0].points
+        sample = rows.sample(_SAMPLE, rng)
         with one_thread():
             if given is None:
                 seed = self.random_state if isinstance(self.random_state, int) else int(rng.integers(2**31))
@@ -125,14 +149,14 @@ class ThresholdTree(RuleClusterer):
             if len(centres) == 1:
                 tree: CutTree = 0
             elif self.method == "best":
-                tree = _matched(self._best(rows, sample, centres, nearest, encoder, rng), points, nearest, centres)
+                tree = _match_names(self._build_best(rows, sample, centres, nearest, rng), points, nearest, centres)
             else:
-                tree = self._published(self.method, points, centres, nearest)
+                tree = self._build_published(self.method, points, centres, nearest)
                 tree = exkmc(tree, points, centres, self.max_leaves or n_clusters)
         labels = tree_labels(tree, points)
         if given is None:
             names = numbers_by_size(np.append(labels, np.arange(len(centres))))
-        node = as_node(with_leaves(tree, lambda leaf: int(names[leaf])), encoder, sets)
+        node = as_node(map_leaves(tree, lambda leaf: int(names[leaf])), encoder, sets)
         self._keep(from_tree(node), table)
         self.disjoint_rules_, self.reference_labels_ = disjoint_rules(node), names[nearest]
         self.cost_ = cost_about(points, labels, means_of(points, labels, centres))
@@ -142,12 +166,23 @@ class ThresholdTree(RuleClusterer):
         self.cost_ratio_ = max(self.cost_, floor) / max(self.reference_cost_, floor)
         return self
 
-    def explain(self, row: Any = None) -> Any:
-        """The rules, or for one row of values, its path through the tree."""
+    def explain(self, row: Any = None) -> RuleSet | TreePath:
+        """Give the rules, or one row's path through the tree.
+
+        Parameters
+        ----------
+        row : mapping, sequence or table of one row, optional
+            The row's values, in the units of ``X``.
+
+        Returns
+        -------
+        RuleSet or TreePath
+            ``rules_`` if no row is given. Either prints in words.
+        """
         check_is_fitted(self)
         return self.rules_ if row is None else tree_path(self.rules_, row)
 
-    def _checked_count(self, table: Table, given: Table | None) -> int:
+    def _check_parameters(self, table: Table, given: Table | None) -> int:
         """Check the parameters, and give the number of clusters."""
         check_choice("method", self.method, get_args(Method))
         check_choice("start", self.start, ("imm", "leaf"))
@@ -155,7 +190,7 @@ class ThresholdTree(RuleClusterer):
         check_between("effort", self.effort, 0, 1000)
         count = self.n_clusters
         if given is not None and count not in (None, len(given)):
-            raise InputError(f"Got {len(given)} centres, but n_clusters is {count}. Leave n_clusters out.")
+            raise InputError(f"Got {len(given)} centres, but {option('n_clusters', count)}. Leave that out.")
         if count is None and given is not None:
             count = len(given)
         elif count is None:
@@ -166,52 +201,44 @@ class ThresholdTree(RuleClusterer):
             check_whole("max_leaves", self.max_leaves, count)
         return count
 
-    def _published(self, method: str, points: Floats, centres: Floats, nearest: Indices) -> CutTree:
+    def _build_published(self, method: str, points: Floats, centres: Floats, nearest: Indices) -> CutTree:
         """The method's tree before ExKMC adds to it."""
         if method in ("exgreedy", "exshallow"):
             return exshallow(points, centres, self.depth_factor if method == "exshallow" else 0.0)
         return 0 if (method, self.start) == ("exkmc", "leaf") else imm(points, centres, nearest)
 
-    def _best(
-        self,
-        rows: ScaledRows,
-        sample: ScaledRows,
-        centres: Floats,
-        nearest: Indices,
-        encoder: Encoder,
-        rng: np.random.Generator,
+    def _build_best(
+        self, rows: ScaledRows, sample: ScaledRows, centres: Floats, nearest: Indices, rng: Generator
     ) -> CutTree:
-        def polished(tree: CutTree, on: ScaledRows) -> CutTree:
-            return polished_tree(tree, on.points, centres, partial(shortest_place, on.table, encoder))
-
-        def variants(tree: CutTree) -> Iterator[CutTree]:
-            yield (better := polished(tree, sample))
-            if (self.max_leaves or 0) > len(centres):
-                own = means_of(points, tree_labels(better, points), centres)
-                tree = exkmc(tree, points, centres, self.max_leaves or 0)
-                yield polished(exkmc(better, points, own, self.max_leaves or 0), sample)
-                yield polished(tree, sample)
-            yield tree  # Rounding can cost more than polishing gains.
-
-        if len(sample.points) > (most := _MOST_PAIRS // len(centres)):
-            sample = sample.take(np.sort(rng.choice(len(sample.points), most, replace=False)))
-        points = sample.points
+        """The cheapest on the sample of the published trees and the searched ones, each as it is and polished."""
+        sample = sample.sample(_MOST_PAIRS // len(centres), rng)
+        points, max_leaves = sample.points, self.max_leaves or 0
+        sample_nearest = _nearest(points, centres)
         trees = [
-            self._published(name, points, centres, _nearest(points, centres))
-            for name in ("imm", "exgreedy", "exshallow")
+            self._build_published(name, points, centres, sample_nearest) for name in ("imm", "exgreedy", "exshallow")
         ]
-        trees += searched(rows.points, nearest, centres, self.effort, rng)
-        best = min((one for tree in trees for one in variants(tree)), key=lambda one: tree_cost(one, points, centres))
-        return best if sample is rows else polished(best, rows)
+        candidates = []
+        for tree in trees + search_trees(rows.points, nearest, centres, self.effort, rng):
+            polished = polish_tree(tree, sample, centres)
+            candidates.append(polished)
+            if max_leaves > len(centres):
+                means = means_of(points, tree_labels(polished, points), centres)
+                tree = exkmc(tree, points, centres, max_leaves)
+                candidates.append(polish_tree(exkmc(polished, points, means, max_leaves), sample, centres))
+                candidates.append(polish_tree(tree, sample, centres))
+            candidates.append(tree)  # Rounding can cost more than polishing gains.
+        best = min(candidates, key=lambda tree: tree_cost(tree, points, centres))
+        return best if sample is rows else polish_tree(best, rows, centres)
 
 
 def _k_means(points: Floats, sample: Floats, n_clusters: int, seed: int) -> Floats:
+    """The distinct centres of the best of ten runs on the sample, after a few more steps on all points."""
     if n_clusters == 1:
         return points.mean(axis=0, keepdims=True)
     if len(set(map(bytes, sample + 0.0))) < n_clusters:
         sample = np.unique(points, axis=0) if points.size else points[:1]
         if len(sample) < n_clusters:
-            rows = f"{len(sample)} distinct row{'s' * (len(sample) > 1)}"
+            rows = plural(len(sample), "distinct row")
             raise InputError(f"Cannot make {n_clusters} clusters from {rows}. Ask for fewer.")
     model = KMeans(n_clusters, n_init=10, random_state=seed).fit(sample)
     if sample is not points:
@@ -221,14 +248,12 @@ def _k_means(points: Floats, sample: Floats, n_clusters: int, seed: int) -> Floa
 
 def _nearest(points: Floats, centres: Floats) -> Indices:
     blocks = (points[start : start + _BLOCK] for start in range(0, len(points), _BLOCK))
-    return np.concatenate(
-        in_threads(lambda block: cdist(np.ascontiguousarray(block), centres, "sqeuclidean").argmin(axis=1), blocks)
-    )
+    parts = in_threads(lambda block: cdist(np.ascontiguousarray(block), centres, "sqeuclidean").argmin(axis=1), blocks)
+    return np.concatenate(parts)
 
 
-def _matched(tree: CutTree, points: Floats, nearest: Indices, centres: Floats) -> CutTree:
+def _match_names(tree: CutTree, points: Floats, nearest: Indices, centres: Floats) -> CutTree:
     """The tree with each cluster named after the centre that it most overlaps."""
-    count = len(centres)
-    overlaps = cross_counts(tree_labels(tree, points), nearest, count, count)
+    overlaps = cross_counts(tree_labels(tree, points), nearest, len(centres), len(centres))
     names = linear_sum_assignment(overlaps, maximize=True)[1]
-    return with_leaves(tree, lambda leaf: int(names[leaf]))
+    return map_leaves(tree, lambda leaf: int(names[leaf]))

@@ -1,6 +1,6 @@
 """Turning a threshold tree over scaled points into one over the table's own values."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,33 +9,34 @@ from msgspec.structs import replace
 
 from ...data.encoding import Encoder
 from ...data.table import Table, missing_mask
-from ...models.conditions import Condition, IsMissing, Membership, all_hold
+from ...models.conditions import Condition, IsMissing, Membership
 from ...models.reasons import cell_words, read_row
 from ...models.rounding import cut_between
 from ...models.rule import Leaf, Node, Outcome, Split
 from ...models.ruleset import RuleSet
 from ...models.wording import answer_words, condition_words
+from ...search.polish import find_good_cuts
 from ...support.arrays import Floats, Indices, Values
-from .published import Cut, CutTree, cost_about, leaf_rows, leaves_of, means_of, tree_labels
+from .published import Cut, CutTree, cost_about, leaves_of, means_of, row_costs, tree_labels
 
-# Given an axis and rows of rising value on it, the place of the last one that the shortest threshold sends left.
-Rounder = Callable[[int, Indices], int]
-
-# All rounding together may add this share to the cost.
-_SLACK = 1e-4
-
-# Rounds are fewer in a long table, where each costs more and a cut's first place is surer.
-_MOST_ROUNDS, _MOST_VISITS = 30, 1_000_000
+_SLACK = 1e-4  # All rounding together may add this share to the cost.
+_LEAST_GAIN = 1e-6  # Polishing stops at a round that gains a smaller share.
+_MOST_ROUNDS, _MOST_VISITS = 30, 1_000_000  # A long table gets fewer rounds: each costs more, and the first is surer.
 
 
 class ScaledRows(NamedTuple):
-    """The same rows as the user has them, and as points."""
+    """The same rows as the user has them, and as points, with the encoder that leads from one to the other."""
 
     table: Table
     points: Floats
+    encoder: Encoder
 
-    def take(self, rows: Indices) -> "ScaledRows":
-        return ScaledRows(self.table.take(rows), np.asfortranarray(self.points[rows]))
+    def sample(self, most: int, rng: np.random.Generator) -> "ScaledRows":
+        """At most so many of the rows, in their order."""
+        if len(self.table) <= most:
+            return self
+        rows = np.sort(rng.choice(len(self.table), most, replace=False))
+        return ScaledRows(self.table.take(rows), np.asfortranarray(self.points[rows]), self.encoder)
 
 
 def as_node(tree: CutTree, encoder: Encoder, sets: Sequence[ScaledRows]) -> Node:
@@ -58,77 +59,68 @@ def as_node(tree: CutTree, encoder: Encoder, sets: Sequence[ScaledRows]) -> Node
         if column.kind == "category":
             return Split((Membership(column, (column.categories[int(code)],)),), right, left), n_left + n_right
         values = np.concatenate([rows.table[column][at] for rows, at in pairs])
-        is_missing, values = missing_mask(values), _filled(values, encoder, tree.axis)
+        is_missing, values = missing_mask(values), _fill_missing(values, encoder, tree.axis)
         below: Condition = cut_between(column, values.compress(is_left).max(), values.compress(~is_left).min())
         # A test is repeated in the rule of each leaf that passes it, so the side with fewer leaves is the one to name.
-        test, yes, no, passes = (
-            (below, left, right, is_left) if n_left <= n_right else (below.opposite(), right, left, ~is_left)
-        )
+        test, yes, no, passes = below, left, right, is_left
+        if n_left > n_right:
+            test, yes, no, passes = below.opposite(), right, left, ~is_left
         return Split((replace(test, missing=bool(passes[is_missing].any())),), yes, no), n_left + n_right
 
     return convert(tree, [np.arange(len(rows.table)) for rows in sets])[0]
 
 
-def shortest_place(table: Table, encoder: Encoder, axis: int, rows: Indices) -> int:
-    """Among rows of rising value on an axis, the place of the last one that the shortest threshold sends left."""
-    column = encoder.columns[encoder.source[axis]]
-    values = _filled(table[column][rows], encoder, axis)
-    return int(cut_between(column, values[0], values[-1]).holds(Table([column], [values], len(rows))).sum()) - 1
-
-
-def _filled(values: Values, encoder: Encoder, axis: int) -> Values:
+def _fill_missing(values: Values, encoder: Encoder, axis: int) -> Values:
     is_missing = missing_mask(values)
     return np.where(is_missing, encoder.fill[axis], values) if is_missing.any() else values
 
 
-def polished_tree(tree: CutTree, points: Floats, centres: Floats, rounder: Rounder) -> CutTree:
+def polish_tree(tree: CutTree, on: ScaledRows, centres: Floats) -> CutTree:
     """Alternate moving each cut along its axis with moving the centres. The last round picks short thresholds."""
-    rows, last = np.arange(len(points)), np.inf
-    for left in reversed(range(min(_MOST_ROUNDS, 1 + _MOST_VISITS // len(points)))):
+    points, rows, last = on.points, np.arange(len(on.points)), np.inf
+    for n_left in reversed(range(min(_MOST_ROUNDS, 1 + _MOST_VISITS // len(points)))):
         labels = tree_labels(tree, points)
         centres = means_of(points, labels, centres)
         cost = cost_about(points, labels, centres)
-        if not left or cost >= last * (1 - 1e-6):
+        if not n_left or cost >= last * (1 - _LEAST_GAIN):
             break
-        tree, last = _refitted(tree, points, rows, centres, 0.0, rounder), cost
-    return _refitted(tree, points, rows, centres, _SLACK * cost / len(leaves_of(tree)), rounder)
+        tree, last = _refit(tree, on, rows, centres, slack=0.0), cost
+    return _refit(tree, on, rows, centres, slack=_SLACK * cost / len(leaves_of(tree)))
 
 
-def _refitted(tree: CutTree, points: Floats, rows: Indices, centres: Floats, slack: float, rounder: Rounder) -> CutTree:
+def _refit(tree: CutTree, on: ScaledRows, rows: Indices, centres: Floats, slack: float) -> CutTree:
+    """From the top down, move each cut to the shortest threshold that costs at most ``slack`` more than the best."""
     if not isinstance(tree, Cut):
         return tree
-    values, threshold = points[:, tree.axis][rows], tree.threshold
-    order = np.argsort(values)
-    ends = np.flatnonzero(np.diff(values[order]) > 0)
-    if len(ends):
-        changes = _losses(tree.left, points, rows, centres) - _losses(tree.right, points, rows, centres)
-        costs = np.cumsum(changes[order])[ends]
-        best = costs.argmin()
-        dearer = np.concatenate([[-1], np.flatnonzero(costs > costs[best] + slack), [len(ends)]])
-        after = np.searchsorted(dearer, best)
-        cheap = ends[dearer[after - 1] + 1 : dearer[after]]
-        places = order[np.append(cheap, cheap[-1] + 1)]
-        threshold = values[places[rounder(tree.axis, rows[places]) if len(cheap) > 1 else 0]]
-    left = _refitted(tree.left, points, rows[values <= threshold], centres, slack, rounder)
-    return Cut(
-        tree.axis, threshold, left, _refitted(tree.right, points, rows[values > threshold], centres, slack, rounder)
-    )
-
-
-def _losses(tree: CutTree, points: Floats, rows: Indices, centres: Floats) -> Floats:
-    """Each row's squared distance to the centre that it reaches."""
-    labels = np.empty(len(points), np.intp)
-    for leaf, reached in leaf_rows(tree, points, rows):
-        labels[reached] = leaf
-    labels, losses = labels[rows], np.zeros(len(rows))
-    for values, own in zip(points.T, centres.T, strict=True):
-        losses += np.square(values[rows] - own[labels])
-    return losses
+    values, threshold = on.points[:, tree.axis][rows], tree.threshold
+    if_left = row_costs(on.points, tree_labels(tree.left, on.points, rows), centres, rows)
+    if_right = row_costs(on.points, tree_labels(tree.right, on.points, rows), centres, rows)
+    places, _ = find_good_cuts(values, if_right - if_left, slack)
+    if len(places) > 2:  # Choose among several cuts in the user's units, where a threshold's length shows.
+        column = on.encoder.columns[on.encoder.source[tree.axis]]
+        raw = _fill_missing(on.table[column][rows[places]], on.encoder, tree.axis)
+        goes_left = cut_between(column, raw[0], raw[-1]).holds(Table([column], [raw], len(raw)))
+        threshold = values[places[goes_left.sum() - 1]]
+    elif len(places):
+        threshold = values[places[0]]
+    left = _refit(tree.left, on, rows[values <= threshold], centres, slack)
+    right = _refit(tree.right, on, rows[values > threshold], centres, slack)
+    return Cut(tree.axis, threshold, left, right)
 
 
 @dataclass(frozen=True, repr=False)
 class TreePath:
-    """Why a row gets its cluster: what it met at each cut, from the root down. Prints in words."""
+    """Why a row gets its cluster: what it met at each cut, from the root down. Prints in words.
+
+    Attributes
+    ----------
+    outcome : int
+        The row's cluster.
+    conditions : tuple of Condition
+        The side of each cut that the row is on.
+    row : Table
+        The row's values, as they were read.
+    """
 
     outcome: Outcome
     conditions: tuple[Condition, ...]
@@ -138,17 +130,18 @@ class TreePath:
         answer = answer_words(self.outcome, "cluster")
         if not self.conditions:
             return f"The row gets {answer}, as every row does."
-        steps = [
-            f"  {condition_words(step)} (it is {cell_words(step.columns[0], self.row)})" for step in self.conditions
-        ]
-        return "\n".join([f"The row gets {answer} by this path:", *steps])
+        lines = [f"The row gets {answer} by this path:"]
+        for step in self.conditions:
+            lines.append(f"  {condition_words(step)} (it is {cell_words(step.columns[0], self.row)})")
+        return "\n".join(lines)
 
 
 def tree_path(rules: RuleSet, row: Any) -> TreePath:
     """Follow a row down a tree whose splits each have one condition."""
     table, node, steps = read_row(row, rules.inputs), rules.tree, []
     while isinstance(node, Split):
-        (test,), holds = node.conditions, all_hold(node.conditions, table)[0]
+        (test,) = node.conditions
+        holds = test.holds(table)[0]
         is_missing = bool(IsMissing(test.columns[0]).holds(table)[0])
         steps.append(replace(test if holds else test.opposite(), missing=is_missing))
         node = node.yes if holds else node.no
