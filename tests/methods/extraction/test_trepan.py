@@ -4,7 +4,7 @@ from black_boxes import all_bits, by_disjoint, sectors, square
 from scipy.stats import entropy, kstest
 
 import clusterwhy as cw
-from clusterwhy.methods.extraction.trepan import marginals
+from clusterwhy.methods.extraction.trepan.estimator import densities_differ, draw_rows
 from clusterwhy.methods.extraction.trepan.splits import Literal, SplitSearch
 from clusterwhy.models.conditions import AtLeast, Interval, all_hold, columns_of
 from clusterwhy.models.rule import Leaf
@@ -108,10 +108,10 @@ def test_a_literal_and_its_negation_cancel():
 def test_draws_follow_the_truncated_density_and_stop_at_an_impossible_path():
     oracle, rng = cw.Trepan(sectors).consult(square(4000))[0], np.random.default_rng(0)
     rows, column = np.arange(4000), oracle.table.columns[0]
-    drawn = marginals.draw(oracle, rows, [Interval(column, -0.5, 0.25)], 500, rng)
+    drawn = draw_rows(oracle, rows, [Interval(column, -0.5, 0.25)], 500, rng)
     assert len(drawn) == 500
     assert kstest(drawn[column], "uniform", (-0.5, 0.75)).pvalue > 0.01
-    assert not len(marginals.draw(oracle, rows, [Interval(column, low=5)], 50, rng))
+    assert not len(draw_rows(oracle, rows, [Interval(column, low=5)], 50, rng))
 
 
 def test_a_node_gets_its_own_densities_only_if_its_rows_differ():
@@ -120,4 +120,4 @@ def test_a_node_gets_its_own_densities_only_if_its_rows_differ():
     oracle = cw.Trepan(sectors).consult(X)[0]
     for at, expected in ((0, True), (2, False)):
         path = [Interval(oracle.table.columns[at], low=0)]
-        assert marginals.differ(oracle, np.flatnonzero(X[:, at] > 0), np.arange(1000), path, 0.05) == expected
+        assert densities_differ(oracle, np.flatnonzero(X[:, at] > 0), np.arange(1000), path, 0.05) == expected

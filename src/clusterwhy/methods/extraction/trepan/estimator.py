@@ -1,30 +1,35 @@
 """Trepan: a tree with m-of-n tests, which draws new rows so that deep nodes have as much evidence as the root."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.special import ndtri
+from scipy.stats import chi2_contingency, ks_2samp
 
 from ....analysis.audit import Protected
 from ....analysis.fidelity import wilson_interval
-from ....data.table import Table, stacked
+from ....data.column import Column
+from ....data.table import Table, missing_mask, stacked
 from ....data.target import Output
-from ....models.conditions import AtLeast, Condition, columns_of
+from ....models.conditions import AtLeast, Condition, all_hold, columns_of
 from ....models.rule import Leaf, Node, Split
 from ....models.ruleset import RuleSet
 from ....models.simplify import disjoint_rules, from_tree
-from ....support.arrays import Indices
+from ....support.arrays import Floats, Indices
 from ....support.errors import check_between
 from ..base import BaseExtractor
 from ..oracle import Oracle, Predictor
 from ..trees import put_short_side_first
-from . import marginals
 from .splits import SplitSearch
 
 # A node with more training rows than this, or than ``min_sample``, chooses its test on a sample of them.
 _MAX_ROWS = 5000
 _MAX_COLUMNS = 64  # Each step of the beam search counts every column.
 _MIN_DELTA = 1e-12  # No sample gives certainty.
+# Sampling gives up after this many rounds, each of which draws a few times the rows that are wanted.
+_MAX_ROUNDS, _OVERSAMPLING = 25, 4
+_MAX_COMPARED = 2000  # More rows would only reveal differences too small to matter.
 
 
 @dataclass
@@ -164,7 +169,7 @@ class Trepan(BaseExtractor):
             path, rows = (*leaf.path, condition), leaf.rows[real_passes == side]
             density_rows = leaf.density_rows
             has_enough = len(rows) >= max(self.min_sample, 1)
-            if has_enough or marginals.differ(oracle, rows, density_rows, path, self.significance):
+            if has_enough or densities_differ(oracle, rows, density_rows, path, self.significance):
                 density_rows = rows
             drawn, answers = leaf.drawn.take(drawn_passes == side), leaf.answers[drawn_passes == side]
             child = GrowingNode(path, rows, density_rows, drawn, answers, reach=leaf.reach * part)
@@ -175,7 +180,7 @@ class Trepan(BaseExtractor):
         """The node with ``min_sample`` rows if they can be drawn, and with its class counts."""
         shortfall = self.min_sample - len(node.rows) - len(node.drawn)
         if shortfall > 0 and oracle.table.columns:
-            drawn = marginals.draw(oracle, node.density_rows, node.path, shortfall, rng)
+            drawn = draw_rows(oracle, node.density_rows, node.path, shortfall, rng)
             node.answers = np.r_[node.answers, oracle.ask(drawn, rng.choice(node.density_rows, len(drawn)))]
             node.drawn = stacked([node.drawn, drawn])
             self.n_short_nodes_ += len(drawn) < shortfall
@@ -189,3 +194,54 @@ def _collapse(node: GrowingNode, oracle: Oracle) -> Node:
         return Leaf(oracle.classes[int(node.counts.argmax())])
     yes, no = (_collapse(child, oracle) for child in node.children)
     return yes if isinstance(yes, Leaf) and yes == no else Split(node.children[0].path[-1:], yes, no)
+
+
+def densities_differ(oracle: Oracle, rows: Indices, others: Indices, path: Sequence[Condition], alpha: float) -> bool:
+    """Whether two sets of training rows differ in some column that the path does not test, by Bonferroni's rule."""
+    tested = {column.name for column in columns_of(path)}
+    free = [column for column in oracle.table.columns if column.name not in tested]
+    rows, others = (some[:: len(some) // _MAX_COMPARED + 1] for some in (rows, others))
+    return len(rows) > 1 and any(_p_value(oracle, column, rows, others) * len(free) < alpha for column in free)
+
+
+def _p_value(oracle: Oracle, column: Column, rows: Indices, others: Indices) -> float:
+    first, second = (oracle.table[column][some].astype(np.float64) for some in (rows, others))
+    if column.kind == "category":
+        codes = np.unique(np.r_[first, second], return_inverse=True)[1]
+        counts = [np.bincount(some, minlength=codes.max() + 1) for some in np.split(codes, [len(first)])]
+        return float(chi2_contingency(counts).pvalue)
+    first, second = (np.where(missing_mask(some), np.inf, some) for some in (first, second))
+    return float(ks_2samp(first, second, method="asymp").pvalue)
+
+
+def draw_rows(
+    oracle: Oracle, density_rows: Indices, path: Sequence[Condition], n_rows: int, rng: np.random.Generator
+) -> Table:
+    """Up to ``n_rows`` that meet the path, with each column drawn on its own from its density in ``density_rows``.
+
+    A plain test truncates its column's density. An m-of-n test rejects whole rows.
+    """
+    columns, joint = oracle.table.columns, [test for test in path if isinstance(test, AtLeast)]
+
+    def draw_column(column: Column, size: int) -> Floats:
+        domain = oracle.domain(column)
+        bandwidth = domain.span / np.sqrt(len(density_rows))
+        values = domain.blurred(oracle.table[column][rng.choice(density_rows, size)], bandwidth, rng)
+        tests = [test for test in path if not isinstance(test, AtLeast) and test.column.name == column.name]
+        return values[all_hold(tests, Table([column], [values], size))]
+
+    def draw_meeting(tested: Sequence[Column], tests: Sequence[Condition]) -> Table:
+        batches: list[Table] = []
+        while sum(map(len, batches)) < n_rows and len(batches) < _MAX_ROUNDS:
+            values = [draw_column(column, _OVERSAMPLING * n_rows) for column in tested]
+            size = min(map(len, values))
+            batch = Table(tested, (some[:size] for some in values), size)
+            batches.append(batch.take(all_hold(tests, batch)))
+        return stacked(batches).take(slice(n_rows))
+
+    # No column is in two m-of-n tests of one path, so each test's columns can be drawn apart from the rest.
+    groups = [draw_meeting(test.columns, [test]) for test in joint]
+    groups += [draw_meeting([column], []) for column in columns_of(path) if column not in columns_of(joint)]
+    size = min(map(len, groups), default=n_rows)
+    drawn = {name: some[:size] for group in groups for name, some in group.values.items()}
+    return Table(columns, (drawn[c.name] if c.name in drawn else draw_column(c, size) for c in columns), size)
