@@ -7,8 +7,10 @@ import polars as pl
 import pytest
 
 import clusterwhy as cw
-from clusterwhy.analysis.drift import baseline, check
+from clusterwhy.analysis.drift import check, fit_baseline
 from clusterwhy.analysis.drift_result import Shift
+from clusterwhy.data.dataset import Dataset
+from clusterwhy.data.labels import read_labels
 from clusterwhy.data.loading import load_table
 
 
@@ -113,12 +115,13 @@ def test_dates_flags_and_constant_columns_have_a_baseline():
     old = pl.DataFrame({"day": days, "flag": np.arange(366) % 40 == 0}).cast({"flag": int})
     labels = np.where(old["flag"] == 1, 2, days.dt.month() > 6)
     rules = cw.RuleList(3).fit(old, labels).rules_
-    kept = baseline(rules, load_table(old).table, labels)
+    data = Dataset(load_table(old).table, read_labels(labels, len(labels)))
+    kept = fit_baseline(rules, data)
     assert not check(rules, kept, old, labels).drifted
     new = old.with_columns(pl.col("day").dt.offset_by("1y"), flag=1)
     assert {c.test[:11] for c in drifted(check(rules, kept, new.lazy()).columns)} == {"day < 2024-", "flag <= 0"}
     always = cw.RuleSet((cw.Rule((), 0),))
-    assert not check(always, baseline(always, load_table(old).table, labels), new.lazy()).drifted
+    assert not check(always, fit_baseline(always, data), new.lazy()).drifted
 
 
 @pytest.mark.parametrize(

@@ -14,8 +14,9 @@ from sklearn.preprocessing import StandardScaler
 
 import clusterwhy as cw
 from clusterwhy.data.loading import load_table
-from clusterwhy.methods.named import METHODS, cluster_by
+from clusterwhy.methods import registry
 
+METHODS = list(registry.METHODS)
 SIZES = [90, 60, 40]
 TRUTH = np.repeat([0, 1, 2], SIZES)
 
@@ -48,13 +49,13 @@ def test_each_method_finds_the_groups_with_no_options(command, path, name):
     assert run.status == 0 and [cluster["size"] for cluster in json.loads(run.out)["clusters"]] == SIZES
 
 
-@pytest.mark.parametrize("name", sorted(set(METHODS) - {"classix"}))
+@pytest.mark.parametrize("name", sorted(set(METHODS) - {"classix", "kmeans", "beef"}))
 @pytest.mark.parametrize("n_clusters", [2, 3])
 def test_the_rules_give_the_labels_which_are_numbered_by_size(customers, name, n_clusters):
     shuffled = customers.sample(frac=1, random_state=0)
-    found = cluster_by(name, load_table(shuffled).table, n_clusters, 0)
-    sizes = np.bincount(found.labels).tolist()
-    assert np.array_equal(found.rules.predict(shuffled), found.labels)
+    found = registry.cluster(name, load_table(shuffled).table, n_clusters, 0)
+    sizes = np.bincount(found.labels.to_array()).tolist()
+    assert np.array_equal(found.rules.predict(shuffled), found.labels.to_array())
     assert len(sizes) == n_clusters and sizes == sorted(sizes, reverse=True)
 
 
@@ -111,8 +112,8 @@ def test_a_mistake_is_one_line(command, path, options, words):
     ids=repr,
 )
 def test_any_clusterer_is_cloned_and_fitted(customers, model, n_clusters, has_rules):
-    found = cluster_by(model, load_table(customers).table, n_clusters, 0)
-    assert adjusted_rand_score(TRUTH, found.labels) == 1 and not hasattr(model, "n_features_in_")
+    found = registry.cluster(model, load_table(customers).table, n_clusters, 0)
+    assert adjusted_rand_score(TRUTH, found.labels.to_array()) == 1 and not hasattr(model, "n_features_in_")
     assert np.array_equal(found.rules.predict(customers), TRUTH) if has_rules else found.rules is None
 
 
@@ -122,3 +123,8 @@ def test_any_clusterer_is_cloned_and_fitted(customers, model, n_clusters, has_ru
 def test_a_clusterer_that_cannot_give_the_number_is_refused(customers, method, words):
     with pytest.raises(cw.InputError, match=words):
         cw.explain(customers, method=method, n_clusters=3)
+
+
+def test_a_message_names_the_option_in_the_command_and_the_parameter_in_the_library(command, path):
+    assert "Set another with --clusters." in command("explain", path, "--method", "kmeans").out
+    assert "Set another with n_clusters." in str(cw.explain(path, method="kmeans"))

@@ -241,3 +241,14 @@ def test_every_real_clustering_is_explained_well(shared):
     assert len(results) == 12
     assert min(result.fidelity for result in results) > 0.7
     assert all(result.rules.n_comparisons <= 4 * len(result.clusters) for result in results)
+
+
+@pytest.mark.parametrize("n_rows", [300, 4000])
+@pytest.mark.parametrize("budget", [None, 5])
+def test_explain_and_extract_give_the_list_that_rule_list_gives(n_rows, budget):
+    rows = np.random.default_rng(3).normal(size=(n_rows, 4))
+    labels = np.argmax(rows[:, :3] + 0.5 * rows[:, 1:], axis=1)
+    expected = cw.RuleList(budget, random_state=7).fit(rows, labels).rules_
+    assert cw.explain(rows, labels, max_comparisons=budget, random_state=7).rules == expected
+    assert cw.extract(labels, rows, max_comparisons=budget, random_state=7).rules == expected.rules
+    assert budget is None or expected.n_comparisons <= budget

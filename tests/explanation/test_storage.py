@@ -1,5 +1,6 @@
 """Saved files come back whole, and a damaged one gets an error."""
 
+import html
 import json
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from clusterwhy.explanation import storage
 
 SAVED = Path(__file__).parents[1] / "saved"
 EXPLANATION = (SAVED / "explanation-1.json").read_text("utf-8")
+# What the release that wrote each file of format 1 read from it.
+AS_READ_BY_1 = json.loads((SAVED / "as-read-by-1.json").read_bytes())
 ROWS = pl.read_csv(SAVED / "rows.csv")
 
 
@@ -39,12 +42,33 @@ def test_an_explanation_comes_back_with_everything_but_its_rows(tmp_path):
         _ = loaded.labels
 
 
-@pytest.mark.parametrize("name", ["explanation-1.json", "rules-1.json"])
-def test_files_of_format_1_open_whole(name, tmp_path):
+def assert_holds_all_of(now, then):
+    """A later release may add facts, but changes none."""
+    if isinstance(then, dict):
+        for key, value in then.items():
+            assert_holds_all_of(now[key], value)
+    elif isinstance(then, list):
+        for pair in zip(now, then, strict=True):
+            assert_holds_all_of(*pair)
+    else:
+        assert now == (pytest.approx(then) if isinstance(then, float) else then)
+
+
+@pytest.mark.parametrize("name", AS_READ_BY_1)
+@pytest.mark.parametrize("saved_again", [False, True])
+def test_files_of_format_1_open_whole(name, saved_again, tmp_path):
     loaded = cw.load(SAVED / name)
-    loaded.save(tmp_path / "again.json")
-    assert loaded.predict(ROWS).tolist() == ROWS["expected"].to_list()
-    assert json.loads((tmp_path / "again.json").read_bytes()) == json.loads((SAVED / name).read_bytes())
+    if saved_again:
+        loaded.save(tmp_path / "again.json")
+        loaded = cw.load(tmp_path / "again.json")
+    now = {"answers": loaded.predict(ROWS).tolist()}
+    if isinstance(loaded, cw.Explanation):
+        now |= {"facts": loaded.to_dict(), "check": loaded.check(ROWS.head(40), "segment").to_dict()}
+        now |= {"drivers": list(loaded.drivers.values()), "stability": list(loaded.stability.values())}
+        loaded.report(tmp_path / "report.html")
+        page = html.unescape((tmp_path / "report.html").read_text("utf-8"))
+        assert all(cluster.name in page and cluster.name in str(loaded) for cluster in loaded.clusters)
+    assert_holds_all_of(now, AS_READ_BY_1[name])
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from ..data.labels import Labels
-from ..data.sampling import stratified_sample
+from ..data.dataset import Dataset
 from ..data.screening import likely_code
 from ..data.table import Table
 from ..support.arrays import cross_counts
@@ -23,16 +22,16 @@ def code_notes(table: Table) -> list[Note]:
     return [Note("likely_code", {"code": code, "columns": by_code[code]}) for code in list(by_code)[:_MOST_CODES]]
 
 
-def copy_notes(table: Table, labels: Labels) -> list[Note]:
+def copy_notes(data: Dataset) -> list[Note]:
     """A note for each column whose values are the labels under other names."""
-    rows, _ = stratified_sample(labels.codes, _SAMPLE, np.random.default_rng(0))
-    codes, width, notes = labels.codes[rows], len(labels.classes), []
-    for column in table.columns:
-        distinct, levels = np.unique(table[column][rows].astype(float), return_inverse=True)
-        if len(distinct) > 2 * width or len(distinct) > len(rows) / 2:
+    sample = data.sample(_SAMPLE, np.random.default_rng(0))
+    codes, width, notes = sample.labels.codes, len(data.labels.classes), []
+    for column in data.table.columns:
+        distinct, levels = np.unique(sample.table[column].astype(float), return_inverse=True)
+        if len(distinct) > 2 * width or len(distinct) > len(sample) / 2:
             continue
         crossed = cross_counts(levels, codes, len(distinct), width)
-        if min(crossed.max(axis=0).sum(), crossed.max(axis=1).sum()) >= _ALIKE * len(rows):
+        if min(crossed.max(axis=0).sum(), crossed.max(axis=1).sum()) >= _ALIKE * len(sample):
             notes.append(Note("copies_labels", {"column": column.name}))
     return notes
 

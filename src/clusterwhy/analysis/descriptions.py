@@ -7,23 +7,27 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
+from ..data.dataset import Dataset
 from ..data.labels import Label, Labels, is_noise, read_labels
 from ..data.loading import load_table
 from ..data.sampling import as_generator
 from ..data.table import Table
-from ..models.conditions import all_hold
+from ..models.conditions import Condition, all_hold
 from ..models.rule import Rule
 from ..search.boxes import SAMPLE, BinnedBox, best_box, finish_box, search_box
 from ..search.kernels import MAX_CONDITIONS
 from ..search.sample import Sample
-from ..support.arrays import Mask
+from ..support.arrays import Mask, thin
 from ..support.errors import InputError, check_between, check_whole
 from ..support.threads import in_threads
 from .summary import N_RESAMPLES, POOR_FIT, SurrogateColumn, joint
 
-_LONGER = 6
-_TIE = 1.15  # Times the error.
-_BETTER, _AS_GOOD = 0.05, 0.015  # F1.
+_LONGER = 6  # Columns in a longer rule. Boxes stop improving at about five.
+_TIE = 1.15  # A twin column must cut the error by this factor to replace the first, so that seeds agree.
+_BETTER, _AS_GOOD = 0.05, 0.015  # Differences of F1 that a reader would, and would not, act on.
+_FEWEST_FOR_SURROGATES = 10  # Members. Among fewer, many columns do as well by luck.
+_SURROGATE_EFFORT, _RESAMPLE_EFFORT = 100, 120  # Moves a round: these searches need only find the columns.
+_ORDERING_ROWS = 20_000  # Enough to rank three conditions.
 
 
 def describe(X: Any, y: Any, max_columns: int = 3, random_state: int | None = 0) -> dict[Label, Rule]:
@@ -31,17 +35,25 @@ def describe(X: Any, y: Any, max_columns: int = 3, random_state: int | None = 0)
 
     Parameters
     ----------
-    X
+    X : table
         A pandas, polars or pyarrow table, or a NumPy array. Identifiers and free text are not used.
-    y
+    y : array-like of shape (n_rows,)
         One label for each row. Negative integers are noise, which gets no description.
-    max_columns
+    max_columns : int, default=3
         The most columns that one rule may test, up to 8.
+    random_state : int or None, default=0
+        Seeds the search.
 
     Returns
     -------
     dict of label to Rule
         Each rule's ``recall`` and ``precision`` are counted on these rows, not on held-out ones.
+
+    Examples
+    --------
+    >>> import clusterwhy as cw
+    >>> cw.describe({"age": [21, 25, 28, 24, 61, 67, 70, 64]}, [0, 0, 0, 0, 1, 1, 1, 1])
+    {0: if age <= 40 then 0, 1: if age > 40 then 1}
     """
     check_whole("max_columns", max_columns, 1)
     check_between("max_columns", max_columns, 1, MAX_CONDITIONS)
@@ -49,7 +61,7 @@ def describe(X: Any, y: Any, max_columns: int = 3, random_state: int | None = 0)
     labels = read_labels(y, len(loaded.table))
     check_labels(labels)
     check_usable(loaded.table, loaded.left_out)
-    return Describer(loaded.table, labels, as_generator(random_state), max_columns).rules
+    return Describer(Dataset(loaded.table, labels), as_generator(random_state), max_columns).rules
 
 
 def check_labels(labels: Labels) -> None:
@@ -62,20 +74,17 @@ def check_labels(labels: Labels) -> None:
 def check_usable(table: Table, left_out: dict[str, str]) -> None:
     if not table.columns:
         reasons = ", ".join(f"{name!r} ({reason})" for name, reason in list(left_out.items())[:5])
-        raise InputError("No column is left to explain the clusters with." + f" Left out: {reasons}." * bool(reasons))
+        message = "No column is left to explain the clusters with."
+        raise InputError(f"{message} Left out: {reasons}." if reasons else message)
 
 
 class Describer:
     """Finds the descriptions of one table's clusters, or of ``only`` some, and on request variations on them."""
 
     def __init__(
-        self,
-        table: Table,
-        labels: Labels,
-        rng: np.random.Generator,
-        max_columns: int = 3,
-        only: Collection[Label] | None = None,
+        self, data: Dataset, rng: np.random.Generator, max_columns: int = 3, only: Collection[Label] | None = None
     ) -> None:
+        table, labels = data.table, data.labels
         self.table, self.labels, self.max_columns = table, labels, max_columns
         self._sample = Sample.draw(table, labels.codes, SAMPLE, rng)
         self._twins = self._sample.later_twins()
@@ -89,12 +98,12 @@ class Describer:
     def stand_ins(self, label: Label) -> tuple[SurrogateColumn, ...]:
         """For each column of a description that fits well, another that could take its place."""
         box, rule = self._boxes[label], self.rules[label]
-        if rule.f1 < POOR_FIT or rule.n_outcome < 10:
+        if rule.f1 < POOR_FIT or rule.n_outcome < _FEWEST_FOR_SURROGATES:
             return ()
         found = []
         for banned in dict.fromkeys(box.columns):
-            variant = self._search(label, len(rule.columns), start=box, banned=[banned], effort=100)
-            if variant.f1 >= box.f1 - _AS_GOOD and (other := self._finished(label, variant)).f1 >= rule.f1 - _AS_GOOD:
+            variant = self._search(label, len(rule.columns), start=box, banned=[banned], effort=_SURROGATE_EFFORT)
+            if variant.f1 >= box.f1 - _AS_GOOD and (other := self._finish(label, variant)).f1 >= rule.f1 - _AS_GOOD:
                 gone, new = set(rule.columns) - set(other.columns), set(other.columns) - set(rule.columns)
                 if len(gone) == len(new) == 1:
                     found.append(SurrogateColumn(gone.pop(), new.pop(), other))
@@ -108,7 +117,7 @@ class Describer:
         rule = self.rules[label]
         if rule.f1 >= POOR_FIT or not rule.conditions:
             return ()
-        options = [(self._finished(label, self._search(label, _LONGER)),), self._alternatives(label)]
+        options = [(self._finish(label, self._search(label, _LONGER)),), self._alternatives(label)]
         # More comparisons fit a little better by luck alone.
         merits = [joint(o).f1 - (joint(o).n_comparisons - rule.n_comparisons) / rule.n_outcome for o in options]
         return options[int(np.argmax(merits))] if max(merits) >= rule.f1 + _BETTER else ()
@@ -120,7 +129,7 @@ class Describer:
 
         def shares(label: Label) -> dict[str, float]:
             seeds = np.random.default_rng([self._seed, self._codes[label]])
-            boxes = [self._steady_box(half, label, seeds, effort=120) for half in halves]
+            boxes = [self._steady_box(half, label, seeds, effort=_RESAMPLE_EFFORT) for half in halves]
             kept = Counter(self._sample.bins[at].column.name for box in boxes for at in set(box.columns))
             return {name: kept[name] / N_RESAMPLES for name in self.rules[label].columns}
 
@@ -128,7 +137,7 @@ class Describer:
 
     def _describe(self, label: Label) -> tuple[BinnedBox, Rule]:
         box = self._steady_box(self._sample, label, np.random.default_rng([self._seed, self._codes[label]]))
-        return box, self._finished(label, box)
+        return box, self._finish(label, box)
 
     def _steady_box(self, sample: Sample, label: Label, rng: np.random.Generator, **options: Any) -> BinnedBox:
         """The best box, with the first of any twin columns in place of a later one unless that fits clearly worse."""
@@ -142,13 +151,13 @@ class Describer:
         rng = np.random.default_rng([self._seed, self._codes[label]])
         return search_box(self._sample, self._codes[label], max_columns, rng, **options)
 
-    def _finished(self, label: Label, box: BinnedBox) -> Rule:
+    def _finish(self, label: Label, box: BinnedBox) -> Rule:
         """The box as a counted rule, with the condition that alone says most about the cluster first."""
         rule = finish_box(self._sample, box, self.table, self._members(label), label)
-        step = slice(None, None, max(1, len(self.table) // 20_000))
+        step = thin(len(self.table), _ORDERING_ROWS)
         some, members = self.table.take(step), self._members(label)[step]
 
-        def alone(condition: Any) -> float:
+        def alone(condition: Condition) -> float:
             inside = condition.holds(some)
             return -np.count_nonzero(inside & members) / (np.count_nonzero(inside) + np.count_nonzero(members) or 1)
 

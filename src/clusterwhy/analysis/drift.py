@@ -8,8 +8,9 @@ import numpy as np
 from msgspec import Struct
 
 from ..data.column import Column, Number
-from ..data.labels import Label, Labels, is_noise, read_labels
-from ..data.table import Table, missing_mask
+from ..data.dataset import Dataset
+from ..data.labels import Label, is_noise
+from ..data.table import missing_mask
 from ..io.files import FileOptions
 from ..io.lazy import open_rows
 from ..models.conditions import Condition, Interval, IsMissing, Membership
@@ -17,13 +18,14 @@ from ..models.counting import Counts, count_rows
 from ..models.rounding import cut_between
 from ..models.ruleset import RuleSet
 from ..models.wording import condition_words, quoted
-from ..support.arrays import Floats, Indices, Values
+from ..support.arrays import Indices, Values, thin
 from ..support.errors import InputError
 from .drift_result import ClusterDrift, ColumnDrift, Drift, Move, RuleDrift, Shift
 
 _QUANTILES = (0.02, 0.1, 0.25, 0.4, 0.5, 0.6, 0.75, 0.9, 0.98)
-_MOST_CATEGORIES = 12
-_MOST_ROWS = 200_000
+_QUANTILE_SLACK = 0.015  # The share of rows that a cut may pass to be a round number.
+_MOST_CATEGORIES = 12  # Each costs a test in the query.
+_MOST_ROWS = 200_000  # Enough to place the outer quantiles.
 # Two clusters are the same only if they share this much of the smaller one.
 _LEAST_OVERLAP = 1 / 3
 _NO_RULE = -1
@@ -68,23 +70,23 @@ class Baseline(Struct, frozen=True):
     spreads: tuple[ReferenceDistribution, ...]
 
 
-def baseline(rules: RuleSet, table: Table, labels: Values | Labels, weights: Floats | None = None) -> Baseline:
-    """Summarise the fitted rows. ``weights`` says how many rows each one stands for, if they are a sample."""
-    spreads = [_spread(column, table, weights) for column in rules.inputs]
-    known = labels if isinstance(labels, Labels) else read_labels(labels, len(table))
-    return Baseline(sparse_tally(rules, count_rows(table, rules, [], known)), tuple(spreads))
+def fit_baseline(rules: RuleSet, data: Dataset) -> Baseline:
+    """Summarise the fitted rows."""
+    tally = count_rows(data.table, rules, [], data.labels).answered[:, :-1]
+    return Baseline(sparse_tally(rules, tally, data.labels.classes), tuple(_reference(c, data) for c in rules.inputs))
 
 
-def sparse_tally(rules: RuleSet, counts: Counts) -> tuple[tuple[int, int, int], ...]:
+def sparse_tally(rules: RuleSet, tally: Indices, classes: Sequence[Label]) -> tuple[tuple[int, int, int], ...]:
+    """Rows counted by rule and class, in the form of :attr:`Baseline.tally`."""
     first = {rule.outcome: at for at, rule in reversed(list(enumerate(rules)))}
-    tally = Counter[tuple[int, int]]()
-    for at, code in np.argwhere(counts.answered[:, :-1]).tolist():
-        tally[at, first.get(counts.classes[code], _NO_RULE)] += int(counts.answered[at, code])
-    return tuple((*key, n_rows) for key, n_rows in sorted(tally.items()))
+    sparse = Counter[tuple[int, int]]()
+    for at, code in np.argwhere(tally).tolist():
+        sparse[at, first.get(classes[code], _NO_RULE)] += int(tally[at, code])
+    return tuple((*key, n_rows) for key, n_rows in sorted(sparse.items()))
 
 
-def _spread(column: Column, table: Table, weights: Floats | None) -> ReferenceDistribution:
-    values = table[column]
+def _reference(column: Column, data: Dataset) -> ReferenceDistribution:
+    values = data.table[column]
     cuts: tuple[Number, ...] = ()
     categories: tuple[str, ...] = ()
     if column.kind == "category":
@@ -92,10 +94,10 @@ def _spread(column: Column, table: Table, weights: Floats | None) -> ReferenceDi
         commonest = sorted(np.argsort(-sizes, kind="stable")[:_MOST_CATEGORIES])
         categories = tuple(column.categories[code] for code in commonest)
     else:
-        cuts = _cuts(column, values[:: 1 + len(values) // _MOST_ROWS])
+        cuts = _cuts(column, values[thin(len(values), _MOST_ROWS)])
     tests = ReferenceDistribution(column, 0, cuts, categories).tests
-    shares = tuple(round(float(np.average(test.holds(table), weights=weights)), 8) for test in tests)
-    return ReferenceDistribution(column, len(table), cuts, categories, shares)
+    shares = tuple(round(float(np.average(test.holds(data.table), weights=data.weights)), 8) for test in tests)
+    return ReferenceDistribution(column, len(data), cuts, categories, shares)
 
 
 def _cuts(column: Column, values: Values) -> tuple[Number, ...]:
@@ -103,7 +105,7 @@ def _cuts(column: Column, values: Values) -> tuple[Number, ...]:
     ordered = np.sort(values[~missing_mask(values)])
     cuts = set()
     for share in _QUANTILES if len(ordered) else ():
-        low, high = (ordered[int(near * len(ordered))] for near in (share - 0.015, share + 0.015))
+        low, high = (ordered[int(near * len(ordered))] for near in (share - _QUANTILE_SLACK, share + _QUANTILE_SLACK))
         if low == high:  # A value that many rows share: cut just above it, or else just below.
             larger, smaller = ordered[ordered > low], ordered[ordered < low]
             low, high = (low, larger[0]) if len(larger) else (smaller[-1], high) if len(smaller) else (low, high)
@@ -113,7 +115,12 @@ def _cuts(column: Column, values: Values) -> tuple[Number, ...]:
 
 
 def check(
-    rules: RuleSet, baseline: Baseline, new_table: Any, labels: Any = None, **options: Unpack[FileOptions]
+    rules: RuleSet,
+    baseline: Baseline,
+    new_table: Any,
+    labels: Any = None,
+    noise: Sequence[Label] = (),
+    **options: Unpack[FileOptions],
 ) -> Drift:
     """Compare a new table with the fitted one.
 
@@ -123,6 +130,8 @@ def check(
         A table, a lazy frame or a path. It is counted in one pass, in its own engine.
     labels
         A fresh clustering of the new table: a column's name, or one label for each row. Its ids may be new.
+    noise
+        The names that noise was given in place of its negative labels.
     """
     if not baseline.tally or not all(
         0 <= at < len(rules) > first >= _NO_RULE and n > 0 for at, first, n in baseline.tally
@@ -147,7 +156,7 @@ def check(
         return Drift(int(old.sum()), counts.n_rows, tuple(sizes), tuple(columns))
     if not counts.classes:
         raise InputError("Every one of the fresh labels is missing.")
-    matches = _matches(new[:, :-1], clusters, counts.classes)
+    matches = _matches(new[:, :-1], clusters, counts.classes, noise)
     now, own = counts.answered[:, :-1], cluster_of[:-1]
     right = np.where(matches == own[:, None], now, 0).sum(axis=1)
     was_right = before[np.arange(len(rules)), own]
@@ -184,11 +193,11 @@ def _columns(spreads: Sequence[ReferenceDistribution], counts: Counts) -> Iterat
         yield ColumnDrift(spread.column.name, words, shift)
 
 
-def _matches(overlap: Indices, clusters: Sequence[Any], classes: Sequence[Label]) -> Indices:
+def _matches(overlap: Indices, clusters: Sequence[Any], classes: Sequence[Label], noise: Sequence[Label]) -> Indices:
     """For each fresh label, the index of the old cluster that it continues, or -1. Noise continues only noise."""
     from scipy.optimize import linear_sum_assignment
 
-    old_noise, new_noise = (np.array([is_noise(x) or x == "noise" for x in side]) for side in (clusters, classes))
+    old_noise, new_noise = (np.array([is_noise(x) or x in noise for x in side]) for side in (clusters, classes))
     smaller = np.minimum(overlap.sum(axis=1)[:, None], overlap.sum(axis=0))
     gain = np.where(old_noise[:, None] | new_noise | (overlap < _LEAST_OVERLAP * smaller), 0, overlap)
     matches = np.where(new_noise & old_noise.any(), old_noise.argmax(), -1)

@@ -6,8 +6,7 @@ from typing import Literal, Self
 import numpy as np
 from msgspec import Struct
 
-from ..data.labels import Labels
-from ..data.table import Table
+from ..data.dataset import Dataset
 from ..models.ruleset import RuleSet
 from ..support.arrays import Indices, cross_counts
 
@@ -62,11 +61,11 @@ class CurvePoint(Struct, frozen=True):
     fidelity: float
 
 
-def confusion(rules: RuleSet, table: Table, labels: Labels) -> Indices:
+def confusion(rules: RuleSet, data: Dataset) -> Indices:
     """The rows counted by their own label, and then by the rules' answer."""
-    width = len(labels.classes)
+    labels, width = data.labels, len(data.labels.classes)
     codes: dict[object, int] = {label: code for code, label in enumerate(labels.classes)}
-    answers = np.array([codes[rule.outcome] for rule in rules])[rules.fired(table)]
+    answers = np.array([codes[rule.outcome] for rule in rules])[rules.fired(data.table)]
     return cross_counts(labels.codes, answers, width, width)
 
 

@@ -11,19 +11,21 @@ from ..models.conditions import Condition, Interval, IsMissing, Membership
 from ..models.rule import Rule
 from ..models.simplify import sides
 from ..models.wording import shortened
+from ..support.arrays import thin
 
 UNCLEAR = "no clear pattern"
 
 YES = {"yes", "y", "true"}
 
 _NO = {"no", "n", "false"}
-_LEAST_F1 = 0.3
-_SAMPLE = 20_000
+_LEAST_F1 = 0.3  # A description that fits worse is no ground for a name.
+_SAMPLE = 20_000  # Enough to tell a tail from a half.
+_TAIL = 8  # A bound that cuts off this many times fewer rows than the other only trims a tail.
 
 
 def cluster_names(descriptions: Mapping[Label, Rule], table: Table) -> dict[Label, str]:
     """Each name words its description's first condition, and more of them only where two names would be alike."""
-    some = table.take(slice(None, None, 1 + len(table) // _SAMPLE))
+    some = table.take(thin(len(table), _SAMPLE))
     phrases = {label: [_phrase(part, some) for part in rule.conditions] for label, rule in descriptions.items()}
     phrases |= {label: [] for label, rule in descriptions.items() if rule.f1 < _LEAST_F1}
     lengths = dict.fromkeys(phrases, 1)
@@ -49,13 +51,12 @@ def _phrase(condition: Condition, table: Table) -> str:
         low, high = ("early", "late") if column.kind == "date" else ("low", "high")
         if condition.n_comparisons == 1:
             return f"{low if condition.low is None else high} {name}"
-        # A bound that only trims a tail does not put the cluster in the middle.
         below, above = (len(table) - replace(side, missing=True).holds(table).sum() for side in sides(condition))
-        return f"{low if 8 * below < above else high if 8 * above < below else 'mid'} {name}"
+        return f"{low if _TAIL * below < above else high if _TAIL * above < below else 'mid'} {name}"
     listed, negated = condition.categories, condition.negated
     if negated and 0 < len(column.categories) - len(listed) <= len(listed):
         listed, negated = tuple(other for other in column.categories if other not in listed), False
     if len(listed) == 1 and (word := listed[0].casefold()) in YES | _NO:
         return name if (word in YES) != negated else f"no {name}"
-    shown = "/".join(map(shortened, listed[:2])) + "/…" * (len(listed) > 2)
-    return f"{name} {'not ' * negated}{shown}"
+    shown = "/".join(map(shortened, [*listed[:2], "…"] if len(listed) > 2 else listed))
+    return f"{name} not {shown}" if negated else f"{name} {shown}"

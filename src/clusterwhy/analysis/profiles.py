@@ -4,9 +4,9 @@ import numpy as np
 from msgspec import Struct
 
 from ..data.column import DAY, Column
-from ..data.labels import Labels
-from ..data.sampling import rows_by_class, stratified_sample
-from ..data.table import Table, missing_mask
+from ..data.dataset import Dataset
+from ..data.sampling import rows_by_class
+from ..data.table import missing_mask
 from ..models.wording import number_words, percent, printable, value_words
 from ..support.arrays import Floats, Indices, Values
 from ..support.threads import in_threads
@@ -15,9 +15,9 @@ from .names import YES
 # Typical values of fewer rows than this would give single rows away.
 FEWEST_ROWS = 5
 
-_SAMPLE = 20_000
-_MOST_CELLS = 4_000_000
-_MOST_TRAITS = 30
+_SAMPLE = 20_000  # Shares are then right to about a point.
+_MOST_CELLS = 4_000_000  # Wide tables get fewer rows.
+_MOST_EFFECTS = 30  # For each cluster, so that a saved file stays small.
 
 
 class Effect(Struct, frozen=True):
@@ -27,7 +27,7 @@ class Effect(Struct, frozen=True):
     ----------
     effect
         From -1 to 1. For numbers and dates it is Cliff's delta: how much more often a member is above another row
-        than below it. For a ``category`` or for gaps (``"missing"``), it is the difference in share.
+        than below it. For a ``category`` or for missing values (``"missing"``), it is the difference in share.
     typical, others
         The median, or the category's share, within the cluster and outside it, in words.
     """
@@ -61,28 +61,29 @@ class ProfileStatistic(Struct, frozen=True):
     share_of_total: float | None = None
 
 
-def traits(table: Table, labels: Labels) -> tuple[tuple[Effect, ...], ...]:
+def profiled_sample(data: Dataset, rng: np.random.Generator) -> Dataset:
+    return data.sample(min(_SAMPLE, _MOST_CELLS // len(data.table.columns)), rng)
+
+
+def strongest_effects(data: Dataset) -> tuple[tuple[Effect, ...], ...]:
     """For each label, the columns that set it apart most, strongest first. Large tables are sampled."""
-    size = min(_SAMPLE, _MOST_CELLS // len(table.columns))
-    rows, weights = stratified_sample(labels.codes, size, np.random.default_rng(0))
-    table, codes, n_classes = table.take(rows), labels.codes[rows], len(labels.classes)
-    views = in_threads(
-        lambda column: _View(column, table[column].astype(float), codes, weights, n_classes), table.columns
-    )
-    strongest = np.argsort(-np.abs([view.effects for view in views]), axis=0, kind="stable")[:_MOST_TRAITS]
+    sample = profiled_sample(data, np.random.default_rng(0))
+    columns = in_threads(lambda column: _ColumnEffects(column, sample), data.table.columns)
+    strongest = np.argsort(-np.abs([column.effects for column in columns]), axis=0, kind="stable")[:_MOST_EFFECTS]
     return tuple(
-        tuple(views[at].trait(code) for at in strongest[:, code]) if count >= FEWEST_ROWS else ()
-        for code, count in enumerate(labels.counts)
+        tuple(columns[at].effect(code) for at in strongest[:, code]) if count >= FEWEST_ROWS else ()
+        for code, count in enumerate(data.labels.counts)
     )
 
 
-class _View:
-    """One column's effect in every class. The words are made only for the traits that are kept."""
+class _ColumnEffects:
+    """One column's effect in every class. The words are made only for the effects that are kept."""
 
-    def __init__(self, column: Column, values: Floats, codes: Indices, weights: Floats, n_classes: int) -> None:
-        self.column = column
+    def __init__(self, column: Column, data: Dataset) -> None:
+        self.column, values, weights = column, data.table[column].astype(float), data.row_weights
+        codes, n_classes = data.labels.codes, len(data.labels.classes)
         is_missing, is_category = missing_mask(values), column.kind == "category"
-        # Shares of each category, or of nothing but gaps, which come last.
+        # Shares of each category, or of nothing but missing values, which come last.
         n_levels = len(column.categories) + 1
         levels = np.where(is_missing, n_levels - 1, values if is_category else n_levels).astype(np.intp)
         mass = np.bincount(codes * (n_levels + 1) + levels, weights, n_classes * (n_levels + 1)).reshape(n_classes, -1)
@@ -101,7 +102,7 @@ class _View:
             )
             self.effects = np.where(self.by_median, delta, self.effects)
 
-    def trait(self, code: int) -> Effect:
+    def effect(self, code: int) -> Effect:
         name, effect = self.column.name, round(float(self.effects[code]), 3)
         if self.by_median[code]:
             inside = self.codes == code
@@ -138,39 +139,37 @@ def rough_words(column: Column, value: float) -> str:
     return number_words(round(value) if 100 <= abs(value) < 1e15 else float(f"{value:.3g}"))
 
 
-def figures(profile: Table, labels: Labels) -> tuple[tuple[ProfileStatistic, ...], ...]:
-    """For each label, its figure for each column of ``profile``."""
-    if not profile.columns:
-        return ((),) * len(labels.classes)
-    groups = rows_by_class(labels.codes, len(labels.classes))
-    columns = [(column, *_amounts(column, profile[column].astype(float))) for column in profile.columns]
-    return tuple(tuple(_figure(c, values[rows], flag, total) for c, values, flag, total in columns) for rows in groups)
+def profile_statistics(data: Dataset) -> tuple[tuple[ProfileStatistic, ...], ...]:
+    """For each label, its statistic for each column."""
+    n_classes = len(data.labels.classes)
+    by_column = [_statistics(column, data) for column in data.table.columns]
+    return tuple(tuple(statistics[code] for statistics in by_column) for code in range(n_classes))
 
 
-def _amounts(column: Column, values: Floats) -> tuple[Floats, bool, float]:
-    """The values, with yes and no as 1 and 0, whether they are a flag, and their total."""
+def _statistics(column: Column, data: Dataset) -> list[ProfileStatistic]:
+    known = data.take(np.isfinite(data.table[column].astype(float)))
+    values, weights = known.table[column].astype(float), known.row_weights
     yes = [at for at, category in enumerate(column.categories) if category.casefold() in YES]
-    if yes and len(column.categories) <= 2:
-        values = np.where(missing_mask(values), np.nan, values == yes[0])
-    elif column.kind != "number":
-        return values, False, 0.0
-    known = values[np.isfinite(values)]
-    return values, bool(np.isin(known, (0, 1)).all()), float(known.sum())
+    is_yes_or_no = bool(yes) and len(column.categories) <= 2
+    if is_yes_or_no:
+        values = (values == yes[0]).astype(float)
+    is_flag, total = np.isin(values, (0, 1)).all(), float(values @ weights)
 
-
-def _figure(column: Column, values: Floats, is_flag: bool, total: float) -> ProfileStatistic:
-    known = values[np.isfinite(values)]
-    if not len(known):
-        return ProfileStatistic(column.name, "missing")
-    if is_flag or column.kind == "number":
-        mean, share = float(known.mean()), float(known.sum()) / total if total > 0 else None
-        words = percent(mean) if is_flag else f"mean {rough_words(column, mean)}"
+    def statistic(rows: Indices) -> ProfileStatistic:
+        if not len(rows):
+            return ProfileStatistic(column.name, "missing")
+        if is_yes_or_no or column.kind == "number":
+            mean = float(np.average(values[rows], weights=weights[rows]))
+            words = percent(mean) if is_flag else f"mean {rough_words(column, mean)}"
+            if total <= 0:
+                return ProfileStatistic(column.name, words, mean)
+            share = float(values[rows] @ weights[rows]) / total
+            return ProfileStatistic(column.name, f"{words} ({percent(share)} of total)", mean, share)
+        if column.kind == "date":
+            return ProfileStatistic(column.name, f"median {rough_words(column, float(np.median(values[rows])))}")
+        mass = np.bincount(values[rows].astype(np.intp), weights[rows])
         return ProfileStatistic(
-            column.name, words + ("" if share is None else f" ({percent(share)} of total)"), mean, share
+            column.name, f"{percent(mass.max() / mass.sum())} {value_words(column, int(mass.argmax()))}"
         )
-    if column.kind == "date":
-        return ProfileStatistic(column.name, f"median {rough_words(column, float(np.median(known)))}")
-    counts = np.bincount(known.astype(np.intp))
-    return ProfileStatistic(
-        column.name, f"{percent(counts.max() / len(known))} {value_words(column, int(counts.argmax()))}"
-    )
+
+    return [statistic(rows) for rows in rows_by_class(known.labels.codes, len(data.labels.classes))]

@@ -1,35 +1,100 @@
-"""The whole procedure that picks a rule list's size and finds it. Held-out figures repeat exactly this."""
+"""Fitting a rule list, and measuring on rows that its search never saw how often such a list is right."""
 
 import numpy as np
 
+from ..data.dataset import Dataset
 from ..data.labels import Labels, is_noise
-from ..data.table import Table
+from ..data.sampling import as_generator, stratified_folds
 from ..models.rule import Rule
 from ..models.ruleset import RuleSet
-from ..search.rule_list import LUCK, ListSearch, with_best_outcomes
+from ..search.rule_list import LUCK, MAX_COMPARISONS, ListSearch, with_best_outcomes
+from ..support.errors import check_between, check_whole
+from ..support.options import option
+from ..support.threads import in_threads
 from .descriptions import Describer
+from .fidelity import CurvePoint, Fidelity, confusion
+from .smoothing import smooth_rules
+
+# Up to this many rows, a single held-out quarter would give an interval wider than 7 points.
+_CROSS_VALIDATED_ROWS = 3000
+_FOLDS = 5
+_LEAST_FOLDS = 4  # A larger table holds out a quarter,
+_MOST_HELD_OUT = 50_000  # or this many rows, which pin the fidelity down to half a point.
+_MOST_TRAINING_FOLDS = 5  # The search samples its rows, so more would only slow the polishing.
+_CURVE_POINTS = 14
+_CURVE_SKEW = 1.5  # Points lie closer among short lists, where each comparison changes more.
+_LEAST_RESCUED = 0.25  # The share of a cluster that a rule of its own must win over.
 
 
-class KneeSearch:
-    """A finished search over lists of rising size. ``search`` holds the best of each size."""
+def check_budget(max_comparisons: int | None) -> None:
+    if max_comparisons is not None:
+        check_whole(option("max_comparisons"), max_comparisons, 0)
+        check_between(option("max_comparisons"), max_comparisons, 0, MAX_COMPARISONS)
 
-    def __init__(self, table: Table, labels: Labels, rng: np.random.Generator) -> None:
-        self.search = ListSearch(table, labels, rng)
-        self._knee, self._rng = self.search.explore(), rng
 
-    def rules(self, table: Table, labels: Labels) -> RuleSet:
-        """The list at the knee of fidelity against size, fitted to these rows, with rules for small clusters added.
+def fit_rule_list(data: Dataset, max_comparisons: int | None, rng: np.random.Generator) -> tuple[RuleSet, ListSearch]:
+    """The list that ``explain``, ``RuleList`` and ``extract`` give, and the search, which holds lists of other sizes.
 
-        A cluster that has no rule gets its description put first, if that wins over a good part of the cluster.
-        """
-        rules = self.search.rules(self._knee, table, labels)
-        answered = {rule.outcome for rule in rules}
-        sizes = dict(zip(labels.classes, labels.counts, strict=True))
-        lacking = {label for label, size in sizes.items() if size > 1 and label not in answered and not is_noise(label)}
-        if not lacking or not table.columns:
-            return rules
-        for box in Describer(table, labels, self._rng, only=lacking).rules.values():
-            gain = box.n_right - (box.n_rows - box.n_right)
-            if box.conditions and gain >= max(box.n_outcome / 4, LUCK * (box.n_comparisons - 1)):
-                rules = RuleSet((Rule(box.conditions, box.outcome), *rules))
-        return with_best_outcomes(rules, table, labels)
+    Without a budget, its size is the knee of fidelity against size.
+    """
+    check_budget(max_comparisons)
+    search = ListSearch(data, rng)
+    rules = search.rules(search.explore() if max_comparisons is None else search.solve(max_comparisons))
+    if not isinstance(data.target, Labels) or not data.table.columns:
+        return rules, search
+    if max_comparisons is None:
+        return _add_small_clusters(rules, data, rng), search
+    return smooth_rules(rules, data, max_comparisons, rng), search
+
+
+def _add_small_clusters(rules: RuleSet, data: Dataset, rng: np.random.Generator) -> RuleSet:
+    """A cluster that has no rule gets its description put first, if that wins over a good part of the cluster."""
+    answered = {rule.outcome for rule in rules}
+    sizes = zip(data.labels.classes, data.labels.counts, strict=True)
+    lacking = {label for label, size in sizes if size > 1 and label not in answered and not is_noise(label)}
+    if not lacking:
+        return rules
+    for box in Describer(data, rng, only=lacking).rules.values():
+        gain = box.n_right - (box.n_rows - box.n_right)
+        if box.conditions and gain >= max(_LEAST_RESCUED * box.n_outcome, LUCK * (box.n_comparisons - 1)):
+            rules = RuleSet((Rule(box.conditions, box.outcome), *rules))
+    return with_best_outcomes(rules, data)
+
+
+class ValidatedRules:
+    """The rule list of all rows, and the fidelity of the same procedure on rows that were held out from it."""
+
+    def __init__(self, data: Dataset, max_comparisons: int | None, seed: int) -> None:
+        is_small = len(data) <= _CROSS_VALIDATED_ROWS
+        n_folds = min(_FOLDS, len(data)) if is_small else max(_LEAST_FOLDS, len(data) // _MOST_HELD_OUT)
+        fold_rng, *trial_rngs = as_generator(seed).spawn(1 + (n_folds if is_small else 1))
+        folds = stratified_folds(data.labels.codes, n_folds, fold_rng)
+        jobs = [(data, as_generator(seed))]
+        for fold, rng in enumerate(trial_rngs):
+            jobs.append((data.take((folds != fold) & (folds <= _MOST_TRAINING_FOLDS)), rng))
+        (self.rules, search), *trials = in_threads(lambda job: fit_rule_list(job[0], max_comparisons, job[1]), jobs)
+        self._data = data
+        self._held_out = [data.take(folds == fold) for fold in range(len(trials))]
+        self._searches = [trial_search for _, trial_search in trials]
+        # Of a large table the curve shows the very lists that were measured, which spares polishing each on all rows.
+        self._shown = search if is_small else self._searches[0]
+        counts = self._confusion([rules for rules, _ in trials])
+        self.fidelity = Fidelity.of(counts, "cross-validation" if is_small else "held-out rows")
+
+    def curve(self) -> tuple[CurvePoint, ...]:
+        """Lists of rising size, the chosen one among them."""
+        sizes = np.array(self._shown.sizes())
+        places = np.linspace(0, 1, _CURVE_POINTS) ** _CURVE_SKEW * (len(sizes) - 1)
+        points = in_threads(self._point, np.unique(sizes[places.round().astype(int)]).tolist())
+        by_size = {point.rules.n_comparisons: point for point in points}
+        by_size[self.rules.n_comparisons] = CurvePoint(self.rules, self.fidelity.share)
+        return tuple(by_size[size] for size in sorted(by_size))
+
+    def _point(self, size: int) -> CurvePoint:
+        lists = [search.rules(size) for search in self._searches]
+        rules = lists[0] if self._shown is self._searches[0] else self._shown.rules(size)
+        share = int(np.trace(self._confusion(lists))) / self.fidelity.n_rows
+        return CurvePoint(rules.counted(self._data.table, self._data.labels), share)
+
+    def _confusion(self, lists: list[RuleSet]) -> np.ndarray:
+        return np.sum([confusion(rules, rows) for rules, rows in zip(lists, self._held_out, strict=True)], axis=0)

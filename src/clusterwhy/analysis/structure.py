@@ -2,7 +2,8 @@
 
 from msgspec import Struct
 
-UNSTABLE = 0.6  # Adjusted Rand.
+UNSTABLE = 0.6  # An adjusted Rand index below which two clusterings would be described differently.
+_BEYOND_CHANCE = 1.15  # Clouds without groups reach their own silhouette times this by luck.
 
 
 class Structure(Struct, frozen=True):
@@ -29,4 +30,4 @@ class Structure(Struct, frozen=True):
 
     @property
     def is_weak(self) -> bool:
-        return self.silhouette < 1.15 * self.by_chance or self.stability < UNSTABLE
+        return self.silhouette < _BEYOND_CHANCE * self.by_chance or self.stability < UNSTABLE

@@ -10,16 +10,17 @@ from msgspec.structs import replace
 from ..data.column import Kind
 from ..data.labels import Label, is_noise
 from ..models.rule import Rule
-from ..models.ruleset import RuleSet
+from ..models.ruleset import RuleSet, relabel
 from ..models.wording import answer_words, outcome_words
 from ..support.errors import InputError, unknown
+from ..support.notes import Note
 from .audit import Audit
 from .fidelity import Fidelity
 from .profiles import ProfileStatistic
 from .structure import Structure
 
-POOR_FIT = 0.75  # F1.
-N_RESAMPLES = 8
+POOR_FIT = 0.75  # An F1 below which a description misses or misplaces over one row in four.
+N_RESAMPLES = 8  # Each is a search for every cluster.
 
 
 class SurrogateColumn(Struct, frozen=True):
@@ -78,7 +79,7 @@ class Cluster(Struct, frozen=True, omit_defaults=True):
         """The label within a sentence."""
         return answer_words(self.label, "cluster")
 
-    def relabelled(self, label: Label, name: str) -> "Cluster":
+    def relabel(self, label: Label, name: str) -> "Cluster":
         return replace(
             self,
             label=label,
@@ -102,6 +103,8 @@ class Summary(Struct, frozen=True, omit_defaults=True):
         Where the clusters came from, as words that follow "3 clusters", and their column if they had one.
     clusters
         In the order that every table and plot follows. Noise is last.
+    remarks
+        The notes as data. ``notes`` has them in words.
     structure
         The evidence for the number of clusters, if k-means found them.
     boxes, ties
@@ -119,7 +122,7 @@ class Summary(Struct, frozen=True, omit_defaults=True):
     rules: RuleSet
     fidelity: Fidelity
     label_column: str | None = None
-    notes: tuple[str, ...] = ()
+    remarks: tuple[Note, ...] = ()
     structure: Structure | None = None
     audit: Audit | None = None
     boxes: tuple[Rule, ...] = ()
@@ -132,6 +135,10 @@ class Summary(Struct, frozen=True, omit_defaults=True):
             raise ValueError("the rules answer with clusters that are not described")
         if {len(self.fidelity.confusion), *map(len, self.fidelity.confusion)} != {len(labels)}:
             raise ValueError("the confusion counts do not suit the clusters")
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(map(str, self.remarks))
 
     @property
     def n_labelled(self) -> int:
@@ -154,7 +161,7 @@ class Summary(Struct, frozen=True, omit_defaults=True):
                     return cluster
         raise unknown("cluster", label, [cluster.label for cluster in self.clusters])
 
-    def renamed(self, names: Mapping[Any, str]) -> "Summary":
+    def rename(self, names: Mapping[Any, str]) -> "Summary":
         """The same facts with these names for labels. The other labels become text, as they print."""
         new = {self.find(label).label: name for label, name in names.items()}
         if not all(isinstance(name, str) and name.strip() for name in new.values()):
@@ -162,21 +169,21 @@ class Summary(Struct, frozen=True, omit_defaults=True):
         labels = {c.label: new.get(c.label, c.label if isinstance(c.label, str) else c.title) for c in self.clusters}
         if len(set(labels.values())) < len(labels):
             raise InputError("Two clusters would have the same name. Give each its own.")
-        clusters = tuple(c.relabelled(labels[c.label], new.get(c.label, c.name)) for c in self.clusters)
-        by_words = {cluster.title: new_one.title for cluster, new_one in zip(self.clusters, clusters, strict=True)}
-        audit = self.audit and replace(self.audit, outcomes=tuple(by_words[words] for words in self.audit.outcomes))
+        clusters = tuple(c.relabel(labels[c.label], new.get(c.label, c.name)) for c in self.clusters)
+        rules = relabel(self.rules, labels)
+        outcomes = tuple(dict.fromkeys(outcome_words(rule.outcome, rules.task) for rule in rules))
+        audit = self.audit and replace(self.audit, outcomes=outcomes)
         boxes, *ties = (
             tuple(replace(box, outcome=labels[self.find(box.outcome).label]) for box in solution)
             for solution in (self.boxes, *self.ties)
         )
-        rules = _relabelled(self.rules, labels)
         return replace(self, clusters=clusters, rules=rules, audit=audit, boxes=boxes, ties=tuple(ties))
 
     def as_named(self, rules: RuleSet) -> RuleSet:
         """Rules that answer with the given labels, changed to answer with the present ones."""
         if all(cluster.label == cluster.given for cluster in self.clusters):
             return rules
-        return _relabelled(rules, {cluster.given: str(cluster.label) for cluster in self.clusters})
+        return relabel(rules, {cluster.given: cluster.label for cluster in self.clusters})
 
 
 def joint(alternatives: tuple[Rule, ...]) -> Rule:
@@ -184,7 +191,3 @@ def joint(alternatives: tuple[Rule, ...]) -> Rule:
     conditions = tuple(condition for rule in alternatives for condition in rule.conditions)
     n_rows, n_right = sum(rule.n_rows for rule in alternatives), sum(rule.n_right for rule in alternatives)
     return Rule(conditions, alternatives[0].outcome, n_rows, n_right, alternatives[0].n_outcome)
-
-
-def _relabelled(rules: RuleSet, labels: Mapping[Any, str]) -> RuleSet:
-    return rules.rename({rule.outcome: labels[rule.outcome] for rule in rules})

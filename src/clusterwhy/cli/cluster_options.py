@@ -1,23 +1,13 @@
 """The options of the clustering methods that ``clusterwhy explain --method`` offers."""
 
 from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from typing import Literal
 
 from cyclopts import Group, Parameter
 
-from ..support.errors import InputError, check_choice
-
-_BOXES = ("exact", "cream")
-_TREES = ("threshold-tree", "imm", "exkmc", "exgreedy", "exshallow")
-_ALL = (*_BOXES, *_TREES, "classix")
-_SUITS = {
-    "scaling": _ALL,
-    **dict.fromkeys(("max_depth", "error_threshold", "max_components"), _BOXES),
-    "max_leaves": _TREES,
-    "depth_factor": ("exshallow",),
-    "effort": ("threshold-tree",),
-    **dict.fromkeys(("radius", "min_size", "merging", "noise"), ("classix",)),
-}
+from ..methods.registry import DEFAULT, Named
+from ..support.errors import InputError
+from ..support.options import option
 
 
 @Parameter(name="*", group=Group("Clustering methods", sort_key=4))
@@ -35,6 +25,8 @@ class ClusterOptions:
         exact, cream: a region with no more than this share of the table's variance is not split.
     max_components
         exact, cream: the largest mixture that suggests boxes.
+    published
+        exact, cream: follow the papers step by step, in place of our search for shorter boxes.
     max_leaves
         Threshold trees: the most leaves. The default is one for each cluster, or two for exkmc.
     depth_factor
@@ -55,6 +47,7 @@ class ClusterOptions:
     max_depth: int | None = None
     error_threshold: float | None = None
     max_components: int | None = None
+    published: bool = False
     max_leaves: int | None = None
     depth_factor: float | None = None
     effort: float | None = None
@@ -63,21 +56,9 @@ class ClusterOptions:
     merging: Literal["distance", "density"] | None = None
     noise: bool = False
 
-    def method(self, name: str | None, n_clusters: int | None, random_state: int) -> Any:
-        """What ``explain`` takes as its method: the name, or if any option is given, an unfitted estimator."""
-        given = {option: value for option, value in asdict(self).items() if value is not None and value is not False}
-        if not given:
-            return name
-        chosen = (name or "kmeans").casefold()
-        check_choice("method", chosen, (*_ALL, "kmeans", "k-means", "beef"))
-        for option in given:
-            flag = f"--{option.replace('_', '-')}"
-            if chosen not in _SUITS[option]:
-                raise InputError(f"{flag} does not suit {chosen}. It needs --method {' or '.join(_SUITS[option])}.")
-            if n_clusters is not None and option in ("max_depth", "error_threshold", "radius"):
-                raise InputError(f"{flag} and --clusters both set the number of clusters. Give only one.")
-        if given.pop("noise", False):
-            given["reassign_outliers"] = False
-        from ..methods.named import estimator_named
-
-        return estimator_named(chosen, n_clusters, random_state, **given)
+    def method(self, name: str | None, n_clusters: int | None) -> Named | None:
+        """What ``explain`` takes as its method."""
+        given = {setting: value for setting, value in asdict(self).items() if value is not None and value is not False}
+        for setting in given.keys() & {"max_depth", "error_threshold", "radius"} if n_clusters else ():
+            raise InputError(f"{option(setting)} and --clusters both set the number of clusters. Give only one.")
+        return Named(name or DEFAULT, given) if name or given else None

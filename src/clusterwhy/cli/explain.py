@@ -1,10 +1,11 @@
 """``clusterwhy explain``."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Group, Parameter
 
+from ..methods.registry import DEFAULT, METHODS
 from ..support.writing import check_outputs
 from .beef_options import BeefOptions
 from .cluster_options import ClusterOptions
@@ -19,7 +20,8 @@ def explain(
     *,
     labels: str | None = None,
     clusters: int | None = None,
-    method: str | None = None,
+    method: Annotated[str | None, Parameter(help=f"One of {', '.join(METHODS)}. The default is {DEFAULT}.")] = None,
+    max_comparisons: int | None = None,
     profile: Annotated[tuple[str, ...], Parameter(group=COLUMNS)] = (),
     rename: Annotated[tuple[str, ...], Parameter(group=_OUTPUT, allow_leading_hyphen=True)] = (),
     output: Annotated[Path | None, Parameter(name=["--output", "-o"], group=_OUTPUT)] = None,
@@ -43,8 +45,8 @@ def explain(
         The column that holds each row's cluster. Without it, the rows are clustered first.
     clusters
         How many clusters to find. By default it is chosen.
-    method
-        kmeans (the default), exact, cream, threshold-tree, imm, exkmc, exgreedy, exshallow, classix or beef.
+    max_comparisons
+        The most bounds and listed categories in the whole rule list. By default it is chosen.
     profile
         A column to summarise for each cluster, such as churn or revenue. It takes no part in clusters or rules.
     rename
@@ -57,14 +59,21 @@ def explain(
     check_outputs([output, save, *beef.paths], file)
     beef.check(method, output, save, as_json)
     names, options = pairs("--rename", rename, "0=Savers"), columns.keywords | reading.keywords
-    chosen = clustering.method(method, clusters, seed)
+    chosen: Any = clustering.method(method, clusters)
     if beef.given:
         chosen = None if beef.stops_early else beef.estimator(seed)
         clusters = beef.n_clusters if clusters is None and labels is None else clusters
     from ..explanation import explaining
 
     result = explaining.explain(
-        file, labels, n_clusters=clusters, method=chosen, profile=profile, random_state=seed, **options
+        file,
+        labels,
+        n_clusters=clusters,
+        method=chosen,
+        max_comparisons=max_comparisons,
+        profile=profile,
+        random_state=seed,
+        **options,
     )
     if names:
         result = result.rename(names)

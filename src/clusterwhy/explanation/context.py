@@ -7,19 +7,20 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from msgspec import Struct
 
-from ..analysis.drift import Baseline, baseline
+from ..analysis.drift import Baseline, fit_baseline, sparse_tally
 from ..analysis.fidelity import CurvePoint
-from ..analysis.profiles import Effect, traits
+from ..analysis.profiles import Effect, strongest_effects
 from ..attribution.drivers import Drivers
+from ..data.dataset import Dataset
 from ..data.labels import Labels
 from ..data.table import Table
 from ..models.ruleset import RuleSet
-from ..support.arrays import Floats
+from ..support.arrays import Indices
 
 if TYPE_CHECKING:
     from ..analysis.descriptions import Describer
+    from ..analysis.rule_list import ValidatedRules
     from ..analysis.typicality import Typicality
-    from ..analysis.validation import ValidatedRules
     from ..attribution.surrogate import Surrogate
 
 
@@ -41,38 +42,40 @@ class Details(Struct, frozen=True):
     baseline: Baseline
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class FitContext:
     """Has each attribute of :class:`Details`, which it computes on first use.
 
     Attributes
     ----------
     all_rows, all_labels
-        Every row of the input, with or without a label. ``table`` and ``labels`` hold only those that have one.
+        Every row of the input, with or without a label. ``data`` holds only those that have one.
     rules, search
         The explanation's rules, with the labels as given, and the search behind them unless a method brought its own.
     model
         The fitted clusterer or BEEF, if one was used.
-    weights
-        How many rows each one stands for, if they are a sample of a table beyond memory.
+    is_sample, whole_tally
+        Whether the rows are a sample of a table beyond memory, and if all its rows have labels, their counts by rule.
     """
 
     all_rows: Table
     all_labels: Labels
+    data: Dataset
     describer: "Describer"
     rules: RuleSet
     search: "ValidatedRules | None"
     model: Any
     seed: int
-    weights: Floats | None = None
+    is_sample: bool = False
+    whole_tally: Indices | None = None
 
     @property
     def table(self) -> Table:
-        return self.describer.table
+        return self.data.table
 
     @property
     def labels(self) -> Labels:
-        return self.describer.labels
+        return self.data.labels
 
     @cached_property
     def surrogate(self) -> "Surrogate":
@@ -84,7 +87,7 @@ class FitContext:
     def typicality(self) -> "Typicality":
         from ..analysis.typicality import Typicality
 
-        return Typicality(self.table, self.labels, np.random.default_rng(self.seed))
+        return Typicality(self.data, np.random.default_rng(self.seed))
 
     @cached_property
     def drivers(self) -> Drivers:
@@ -92,7 +95,7 @@ class FitContext:
 
     @cached_property
     def traits(self) -> tuple[tuple[Effect, ...], ...]:
-        return traits(self.table, self.labels)
+        return strongest_effects(self.data)
 
     @cached_property
     def stability(self) -> tuple[dict[str, float], ...]:
@@ -105,7 +108,10 @@ class FitContext:
 
     @cached_property
     def baseline(self) -> Baseline:
-        return baseline(self.rules, self.table, self.labels, self.weights)
+        baseline = fit_baseline(self.rules, self.data)
+        if self.whole_tally is None:
+            return baseline
+        return Baseline(sparse_tally(self.rules, self.whole_tally, self.labels.classes), baseline.spreads)
 
 
 def details_of(source: FitContext | Details) -> Details:

@@ -4,19 +4,18 @@ import logging
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, Unpack
-
-import numpy as np
+from typing import TYPE_CHECKING, Any, Unpack
 
 from ..analysis.audit import audit, read_protected
-from ..analysis.cautions import code_notes, copy_notes
+from ..analysis.cautions import code_notes, copy_notes, skipped_notes
 from ..analysis.descriptions import Describer, check_labels, check_usable
 from ..analysis.fidelity import Fidelity, confusion
 from ..analysis.names import cluster_names
-from ..analysis.profiles import figures
+from ..analysis.profiles import profile_statistics
+from ..analysis.rule_list import ValidatedRules, check_budget
 from ..analysis.summary import Cluster, Summary
-from ..analysis.validation import ValidatedRules
 from ..data.column import Kind
+from ..data.dataset import Dataset
 from ..data.labels import read_given_labels
 from ..data.limits import check_shape
 from ..data.loading import Loaded, Missing, as_names, load_table, resolve_name
@@ -25,13 +24,18 @@ from ..data.source import Source
 from ..data.table import Table
 from ..io.files import FileOptions, open_table, read_table
 from ..io.lazy import scan
-from ..methods.registry import Found, find_labels, fit_boxes, is_beef
+from ..methods import registry
+from ..methods.result import Clustering
 from ..models.wording import plural
 from ..support.errors import InputError
+from ..support.options import option
 from ..support.threads import in_threads
 from .context import FitContext
 from .large import DrawnSample
 from .result import Explanation
+
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
 
 log = logging.getLogger("clusterwhy")
 
@@ -46,7 +50,8 @@ def explain(
     labels: Any = None,
     *,
     n_clusters: int | None = None,
-    method: Any = None,
+    method: "str | BaseEstimator | None" = None,
+    max_comparisons: int | None = None,
     exclude: ColumnNames = (),
     profile: ColumnNames = (),
     protected: ColumnNames = (),
@@ -59,53 +64,73 @@ def explain(
 
     Parameters
     ----------
-    table
+    table : table or path
         A pandas, polars or pyarrow table, a NumPy array, or the path of a CSV, Excel or Parquet file.
         A large file, a folder of Parquet files, and a polars, DuckDB or Spark frame are sampled, and counted in place.
         Identifiers, free text, and constant and empty columns are left out.
-    labels
+    labels : str, array-like of shape (n_rows,) or fitted estimator, default=None
         A column's name, one label for each row, or a fitted clusterer or pipeline. None clusters the table first.
         Negative integers are noise, and rows without a label are skipped.
-    n_clusters
+    n_clusters : int, default=None
         How many clusters to find. By default it is chosen.
-    method
+    method : str or estimator, default=None
         How to find the clusters: ``"kmeans"`` (the default), ``"exact"``, ``"cream"``, ``"threshold-tree"``,
         ``"imm"``, ``"exkmc"``, ``"exgreedy"``, ``"exshallow"``, ``"classix"``, or an unfitted clusterer.
         ``"beef"``, or a :class:`BEEF`, explains the labels by boxes in place of a rule list.
-    exclude
+    max_comparisons : int, default=None
+        The rule list's budget, as for :class:`RuleList`, which gives the same list. By default it is chosen.
+    exclude : str or list of str, default=()
         Columns to leave out.
-    profile
+    profile : str or list of str, default=()
         Columns that are summarised for each cluster, and used for nothing else.
-    protected
+    protected : str or list of str, default=()
         Columns that stay out of clusters and rules. The result shows how the rules treat their groups.
-    kinds
-        Column name to ``"number"``, ``"category"`` or ``"date"``, where the cells would suggest another.
-    missing
-        Codes that mean a gap, such as ``-200``: a list for every column, or a dict by column.
-    **options
+    kinds : dict of str to {"number", "category", "date"}, default=None
+        A column's kind, where the cells would suggest another.
+    missing : list or dict, default=()
+        Codes that mean a missing value, such as ``-200``: a list for every column, or a dict by column.
+    random_state : int or None, default=0
+        The same input and seed give the same result, on any number of threads.
+    **options : dict
         ``sheet``, ``separator``, ``encoding``, ``header``, ``decimal`` and ``date_order``: see :func:`read_table`.
+
+    Returns
+    -------
+    Explanation
+
+    Examples
+    --------
+    >>> import clusterwhy as cw
+    >>> table = {"age": [21, 25, 28, 24, 61, 67, 70, 64, 66] * 5, "segment": list("aaaabbbbb") * 5}
+    >>> explanation = cw.explain(table, "segment")
+    >>> explanation.descriptions["a"]
+    if age <= 40 then a
+    >>> explanation.predict({"age": 58}).tolist()
+    ['b']
     """
-    if labels is not None and (n_clusters is not None or not (method is None or is_beef(method))):
+    entry, _ = registry.resolve(method)
+    if labels is not None and (n_clusters is not None or (method is not None and entry.clusters)):
         raise InputError("The labels are given, so there is nothing to cluster. Drop the method and cluster count.")
-    rng = as_generator(random_state)
-    seed = random_state if isinstance(random_state, int) else int(rng.integers(2**31))
+    check_budget(max_comparisons)
+    seed = random_state if isinstance(random_state, int) else int(as_generator(random_state).integers(2**31))
     drawn = DrawnSample.of(lazy, labels, seed) if (lazy := scan(table, **options)) else None
     source, labels = (drawn.source, drawn.labels) if drawn else (open_table(table, **options), labels)
     check_shape(source.n_rows, len(source.names))
     is_model, is_path = hasattr(labels, "predict"), isinstance(table, str | os.PathLike)
-    data = read_table(source, kinds=kinds, missing=missing) if is_model and (is_path or drawn) else table
-    given = None if labels is None else read_given_labels(labels, source, data)
-    columns = _Columns.read(source, given.column if given else None, exclude, profile, protected, kinds, missing)
+    as_held = read_table(source, kinds=kinds, missing=missing) if is_model and (is_path or drawn) else table
+    given = None if labels is None else read_given_labels(labels, source, as_held)
+    roles = {"excluded": exclude, "profiled": profile, "protected": protected}
+    columns = _Columns.read(source, given.column if given else None, roles, kinds, missing)
+    check_usable(columns.loaded.table, columns.left_out)
     if given:
-        found = Found(given.labels, given.origin)
+        clustering = Clustering(given.labels, given.origin)
     else:
-        check_usable(columns.loaded.table, columns.left_out)
         _announce(columns.loaded.table, "Finding clusters")
-        found = find_labels(columns.loaded.table, None if is_beef(method) else method, n_clusters, seed)
-    summary, context = _explain(columns, found, method if is_beef(method) else None, seed, rng)
+        clustering = registry.cluster(method, columns.loaded.table, n_clusters, seed)
+    summary, context = _explain(columns, clustering, method, max_comparisons, seed)
     if drawn and not drawn.is_whole:
         log.info("Counting on all %s...", plural(drawn.n_rows, "row"))
-        summary = drawn.recounted(summary, context)
+        summary, context = drawn.recount(summary, context, columns.profile.take(clustering.labels.codes >= 0))
     return Explanation(summary, context, (table,) if is_path else ())
 
 
@@ -125,13 +150,10 @@ class _Columns:
         cls,
         source: Source,
         label_column: str | None,
-        exclude: ColumnNames,
-        profile: ColumnNames,
-        protected: ColumnNames,
+        roles: Mapping[str, ColumnNames],
         kinds: Mapping[str, Kind] | None,
         missing: Missing,
     ) -> "_Columns":
-        roles = {"excluded": exclude, "profiled": profile, "protected": protected}
         names = {role: [resolve_name(source, name) for name in as_names(given)] for role, given in roles.items()}
         set_aside = {name: role for role, chosen in names.items() for name in chosen if name != label_column}
         unused = [*set_aside, *filter(None, [label_column])]
@@ -147,55 +169,49 @@ class _Columns:
 
 
 def _explain(
-    columns: _Columns, found: Found, beef: Any, seed: int, rng: np.random.Generator
+    columns: _Columns, clustering: Clustering, method: Any, max_comparisons: int | None, seed: int
 ) -> tuple[Summary, FitContext]:
-    all_rows, is_labelled = columns.loaded.table, found.labels.codes >= 0
+    all_rows, is_labelled = columns.loaded.table, clustering.labels.codes >= 0
     rows = slice(None) if is_labelled.all() else is_labelled
-    table, labels = all_rows.take(rows), found.labels.take(rows)
-    check_labels(labels)
-    check_usable(table, columns.left_out)
-    _announce(table, "Describing the clusters")
-    describer = Describer(table, labels, rng)
-    clusters = _clusters(describer, columns.profile.take(rows))
-    _announce(table, "Searching for rules")
-    if beef is not None:
-        found = fit_boxes(beef, table, found, seed)
-    if found.rules is None:
-        search = ValidatedRules(table, labels, rng)
+    data = Dataset(all_rows, clustering.labels).take(rows)
+    check_labels(data.labels)
+    clustering = registry.explain_labels(method, data, clustering, seed)
+    if clustering.rules is not None and max_comparisons is not None:
+        raise InputError(f"This method brings its own rules, so leave {option('max_comparisons')} out.")
+    _announce(data.table, "Describing the clusters")
+    describer = Describer(data, as_generator(seed))
+    if clustering.rules is None:
+        _announce(data.table, "Searching for rules")
+        search = ValidatedRules(data, max_comparisons, seed)
         rules, fidelity = search.rules, search.fidelity
     else:
-        search, rules = None, found.rules.counted(table, labels)
-        fidelity = Fidelity.of(confusion(rules, table, labels), "fitted rows")
-    unlabelled = len(all_rows) - len(table)
-    notes = (
-        *map(str, columns.loaded.notes),
-        *[f"Skipped, having no label: {plural(unlabelled, 'row')}."] * bool(unlabelled),
-        *map(str, code_notes(table)),
-        *[*map(str, copy_notes(table, labels))] * (found.model is None),
-        *found.notes,
-    )
+        search, rules = None, clustering.rules.counted(data.table, data.labels)
+        fidelity = Fidelity.of(confusion(rules, data), "fitted rows")
+    notes = [*columns.loaded.notes, *skipped_notes(len(all_rows) - len(data)), *code_notes(data.table)]
+    if clustering.model is None:
+        notes += copy_notes(data)
     summary = Summary(
         n_rows=len(all_rows),
         n_columns=columns.width,
-        columns={column.name: column.kind for column in table.columns},
+        columns={column.name: column.kind for column in all_rows.columns},
         left_out=columns.left_out,
-        origin=found.origin,
-        clusters=clusters,
+        origin=clustering.origin,
+        clusters=_clusters(describer, Dataset(columns.profile.take(rows), data.labels)),
         rules=rules,
         fidelity=fidelity,
         label_column=columns.label_column,
-        notes=notes,
-        structure=found.structure,
-        audit=None if columns.protected is None else audit(rules, table, columns.protected.take(rows)),
-        boxes=found.boxes,
-        ties=found.ties,
+        remarks=(*notes, *clustering.notes),
+        structure=clustering.structure,
+        audit=None if columns.protected is None else audit(rules, data.table, columns.protected.take(rows)),
+        boxes=clustering.solutions[0] if clustering.solutions else (),
+        ties=clustering.solutions[1:],
     )
-    return summary, FitContext(all_rows, found.labels, describer, rules, search, found.model, seed)
+    return summary, FitContext(all_rows, clustering.labels, data, describer, rules, search, clustering.model, seed)
 
 
-def _clusters(describer: Describer, profile: Table) -> tuple[Cluster, ...]:
+def _clusters(describer: Describer, profile: Dataset) -> tuple[Cluster, ...]:
     labels, names = describer.labels, cluster_names(describer.rules, describer.table)
-    sizes, profiles = labels.counts.tolist(), figures(profile, labels)
+    sizes, profiles = labels.counts.tolist(), profile_statistics(profile)
 
     def cluster(code: int) -> Cluster:
         label = labels.classes[code]

@@ -38,7 +38,7 @@ class Plots:
         """The rows in two columns, raw or ``scaled`` as automatic k-means scales them."""
         scene = self._scene()
         first, second = rule_plots.shown_columns(self._of.rules.rules, scene.table.columns, x, y, scene)
-        space = self._of.context.typicality.space if scaled else None
+        space = self._of.context.typicality.scaler if scaled else None
         return column_plots.plot_scatter(scene, first.name, second.name, space, ax)
 
     def boxes(self, x: str | None = None, y: str | None = None, ax: Axes | None = None) -> Axes:

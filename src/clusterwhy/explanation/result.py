@@ -53,7 +53,7 @@ class Explanation:
     @property
     def labels(self) -> Values:
         """Each row's cluster, or None where a row was given none."""
-        if self.context.weights is not None:
+        if self.context.is_sample:
             raise InputError("Only a sample of this large table is held. Label all its rows with rules.apply(table).")
         codes = self.context.all_labels.codes
         labels = label_array([cluster.label for cluster in self.clusters])
@@ -133,32 +133,100 @@ class Explanation:
         return Plots(self)
 
     def why(self, row: Any) -> "RowStory":
-        """Why a row is in its cluster. ``row`` is a position in the table, from 0, or a new row such as a dict."""
+        """Why a row is in its cluster.
+
+        Parameters
+        ----------
+        row : int, dict, series or table of one row
+            A position in the table, from 0, or a new row, which needs only the columns of the rules.
+
+        Returns
+        -------
+        RowStory
+            It prints in words.
+        """
         from .why import tell
 
         return tell(self.summary, self._context_if_any, row)
 
     def why_not(self, row: Any, label: Label) -> "Change":
-        """The smallest change to a row that would put it under a rule for the cluster ``label``."""
+        """The smallest change to a row that would put it under a rule for another cluster.
+
+        Parameters
+        ----------
+        row : int, dict, series or table of one row
+            A position in the table, from 0, or a new row, which needs only the columns of the rules.
+        label : int or str
+            The cluster's label or name.
+
+        Returns
+        -------
+        Change
+            It prints in words.
+        """
         from .why import nearest_change
 
         return nearest_change(self.summary, self._context_if_any, row, label)
 
     def rename(self, names: Mapping[Any, str]) -> "Explanation":
-        """A copy in which clusters have these names, in the rules, the report, the saved file and the exports."""
-        return Explanation(self.summary.renamed(names), self.details, self._inputs)
+        """Give clusters your own names, in the rules, the report, the saved file and the exports.
+
+        Parameters
+        ----------
+        names : dict of label to str
+
+        Returns
+        -------
+        Explanation
+            A copy, all of whose labels are text.
+        """
+        return Explanation(self.summary.rename(names), self.details, self._inputs)
 
     def predict(self, X: Any) -> Values:
-        """The cluster that the rules give each row of a table."""
+        """The cluster that the rules give each row.
+
+        Parameters
+        ----------
+        X : table
+            Its columns are found by name, and read as they were in fitting.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+        """
         return self.rules.predict(X)
 
     def to_sql(self, dialect: "Dialect" = "duckdb") -> str:
-        """The rules as one CASE expression."""
+        """The rules as one CASE expression.
+
+        Parameters
+        ----------
+        dialect : str, default="duckdb"
+            As for :meth:`RuleSet.to_sql`.
+
+        Returns
+        -------
+        str
+        """
         return self.rules.to_sql(dialect)
 
     def check(self, new_table: Any, labels: Any = None, **options: Unpack[FileOptions]) -> "Drift":
-        """How a later table has drifted and, given its fresh ``labels``, how far each rule has decayed."""
-        return check(self.rules, self.details.baseline, new_table, labels, **options)
+        """How a later table has drifted from the explained one.
+
+        Parameters
+        ----------
+        new_table : table, lazy frame or path
+        labels : str or array-like of shape (n_rows,), default=None
+            A fresh clustering of it, to show how far each rule has decayed.
+        **options : dict
+            How to read a file: see :func:`read_table`.
+
+        Returns
+        -------
+        Drift
+        """
+        noise = [cluster.label for cluster in self.clusters if cluster.is_noise]
+        return check(self.rules, self.details.baseline, new_table, labels, noise, **options)
 
     def to_dict(self) -> dict[str, Any]:
         """What ``clusterwhy explain --json`` prints."""
@@ -167,12 +235,22 @@ class Explanation:
         return as_dict(self.summary, self.details.traits, self.curve)
 
     def report(self, path: PathLike) -> None:
-        """Write the report: one HTML file that works offline, and holds no identifier and no row."""
+        """Write the report: one HTML file that works offline, and holds no identifier and no row.
+
+        Parameters
+        ----------
+        path : str or path-like
+        """
         check_output(path, *self._inputs)
         write_text(path, self._page())
 
     def save(self, path: PathLike) -> None:
-        """Write everything but the rows as JSON, for :func:`clusterwhy.load` and the commands."""
+        """Write everything but the rows as JSON, for :func:`clusterwhy.load` and the commands.
+
+        Parameters
+        ----------
+        path : str or path-like
+        """
         from .storage import save
 
         check_output(path, *self._inputs)

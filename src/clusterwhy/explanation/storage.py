@@ -12,10 +12,10 @@ from ..models.ruleset import RuleSet
 from ..support.errors import InputError
 from ..support.writing import PathLike, write_text
 from .context import Details, details_of
+from .migration import STEPS, VERSION
 from .result import Explanation
 
 FORMAT = "clusterwhy"
-VERSION = 1
 MAX_BYTES = 64 * 2**20
 
 _COLUMN_HOLDERS = ("Interval", "Membership", "Gap", "Term", "Spread")
@@ -38,6 +38,7 @@ class _StoredExplanation(msgspec.Struct, tag="Explanation"):
         answers = [rule.outcome for step in self.details.curve for rule in step.rules]
         if {len(part) for part in each} != {len(given)} or any(answer not in given for answer in answers):
             raise ValueError("the details do not suit the clusters")
+        _ = self.summary.notes  # Raises if a note is of no known kind, or lacks a fact.
 
 
 def save(thing: RuleSet | Explanation, path: PathLike) -> None:
@@ -52,7 +53,24 @@ def save(thing: RuleSet | Explanation, path: PathLike) -> None:
 
 
 def load(path: PathLike) -> RuleSet | Explanation:
-    """Read the :class:`RuleSet` or :class:`Explanation` that ``save`` wrote. The file is data: nothing in it is run."""
+    """Read what ``save`` wrote, in this release or an earlier one. The file is data: nothing in it is run.
+
+    Parameters
+    ----------
+    path : str or path-like
+
+    Returns
+    -------
+    RuleSet or Explanation
+
+    Examples
+    --------
+    >>> import clusterwhy as cw
+    >>> rules = cw.RuleList().fit({"age": [21, 25, 28, 61, 67, 70, 64]}, [0, 0, 0, 1, 1, 1, 1]).rules_
+    >>> rules.save("rules.json")
+    >>> cw.load("rules.json") == rules
+    True
+    """
     if not Path(path).is_file():
         raise InputError(f"There is no file '{path}'.")
     if Path(path).stat().st_size > MAX_BYTES:
@@ -61,15 +79,25 @@ def load(path: PathLike) -> RuleSet | Explanation:
         file = msgspec.json.decode(Path(path).read_text("utf-8-sig"), type=_StoredFile)
         if file.format != FORMAT:
             raise ValueError(f"its format is {file.format!r}")
-        if file.version != VERSION:
+        if not 1 <= file.version <= VERSION:
             raise InputError(
-                f"'{path}' has format version {file.version}, and this clusterwhy reads {VERSION}. Upgrade it."
+                f"'{path}' has format version {file.version}, and this clusterwhy reads up to {VERSION}. Upgrade it."
             )
+        for version in range(file.version, VERSION):
+            STEPS[version](file.content)
         columns = msgspec.convert(file.columns, dict[str, Column])
         stored = msgspec.convert(_with_columns(file.content, columns), RuleSet | _StoredExplanation)
     except InputError:
         raise
-    except (ValueError, msgspec.MsgspecError, RecursionError, OverflowError) as error:
+    except (
+        ValueError,
+        TypeError,
+        LookupError,
+        AttributeError,
+        msgspec.MsgspecError,
+        RecursionError,
+        OverflowError,
+    ) as error:
         raise InputError(f"'{path}' is damaged, or is not a file that clusterwhy saved: {error}.") from None
     return stored if isinstance(stored, RuleSet) else Explanation(stored.summary, stored.details)
 

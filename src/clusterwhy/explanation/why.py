@@ -17,6 +17,7 @@ from ..models.conditions import columns_of
 from ..models.reasons import Change, Reason, as_row, cell_words, read_row, why_not
 from ..models.rule import Rule
 from ..report.why import story_text
+from ..support.arrays import thin
 from ..support.errors import InputError
 from .context import FitContext
 
@@ -116,11 +117,10 @@ def nearest_change(summary: Summary, context: FitContext | None, row: Any, label
     scales = {}
     if context:
         for column in summary.rules.inputs:
-            values = context.table[column][:: 1 + len(context.table) // _SCALE_ROWS].astype(float)
+            values = context.table[column][thin(len(context.table), _SCALE_ROWS)].astype(float)
             if column.kind != "category" and len(np.unique(known := values[np.isfinite(values)])) > 1:
-                scales[column.name] = float(
-                    np.std(known / np.abs(known).max()) * np.abs(known).max()
-                )  # Squares may overflow.
+                largest = np.abs(known).max()  # The squares of the values themselves could overflow.
+                scales[column.name] = float(np.std(known / largest) * largest)
     return why_not(summary.rules, find_row(summary, context, row)[0], summary.find(label).label, scales=scales)
 
 
@@ -131,7 +131,7 @@ def find_row(summary: Summary, context: FitContext | None, row: Any) -> tuple[Ta
             raise InputError(
                 "A saved explanation holds no rows. Pass the row's values, such as a dict, not its number."
             )
-        if context.weights is not None:
+        if context.is_sample:
             raise InputError("Only a sample of this large table is held. Pass the row's values, not its number.")
         n_rows = len(context.all_rows)
         if not -n_rows <= int(row) < n_rows:
@@ -141,10 +141,10 @@ def find_row(summary: Summary, context: FitContext | None, row: Any) -> tuple[Ta
     columns, cells = context.table.columns if context else columns_of(tested), as_row(row)
     if isinstance(cells, Table) or not cells.named:
         return read_row(cells, columns), -1
-    # Only the rules' own columns are needed. The row has a gap in any other that it leaves out.
+    # Only the rules' own columns are needed. The row is missing any other that it leaves out.
     absent = [c.name for c in columns if c.name not in summary.rules.columns and not has_column(cells, c.name)]
-    gap, width = pl.Series([None] * cells.n_rows, dtype=pl.String), len(cells.names)
-    padded = replace(cells, names=[*cells.names, *absent], cells=lambda at: cells.cells(at) if at < width else gap)
+    blank, width = pl.Series([None] * cells.n_rows, dtype=pl.String), len(cells.names)
+    padded = replace(cells, names=[*cells.names, *absent], cells=lambda at: cells.cells(at) if at < width else blank)
     return read_row(padded, columns), _own_cluster(summary, cells)
 
 

@@ -1,45 +1,113 @@
-"""What every way of finding clusters hands to ``explain``."""
+"""What every way of finding clusters is asked, and what it hands to ``explain``."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..analysis.structure import Structure
-from ..models.ruleset import RuleSet
+from ..data.labels import MAX_CLUSTERS, Labels
+from ..data.table import Table
+from ..models.rule import Rule
+from ..models.ruleset import RuleSet, relabel
+from ..support.arrays import Indices
+from ..support.errors import InputError, check_between, check_whole
+from ..support.notes import Note
+from ..support.options import option
+from .registry import Named
+
+
+class Request(NamedTuple):
+    """A method, as a :class:`Named` or as an unfitted estimator that may be changed, and what it is to cluster."""
+
+    method: Any
+    table: Table
+    n_clusters: int | None
+    seed: int
+
+    @classmethod
+    def of(cls, method: Any, table: Table, n_clusters: int | None, seed: int) -> Self:
+        """Check the count. Clone an estimator, and settle the seed and the scaling if it leaves them open."""
+        if n_clusters is not None:
+            check_whole(option("n_clusters"), n_clusters, 2)
+            check_between(option("n_clusters"), n_clusters, 2, MAX_CLUSTERS)
+        if not isinstance(method, Named):
+            from sklearn.base import clone
+
+            method = clone(method)
+            last = method[-1] if hasattr(method, "steps") else method
+            defaults, settings = {"random_state": seed, "scaling": "tamed"}, last.get_params()
+            last.set_params(**{name: defaults[name] for name in defaults if settings.get(name, "absent") is None})
+        return cls(method, table, n_clusters, seed)
 
 
 @dataclass(frozen=True)
 class Clustering:
-    """The clusters that a method found in a table.
+    """Clusters, given or found, and whatever their method has to say.
 
     Attributes
     ----------
-    labels : ndarray of shape (n_rows,)
-        Clusters numbered from 0 by falling size, and -1 for noise.
-    method : str
-        The method's name as the summary prints it, such as ``"k-means"``.
+    labels : Labels
+    origin : str
+        Words that follow "3 clusters", such as ``"by k-means"``.
     model : object
         The fitted estimator.
     rules : RuleSet or None
-        The rules that define the clusters, in the table's own units and with the numbers of ``labels``, where the
-        method has them.
-    notes : tuple of str
-        Sentences for the summary.
+        The method's own rules, in the table's units.
     structure : Structure or None
-        The evidence for the number of clusters, where k-means weighed it.
+        The evidence for the number of clusters.
+    solutions : tuple of tuple of Rule
+        Boxes that are each counted on their own, and any other sets of them that are as good.
     """
 
-    labels: NDArray[np.intp]
-    method: str
-    model: Any
+    labels: Labels
+    origin: str
+    model: Any = None
     rules: RuleSet | None = None
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     structure: Structure | None = None
+    solutions: tuple[tuple[Rule, ...], ...] = ()
+
+    @classmethod
+    def found(
+        cls,
+        request: Request,
+        name: str,
+        model: Any,
+        labels: Indices,
+        *,
+        rules: RuleSet | None = None,
+        notes: tuple[Note, ...] = (),
+        structure: Structure | None = None,
+        if_too_few: str = "other settings",
+        if_too_many: str = "other settings",
+    ) -> Self:
+        """Check what a method found, and number the clusters by falling size. Negative ``labels`` are noise."""
+        labels, subject = np.maximum(labels, -1), name[0].upper() + name[1:]
+        count, has_noise = len(np.unique(labels[labels >= 0])), bool(labels.min() < 0)
+        if count + has_noise < 2:
+            raise InputError(
+                f"{subject} found no separate clusters in this table. Try {if_too_few}, or another method."
+            )
+        if count > MAX_CLUSTERS:
+            raise InputError(
+                f"{subject} found {count:,} clusters, and the limit is {MAX_CLUSTERS:,}. Try {if_too_many}."
+            )
+        if request.n_clusters not in (None, count):
+            notes += (Note("other_count", {"method": subject, "found": count, "asked": request.n_clusters}),)
+        # A leaf for one of the user's centres may have no rows, and needs a number all the same.
+        leaves = np.unique(np.array([rule.outcome for rule in rules or ()], np.intp))
+        numbers = numbers_by_size(np.append(labels, leaves))
+        if rules is not None:
+            rules = relabel(rules, dict(enumerate(numbers.tolist())))
+            notes += (Note("rules_define_clusters"),)
+        classes = (*range(count), -1) if has_noise else tuple(range(count))
+        return cls(
+            Labels(classes, np.where(labels < 0, count, numbers[labels])), f"by {name}", model, rules, notes, structure
+        )
 
 
-def numbers_by_size(labels: NDArray[np.intp]) -> NDArray[np.intp]:
+def numbers_by_size(labels: Indices) -> Indices:
     """The new number of each cluster ``0..k-1``, the largest first. A last entry keeps noise at -1."""
     sizes = np.bincount(labels[labels >= 0])
     return np.append(np.argsort(np.argsort(-sizes, kind="stable")), -1)

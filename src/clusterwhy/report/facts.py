@@ -13,7 +13,7 @@ from ..models.ruleset import RuleSet
 from ..models.wording import conjunction_words, rule_lines
 from . import sentences
 
-_MOST_TRAITS = 10
+_MOST_TRAITS = 10  # For each cluster. ``Explanation.profiles`` has more.
 
 
 def as_dict(summary: Summary, traits: Sequence[Sequence[Effect]], curve: Sequence[CurvePoint]) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from .plots.palette import looks
 
 # Other sizes of the rule list are left off the slider once their text passes this many characters.
 _MOST_SLIDER_TEXT = 500_000
-_MOST_IN_MATRIX = 12
+_MOST_IN_MATRIX = 12  # A wider confusion matrix would not fit the page, so the commonest mistakes are listed.
 _MOST_MIXUPS = 12
 
 

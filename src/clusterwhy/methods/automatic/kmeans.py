@@ -2,7 +2,7 @@
 
 import warnings
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.cluster import KMeans
@@ -10,60 +10,63 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score, pairwise_distances, silhouette_score
 
 from ...analysis.structure import UNSTABLE, Structure
-from ...data.labels import MAX_CLUSTERS
 from ...data.sampling import as_generator
 from ...data.scaling import RobustScaler
 from ...data.table import Table
+from ...models.wording import plural
 from ...support.arrays import Floats, Indices
-from ...support.errors import InputError, check_between, check_whole
+from ...support.errors import InputError
+from ...support.notes import Note
 from ...support.threads import in_threads, one_thread
-from ..result import Clustering, numbers_by_size
+from ..result import Clustering, Request, numbers_by_size
 
-_JUDGED_ROWS = 2000
-_FITTED_ROWS = 20_000
-_BLOCK_CELLS = 2_000_000
-_FIRST_RANGE, _MOST = 9, 30
-_SILHOUETTE_ROWS = 1000
-_STABLE = 0.8  # Adjusted Rand.
-_CLEARLY = 0.04  # Silhouette.
+_JUDGED_ROWS = 2000  # Enough to choose k. Each k is fitted several times.
+_FITTED_ROWS = 20_000  # More rows barely move the centres.
+_BLOCK_CELLS = 2_000_000  # Cells that are scaled at a time, or beyond which k-means gets fewer restarts.
+_FIRST_RANGE, _MOST = 9, 30  # The k that the elbow is drawn over, and the most that a peak of silhouette may ask for.
+_SILHOUETTE_ROWS = 1000  # Its cost is quadratic.
+_STABLE = 0.8  # An adjusted Rand index at which two clusterings read as the same.
+_CLEARLY = 0.04  # A difference of silhouettes beyond what sampling gives.
 
 
-def find_clusters(table: Table, n_clusters: int | None = None, random_state: Any = 0) -> Clustering:
+class KMeansFit(NamedTuple):
+    """Each row's cluster, numbered by falling size, with the model and the evidence for k."""
+
+    labels: Indices
+    model: KMeans
+    structure: Structure
+
+
+def cluster(request: Request) -> Clustering:
+    labels, model, structure = find_clusters(request.table, request.n_clusters, request.seed)
+    return Clustering.found(request, "k-means", model, labels, notes=structure_notes(structure), structure=structure)
+
+
+def find_clusters(table: Table, n_clusters: int | None = None, random_state: Any = 0) -> KMeansFit:
     """Scale the columns, choose k unless it is given, fit k-means on a sample, and give every row its cluster."""
-    if n_clusters is not None:
-        check_whole("n_clusters", n_clusters, 2)
-        check_between("n_clusters", n_clusters, 2, MAX_CLUSTERS)
     rng = as_generator(random_state)
     sample = table.take(rng.choice(len(table), min(len(table), _FITTED_ROWS), replace=False))
-    space = RobustScaler.fit(sample)
-    points = np.ascontiguousarray(space.transform(sample))
+    scaler = RobustScaler.fit(sample)
+    points = np.ascontiguousarray(scaler.transform(sample))
     distinct = len(set(map(bytes, points)))
     if distinct < (n_clusters or 2):
-        raise InputError(f"Cannot make {n_clusters or 2} clusters from {distinct} distinct row{'s' * (distinct > 1)}.")
+        raise InputError(f"Cannot make {n_clusters or 2} clusters from {plural(distinct, 'distinct row')}.")
     seed, block = int(rng.integers(2**31)), max(1, _BLOCK_CELLS // points.shape[1])
     with one_thread():
         judged = points[: max(_JUDGED_ROWS, 5 * (n_clusters or 0))]
-        structure = judge(judged, space, n_clusters, max(2, min(distinct, len(points) // 3)), rng)
-        model = fit_kmeans(points, structure.k, seed, 10 if structure.k * points.size < 2_000_000 else 3)
+        structure = judge(judged, scaler, n_clusters, max(2, min(distinct, len(points) // 3)), rng)
+        model = fit_kmeans(points, structure.k, seed, 10 if structure.k * points.size < _BLOCK_CELLS else 3)
         parts = (table.take(slice(start, start + block)) for start in range(0, len(table), block))
-        labels = np.concatenate(in_threads(lambda part: model.predict(space.transform(part)), parts))
-    return Clustering(numbers_by_size(labels)[labels], "k-means", model, None, _notes(structure), structure)
+        labels = np.concatenate(in_threads(lambda part: model.predict(scaler.transform(part)), parts))
+    return KMeansFit(numbers_by_size(labels)[labels], model, structure)
 
 
-def _notes(structure: Structure) -> tuple[str, ...]:
-    notes = []
+def structure_notes(structure: Structure) -> tuple[Note, ...]:
+    notes, evidence = [], {"silhouette": structure.silhouette, "stability": structure.stability}
     if structure.elbow is not None:
-        why = "the elbow" if structure.k == structure.elbow else f"clearer than the elbow, which is {structure.elbow}"
-        notes.append(
-            f"k = {structure.k} is {why} (silhouette {structure.silhouette:.2f}, stability {structure.stability:.2f}). "
-            "Set another with --clusters (n_clusters)."
-        )
+        notes.append(Note("chosen_k", {"k": structure.k, "elbow": structure.elbow, **evidence}))
     if structure.is_weak:
-        notes.append(
-            f"The structure is weak: the silhouette is {structure.silhouette:.2f}, against {structure.by_chance:.2f} "
-            f"for rows without groups, and the stability is {structure.stability:.2f}. "
-            "These clusters divide the rows, but may not be natural groups."
-        )
+        notes.append(Note("weak_structure", {"by_chance": structure.by_chance, **evidence}))
     return tuple(notes)
 
 
@@ -80,7 +83,7 @@ def find_elbow(inertias: Floats) -> int:
 
 
 def judge(
-    points: Floats, space: RobustScaler, n_clusters: int | None, most: int, rng: np.random.Generator
+    points: Floats, scaler: RobustScaler, n_clusters: int | None, most: int, rng: np.random.Generator
 ) -> Structure:
     """Choose k, up to ``most``, unless it is given. The ``points`` are in random order.
 
@@ -118,7 +121,7 @@ def judge(
             near = [k for k in (elbow - 1, elbow + 1) if 2 <= k <= last and stability(k) >= _STABLE]
             n_clusters = max(near, key=silhouette, default=elbow)
         inertias = [model(k).inertia_ / model(1).inertia_ for k in range(1, last + 1)]
-    clouds = _without_groups(points[:_SILHOUETTE_ROWS], space, rng)
+    clouds = _without_groups(points[:_SILHOUETTE_ROWS], scaler, rng)
     by_chance = max(_silhouette(pairwise_distances(c), fit_kmeans(c, n_clusters, seed, 3).labels_) for c in clouds)
     return Structure(n_clusters, elbow, tuple(inertias), silhouette(n_clusters), by_chance, stability(n_clusters))
 
@@ -130,14 +133,14 @@ def _silhouette(distances: Floats, labels: Indices) -> float:
     return float(silhouette_score(distances, labels, metric="precomputed"))
 
 
-def _without_groups(points: Floats, space: RobustScaler, rng: np.random.Generator) -> list[Floats]:
+def _without_groups(points: Floats, scaler: RobustScaler, rng: np.random.Generator) -> list[Floats]:
     """A Gaussian and a uniform cloud with the covariance of the measures, beside each other column shuffled alone."""
     shuffled = points.copy()
-    for column in np.unique(space.encoder.source[~space.is_measure]):
-        axes = space.encoder.source == column
+    for column in np.unique(scaler.encoder.source[~scaler.is_measure]):
+        axes = scaler.encoder.source == column
         shuffled[:, axes] = rng.permutation(points[:, axes])
-    measures = points[:, space.is_measure]
+    measures = points[:, scaler.is_measure]
     spreads = np.linalg.svd(measures - measures.mean(axis=0), compute_uv=False) / np.sqrt(len(points))
     shape = (len(points), len(spreads))
     draws = (rng.standard_normal(shape), rng.uniform(-np.sqrt(3), np.sqrt(3), shape))
-    return [np.hstack([draw * spreads, shuffled[:, ~space.is_measure]]) for draw in draws]
+    return [np.hstack([draw * spreads, shuffled[:, ~scaler.is_measure]]) for draw in draws]

@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 
 from ...analysis.audit import Protected
+from ...analysis.rule_list import check_budget, fit_rule_list
+from ...data.dataset import Dataset
 from ...data.table import Table
 from ...data.target import Output
-from ...models.rule import Linear, Rule
+from ...models.rule import Linear
 from ...models.ruleset import RuleSet
-from ...search.rule_list import MAX_COMPARISONS, find_rules
+from ...search.rule_list import working_rules
 from ...support.arrays import Mask
-from ...support.errors import check_between, check_whole
 from .base import BaseExtractor
 from .formulas import formula_rules, repolished
 from .oracle import Oracle
@@ -47,32 +48,30 @@ class ListExtractor(BaseExtractor):
         self.random_state = random_state
 
     def _extract(self, oracle: Oracle, rng: np.random.Generator) -> RuleSet:
-        if self.max_comparisons is not None:
-            check_whole("max_comparisons", self.max_comparisons, 0)
-            check_between("max_comparisons", self.max_comparisons, 0, MAX_COMPARISONS)
+        check_budget(self.max_comparisons)
         n_rows = len(oracle.table)
         if oracle.model is None or not oracle.table.columns or n_rows >= _ENOUGH_ROWS:
-            rules = self._searched(oracle, rng)
+            rules = self._search(oracle, rng)
         else:
             donors = np.resize(rng.permutation(n_rows), min(_COPIES * n_rows, _ENOUGH_ROWS - n_rows))
-            filled = oracle.with_drawn(_blurred(oracle.table.take(donors), oracle, rng), donors)
-            rules = _sharpened(self._searched(filled, rng), oracle, filled, rng)
-        kept = [rule for rule in rules.counted(oracle.table) if rule.n_rows]
-        rules = RuleSet((*kept[:-1], Rule((), kept[-1].outcome)), oracle.target.task)
+            filled = oracle.with_drawn(_draw_near(oracle.table.take(donors), oracle, rng), donors)
+            rules = _sharpen(self._search(filled, rng), oracle, filled, rng)
+        sizes = np.bincount(rules.fired(oracle.table), minlength=len(rules))
+        rules = RuleSet(working_rules(rules, [rule.outcome for rule in rules], sizes)[0], oracle.target.task)
         return rules.counted(oracle.table, oracle.target.labels)
 
-    def _searched(self, oracle: Oracle, rng: np.random.Generator) -> RuleSet:
+    def _search(self, oracle: Oracle, rng: np.random.Generator) -> RuleSet:
         table, target = oracle.table, oracle.target
         if target.output == "linear":
             return formula_rules(oracle, self.max_comparisons, rng)
-        rules = find_rules(table, target.labels or target.values, self.max_comparisons, rng)
+        rules, _ = fit_rule_list(Dataset(table, target.labels or target.values), self.max_comparisons, rng)
         if not target.is_numeric or self.output is not None:
             return rules
         formulas = formula_rules(oracle, self.max_comparisons, rng)
         return formulas if _error(formulas, oracle) < _FORMULAS_PAY * _error(rules, oracle) else rules
 
 
-def _blurred(table: Table, oracle: Oracle, rng: np.random.Generator) -> Table:
+def _draw_near(table: Table, oracle: Oracle, rng: np.random.Generator) -> Table:
     """A row near each of these. Such rows show the model where the table is, which a uniform draw does not."""
     blur = min(_MOST_BLUR, 2 / np.cbrt(len(oracle.table)))
     domains = [oracle.domain(column) for column in table.columns]
@@ -80,15 +79,15 @@ def _blurred(table: Table, oracle: Oracle, rng: np.random.Generator) -> Table:
     return Table(table.columns, values, len(table))
 
 
-def _sharpened(rules: RuleSet, oracle: Oracle, filled: Oracle, rng: np.random.Generator) -> RuleSet:
+def _sharpen(rules: RuleSet, oracle: Oracle, filled: Oracle, rng: np.random.Generator) -> RuleSet:
     """Ask about many more rows near the rules' boundaries, and settle the thresholds with them."""
 
     def near_boundary(table: Table) -> Mask:
-        return rules.fired(_blurred(table.select(rules.inputs), oracle, rng)) != rules.fired(table)
+        return rules.fired(_draw_near(table.select(rules.inputs), oracle, rng)) != rules.fired(table)
 
     n_draws = min(_BOUNDARY_DRAWS, _MOST_CELLS // len(oracle.table.columns))
     donors = oracle.anyone(n_draws, rng)
-    drawn = _blurred(oracle.table.take(donors), oracle, rng)
+    drawn = _draw_near(oracle.table.take(donors), oracle, rng)
     is_near, was_near = near_boundary(drawn), near_boundary(filled.table)
     if not is_near.any():
         return rules

@@ -6,35 +6,40 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
-from ...analysis.rule_list import KneeSearch
-from ...analysis.smoothing import smooth_rules
+from ...analysis.rule_list import fit_rule_list
+from ...data.dataset import Dataset
 from ...data.labels import label_array, read_labels
 from ...data.sampling import as_generator
 from ...models.estimator import RuleEstimator
-from ...search.rule_list import MAX_COMPARISONS, find_rules
-from ...support.errors import check_between, check_whole
 
 
 class RuleList(ClassifierMixin, RuleEstimator):
     """The most faithful ordered list of rules within a budget of comparisons.
 
-    Categories, dates and gaps are used as they come. Identifiers, free text and constant columns are left out.
+    Categories, dates and missing values are used as they come. Identifiers, free text and constants are left out.
 
     Parameters
     ----------
-    max_comparisons
+    max_comparisons : int or None, default=None
         The budget: one bound or one listed category is one comparison. None picks the size at the knee of fidelity
         against size, and then adds a rule for each small cluster that a short rule can pick out.
-    random_state
+    random_state : int or None, default=0
         Seeds the search. The result does not depend on the number of threads.
 
     Attributes
     ----------
     rules_ : RuleSet
         Its counts are those of the training rows.
-    classes_ : ndarray
-    left_out_ : dict
+    classes_ : ndarray of shape (n_classes,)
+    left_out_ : dict of str to str
         Each column that was not used, with the reason.
+
+    Examples
+    --------
+    >>> import clusterwhy as cw
+    >>> cw.RuleList().fit({"age": [21, 25, 28, 61, 67, 70, 64]}, ["young"] * 3 + ["old"] * 4).rules_
+    if age <= 40 then young
+    else old
     """
 
     def __init__(self, max_comparisons: int | None = None, random_state: int | None = 0) -> None:
@@ -42,18 +47,22 @@ class RuleList(ClassifierMixin, RuleEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Search for the rules that give each row of ``X`` its label in ``y``."""
-        if self.max_comparisons is not None:
-            check_whole("max_comparisons", self.max_comparisons, 0)
-            check_between("max_comparisons", self.max_comparisons, 0, MAX_COMPARISONS)
+        """Search for the rules that give each row its label.
+
+        Parameters
+        ----------
+        X : table
+            A pandas, polars or pyarrow table, or a NumPy array.
+        y : array-like of shape (n_rows,)
+
+        Returns
+        -------
+        self
+        """
         table = self._read(X)
         labels = read_labels(column_or_1d(y, warn=True) if getattr(y, "ndim", 1) == 2 else y, len(table))
         self.classes_ = label_array(labels.classes)
         if self.classes_.dtype.kind == "f":
             check_classification_targets(self.classes_)
-        budget, rng = self.max_comparisons, as_generator(self.random_state)
-        if budget is None:
-            self.rules_ = KneeSearch(table, labels, rng).rules(table, labels)
-        else:
-            self.rules_ = smooth_rules(find_rules(table, labels, budget, rng), table, labels, budget, rng)
+        self.rules_, _ = fit_rule_list(Dataset(table, labels), self.max_comparisons, as_generator(self.random_state))
         return self

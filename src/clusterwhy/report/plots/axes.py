@@ -12,7 +12,7 @@ from ...models.wording import shortened
 _WIDE_FONTS = "Sans CJK|Source Han Sans|PingFang|Hiragino Sans|YaHei|WenQuanYi|Arial Unicode"
 
 
-def ready(ax: Axes | None, size: tuple[float, float] = (6.4, 4.0)) -> Axes:
+def prepare_axes(ax: Axes | None, size: tuple[float, float] = (6.4, 4.0)) -> Axes:
     """The given axes, or those of a new pyplot figure, without the top and right lines."""
     if ax is None:
         from matplotlib import pyplot
@@ -27,7 +27,7 @@ def caption(text: object, most: int = 32) -> str:
     return shortened(text, most).replace("$", r"\$")
 
 
-def finished(ax: Axes, title: str = "") -> Axes:
+def finish_axes(ax: Axes, title: str = "") -> Axes:
     """Set the title, and let text that the usual font lacks, such as Chinese, use an installed font that has it."""
     ax.set_title(title, loc="left", fontsize="medium")
     for text in ax.findobj(Text):

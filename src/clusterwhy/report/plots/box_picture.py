@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from ...analysis.summary import Summary
 from ...models.conditions import Interval, columns_of
 from ...models.rule import Rule
-from .axes import finished, ready
+from .axes import finish_axes, prepare_axes
 from .rules import add_boxes, limits_round, shown_columns
 from .scene import Key, coordinates, label_axis
 
@@ -20,14 +20,14 @@ def box_picture(summary: Summary, boxes: Sequence[Rule]) -> str:
     tests = [test for box in boxes for test in box.conditions]
     shown, key = shown_columns(boxes, columns_of(tests), None, None), Key.of_clusters(summary.clusters)
     figure = Figure((7.5, 4.2), layout="constrained")
-    ax, limits = ready(figure.add_subplot()), []
+    ax, limits = prepare_axes(figure.add_subplot()), []
     for axis, column in zip((ax.xaxis, ax.yaxis), shown, strict=True):
         bounds = [end for t in tests if isinstance(t, Interval) and t.column == column for _, end in t.comparisons]
         limits.append(limits_round(column, coordinates(column, np.array(bounds))))
         label_axis(axis, column)
     add_boxes(ax, boxes, key, shown, limits)
     key.add_legend(ax)
-    finished(ax)
+    finish_axes(ax)
     image = io.BytesIO()
     figure.savefig(image, format="png", dpi=130, metadata={"Software": None})
     return f"data:image/png;base64,{base64.b64encode(image.getvalue()).decode()}"

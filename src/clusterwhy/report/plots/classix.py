@@ -6,7 +6,7 @@ from matplotlib.patches import Circle
 
 from ...methods.classix.reasons import Grouping, PairReason, RowReason
 from ...models.wording import answer_words, plural
-from .axes import caption, ready
+from .axes import caption, prepare_axes
 from .palette import looks
 
 _MOST_POINTS, _MOST_NAMED, _MOST_NUMBERED = 5000, 9, 15
@@ -17,13 +17,13 @@ def plot_groups(reason: Grouping | RowReason | PairReason, found: Grouping, ax: 
 
     Circles show the groups' radius. With more than two columns the picture is a projection, and distances look shorter.
     """
-    ax, columns = ready(ax, (6.4, 4.8)), found.start_rows.columns
+    ax, columns = prepare_axes(ax, (6.4, 4.8)), found.start_rows.columns
     flat = np.zeros((len(found.flat), 2))
     flat[:, : found.flat.shape[1]] = found.flat * found.scale
     names = ["first principal axis", "second principal axis"] if len(found.shift) > 2 else ["", ""]
     if len(found.shift) == len(columns) <= 2:
         flat[:, : len(columns)] += found.shift
-        names[: len(columns)] = [caption(column.name) + " (scaled)" * found.is_scaled for column in columns]
+        names[: len(columns)] = [caption(column.name) + (" (scaled)" if found.is_scaled else "") for column in columns]
     shown = np.random.default_rng(0).permutation(len(flat))[:_MOST_POINTS]
     labels = found.clusters[found.groups.of_rows[shown]]
     for at, (label, look) in enumerate(looks(np.unique(found.clusters).tolist()).items()):

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from ...analysis.profiles import Effect
 from ...data.scaling import RobustScaler
 from ...support.errors import InputError
-from .axes import caption, finished, ready
+from .axes import caption, finish_axes, prepare_axes
 from .scene import Key, Scene, coordinates, label_axis, spread_out
 
 _MOST_BINS = 40
@@ -20,7 +20,7 @@ def plot_profiles(traits: Sequence[Sequence[Effect]], key: Key, most: int = 12, 
     lines = list(dict.fromkeys((name, category) for *_, name, category in ranked))[:most]
     if not lines:
         raise InputError("The clusters have too few rows for their profiles to be shown.")
-    ax = ready(ax, (7.5, 1.2 + 0.36 * len(lines)))
+    ax = prepare_axes(ax, (7.5, 1.2 + 0.36 * len(lines)))
     for offset, look, each in zip(np.linspace(-0.25, 0.25, len(traits)), key.looks, traits, strict=True):
         shown = [(t.effect, lines.index(line) + offset) for t in each if (line := (t.name, t.category or "")) in lines]
         effects, places = np.reshape(shown, (-1, 2)).T
@@ -36,7 +36,7 @@ def plot_profiles(traits: Sequence[Sequence[Effect]], key: Key, most: int = 12, 
         xlabel="lower or rarer  ←  effect size  →  higher or commoner",
     )
     key.add_legend(ax)
-    return finished(ax, "Each cluster against the other rows")
+    return finish_axes(ax, "Each cluster against the other rows")
 
 
 def plot_histogram(scene: Scene, name: str, ax: Axes | None = None) -> Axes:
@@ -49,7 +49,7 @@ def plot_histogram(scene: Scene, name: str, ax: Axes | None = None) -> Axes:
     low, high = np.quantile(known, (0, 1) if column.kind == "category" else (0.005, 0.995), method="nearest")
     is_discrete = column.kind == "category" or ((column.whole or low == high) and high - low <= _MOST_BINS)
     edges = np.arange(low - 0.5, high + 1) if is_discrete else np.linspace(low, high, _MOST_BINS // 2 + 6)
-    ax, width = ready(ax, (7.5, 4)), 0.8 / len(scene.key.looks)
+    ax, width = prepare_axes(ax, (7.5, 4)), 0.8 / len(scene.key.looks)
     for code, look in enumerate(scene.key.looks):
         members = values[scene.codes == code]
         shares = 100 * np.histogram(np.clip(members[~np.isnan(members)], low, high), edges)[0] / max(len(members), 1)
@@ -61,12 +61,14 @@ def plot_histogram(scene: Scene, name: str, ax: Axes | None = None) -> Axes:
     label_axis(ax.xaxis, column)
     ax.set_ylabel("% of the cluster's rows")
     scene.key.add_legend(ax)
-    return finished(ax, f"{len(values) - len(known):,} rows have no value to draw" * (len(known) < len(values)))
+    return finish_axes(
+        ax, f"{len(values) - len(known):,} rows have no value to draw" if len(known) < len(values) else ""
+    )
 
 
 def plot_scatter(scene: Scene, x: str, y: str, space: RobustScaler | None = None, ax: Axes | None = None) -> Axes:
     """Two columns of up to some thousands of rows, raw or, given a ``space``, as it scales them."""
-    ax, scene = ready(ax, (7.5, 4.5)), scene.sampled()
+    ax, scene = prepare_axes(ax, (7.5, 4.5)), scene.sampled()
     points = space.transform(scene.table) if space else None
     places = []
     for axis, column in ((ax.xaxis, scene.column(x)), (ax.yaxis, scene.column(y))):
@@ -77,4 +79,4 @@ def plot_scatter(scene: Scene, x: str, y: str, space: RobustScaler | None = None
             places.append(points[:, space.encoder.source == scene.table.columns.index(column)][:, 0])
             axis.set_label_text(f"{caption(column.name)}, scaled")
     scene.draw_points(ax, *places)
-    return finished(ax)
+    return finish_axes(ax)

@@ -7,7 +7,7 @@ import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter, StrMethodFormatter
 
-from .axes import caption, ready
+from .axes import caption, prepare_axes
 from .palette import looks
 
 _MARKERS = "oD^svP<X"
@@ -19,7 +19,7 @@ def plot_comparison(table: pl.DataFrame, metric: str, axes: Sequence[Axes] | Non
         from matplotlib import pyplot
 
         axes = pyplot.subplots(1, 2, figsize=(9.6, 4.0), sharey=True, layout="constrained")[1]
-    by_size, by_time = (ready(ax) for ax in axes)
+    by_size, by_time = (prepare_axes(ax) for ax in axes)
     names = sorted(table["method"])
     colours = looks(names)
     for row in table.to_dicts():

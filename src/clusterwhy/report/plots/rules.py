@@ -18,7 +18,7 @@ from ...models.rule import Rule
 from ...models.ruleset import RuleSet
 from ...support.arrays import Floats
 from ...support.errors import InputError
-from .axes import finished, ready
+from .axes import finish_axes, prepare_axes
 from .scene import Key, Scene, coordinates, label_axis, spread_out
 
 _GRID = 240
@@ -49,10 +49,10 @@ def plot_boxes(
 def draw_boxes(
     rules: Sequence[Rule], scene: Scene, x: str | None = None, y: str | None = None, ax: Axes | None = None
 ) -> Axes:
-    shown, ax = shown_columns(rules, scene.table.columns, x, y, scene), ready(ax, (7.5, 4.5))
+    shown, ax = shown_columns(rules, scene.table.columns, x, y, scene), prepare_axes(ax, (7.5, 4.5))
     limits = _draw_rows(ax, scene.sampled(), shown)
     add_boxes(ax, rules, scene.key, shown, limits)
-    return finished(ax)
+    return finish_axes(ax)
 
 
 def add_boxes(ax: Axes, rules: Sequence[Rule], key: Key, shown: Sequence[Column], limits: Sequence[Stretch]) -> None:
@@ -91,7 +91,7 @@ def plot_regions(
 def draw_regions(
     rules: RuleSet, scene: Scene, x: str | None = None, y: str | None = None, ax: Axes | None = None
 ) -> Axes:
-    shown, ax = shown_columns(rules.rules, scene.table.columns, x, y, scene), ready(ax, (7.5, 4.5))
+    shown, ax = shown_columns(rules.rules, scene.table.columns, x, y, scene), prepare_axes(ax, (7.5, 4.5))
     limits = _draw_rows(ax, scene.sampled(), shown)
     places = np.meshgrid(*(np.linspace(*ends, _GRID) for ends in limits))
     cells = {column.name: np.full(_GRID**2, _typical(column, scene.table)) for column in rules.inputs}
@@ -108,7 +108,7 @@ def draw_regions(
         colours = [scene.key.looks[scene.key.labels.index(rule.outcome)].colour for rule in rules]
         ax.imshow(ListedColormap(colours)(rules.fired(grid).reshape(_GRID, _GRID), alpha=0.18), **style)
     is_slice = not set(rules.columns) <= {column.name for column in shown}
-    return finished(ax, "With the other columns at their typical values" * is_slice)
+    return finish_axes(ax, "With the other columns at their typical values" if is_slice else "")
 
 
 def shown_columns(

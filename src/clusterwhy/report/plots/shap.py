@@ -9,7 +9,7 @@ from matplotlib.cm import ScalarMappable
 
 from ...attribution.surrogate import Surrogate
 from ...support.arrays import Floats
-from .axes import caption, finished, ready
+from .axes import caption, finish_axes, prepare_axes
 
 _NEUTRAL, _AGAINST = "#9A9A9A", "#5A5A5A"
 
@@ -19,7 +19,7 @@ def plot_beeswarm(surrogate: Surrogate, code: int, name: str, most: int = 10, ax
     label, sample = surrogate.classes[code], surrogate.sample
     places = {column.name: at for at, column in enumerate(sample.columns)}
     drivers = [driver for driver in surrogate.drivers[label] if driver in places][:most]
-    ax, colours = ready(ax, (7.5, 1.4 + 0.4 * len(drivers))), colormaps["viridis"].with_extremes(bad=_NEUTRAL)
+    ax, colours = prepare_axes(ax, (7.5, 1.4 + 0.4 * len(drivers))), colormaps["viridis"].with_extremes(bad=_NEUTRAL)
     for line, driver in enumerate(drivers):
         column, pushes = sample.columns[places[driver]], 100 * surrogate.values[:, places[driver], code]
         ranks = np.full(len(pushes), np.nan) if column.kind == "category" else _ranks(sample[column].astype(float))
@@ -31,7 +31,7 @@ def plot_beeswarm(surrogate: Surrogate, code: int, name: str, most: int = 10, ax
         ScalarMappable(cmap=colours), ax=ax, aspect=35, label="the row's value (grey: none, or a category)"
     )
     bar.set_ticks([0, 1], labels=["low", "high"])
-    return finished(ax, f"What pushes rows into {caption(name)}")
+    return finish_axes(ax, f"What pushes rows into {caption(name)}")
 
 
 def plot_waterfall(
@@ -43,7 +43,7 @@ def plot_waterfall(
     if rest := pushes[most:]:
         words, steps = [*words, f"{len(rest)} more"], [*steps, 100 * sum(push for *_, push in rest)]
     ends = 100 * base + np.cumsum(steps)
-    ax = ready(ax, (7.5, 1.4 + 0.38 * len(steps)))
+    ax = prepare_axes(ax, (7.5, 1.4 + 0.38 * len(steps)))
     bars = ax.barh(range(len(steps)), steps, 0.6, ends - steps, color=[colour if s > 0 else _AGAINST for s in steps])
     ax.bar_label(bars, [f"{step:+.1f}" for step in steps], padding=3, fontsize="small")
     for level in (100 * base, ends[-1]):
@@ -52,7 +52,7 @@ def plot_waterfall(
     ax.use_sticky_edges = False
     ax.margins(x=0.12)
     ax.set(ylim=(len(steps) - 0.4, -0.6), xlabel="probability, %")
-    return finished(ax, f"From {100 * base:.0f}% for any row to {abs(ends[-1]):.0f}% for this one: {caption(name)}")
+    return finish_axes(ax, f"From {100 * base:.0f}% for any row to {abs(ends[-1]):.0f}% for this one: {caption(name)}")
 
 
 def _ranks(values: Floats) -> Floats:

@@ -13,7 +13,7 @@ from ...models.rule import Leaf, Linear, Node, Split
 from ...models.ruleset import RuleSet
 from ...models.wording import answer_words, condition_words, plural
 from ...support.errors import InputError
-from .axes import caption, ready
+from .axes import caption, prepare_axes
 from .palette import NOISE, looks
 
 _MOST_LEAVES = 200
@@ -54,7 +54,7 @@ def plot_tree(rules: RuleSet, row: Any = None, ax: Axes | None = None) -> Axes:
     spacing = _LINE * max(node.text.count("\n") + 1 for node in nodes) + 0.22
     centres = [sum(widths[:depth]) + 0.45 * depth + width / 2 for depth, width in enumerate(widths)]
     size = (centres[-1] + widths[-1] / 2, spacing * len(rules))
-    ax = ready(ax, (size[0] + 0.2, size[1] + 0.2))
+    ax = prepare_axes(ax, (size[0] + 0.2, size[1] + 0.2))
     ax.set(xlim=(0, size[0]), ylim=(len(rules) - 0.5, -0.5))
     ax.set_axis_off()
     # The layout is in inches, so on axes that are too small for it, the text shrinks with it.
@@ -97,7 +97,7 @@ def _placed(node: Node, rules: RuleSet, depth: int, first: int) -> _Placed:
 
 
 def _tests(conditions: Sequence[Condition]) -> str:
-    return "\n".join(_wrapped("and " * bool(at) + condition_words(test)) for at, test in enumerate(conditions))
+    return "\nand ".join(_wrapped(condition_words(test)) for test in conditions)
 
 
 def _wrapped(text: str) -> str:

@@ -1,0 +1,51 @@
+"""Rows, their answers and their weights, which travel together."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..support.arrays import Floats, Indices, Mask
+from .labels import Labels
+from .sampling import stratified_sample
+from .table import Table
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A table with an answer for each row.
+
+    Attributes
+    ----------
+    table : Table
+    target : Labels or ndarray
+        Each row's label, or its number.
+    weights : ndarray or None
+        How many rows each one stands for. None means one.
+    """
+
+    table: Table
+    target: Labels | Floats
+    weights: Floats | None = None
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    @property
+    def labels(self) -> Labels:
+        """The target of work that only makes sense for labels."""
+        assert isinstance(self.target, Labels)
+        return self.target
+
+    @property
+    def row_weights(self) -> Floats:
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    def take(self, rows: Indices | Mask | slice) -> "Dataset":
+        target = self.target.take(rows) if isinstance(self.target, Labels) else self.target[rows]
+        return Dataset(self.table.take(rows), target, None if self.weights is None else self.weights[rows])
+
+    def sample(self, size: int, rng: np.random.Generator) -> "Dataset":
+        """About ``size`` rows, among which small clusters survive, weighted to stand for all."""
+        rows, stands_for = stratified_sample(self.labels.codes, size, rng)
+        drawn = self.take(rows)
+        return Dataset(drawn.table, drawn.target, drawn.row_weights * stands_for)
