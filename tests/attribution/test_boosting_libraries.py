@@ -12,11 +12,11 @@ pytestmark = pytest.mark.peer
 
 def problem(n_classes, words=("ant", "bee", "cat", "dog", "eel")):
     rng = np.random.default_rng(0)
-    X = pd.DataFrame(rng.normal(size=(600, 3)).round(1), columns=["first one", "gappy", "whole"])
+    X = pd.DataFrame(rng.normal(size=(600, 3)).round(1), columns=["first one", "partial", "whole"])
     X["word"] = pd.Categorical(rng.choice([*words, None], 600), categories=words[::-1])
     X["code"] = pd.Categorical(rng.integers(20, size=600) * 3)
-    signal = X["first one"] * X.gappy + (X.whole == 0) + X.word.isin(words[1:3]) + (X.code.cat.codes % 3 == 0)
-    X["gappy"] = X.gappy.mask(rng.random(600) < 0.2)
+    signal = X["first one"] * X.partial + (X.whole == 0) + X.word.isin(words[1:3]) + (X.code.cat.codes % 3 == 0)
+    X["partial"] = X.partial.mask(rng.random(600) < 0.2)
     return X, (signal.rank(method="first").astype(int) - 1) * n_classes // 600
 
 
@@ -62,7 +62,7 @@ def test_xgboost(kind, n_classes, options):
         assert kind == "XGBRegressor" or found.values.shape[2] == n_classes
 
 
-def test_xgboost_with_pruned_trees_a_code_for_gaps_and_early_stopping():
+def test_xgboost_with_pruned_trees_a_code_for_missing_values_and_early_stopping():
     X, y = problem(9)
     X = X.iloc[:, :3].fillna(-9).to_numpy()
     options = {"tree_method": "exact", "gamma": 20, "missing": -9, "enable_categorical": False}

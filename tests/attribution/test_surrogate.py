@@ -28,7 +28,7 @@ def test_one_wine_cluster_is_low_in_od280_flavanoids_and_hue():
     found = surrogate(wines, labels)
     top = list(found.directions[np.bincount(labels).tolist().index(54)].values())[:5]
     assert {"low od280/od315_of_diluted_wines", "low flavanoids", "low hue"} <= set(top)
-    assert (found.n_fitted, found.n_explained) == (178, 178)
+    assert (found.n_fitted, len(found.sample)) == (178, 178)
     forest = RandomForestClassifier(oob_score=True, random_state=0).fit(wines, labels)
     assert found.fidelity == pytest.approx(forest.oob_score_, abs=0.03)
     full = np.abs(tree_shap(forest, wines).values).mean(axis=0)
@@ -45,7 +45,7 @@ def mixed():
         {
             "vast": np.where(rng.random(n) < 0.05, np.inf, 1e300 * rng.normal(size=n)),
             "tiny": 1e-30 * rng.random(n),
-            "gappy": np.where(rng.random(n) < 0.3, np.nan, rng.random(n)),
+            "partial": np.where(rng.random(n) < 0.3, np.nan, rng.random(n)),
             "when": pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(60, size=n), "s"),
             "plan": rng.choice(["Basic", "Plus", "Two year", None], n),
             "city": [f"city {code}" for code in rng.integers(200, size=n)],
@@ -60,7 +60,7 @@ def mixed():
     [
         (lambda t: t.vast > 1e300, "high vast", "low vast"),
         (lambda t: t.tiny.between(3e-31, 7e-31), "mid-range tiny", "low or high tiny"),
-        (lambda t: t.gappy.isna(), "gappy is missing", "gappy is not missing"),
+        (lambda t: t.partial.isna(), "partial is missing", "partial is not missing"),
         (lambda t: t.when.dt.second < 20, "early when", "late when"),
         (lambda t: t.serial > 2**60 + 5 * 10**6, "high serial", "low serial"),
         (lambda t: t.plan == "Two year", "plan is Two year", "plan is not Two year"),
@@ -107,8 +107,8 @@ def test_a_large_table_is_sampled_and_keeps_a_rare_cluster():
     labels = (X[:, 0] > 0).astype(int)
     X[:12, 3], labels[:12] = 9, 2
     found = surrogate(X, labels)
-    assert found.n_explained < found.n_fitted < 11_000
-    assert found.sample_labels.counts[2] == 12
+    assert len(found.sample) < found.n_fitted < 11_000
+    assert np.count_nonzero(found.sample.values["x3"] == 9) == 12
     assert found.weights.sum() == pytest.approx(100_000)
     assert [strongest(found, label) for label in range(3)] == ["low x0", "high x0", "high x3"]
 

@@ -15,11 +15,11 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTre
 from clusterwhy import InputError, tree_shap
 
 
-def problem(n_rows=300, width=5, n_classes=3, gaps=0.0, seed=0):
+def problem(n_rows=300, width=5, n_classes=3, missing=0.0, seed=0):
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(n_rows, width)).round(1)
     signal = X[:, 0] * X[:, 1] + X[:, 2] + rng.normal(size=n_rows) / 2
-    X[rng.random(X.shape) < gaps] = np.nan
+    X[rng.random(X.shape) < missing] = np.nan
     return X, signal.argsort().argsort() * n_classes // n_rows
 
 
@@ -51,7 +51,7 @@ def by_enumeration(tree, row):
 
 @pytest.mark.parametrize("seed", range(12))
 def test_values_equal_enumeration(seed):
-    X, y = problem(120, width=3 + seed % 6, n_classes=2 + seed % 4, gaps=0.1 * (seed % 2), seed=seed)
+    X, y = problem(120, width=3 + seed % 6, n_classes=2 + seed % 4, missing=0.1 * (seed % 2), seed=seed)
     kind = DecisionTreeClassifier if seed % 3 else ExtraTreeRegressor
     model = kind(random_state=seed).fit(X, y, sample_weight=np.random.default_rng(seed).random(len(y)))
     expected = [by_enumeration(model.tree_, row) for row in X[:3]]
@@ -79,7 +79,7 @@ MODELS = [
 
 
 def fitted(model, n_classes):
-    X, y = problem(n_classes=n_classes, gaps=0 if type(model).__name__.startswith("Gradient") else 0.1)
+    X, y = problem(n_classes=n_classes, missing=0 if type(model).__name__.startswith("Gradient") else 0.1)
     return model.set_params(random_state=0).fit(X, y), X
 
 
@@ -133,7 +133,7 @@ def test_several_targets_follow_one_another():
     np.testing.assert_allclose(totals(found), np.hstack(model.predict_proba(X)), atol=1e-12)
 
 
-def test_histogram_boosting_with_categories_gaps_and_new_categories(frame):
+def test_histogram_boosting_with_categories_missing_values_and_new_categories(frame):
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"x": rng.normal(size=600), "kind": rng.choice([*"abcdefghijk", None], 600), "unused": 1.0})
     y = X.x + 3 * X.kind.isin([*"adk"]) - 2 * X.kind.isna()

@@ -1,1 +1,1 @@
-"""Which columns push a row into its cluster: a surrogate forest and exact tree SHAP."""
+"""Which columns put a row in its cluster: a surrogate forest and exact tree SHAP."""

@@ -9,10 +9,10 @@ import numpy as np
 from ..support.arrays import Floats, Indices, Values
 from ..support.errors import InputError
 from .ensemble import Ensemble, FlatTree
-from .model import ModelRows, TreeModel, as_matrix, category_columns, in_float32, not_fitted
+from .shap_values import ModelRows, TreeModel, as_matrix, category_columns, in_float32, not_fitted
 
 # The bits of a split's decision_type.
-_ON_CATEGORIES, _GAPS_LEFT, _ZERO_IS_GAP, _NAN_IS_GAP = 1, 2, 4, 8
+_ON_CATEGORIES, _MISSING_LEFT, _ZERO_IS_MISSING, _NAN_IS_MISSING = 1, 2, 4, 8
 # LightGBM reads anything smaller as zero.
 _TINY = float(np.float32(1e-35))
 
@@ -26,12 +26,11 @@ def read(model: Any) -> TreeModel | None:
         raise not_fitted(model)
     header, *saved = map(_fields, booster.model_to_string().partition("\nend of trees")[0].split("\nTree="))
     n_outputs, names = booster.num_model_per_iteration(), booster.feature_name()
-    trees = [_tree(fields, index % n_outputs) for index, fields in enumerate(saved)]
-    kinds, columns = (
-        _numbers(" ".join(tree[key] for tree in saved), int) for key in ("decision_type", "split_feature")
-    )
-    zero_is_missing = np.unique(columns[kinds & (_ZERO_IS_GAP | _ON_CATEGORIES) == _ZERO_IS_GAP])
-    if np.isin(columns[kinds & _NAN_IS_GAP > 0], zero_is_missing).any():
+    trees = [_read_tree(fields, index % n_outputs) for index, fields in enumerate(saved)]
+    kinds = _numbers(" ".join(tree["decision_type"] for tree in saved), int)
+    columns = _numbers(" ".join(tree["split_feature"] for tree in saved), int)
+    zero_is_missing = np.unique(columns[kinds & (_ZERO_IS_MISSING | _ON_CATEGORIES) == _ZERO_IS_MISSING])
+    if np.isin(columns[kinds & _NAN_IS_MISSING > 0], zero_is_missing).any():
         raise InputError("Some of this model's trees were fitted with zero_as_missing and some without it.")
     coded = np.unique(columns[kinds & _ON_CATEGORIES > 0])
     encode = partial(_encode, stored=booster.pandas_categorical or [], zero_is_missing=zero_is_missing, coded=coded)
@@ -42,7 +41,7 @@ def read(model: Any) -> TreeModel | None:
     pair_total = 0.0 if classes and len(classes) == 2 and n_outputs == 1 else None
     has_names = names != [f"Column_{at}" for at in range(len(names))]
     joined = Ensemble(trees, len(names), n_outputs)
-    return TreeModel(joined, 0.0, len(names), names if has_names else None, encode, classes, pair_total, _spell)
+    return TreeModel(joined, names if has_names else None, encode, classes=classes, pair_total=pair_total, spell=_spell)
 
 
 def _fields(text: str) -> dict[str, str]:
@@ -53,7 +52,7 @@ def _numbers(text: str, dtype: Any = float) -> Values:
     return np.array(text.split(), dtype)
 
 
-def _tree(fields: dict[str, str], output: int) -> FlatTree:
+def _read_tree(fields: dict[str, str], output: int) -> FlatTree:
     """The splits come first, then the leaves, which LightGBM numbers apart as -1, -2, ..."""
     if fields.get("is_linear") == "1":
         raise InputError("This LightGBM model has formulas in its leaves (linear_tree), which are not supported.")
@@ -62,16 +61,16 @@ def _tree(fields: dict[str, str], output: int) -> FlatTree:
     def of_splits(key: str, dtype: Any = int) -> Values:
         return _numbers(fields[key] + " 0" * n_leaves, dtype)
 
-    left, right = (
-        np.where(c > 0, c, np.where(c < 0, n_leaves - 2 - c, -1)) for c in map(of_splits, ("left_child", "right_child"))
-    )
+    children = np.array([of_splits("left_child"), of_splits("right_child")])
+    left, right = np.select([children > 0, children < 0], [children, n_leaves - 2 - children], -1)
     kind, threshold = of_splits("decision_type"), of_splits("threshold", float)
-    # Where training had no gaps, NaN is read as zero. Among categories it goes right.
-    missing_left = np.where(kind & (_ZERO_IS_GAP | _NAN_IS_GAP), kind & _GAPS_LEFT > 0, threshold >= 0)
+    # Where training had no missing values, NaN is read as zero. Among categories it goes right.
+    missing_left = np.where(kind & (_ZERO_IS_MISSING | _NAN_IS_MISSING), kind & _MISSING_LEFT > 0, threshold >= 0)
     masks = {}
     if on_categories := np.flatnonzero(kind & _ON_CATEGORIES).tolist():
         words, ends = _numbers(fields["cat_threshold"], "<u4"), _numbers(fields["cat_boundaries"], int)
-        masks = {node: words[slice(*ends[int(threshold[node]) :][:2])].tobytes() for node in on_categories}
+        bitsets = np.split(words, ends[1:-1])  # Such a split's threshold is the number of its bitset.
+        masks = {node: bitsets[int(threshold[node])].tobytes() for node in on_categories}
         missing_left[on_categories] = False
     cover = _numbers(f"{fields['internal_count']} {fields['leaf_count']}")
     value = _numbers("0 " * (n_leaves - 1) + fields["leaf_value"])[:, None]

@@ -14,36 +14,36 @@ from sklearn.utils import get_tags
 from ..support.arrays import Floats, Values
 from ..support.errors import InputError
 from .ensemble import Ensemble, FlatTree
-from .model import ModelRows, TreeModel, as_matrix, column_names, in_float32, not_fitted
+from .shap_values import ModelRows, TreeModel, as_matrix, column_names, in_float32, not_fitted
 
-_FORESTS = (
-    *(ensemble.RandomForestClassifier, ensemble.RandomForestRegressor),
-    *(ensemble.ExtraTreesClassifier, ensemble.ExtraTreesRegressor),
-)
+_RANDOM_FORESTS = (ensemble.RandomForestClassifier, ensemble.RandomForestRegressor)
+_EXTRA_TREES = (ensemble.ExtraTreesClassifier, ensemble.ExtraTreesRegressor)
 _BOOSTED = (ensemble.GradientBoostingClassifier, ensemble.GradientBoostingRegressor)
 _BINNED = (ensemble.HistGradientBoostingClassifier, ensemble.HistGradientBoostingRegressor)
 
 
 def read(model: Any) -> TreeModel | None:
     """None for a model of another kind."""
-    if isinstance(model, (BaseDecisionTree, *_FORESTS)):
-        reader, part = _forest, "tree_" if isinstance(model, BaseDecisionTree) else "estimators_"
-    elif isinstance(model, _BOOSTED + _BINNED):
-        reader, part = (_boosted, "estimators_") if isinstance(model, _BOOSTED) else (_binned, "_predictors")
-    else:
-        return None
-    if not hasattr(model, part):
-        raise not_fitted(model)
-    return reader(model)
+    for kinds, fitted_attribute, reader in (
+        (BaseDecisionTree, "tree_", _read_forest),
+        (_RANDOM_FORESTS + _EXTRA_TREES, "estimators_", _read_forest),
+        (_BOOSTED, "estimators_", _read_boosting),
+        (_BINNED, "_predictors", _read_histogram_boosting),
+    ):
+        if isinstance(model, kinds):
+            if not hasattr(model, fitted_attribute):
+                raise not_fitted(model)
+            return reader(model)
+    return None
 
 
 def as_tree(fitted: Any, value: Values, output: int = 0) -> FlatTree:
     """From the ``tree_`` of an estimator."""
-    splits = (fitted.children_left, fitted.children_right, fitted.feature, fitted.threshold, fitted.missing_go_to_left)
-    return FlatTree(*splits, fitted.weighted_n_node_samples, value, output)
+    left, right, cover = fitted.children_left, fitted.children_right, fitted.weighted_n_node_samples
+    return FlatTree(left, right, fitted.feature, fitted.threshold, fitted.missing_go_to_left, cover, value, output)
 
 
-def _forest(model: Any) -> TreeModel:
+def _read_forest(model: Any) -> TreeModel:
     """The mean of the trees' probabilities or predictions. Several targets' classes follow one another."""
     classes = None
     kept: slice | Values = slice(None)
@@ -56,25 +56,25 @@ def _forest(model: Any) -> TreeModel:
     fitted = [estimator.tree_ for estimator in getattr(model, "estimators_", [model])]
     trees = [as_tree(tree, tree.value.reshape(tree.node_count, -1)[:, kept]) for tree in fitted]
     width = trees[0].value.shape[1]
-    joined = Ensemble(trees, model.n_features_in_, width, 1 / len(trees))
+    joined = Ensemble(trees, model.n_features_in_, width, scale=1 / len(trees))
     pair_total = 1.0 if classes and len(classes) > width else None
-    return TreeModel(joined, 0.0, *_columns(model), _float32_encoder(model), classes, pair_total)
+    return TreeModel(joined, _fitted_names(model), _float32_encoder(model), classes=classes, pair_total=pair_total)
 
 
-def _boosted(model: Any) -> TreeModel:
+def _read_boosting(model: Any) -> TreeModel:
     is_constant = isinstance(model.init_, str | DummyClassifier | DummyRegressor)
     if not is_constant or getattr(model.init_, "strategy", None) == "stratified":
         raise InputError(
             f"The model starts from a {type(model.init_).__name__}, not from a constant: fit it without init."
         )
     trees = [as_tree(tree.tree_, tree.tree_.value[:, 0], at) for (_, at), tree in np.ndenumerate(model.estimators_)]
-    joined = Ensemble(trees, model.n_features_in_, model.estimators_.shape[1], model.learning_rate)
+    joined = Ensemble(trees, model.n_features_in_, model.estimators_.shape[1], scale=model.learning_rate)
     offset = model._raw_predict_init(np.zeros((1, model.n_features_in_)))[0]
-    return TreeModel(joined, offset, *_columns(model), _float32_encoder(model), *_margins(model))
+    return _margin_model(model, joined, _float32_encoder(model), offset)
 
 
-def _binned(model: Any) -> TreeModel:
-    """These trees test float64 values, number the columns of categories first, and take a new category for a gap."""
+def _read_histogram_boosting(model: Any) -> TreeModel:
+    """These trees test float64 values, number the columns of categories first, and take a new category as missing."""
     order, levels = np.arange(model.n_features_in_), {}
     if model.is_categorical_ is not None:
         order = np.argsort(~model.is_categorical_, kind="stable")
@@ -86,21 +86,23 @@ def _binned(model: Any) -> TreeModel:
             nodes, bitsets = predictor.nodes, predictor.raw_left_cat_bitsets.astype("<u4")
             on_categories = np.flatnonzero(nodes["is_categorical"] > nodes["is_leaf"])
             masks = {int(node): bitsets[nodes["bitset_idx"][node]].tobytes() for node in on_categories}
-            children = np.where(nodes["is_leaf"], -1, nodes["left"].astype(np.intp)), nodes["right"]
-            tests = order[nodes["feature_idx"]], nodes["num_threshold"], nodes["missing_go_to_left"]
-            trees.append(FlatTree(*children, *tests, nodes["count"], nodes["value"][:, None], output, masks))
+            left, right = np.where(nodes["is_leaf"], -1, nodes["left"].astype(np.intp)), nodes["right"]
+            column, threshold = order[nodes["feature_idx"]], nodes["num_threshold"]
+            missing_left, cover, value = nodes["missing_go_to_left"], nodes["count"], nodes["value"][:, None]
+            trees.append(FlatTree(left, right, column, threshold, missing_left, cover, value, output, masks))
     joined = Ensemble(trees, model.n_features_in_, model.n_trees_per_iteration_)
     offset = model._baseline_prediction[0].copy()
-    return TreeModel(joined, offset, *_columns(model), partial(as_matrix, levels=levels), *_margins(model))
+    return _margin_model(model, joined, partial(as_matrix, levels=levels), offset)
 
 
-def _columns(model: Any) -> tuple[int, list[str] | None]:
-    return model.n_features_in_, list(getattr(model, "feature_names_in_", [])) or None
+def _fitted_names(model: Any) -> list[str] | None:
+    return list(getattr(model, "feature_names_in_", [])) or None
 
 
-def _margins(model: Any) -> tuple[list[Any] | None, float | None]:
+def _margin_model(model: Any, joined: Ensemble, encode: Callable[[ModelRows], Floats], offset: Floats) -> TreeModel:
     classes = model.classes_.tolist() if is_classifier(model) else None
-    return classes, 0.0 if classes and len(classes) == 2 else None
+    pair_total = 0.0 if classes and len(classes) == 2 else None
+    return TreeModel(joined, _fitted_names(model), encode, offset=offset, classes=classes, pair_total=pair_total)
 
 
 def _float32_encoder(model: Any) -> Callable[[ModelRows], Floats]:

@@ -11,7 +11,7 @@ import xgboost
 from ..support.arrays import Floats
 from ..support.errors import InputError
 from .ensemble import Ensemble, FlatTree
-from .model import ModelRows, TreeModel, as_matrix, category_columns, column_names, in_float32, not_fitted
+from .shap_values import ModelRows, TreeModel, as_matrix, category_columns, column_names, in_float32, not_fitted
 
 
 def read(model: Any) -> TreeModel | None:
@@ -35,25 +35,24 @@ def read(model: Any) -> TreeModel | None:
         raise not_fitted(model)
     n_trees = saved["iteration_indptr"][n_rounds]
     weights = method.get("weight_drop", [1.0] * n_trees)[:n_trees]
-    trees = [_tree(*parts) for parts in zip(saved["trees"], saved["tree_info"], weights, strict=False)]
+    trees = list(map(_read_tree, saved["trees"], saved["tree_info"], weights))
     # The link from base_score to a margin depends on the objective and the version, so ask for one row's margin.
     blank = xgboost.DMatrix(np.full((1, booster.num_features()), np.nan), nthread=1)
     margin = booster.predict(blank, output_margin=True, validate_features=False, iteration_range=(0, n_rounds))
     offset = margin.ravel().astype(np.float64)
     for tree in trees:
-        offset[tree.output] -= _output_for_gaps(tree)
-    is_pair = learner["objective"]["name"].startswith("binary:") and len(offset) == 1
-    classes = (
-        list(range(2)) if is_pair else list(range(len(offset))) if "multi:" in learner["objective"]["name"] else None
-    )
+        offset[tree.output] -= _output_if_all_missing(tree)
+    objective = learner["objective"]["name"]
+    classes = list(range(len(offset))) if "multi:" in objective else None
+    pair_total = None
+    if objective.startswith("binary:") and len(offset) == 1:
+        classes, pair_total = [0, 1], 0.0
     encode = partial(_encode, stored=saved.get("cats", {}).get("enc"), missing=getattr(model, "missing", None))
     joined = Ensemble(trees, booster.num_features(), len(offset))
-    return TreeModel(
-        joined, offset, booster.num_features(), booster.feature_names, encode, classes, 0.0 if is_pair else None
-    )
+    return TreeModel(joined, booster.feature_names, encode, offset=offset, classes=classes, pair_total=pair_total)
 
 
-def _tree(saved: dict[str, Any], output: int, weight: float) -> FlatTree:
+def _read_tree(saved: dict[str, Any], output: int, weight: float) -> FlatTree:
     if int(saved["tree_param"]["size_leaf_vector"]) > 1:
         raise InputError(
             "XGBoost's trees with several outputs are not supported. Use multi_strategy='one_output_per_tree'."
@@ -71,7 +70,7 @@ def _tree(saved: dict[str, Any], output: int, weight: float) -> FlatTree:
     return FlatTree(left, right, np.array(saved["split_indices"]), threshold, missing_left, cover, value, output, masks)
 
 
-def _output_for_gaps(tree: FlatTree) -> float:
+def _output_if_all_missing(tree: FlatTree) -> float:
     node = 0
     while tree.left[node] >= 0:
         node = tree.left[node] if tree.missing_left[node] else tree.right[node]
@@ -83,9 +82,9 @@ def _encode(rows: ModelRows, stored: list[dict[str, Any]] | None, missing: float
     matrix = in_float32(as_matrix(rows, levels))
     for at in levels:
         cells: Any = rows[:, at]
-        if len(strangers := np.flatnonzero(np.isnan(matrix[:, at]) & ~cells.is_null().to_numpy())):
+        if len(unseen := np.flatnonzero(np.isnan(matrix[:, at]) & ~cells.is_null().to_numpy())):
             raise InputError(
-                f"Column {column_names(rows)[at]!r} holds {cells[int(strangers[0])]!r}, "
+                f"Column {column_names(rows)[at]!r} holds {cells[int(unseen[0])]!r}, "
                 "a category that the model was not fitted on, and that XGBoost does not accept."
             )
     if missing is not None:

@@ -3,7 +3,7 @@
 import warnings
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier
@@ -12,24 +12,112 @@ from ..data.column import Column
 from ..data.labels import Label, Labels
 from ..data.loading import read_columns
 from ..data.sampling import as_generator, rows_by_class, stratified_sample
-from ..data.table import Table
-from ..models.wording import percent, plural, quoted
+from ..data.table import Table, missing_mask
+from ..models.wording import quoted
 from ..search.bins import screen_columns
-from ..support.arrays import Floats, Indices, Mask
+from ..support.arrays import Floats, Indices, Mask, Values, cross_counts
 from ..support.threads import in_threads
-from .directions import direction_words
+from .drivers import direction_words, level_codes
 from .ensemble import Ensemble, FlatTree
-from .features import Features
 from .from_sklearn import as_tree
+
+# A column with more categories than this gets one feature for all of them.
+_MOST_INDICATORS = 12
+_FOLDS = 5  # For target encoding.
 
 # Larger sizes bring the ranking little nearer to a full forest's: benchmarks/tree_shap.py measures how near it is.
 _FEWEST_TREES, _MOST_TREES = 44, 100
-_FITTED_ROWS = 10_000
-_TREE_ROWS = 2200
-_SCORED_ROWS = 2500
-_EXPLAINED_ROWS = 768
-_MOST_COLUMNS = 100
-_SCREENING_ROWS = 600
+_FITTED_ROWS, _TREE_ROWS = 10_000, 2200
+_SCORED_ROWS, _EXPLAINED_ROWS = 2500, 768
+_MOST_COLUMNS, _SCREENING_ROWS = 100, 600
+# The clusters beyond which splits go by entropy: in a small table, and in a larger one, where it costs more.
+_MANY_CLUSTERS_IF_SMALL, _MANY_CLUSTERS = 8, 40
+
+
+@dataclass(frozen=True)
+class _Features:
+    """A table's columns as numbers that scikit-learn's trees can split, each found by looking a column's value up.
+
+    A number or date becomes a spaced rank, which float32 holds exactly however large or small the value. A few
+    categories are one-hot encoded. Many would drown the other columns, so they are target encoded.
+
+    Attributes
+    ----------
+    lookups
+        For a number or date, its values and their ranks. For categories, a row of features for each code, then a row
+        for a missing value and a row for a new category.
+    starts
+        The index of each column's first feature.
+    """
+
+    columns: tuple[Column, ...]
+    lookups: tuple[Values, ...]
+    starts: Indices
+
+    @classmethod
+    def fit(cls, table: Table, labels: Labels, rng: np.random.Generator) -> tuple[Self, Values]:
+        """The features, and these rows' own to train on, whose target encoding is out of fold."""
+        folds = rng.permutation(len(table)) % _FOLDS
+        lookups, parts = [], []
+        for column in table.columns:
+            values = table[column].astype(np.float64, copy=False)
+            if len(column.categories) > _MOST_INDICATORS:
+                codes = level_codes(column, values)
+                lookup, part = _target_encode(column, codes, labels), np.empty((len(table), 1))
+                for held_out in (folds == fold for fold in range(_FOLDS)):
+                    part[held_out] = _target_encode(column, codes[~held_out], labels.take(~held_out))[codes[held_out]]
+            else:
+                lookup = _one_hot(column, values) if column.kind == "category" else _spaced_ranks(values)
+                part = _look_up(column, lookup, values)
+            lookups.append(lookup)
+            parts.append(part)
+        widths = np.array([part.shape[1] for part in parts])
+        features = cls(table.columns, tuple(lookups), np.cumsum(widths) - widths)
+        return features, np.concatenate(parts, axis=1, dtype=np.float32)
+
+    def transform(self, table: Table) -> Floats:
+        """(rows, features), with NaN for a missing number or date."""
+        pairs = zip(self.columns, self.lookups, strict=True)
+        parts = [_look_up(column, lookup, table[column].astype(np.float64, copy=False)) for column, lookup in pairs]
+        return np.concatenate(parts, axis=1, dtype=np.float64)
+
+
+def _spaced_ranks(values: Floats) -> Floats:
+    """The distinct values, and a whole number for each. Half of a step is even, and half follows the values' spacing.
+
+    Ranks alone would lose the empty stretches between clusters, in the middle of which a tree should cut.
+    """
+    known = values[~missing_mask(values)]
+    distinct = np.unique(known) if len(known) else np.zeros(1)
+    spacing = np.nan_to_num(np.diff(distinct / 4), posinf=0)
+    steps = 1 + np.rint(len(spacing) * (spacing / (spacing.sum() or 1)))
+    return np.array([_shrink(distinct), np.cumsum(np.append(0, steps))])
+
+
+def _shrink(values: Floats) -> Floats:
+    """In the same order, and so small that no difference overflows."""
+    return np.clip(values / 4, -5e307, 5e307)
+
+
+def _look_up(column: Column, lookup: Values, values: Floats) -> Values:
+    if column.kind == "category":
+        return lookup[level_codes(column, values)]
+    return np.where(missing_mask(values), np.nan, np.interp(_shrink(values), *lookup))[:, None]
+
+
+def _one_hot(column: Column, values: Floats) -> Floats:
+    """One for each code that occurs, or one in all if there are two."""
+    seen = np.unique(level_codes(column, values))
+    return np.eye(len(column.categories) + 2)[:, seen[1:] if len(seen) == 2 else seen]
+
+
+def _target_encode(column: Column, codes: Indices, labels: Labels) -> Values:
+    """For each code, the cluster that has most of its rows beyond what chance would give, or -1 if it has no rows."""
+    seen, rows = np.unique(codes, return_inverse=True)
+    counts = cross_counts(rows, labels.codes, len(seen), len(labels.classes))
+    encoded = np.full((len(column.categories) + 2, 1), -1)
+    encoded[seen, 0] = (counts * len(codes) - np.outer(counts.sum(axis=1), labels.counts)).argmax(axis=1)
+    return encoded
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -44,7 +132,7 @@ class Surrogate:
         The share of rows that get their own cluster from the trees that never saw them.
     n_fitted
         The rows that the trees drew from.
-    sample, sample_labels, weights
+    sample, weights
         The rows that were explained, and how many rows of the table each stands for. Of a very wide table, it holds
         only the columns that the forest was given.
     values
@@ -56,14 +144,9 @@ class Surrogate:
     fidelity: float
     n_fitted: int
     sample: Table
-    sample_labels: Labels
     weights: Floats
-    features: Features
+    features: _Features
     forest: Ensemble
-
-    @property
-    def n_explained(self) -> int:
-        return len(self.sample)
 
     @property
     def base_values(self) -> Floats:
@@ -89,12 +172,10 @@ class Surrogate:
     @cached_property
     def directions(self) -> dict[Label, dict[str, str]]:
         """For each cluster, the values of each column that push rows into it, in words, strongest first."""
-        phrases = {
-            column.name: direction_words(
-                column, self.sample[column].astype(float), self.values[:, at] * self.weights[:, None]
-            )
-            for at, column in enumerate(self.sample.columns)
-        }
+        phrases = {}
+        for at, column in enumerate(self.sample.columns):
+            weighted = self.values[:, at] * self.weights[:, None]
+            phrases[column.name] = direction_words(column, self.sample[column].astype(float), weighted)
         return {
             label: {name: phrases[name][at] if name in phrases else quoted(name) for name in self.drivers[label]}
             for at, label in enumerate(self.classes)
@@ -115,39 +196,31 @@ class Surrogate:
         matrix = self.features.transform(table)
         parts = np.empty((*matrix.shape, len(self.classes)))
         self.forest.attribute(matrix, parts)
-        return (
-            parts
-            if matrix.shape[1] == len(self.features.columns)
-            else np.add.reduceat(parts, self.features.starts, axis=1)
-        )
-
-    def __repr__(self) -> str:
-        return (
-            f"A forest fitted on {plural(self.n_fitted, 'row')}, right for {percent(self.fidelity)} of held-out rows, "
-            f"and explained on {plural(self.n_explained, 'row')}"
-        )
+        if matrix.shape[1] == len(self.features.columns):
+            return parts
+        return np.add.reduceat(parts, self.features.starts, axis=1)
 
 
-def fit_surrogate(table: Table, labels: Labels, random_state: Any = 0) -> Surrogate:
+def fit_surrogate(table: Table, labels: Labels, random_state: int | np.random.Generator | None = 0) -> Surrogate:
     """Fit a forest from a table to its labels, in a time that hardly grows with the rows. SHAP values wait for use."""
     rng = as_generator(random_state)
     rows, _ = stratified_sample(labels.codes, _FITTED_ROWS, rng)
     pool, known, sizes = table.take(rows), labels.take(rows), labels.counts
-    unspoilt = np.arange(len(rows))
+    scorable = np.arange(len(rows))
     if len(table.columns) > _MOST_COLUMNS:
         # The rows that choose the columns would flatter the fidelity, so they are not scored.
         screening = _draw(known, 2 * _SCREENING_ROWS, rng)[::2]
         pool = pool.select(screen_columns(pool.take(screening), known.codes[screening], _MOST_COLUMNS))
-        unspoilt = np.setdiff1d(unspoilt, screening)
-    features, matrix = Features.fit(pool, known, rng)
-    scored = unspoilt[_draw(known.take(unspoilt), _SCORED_ROWS, rng)]
+        scorable = np.setdiff1d(scorable, screening)
+    features, matrix = _Features.fit(pool, known, rng)
+    scored = scorable[_draw(known.take(scorable), _SCORED_ROWS, rng)]
 
     def grow(seed: int) -> tuple[FlatTree, Indices]:
         """A tree, and the leaf of each scored row, or -1 if the tree saw the row."""
         bag = _draw(known, _TREE_ROWS, np.random.default_rng(seed), replace=True)
-        weights = np.bincount(bag, _stands_for(known.take(bag), sizes), len(rows))
+        weights = np.bincount(bag, _sample_weights(known.take(bag), sizes), len(rows))
         seen = np.flatnonzero(weights)
-        fitted = DecisionTreeClassifier(max_features="sqrt", random_state=seed, **_growth(len(rows), len(sizes)))
+        fitted = DecisionTreeClassifier(max_features="sqrt", random_state=seed, **_tree_options(len(rows), len(sizes)))
         fitted.fit(matrix[seen], known.codes[seen], sample_weight=weights[seen])
         shares = np.zeros((fitted.tree_.node_count, len(sizes)))
         shares[:, fitted.classes_] = fitted.tree_.value[:, 0]
@@ -161,22 +234,21 @@ def fit_surrogate(table: Table, labels: Labels, random_state: Any = 0) -> Surrog
     for tree, leaves in grown:
         votes[leaves >= 0] += tree.value[leaves[leaves >= 0]]
     is_right = votes.any(axis=1) & (votes.argmax(axis=1) == known.codes[scored])
-    fidelity = float(np.average(is_right, weights=_stands_for(known.take(scored), sizes)))
-    forest = Ensemble([tree for tree, _ in grown], matrix.shape[1], len(sizes), 1 / n_trees)
+    fidelity = float(np.average(is_right, weights=_sample_weights(known.take(scored), sizes)))
+    forest = Ensemble([tree for tree, _ in grown], matrix.shape[1], len(sizes), scale=1 / n_trees)
     explained = np.sort(_draw(known, _EXPLAINED_ROWS, rng))
-    shown = known.take(explained)
-    sample = (pool.take(explained), shown, _stands_for(shown, sizes))
-    return Surrogate(table.columns, labels.classes, fidelity, len(rows), *sample, features, forest)
+    sample, weights = pool.take(explained), _sample_weights(known.take(explained), sizes)
+    return Surrogate(table.columns, labels.classes, fidelity, len(rows), sample, weights, features, forest)
 
 
-def _growth(n_rows: int, n_clusters: int) -> dict[str, Any]:
-    """Options for the trees. With many clusters, Gini's shed one at a time, and grow deep with narrow margins.
+def _tree_options(n_rows: int, n_clusters: int) -> dict[str, Any]:
+    """With many clusters, trees split by Gini shed one cluster at a time, and grow deep with narrow margins.
 
     Entropy halves them instead, but costs a logarithm for each cluster at each cut, so on more rows few cuts are tried.
     """
     if n_rows <= _TREE_ROWS // 2:
-        return {"criterion": "entropy"} if n_clusters > 8 else {}
-    return {"criterion": "entropy", "splitter": "random", "min_samples_leaf": 2} if n_clusters > 40 else {}
+        return {"criterion": "entropy"} if n_clusters > _MANY_CLUSTERS_IF_SMALL else {}
+    return {"criterion": "entropy", "splitter": "random", "min_samples_leaf": 2} if n_clusters > _MANY_CLUSTERS else {}
 
 
 def _draw(labels: Labels, size: int, rng: np.random.Generator, replace: bool = False) -> Indices:
@@ -190,6 +262,6 @@ def _draw(labels: Labels, size: int, rng: np.random.Generator, replace: bool = F
     return np.concatenate([rng.choice(members, quota, replace) for members, quota in groups])
 
 
-def _stands_for(drawn: Labels, sizes: Indices) -> Floats:
+def _sample_weights(drawn: Labels, sizes: Indices) -> Floats:
     """How many rows of the table each drawn row stands for."""
     return sizes[drawn.codes] / drawn.counts[drawn.codes]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Group, Parameter
 
@@ -104,7 +104,7 @@ class BeefOptions:
         """The clusters to find, in the mode that takes one box for each."""
         return int(self.boxes) if self.approximate and self.boxes and self.boxes.isdecimal() else None
 
-    def check(self, method: str | None, *other_outputs: Any) -> None:
+    def check(self, method: str | None, *other_outputs: object) -> None:
         """Refuse, before any work, options that cannot all be honoured."""
         if self.given and method is not None and method.casefold() != "beef":
             raise InputError(f"The options for boxes belong to --method beef, not to {method!r}.")
@@ -128,13 +128,12 @@ class BeefOptions:
         """Show the rows and clusters of an explanation that has no boxes."""
         context = result.context
         if self.only_facts:
-            print(
-                self.estimator(context.seed).program(context.table, context.labels.to_array(), only_facts=True), end=""
-            )
+            facts = self.estimator(context.seed).program(context.table, context.labels.to_array(), only_facts=True)
+            print(facts, end="")
         if self.only_plot:
-            telling = [name for rule in result.descriptions.values() for name in rule.columns]
-            names = dict.fromkeys([*(self.fixed or ()), *sorted(telling, key=telling.count, reverse=True)])
-            _draw(self.only_plot, result, (), *list(names)[:2])
+            tested = [name for rule in result.descriptions.values() for name in rule.columns]
+            names = dict.fromkeys([*(self.fixed or ()), *sorted(tested, key=tested.count, reverse=True)])
+            _draw(self.only_plot, result, boxes=(), columns=list(names))
 
     def write(self, result: "Explanation") -> None:
         if self.asp:
@@ -143,9 +142,8 @@ class BeefOptions:
             _draw(self.plot, result, result.summary.boxes)
 
 
-def _draw(
-    path: Path, result: "Explanation", boxes: Sequence["Rule"], x: str | None = None, y: str | None = None
-) -> None:
+def _draw(path: Path, result: "Explanation", boxes: Sequence["Rule"], columns: Sequence[str] = ()) -> None:
+    """Draw the rows and the boxes on the first two ``columns``, or on those that the boxes test most."""
     from matplotlib.figure import Figure
 
     from ..data.labels import label_array
@@ -153,6 +151,7 @@ def _draw(
 
     figure, context = Figure((7.5, 4.5), layout="constrained"), result.context
     labels = label_array([cluster.label for cluster in result.clusters])[context.labels.codes]
-    plot_boxes(boxes, context.table, labels, x, y, figure.add_subplot())
+    x, y = [*columns, None, None][:2]
+    plot_boxes(boxes, context.table, labels, x=x, y=y, ax=figure.add_subplot())
     with replacing(path) as scratch:
         figure.savefig(scratch, format=path.suffix[1:].lower(), dpi=150)

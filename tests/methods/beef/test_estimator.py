@@ -34,7 +34,7 @@ def test_scikit_learn_conventions(model, check):
 
 
 @pytest.mark.parametrize("solver", SOLVERS)
-def test_categories_gaps_and_dates_make_boxes_in_any_library(frame, solver):
+def test_categories_missing_values_and_dates_make_boxes_in_any_library(frame, solver):
     days = [date(2024, 1, 1) + timedelta(int(day)) for day in np.arange(90) % 10 * 20]
     plans = ["basic", "plus", None] * 30
     y = np.array(
@@ -157,3 +157,10 @@ def test_a_bad_request_gets_one_clear_line(options, words):
 def test_an_unknown_row_or_label_is_refused(row, label):
     with pytest.raises(InputError, match=str(label or row)):
         BEEF().fit(FLOWERS, SPECIES).explain(row, label)
+
+
+def test_advice_names_parameters_and_no_flags():
+    rng = np.random.default_rng(0)
+    X, y = rng.random((60, 2)), rng.integers(3, size=60)
+    assert BEEF().fit(X, y).notes_[2].endswith("use solver='optimal'.")
+    assert "(n_features), features per box (features_per_box=True)" in BEEF(solver="optimal").fit(X, y).notes_[2]

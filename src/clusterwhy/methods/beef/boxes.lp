@@ -5,7 +5,7 @@
 %   column(C).            a column that may be used
 %   fixed(C).             one that must be
 %   shared.               all boxes use the same columns
-%   side(S,C).            a way to bound column C: from above, from below, or by leaving out a category or the gaps
+%   side(S,C).            a way to bound column C: from above, from below, or by leaving out a category or missing values
 %   step(S,V,W).          W is the level after V on side S, the first V being 0
 %   value(S,V,T,W).       one value of a column of numbers is at level V of side S and level W of side T
 %   row(R,L,N).           R, counted from 0, stands for N equal rows with label L

@@ -1,18 +1,19 @@
-"""A table reduced to ranks, on which every kind of box is a list of upper limits.
+"""A table reduced to ranks, on which every kind of box is a list of upper limits, and the measures of such boxes.
 
-A column of numbers has three *sides*: up, down and gap. A column of categories has a side for each category, and one
-for gaps. A row needs a *level* on up to two sides of each column, and is in a box whose limits reach all of them::
+A column of numbers has three *sides*: up, down and missing. A column of categories has one for each category, and one
+for missing values. A row needs a *level* on up to two sides of a column, and is in a box whose limits reach them all::
 
-    value      1.5   2.0   7.0   gap
+    value      1.5   2.0   7.0   NaN
     up          1     2     3
     down        3     2     1
-    gap                           1
+    missing                       1
 
 So the limits (3, 2, 0) are ``2.0 <= x <= 7.0``, and (0, 0, 1) are ``x is missing``.
 """
 
+from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,12 +21,17 @@ from numpy.typing import NDArray
 from ...data.labels import Labels
 from ...data.sampling import rows_by_class
 from ...data.table import Table, missing_mask
-from ...support.arrays import Indices, Mask, Values
+from ...support.arrays import Floats, Indices, Mask, Values
 
 Subset = tuple[int, ...]
 Levels = NDArray[np.int32]
 
-_CACHED_ROWS = 1_500_000
+# Bounds on the memory that cached subsets of columns take: their rows in all, and their number.
+_CACHED_ROWS, _CACHED_SUBSETS = 1_500_000, 64
+# Weighted sums that differ by less than this differ only by rounding.
+EPSILON = 1e-9
+
+Count = Literal["overlap", "impurity", "exclusion"]
 
 
 class RankBox(NamedTuple):
@@ -64,7 +70,7 @@ class Needs(NamedTuple):
         np.maximum.at(limits, self.sides[rows].ravel(), self.levels[rows].ravel())
         return limits
 
-    def widened(self, limits: Levels) -> Levels:
+    def widen(self, limits: Levels) -> Levels:
         """The limits, with each interval of one value stretched to the next."""
         limits = limits.copy()
         for side in np.flatnonzero(self.least):
@@ -76,6 +82,12 @@ class Needs(NamedTuple):
         """One number for each side and level, counting through the levels of one side after another."""
         return np.asarray((np.cumsum(self.top + 1) - self.top - 1)[sides] + levels, np.intp)
 
+    def locate(self, places: Indices) -> tuple[Indices, Indices]:
+        """The side and the level of each place."""
+        firsts = self.places(np.arange(len(self.top)), 0)
+        sides = np.searchsorted(firsts, places, "right") - 1
+        return sides, places - firsts[sides]
+
 
 class RankGrid:
     """Labelled rows, with the ``members`` of each label. Each column is ranked when it is first used."""
@@ -83,14 +95,14 @@ class RankGrid:
     def __init__(self, table: Table, labels: Labels) -> None:
         self.table, self.labels = table, labels
         self.members = rows_by_class(labels.codes, len(labels.classes))
-        self.needs = lru_cache(min(64, 1 + _CACHED_ROWS // len(table)))(self._needs)
+        self.needs = lru_cache(min(_CACHED_SUBSETS, 1 + _CACHED_ROWS // len(table)))(self._needs)
         self._ranked: dict[int, tuple[Levels, int]] = {}
 
     def __len__(self) -> int:
         return len(self.table)
 
     def ranks(self, column: int) -> tuple[Levels, int]:
-        """Each row's place among the column's distinct values, and their number, which is also the place of a gap."""
+        """Each row's rank among the column's distinct values, and their number, which is a missing value's rank."""
         if column not in self._ranked:
             values = self.table[self.table.columns[column]]
             present = ~missing_mask(values)
@@ -102,23 +114,103 @@ class RankGrid:
 
     def _needs(self, columns: Subset) -> Needs:
         sides, levels = np.empty((2, len(self), 2 * len(columns)), np.int32)
-        facts: list[tuple[int, int, int]] = []
+        by_side: list[tuple[int, int, int]] = []  # As (top, column, least).
         for at, column in enumerate(columns):
-            (ranks, size), first, up, down = self.ranks(column), len(facts), 2 * at, 2 * at + 1
+            ranks, size = self.ranks(column)
+            first, up, down = len(by_side), 2 * at, 2 * at + 1
             if self.table.columns[column].kind == "category":
                 sides[:, up] = sides[:, down] = first + ranks
                 levels[:, up], levels[:, down] = 1, 0
-                facts += [(1, column, 0)] * (size + 1)
+                by_side += [(1, column, 0)] * (size + 1)
             else:
                 is_missing = ranks == size
-                sides[:, up], sides[:, down] = first + 2 * is_missing, first + 1
+                sides[:, up], sides[:, down] = np.where(is_missing, first + 2, first), first + 1
                 levels[:, up], levels[:, down] = np.where(is_missing, 1, ranks + 1), size - ranks
                 # An interval on a flag could only take in both of its values, and so would say nothing.
-                facts += [(size, column, size + 2 if size > 2 else 0)] * 2 + [(int(is_missing.any()), column, 0)]
-            facts += [(0, column, 0)] * (len(facts) % 2)  # Keeps ``side ^ 1`` within a column.
-        return Needs(sides, levels, *np.array(facts, np.int32).T.copy())
+                bound = (size, column, size + 2 if size > 2 else 0)
+                by_side += [bound, bound, (int(is_missing.any()), column, 0)]
+            if len(by_side) % 2:
+                by_side.append((0, column, 0))  # Keeps ``side ^ 1`` within a column.
+        tops, owners, least = np.array(by_side, np.int32).T.copy()
+        return Needs(sides, levels, top=tops, column=owners, least=least)
 
     def enclose(self, columns: Subset, rows: Indices) -> RankBox:
         """A smallest box round some rows whose intervals each take in two values."""
         needs = self.needs(columns)
-        return RankBox(columns, np.flatnonzero(needs.within(needs.widened(needs.around(rows)))))
+        return RankBox(columns, np.flatnonzero(needs.within(needs.widen(needs.around(rows)))))
+
+
+class Cost(NamedTuple):
+    """Counts of rows.
+
+    Attributes
+    ----------
+    overlap : int
+        Each row once for every pair of boxes that contain it.
+    impurity : int
+        Rows in a box of another label.
+    exclusion : int
+        Rows in no box.
+    """
+
+    overlap: int
+    impurity: int
+    exclusion: int
+
+    def __str__(self) -> str:
+        return ", ".join(f"{name} {count:,}" for name, count in self._asdict().items())
+
+
+class Shares(NamedTuple):
+    """Shares from 0 to 1.
+
+    Attributes
+    ----------
+    purity : float
+        A box's share of rows with its label, averaged over the boxes by their rows.
+    overlap, inclusion : float
+        The share of rows in two boxes or more, and in any box.
+    """
+
+    purity: float
+    overlap: float
+    inclusion: float
+
+
+def shortfalls(shares: Shares | tuple[Floats, Floats, Floats], thresholds: Shares) -> Floats:
+    """How far purity, overlap and inclusion are on the wrong side of their thresholds, along the first axis."""
+    purity, overlap, inclusion = shares
+    amounts = np.array([thresholds.purity - purity, overlap - thresholds.overlap, thresholds.inclusion - inclusion])
+    return np.where(amounts > EPSILON, amounts, 0.0)
+
+
+def count_labels(rows: Indices, labels: Labels) -> Indices:
+    return np.bincount(labels.codes[rows], minlength=len(labels.classes))
+
+
+def has_majority(box: RankBox, labels: Labels) -> bool:
+    """Whether one label is more frequent in the box than any other."""
+    counts = count_labels(box.rows, labels)
+    return bool(len(box.rows) and np.count_nonzero(counts == counts.max()) == 1)
+
+
+def count_covering(boxes: Sequence[RankBox], n_rows: int) -> Indices:
+    """The number of boxes that each row is in."""
+    depth = np.zeros(n_rows, np.intp)
+    for box in boxes:
+        depth[box.rows] += 1
+    return depth
+
+
+def cost_of(boxes: Sequence[RankBox], labels: Labels) -> Cost:
+    depth = count_covering(boxes, len(labels.codes))
+    impure = np.zeros(len(depth), bool)
+    for box in boxes:
+        impure[box.rows] |= labels.codes[box.rows] != count_labels(box.rows, labels).argmax()
+    return Cost(int(depth @ (depth - 1)) // 2, int(impure.sum()), int((depth == 0).sum()))
+
+
+def shares_of(boxes: Sequence[RankBox], labels: Labels) -> Shares:
+    depth = count_covering(boxes, len(labels.codes))
+    purity = sum(count_labels(box.rows, labels).max() for box in boxes) / depth.sum()
+    return Shares(float(purity), float(np.mean(depth > 1)), float(np.mean(depth > 0)))

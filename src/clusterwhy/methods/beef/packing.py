@@ -11,18 +11,31 @@ The first two also hold for boxes that share rows.
 """
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import linprog
 
 from ...support.arrays import Floats, Indices
-from . import kernels
-from .grid import RankBox
-from .problem import Progress, Scope
-from .program import pure_program, solve
+from ...support.compiled import kernel
+from .grid import Levels, Needs, RankBox
+from .problem import Progress, Scope, columns_in
+from .program import solve, write_packing
 
-_ROUNDS = 40
+# Step 2's rounds, the heavy boxes that each adds to the linear program, and the greedy restarts for each box wanted.
+# More of each may spare a run of clingo, and takes longer itself.
+_ROUNDS, _NEW_BOXES, _RESTARTS = 40, 6, 4
+# Bounds are whole rows, so step 2 stops when it can gain less than this.
+_LEAST_GAIN = 0.5
+# Above the linear program's tolerance, so that a bound errs on the safe side.
 _TINY = 1e-6
+
+_PAUSED, _FINISHED = -1, -2
+_SIZE, _PIVOT, _SLOT, _SAVED = range(4)
+# Rows visited between two looks at the clock: some milliseconds of work.
+_WORK_BETWEEN_PAUSES = 2_000_000
+# The guessed cost of a branch is a floor plus a power of the share of rows that it keeps. It affects only the speed.
+_BRANCH_FLOOR, _BRANCH_POWER = 0.02, 3
 
 
 class Packing:
@@ -62,19 +75,19 @@ class Packing:
         for _ in range(_ROUNDS):
             trial, known = self._best_weights(n_boxes)
             heavier = list(self._boxes(trial, known + _TINY, rising=True))
-            self._pool += [box for box, _ in heavier[-6:]]
+            self._pool += [box for box, _ in heavier[-_NEW_BOXES:]]
             most = (heavier[-1][1] if heavier else known) + _TINY
             bounds = (1 - trial).sum() + np.arange(len(self.upper)) * most
             self._cap(np.floor(bounds + _TINY))
             if bounds[n_boxes] < least:
                 weights, heaviest, least = trial, most, bounds[n_boxes]
-            if self.upper[n_boxes] < wanted or least - ((1 - trial).sum() + n_boxes * known) < 0.5:
+            if self.upper[n_boxes] < wanted or least - ((1 - trial).sum() + n_boxes * known) < _LEAST_GAIN:
                 break
         self._weights[n_boxes] = weights, heaviest
         if self.upper[n_boxes] >= wanted:
             self._improve(n_boxes)
 
-    def settle(self, n_boxes: int, wanted: float) -> None:
+    def solve_exactly(self, n_boxes: int, wanted: float) -> None:
         """Take step 3: find the best ``n_boxes``, or show that they cannot hold ``wanted`` rows."""
         weights, heaviest = self._weights[n_boxes]
         lightest = wanted - (1 - weights).sum() - (n_boxes - 1) * heaviest - _TINY
@@ -85,8 +98,7 @@ class Packing:
                 useful[box.rows] = True
             rows = np.flatnonzero(useful)
         if len(rows) >= wanted:
-            columns = tuple(sorted({column for subset in self.scope for column in subset}))
-            program = pure_program(self.progress.problem, n_boxes, columns, rows, self.progress)
+            program = write_packing(self.progress.problem, n_boxes, columns_in(self.scope), rows, self.progress)
             solve(program, self.progress, [len(rows) - int(wanted)], self._record)
         self._cap(np.where(np.arange(len(self.upper)) == n_boxes, max(self.lower[n_boxes], wanted - 1), np.inf))
 
@@ -104,7 +116,7 @@ class Packing:
         """Start from each box that the linear program leant on, and add the largest that fit."""
         weights = self._weights[n_boxes][0]
         heavy = sorted(self._pool, key=lambda box: -weights[np.searchsorted(self.members, box.rows)].sum())
-        for first in heavy[: 4 * n_boxes]:
+        for first in heavy[: _RESTARTS * n_boxes]:
             boxes = [first]
             while len(boxes) < n_boxes and (box := self._largest_beside(boxes)):
                 boxes = [*boxes, box]
@@ -138,11 +150,11 @@ class Packing:
         every[self.members] = weights
         for subset in self.scope:
             needs = grid.needs(subset)
-            walk = kernels.start(len(grid), 2 * len(subset), needs.top)
-            spread, size = np.empty((2, 2 * len(subset))), kernels.PAUSED
-            while size != kernels.FINISHED:
+            walk = _start_walk(len(grid), 2 * len(subset), needs.top)
+            spread, size = np.empty((2, 2 * len(subset))), _PAUSED
+            while size != _FINISHED:
                 self.progress.check_time()
-                size = kernels.advance(needs.sides, needs.levels, needs.least, every, walk, float(threshold), spread)
+                size = _advance(needs, every, walk, float(threshold), spread)
                 if size > 0:
                     rows = np.sort(walk.order[:size]).astype(np.intp)
                     weight = float(every[rows].sum())
@@ -150,16 +162,118 @@ class Packing:
                     yield RankBox(subset, rows), weight
 
 
-def best_shares(gains: list[Floats]) -> tuple[float, list[int]]:
-    """Deal out all the boxes among the labels for the most gain, where label ``i`` gains ``gains[i][j]`` from ``j``."""
+def best_allocation(gains: list[Floats]) -> tuple[float, list[int]]:
+    """Allocate all the boxes to the labels for the most gain, where label ``i`` gains ``gains[i][j]`` from ``j``."""
     totals, choices = gains[0], []
     before = np.arange(len(totals))[:, None] - np.arange(len(totals))
     for gain in gains[1:]:
         options = np.where(before >= 0, totals[before] + gain, -np.inf)
         totals = options.max(axis=1)
         choices.append(options.argmax(axis=1))
-    left, shares = len(totals) - 1, []
+    left, allocation = len(totals) - 1, []
     for choice in reversed(choices):
-        shares.append(int(choice[left]))
-        left -= shares[-1]
-    return float(totals[-1]), [left, *reversed(shares)]
+        allocation.append(int(choice[left]))
+        left -= allocation[-1]
+    return float(totals[-1]), [left, *reversed(allocation)]
+
+
+class Walk(NamedTuple):
+    """A depth-first branch and bound over pure boxes, which can be paused.
+
+    Each node picks a row that must stay out, the *pivot*, and has a child for each of its sides, or *slots*.
+
+    Attributes
+    ----------
+    order
+        The rows, shuffled in place so that those of each open node come first.
+    limit, floor
+        For each side, the most and the least that it may reach. The floors keep siblings from sharing a box.
+    stack
+        For each open node: its size, its pivot, the next slot to cut, and the limits and floors to restore.
+    depth
+        The index of the current node, in an array of one.
+    """
+
+    order: Levels
+    limit: Levels
+    floor: Levels
+    stack: Levels
+    depth: Levels
+
+
+def _start_walk(n_rows: int, n_slots: int, top: Levels) -> Walk:
+    stack = np.empty((n_rows + 2, _SAVED + 2 * n_slots), np.int32)
+    stack[0, :_SAVED] = n_rows, -1, 0
+    order, depth = np.arange(n_rows, dtype=np.int32), np.zeros(1, np.int32)
+    return Walk(order, limit=top.copy(), floor=np.zeros_like(top), stack=stack, depth=depth)
+
+
+@kernel
+def _advance(needs: Needs, weights: Floats, walk: Walk, threshold: float, spread: Floats) -> int:
+    """Go on to the next box that holds no negative weight and at least ``threshold`` in all, and return its size.
+
+    Its rows are then the first of ``walk.order``. Returns ``_PAUSED`` after some milliseconds of work, so that the
+    caller can watch the clock. ``spread`` is scratch space, as (2, slots).
+    """
+    sides, levels, least = needs.sides, needs.levels, needs.least
+    order, limit, floor, stack, depth = walk
+    n_slots, work = sides.shape[1], 0
+    while depth[0] >= 0:
+        if work > _WORK_BETWEEN_PAUSES:
+            return _PAUSED
+        node = stack[depth[0]]
+        size, pivot, slot = node[_SIZE], node[_PIVOT], node[_SLOT]
+        work += size + 1
+        if pivot < 0:  # A new node: prune it by its weight, or choose its pivot.
+            total = 0.0
+            for j in range(n_slots):
+                spread[0, j], spread[1, j] = np.inf, 0.0
+            for row in order[:size]:
+                if weights[row] > 0:
+                    total += weights[row]
+                    for j in range(n_slots):
+                        spread[0, j] = min(spread[0, j], levels[row, j])
+                        spread[1, j] = max(spread[1, j], levels[row, j])
+            if total < threshold:
+                depth[0] -= 1
+                continue
+            # The best pivot leaves few and small children: it lies deep among the wanted rows.
+            fewest = np.inf
+            for row in order[:size]:
+                if weights[row] < 0:
+                    left = 0.0
+                    for j in range(n_slots):
+                        if levels[row, j] > floor[sides[row, j]]:
+                            share = max(levels[row, j] - spread[0, j], 0.0) / (spread[1, j] - spread[0, j] + 1)
+                            left += _BRANCH_FLOOR + min(share, 1.0) ** _BRANCH_POWER
+                    if left < fewest:
+                        pivot, fewest = row, left
+            if pivot < 0:
+                depth[0] -= 1
+                return size
+            node[_PIVOT] = pivot
+            for j in range(n_slots):
+                node[_SAVED + j], node[_SAVED + n_slots + j] = limit[sides[pivot, j]], floor[sides[pivot, j]]
+        else:  # Back from a child: undo its cut, and keep the later children from making it.
+            side = sides[pivot, slot - 1]
+            limit[side], floor[side] = node[_SAVED + slot - 1], max(floor[side], levels[pivot, slot - 1])
+        if slot == n_slots:
+            for j in range(n_slots):
+                floor[sides[pivot, j]] = node[_SAVED + n_slots + j]
+            depth[0] -= 1
+            continue
+        node[_SLOT] += 1
+        side, reach = sides[pivot, slot], levels[pivot, slot] - 1
+        if reach > 0 and reach + limit[side ^ 1] < least[side]:
+            reach = 0  # Too narrow for an interval, so only missing values are left.
+        if reach < floor[side]:
+            continue
+        limit[side], kept = reach, 0
+        for at in range(size):
+            row = order[at]
+            if sides[row, slot] != side or levels[row, slot] <= reach:
+                order[at], order[kept] = order[kept], row
+                kept += 1
+        depth[0] += 1
+        stack[depth[0], _SIZE], stack[depth[0], _PIVOT], stack[depth[0], _SLOT] = kept, -1, 0
+    return _FINISHED

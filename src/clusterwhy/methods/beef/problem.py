@@ -10,8 +10,7 @@ from typing import Literal
 import numpy as np
 
 from ...support.arrays import Indices
-from .grid import RankBox, RankGrid, Subset
-from .measures import Cost, Count, cost_of, has_majority
+from .grid import EPSILON, Cost, Count, RankBox, RankGrid, Subset, cost_of, has_majority
 
 log = logging.getLogger("clusterwhy")
 
@@ -75,9 +74,13 @@ class Problem:
             if len(rows):
                 own, slots = values[rows], slice(2 * at, 2 * at + 2)
                 depth = np.minimum(own - own.min(), own.max() - own)
-                outer = rows[depth < self.fringe * np.ptp(own) * (1 - 1e-9)]  # Rounding must not let the midpoint in.
+                outer = rows[depth < self.fringe * np.ptp(own) * (1 - EPSILON)]  # Rounding must keep the midpoint out.
                 allowed[needs.places(needs.sides[outer, slots], needs.levels[outer, slots])] = True
         return np.flatnonzero(allowed)
+
+
+def columns_in(scope: Scope) -> Subset:
+    return tuple(sorted({column for subset in scope for column in subset}))
 
 
 class OutOfTime(Exception):
@@ -111,7 +114,8 @@ class Progress:
             return None
         cost = cost_of(boxes, labels)
         if self.rank is None or self.problem.rank(cost) < self.rank:
-            self.answers, self.history = [boxes], [*self.history, cost]
+            self.answers = [boxes]
+            self.history.append(cost)
             log.log(self._level, "Best boxes so far: %s", cost)
         return self.problem.rank(cost)
 

@@ -1,10 +1,10 @@
 """Writing a problem as facts, and running clingo on them. Only integers are written, never a name or a label."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from itertools import pairwise, repeat
-from typing import Any, NamedTuple
+from typing import Any
 
 import clingo
 import numpy as np
@@ -32,13 +32,6 @@ class TooLarge(Exception):
     """A program would take too much memory or time to ground."""
 
 
-class Verdict(NamedTuple):
-    """Whether a run left nothing unexplored, and a rank that none of its answers can beat."""
-
-    finished: bool
-    bound: Rank
-
-
 @dataclass(frozen=True)
 class Program:
     """Facts for an encoding. Row ``rows[i]`` of the table is ``merged[i]`` in them."""
@@ -58,41 +51,44 @@ class Program:
         ]
 
 
-def encoding_text(name: str) -> str:
+def _read_encoding(name: str) -> str:
     return "\n".join(files(__package__).joinpath(f"{part}.lp").read_text("utf-8") for part in ("boxes", name))
 
 
-def whole_program(problem: Problem, columns: Subset, progress: Progress | None = None) -> Program:
+def write_program(problem: Problem, columns: Subset, progress: Progress | None = None) -> Program:
     """The whole problem on some columns. It is refused if there is a ``progress`` that cannot afford it."""
     grid, rows = problem.grid, np.arange(len(problem.grid))
     if progress:
-        per_row = 6 * len(columns) + 2 * len(grid.labels.classes) + problem.n_boxes + 8
+        per_row = 6 * len(columns) + 2 * len(grid.labels.classes) + problem.n_boxes + 8  # Estimated literals.
         _check_size(problem.n_boxes * per_row, grid, columns, rows, progress)
     needs = grid.needs(columns)
-    lines, merged = _geometry(problem, problem.n_boxes, columns, needs, rows, rows[:0])
+    lines, merged = _write_facts(problem, problem.n_boxes, columns, needs, rows, rows[:0])
     lines += [f"priority({name},{3 - at})." for at, name in enumerate(problem.priority)]
     if problem.fringe is not None:
-        lines += [f"owner(1..{problem.n_boxes}).", *_facts("stop", _stops(problem, columns, needs))]
+        lines.append(f"owner(1..{problem.n_boxes}).")
+        for code in range(problem.n_boxes):
+            sides, levels = needs.locate(problem.stops(columns, code)[:-1])
+            lines += _facts("stop", zip(repeat(code + 1), sides.tolist(), levels.tolist()))
     return Program("costs", "\n".join(lines), rows, merged)
 
 
-def program_text(problem: Problem, only_facts: bool) -> str:
+def format_program(problem: Problem, only_facts: bool) -> str:
     """The whole problem on every column that it may use, as a file for clingo."""
     columns = problem.fixed if len(problem.fixed) == problem.width else tuple(sorted(problem.fixed + problem.free))
-    facts = f"{_LEGEND}{whole_program(problem, columns).facts}\n"
-    return facts if only_facts else f"{encoding_text('costs')}\n{facts}"
+    facts = f"{_LEGEND}{write_program(problem, columns).facts}\n"
+    return facts if only_facts else f"{_read_encoding('costs')}\n{facts}"
 
 
-def pure_program(problem: Problem, n_boxes: int, columns: Subset, rows: Indices, progress: Progress) -> Program:
+def write_packing(problem: Problem, n_boxes: int, columns: Subset, rows: Indices, progress: Progress) -> Program:
     """The problem of covering most of ``rows``, and nothing else, with boxes that share no row."""
-    grid, per_row = problem.grid, n_boxes * (12 * len(columns) + 8)
+    grid, per_row = problem.grid, n_boxes * (12 * len(columns) + 8)  # Estimated literals.
     _check_size(per_row, grid, columns, rows, progress)
     needs = grid.needs(columns)
     # A box need never stretch more than one value past these rows. One that ignores a column is boundless there.
     near = needs.within(needs.around(rows) + 1 if len(columns) == problem.width else needs.top)
     _check_size(per_row, grid, columns, np.flatnonzero(near), progress)
     near[rows] = False
-    lines, merged = _geometry(problem, n_boxes, columns, needs, rows, np.flatnonzero(near))
+    lines, merged = _write_facts(problem, n_boxes, columns, needs, rows, np.flatnonzero(near))
     return Program("pure", "\n".join(lines), rows, merged)
 
 
@@ -104,14 +100,20 @@ def solve(
     *,
     conflicts: int | None = None,
     enough: Callable[[], bool] | None = None,
-) -> Verdict:
-    """Pass ever better answers that cost ``at_most`` to ``found``, or all such answers until there are ``enough``."""
+) -> tuple[bool, Rank]:
+    """Pass ever better answers that cost ``at_most`` to ``found``, or all such answers until there are ``enough``.
+
+    Returns whether nothing was left unexplored, and a rank that no answer can beat.
+    """
     bound = "".join(f",{count}" for count in at_most or ())
-    options = [f"--opt-mode=enum{bound}", "--project=show"] if enough else [f"--opt-mode=opt{bound}"]
-    options += [] if enough else _STRATEGIES[progress.problem.strategy]
-    options += [f"--solve-limit={conflicts}"] if conflicts else []
+    if enough:
+        options = [f"--opt-mode=enum{bound}", "--project=show"]
+    else:
+        options = [f"--opt-mode=opt{bound}", *_STRATEGIES[progress.problem.strategy]]
+    if conflicts:
+        options.append(f"--solve-limit={conflicts}")
     control = clingo.Control(["--models=0", "--warn=none", *options])
-    control.add(encoding_text(program.encoding) + program.facts)
+    control.add(_read_encoding(program.encoding) + program.facts)
     control.ground()
 
     def on_model(model: clingo.Model) -> bool:
@@ -123,7 +125,7 @@ def solve(
             progress.check_time()
         finished = handle.get().exhausted
     lower = control.statistics["summary"].get("lower", ())
-    return Verdict(finished, tuple(int(count) if 0 < count < np.inf else 0 for count in lower))
+    return finished, tuple(int(count) if 0 < count < np.inf else 0 for count in lower)
 
 
 def _check_size(per_row: int, grid: RankGrid, columns: Subset, rows: Indices, progress: Progress) -> None:
@@ -137,7 +139,7 @@ def _check_size(per_row: int, grid: RankGrid, columns: Subset, rows: Indices, pr
             raise TooLarge
 
 
-def _geometry(
+def _write_facts(
     problem: Problem, n_boxes: int, columns: Subset, needs: Needs, rows: Indices, barred: Indices
 ) -> tuple[list[str], Indices]:
     """The facts of boxes.lp, and the number that each of ``rows`` has in them."""
@@ -149,7 +151,8 @@ def _geometry(
     lines = [f"box(1..{n_boxes}). width({problem.width}).", "" if problem.per_box else "shared."]
     lines += [*_facts("column", zip(columns)), *_facts("fixed", zip(problem.fixed))]
     lines += _facts("row", zip(range(len(kinds)), kinds[:, 0].tolist(), counts.tolist(), strict=True))
-    lines += [f"barred({len(kinds)}..{len(sides) - 1})."] if len(barred) else []
+    if len(barred):
+        lines.append(f"barred({len(kinds)}..{len(sides) - 1}).")
     lines += _facts("needs", np.column_stack([levels.nonzero()[0], sides[levels > 0], levels[levels > 0]]).tolist())
     for side in np.unique(sides[levels > 0]).tolist():
         own = own_levels[own_sides == side]
@@ -159,14 +162,6 @@ def _geometry(
             span = int(needs.top[side]) + 1
             lines += _facts("value", ((side, level, side + 1, span - level) for level in np.unique(own).tolist()))
     return lines, merged.ravel()
-
-
-def _stops(problem: Problem, columns: Subset, needs: Needs) -> Iterator[tuple[int, int, int]]:
-    firsts = needs.places(np.arange(len(needs.top)), 0)
-    for code in range(problem.n_boxes):
-        places = problem.stops(columns, code)[:-1]
-        sides = np.searchsorted(firsts, places, "right") - 1
-        yield from zip(repeat(code + 1), sides.tolist(), (places - firsts[sides]).tolist())
 
 
 def _facts(name: str, arguments: Iterable[Iterable[int]]) -> list[str]:

@@ -5,22 +5,22 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import count
+from typing import Literal
 
 import numpy as np
 
 from ...data.labels import Labels
 from ...data.table import Table
+from ...models.conditions import Conjunction
 from ...models.wording import percent, plural
 from ...support.arrays import Indices
 from ...support.errors import InputError
-from .drawing import Conjunction, closed_box, measured, open_box
-from .grid import RankBox
-from .heuristic import Goal, deal, draw_grid, find_boxes
-from .measures import Cost, Shares, shares_of
-from .optimal import SearchResult, find_optimum, greedy_cost
+from ...support.options import option
+from .grid import Cost, RankBox, Shares, shares_of, shortfalls
+from .heuristic import Goal, allocate_boxes, draw_grid, find_boxes
+from .optimal import SearchResult, conform, estimate_cost, find_optimum, improve, sort_by_use
 from .problem import OutOfTime, Problem, Progress
-from .settings import Solver
-from .starts import conformed, improve, most_used
+from .rules import count_boxes, write_closed_box, write_open_box
 
 # Shares of the rows: what one more box must put right, and what pure boxes may leave out and still be of use.
 BOX_PRICE, MOST_LEFT_OUT = 0.02, 0.3
@@ -33,54 +33,61 @@ _SLACK, _MARGIN = 0.002, 0.005
 class Solutions:
     """Equally good sets of boxes, the steps that led to them, and what was proved."""
 
-    solver: Solver
+    solver: Literal["optimal", "heuristic"]
     solutions: list[list[Conjunction]]
     history: list[Cost] | list[float]
     notes: list[str]
     bound: Cost | None = None
-    is_optimal: bool = False
 
 
-def by_heuristic(table: Table, labels: Labels, deals: list[Indices], goal: Goal, rng: np.random.Generator) -> Solutions:
+def solve_heuristically(
+    table: Table, labels: Labels, allocations: list[Indices], goal: Goal, rng: np.random.Generator
+) -> Solutions:
     grid, _, weights = draw_grid(table, labels, rng)
-    wanted, margin = goal.thresholds, _MARGIN * (_SLACK * len(grid) >= 1)
+    wanted = goal.thresholds
+    margin = _MARGIN if _SLACK * len(grid) >= 1 else 0.0
     aim = Shares(min(wanted.purity + margin, 1), max(wanted.overlap - margin, 0), min(wanted.inclusion + margin, 1))
-    attempt = find_boxes(grid, weights, deals, replace(goal, thresholds=aim), rng)
+    attempt = find_boxes(grid, weights, allocations, replace(goal, thresholds=aim), rng)
     drafts = []
     for slack in (_SLACK, 0.0):  # Round numbers must not cost a threshold.
-        boxes = list(dict.fromkeys(open_box(grid.table, box, slack) for box in attempt.boxes))
-        shares = shares_of(measured(boxes, table, labels)[1], labels)
-        drafts.append((np.count_nonzero(shares.misses(wanted)), boxes, shares))
-        if not drafts[-1][0]:
+        boxes = list(dict.fromkeys(write_open_box(grid.table, box, slack) for box in attempt.boxes))
+        shares = shares_of(count_boxes(boxes, table, labels)[1], labels)
+        n_missed = np.count_nonzero(shortfalls(shares, wanted))
+        drafts.append((n_missed, boxes, shares))
+        if not n_missed:
             break
     _, boxes, shares = min(drafts, key=lambda draft: draft[0])
     verdicts = [
         f"{name} is {percent(share)} ({'misses' if miss else 'meets'} {'at most' if name == 'overlap' else 'at least'} "
         f"{100 * threshold:g}%)"
-        for name, share, threshold, miss in zip(Shares._fields, shares, wanted, shares.misses(wanted), strict=True)
+        for name, share, threshold, miss in zip(Shares._fields, shares, wanted, shortfalls(shares, wanted), strict=True)
     ]
     notes = [f"The boxes come from the heuristic, which proves nothing: {', '.join(verdicts)}."]
     if len(grid) < len(table):
         notes.append(f"It searched a sample of {len(grid):,} rows. The counts are on all {len(table):,}.")
-    return Solutions("heuristic", [boxes], attempt.shortfalls, notes)
+    return Solutions("heuristic", [boxes], attempt.history, notes)
 
 
-def started(problem: Problem, goal: Goal, rng: np.random.Generator, deadline: float) -> tuple[Problem, list[RankBox]]:
+def warm_start(
+    problem: Problem, goal: Goal, rng: np.random.Generator, deadline: float
+) -> tuple[Problem, list[RankBox]]:
     """The problem with its most promising columns first, and the heuristic's boxes for it."""
     grid, rows, weights = draw_grid(problem.grid.table, problem.grid.labels, rng)
-    boxes: Sequence[RankBox] = find_boxes(grid, weights, [deal(grid.labels, problem.n_boxes)], goal, rng).boxes
-    problem = replace(problem, free=most_used(boxes, replace(problem, grid=grid)))
+    boxes: Sequence[RankBox] = find_boxes(
+        grid, weights, [allocate_boxes(grid.labels, problem.n_boxes)], goal, rng
+    ).boxes
+    problem = replace(problem, free=sort_by_use(boxes, replace(problem, grid=grid)))
     if len(grid) < len(problem.grid) and problem.fringe is None:  # Moves on the sample are far cheaper.
         trial = Progress(replace(problem, grid=grid), _halfway(deadline), is_quiet=True)
         with suppress(OutOfTime):
-            improve(trial, conformed(boxes, trial.problem))
+            improve(trial, conform(boxes, trial.problem))
         boxes = trial.answers[0] if trial.answers else boxes
     return problem, [RankBox(box.columns, rows[box.rows]) for box in boxes]
 
 
 def suits_proof(problem: Problem, deadline: float) -> bool:
     """Whether a quick trial finds pure boxes that hold most of the rows."""
-    cost = greedy_cost(problem, _halfway(deadline))
+    cost = estimate_cost(problem, _halfway(deadline))
     return cost is not None and sum(cost) <= MOST_LEFT_OUT * len(problem.grid)
 
 
@@ -91,42 +98,42 @@ def choose_n_boxes(problem: Problem, deadline: float) -> int:
     """
     best, least, stop = problem.n_boxes, np.inf, _halfway(deadline)
     for n_boxes in count(1):
-        cost = greedy_cost(replace(problem, n_boxes=n_boxes), stop)
+        cost = estimate_cost(replace(problem, n_boxes=n_boxes), stop)
         if time.monotonic() >= stop:
             return max(best, problem.n_boxes)
         if cost and (charged := sum(cost) + n_boxes * max(1.0, BOX_PRICE * len(problem.grid))) < least:
             best, least = n_boxes, charged
-        elif n_boxes >= best + 2:
+        elif n_boxes >= best + 2:  # One box more may not pay where two do.
             break
     return best
 
 
-def by_proof(problem: Problem, start: list[RankBox], n_solutions: int, deadline: float) -> Solutions:
+def solve_optimally(problem: Problem, start: list[RankBox], n_solutions: int, deadline: float) -> Solutions:
     result = find_optimum(problem, start, n_solutions, deadline)
     if not result.answers:
-        raise _no_answer(problem, result)
-    is_optimal = result.bound == result.history[-1] and problem.fringe is None
-    solutions = [[closed_box(problem.grid.table, box) for box in answer] for answer in result.answers]
-    notes = [_verdict(problem, result), *_ties(result, n_solutions)]
+        raise _no_answer_error(problem, result)
+    solutions = [[write_closed_box(problem.grid.table, box) for box in answer] for answer in result.answers]
+    notes = [_word_verdict(problem, result), *_word_ties(result, n_solutions)]
     if problem.purity_first and result.history[-1].exclusion > len(problem.grid) / 2:
         notes.append(
             "Most rows are in no box, because purity comes first. For boxes that hold more, use more features "
-            "(--features), features per box (--features-per-box), or the heuristic (--solver heuristic)."
+            f"({option('n_features')}), features per box ({option('features_per_box', True)}), "
+            f"or the heuristic ({option('solver', 'heuristic')})."
         )
-    return Solutions("optimal", solutions, result.history, notes, result.bound, is_optimal)
+    return Solutions("optimal", solutions, result.history, notes, bound=result.bound)
 
 
 def _halfway(deadline: float) -> float:
     return (time.monotonic() + deadline) / 2
 
 
-def _request(problem: Problem) -> str:
+def _word_request(problem: Problem) -> str:
     boxes = "1 box" if problem.n_boxes == 1 else f"{problem.n_boxes} boxes"
     features = plural(problem.width, "feature")
     return f"{boxes} of {features} each" if problem.per_box else f"{boxes} on the same {features}"
 
 
-def _verdict(problem: Problem, result: SearchResult) -> str:
+def _word_verdict(problem: Problem, result: SearchResult) -> str:
     order = ", then ".join(problem.priority)
     if result.bound != result.history[-1]:
         stop = {
@@ -135,16 +142,18 @@ def _verdict(problem: Problem, result: SearchResult) -> str:
             "size": "stopped because the next step needs too much memory or time",
         }[result.ending]
         bound = f"No answer can do better than {result.bound}." if any(result.bound) else "It reached no bound above 0."
-        return f"Not proved optimal: the search for {_request(problem)} {stop}. {bound}"
+        return f"Not proved optimal: the search for {_word_request(problem)} {stop}. {bound}"
     if problem.fringe is not None:
         return (
-            f"These are the best {_request(problem)} by {order}, among those with bounds in the outer "
+            f"These are the best {_word_request(problem)} by {order}, among those with bounds in the outer "
             f"{percent(problem.fringe)} of a cluster's range. Other bounds may do better."
         )
-    return f"Proved optimal over all cuts of these {len(problem.grid):,} rows, for {_request(problem)}, by {order}."
+    return (
+        f"Proved optimal over all cuts of these {len(problem.grid):,} rows, for {_word_request(problem)}, by {order}."
+    )
 
 
-def _ties(result: SearchResult, n_solutions: int) -> list[str]:
+def _word_ties(result: SearchResult, n_solutions: int) -> list[str]:
     if n_solutions == 1 or result.bound != result.history[-1]:
         return []
     found = f"Found {plural(len(result.answers), 'solution')} of that cost"
@@ -153,13 +162,15 @@ def _ties(result: SearchResult, n_solutions: int) -> list[str]:
     return [f"{found}, and there is no other." if result.ending == "finished" else f"{found} before the search ended."]
 
 
-def _no_answer(problem: Problem, result: SearchResult) -> BaseException:
+def _no_answer_error(problem: Problem, result: SearchResult) -> BaseException:
     if result.ending == "interrupt":
         return KeyboardInterrupt()
     if result.ending != "finished":
-        return InputError(f"Found no {_request(problem)} within the limits. Allow more time, or use the heuristic.")
+        return InputError(
+            f"Found no {_word_request(problem)} within the limits. Allow more time, or use the heuristic."
+        )
     fringe = "" if problem.fringe is None else " within a cluster's fringe"
     return InputError(
-        f"The request for {_request(problem)} is infeasible: each box needs two different values{fringe} on each "
+        f"The request for {_word_request(problem)} is infeasible: each box needs two different values{fringe} on each "
         "feature, and one label that outnumbers every other. Try other features."
     )

@@ -11,7 +11,7 @@ from ...data.column import Number
 from ...data.labels import Labels
 from ...data.table import Table, missing_mask
 from ...data.target import Task
-from ...models.conditions import Condition, Interval, IsMissing, Membership, all_hold, columns_of
+from ...models.conditions import Condition, Conjunction, Interval, IsMissing, Membership, all_hold, columns_of
 from ...models.rounding import threshold_between
 from ...models.rule import Rule
 from ...models.ruleset import RuleSet
@@ -19,16 +19,13 @@ from ...models.simplify import conjoin
 from ...models.wording import number_words
 from ...support.arrays import Indices, Values
 from ...support.threads import in_threads
-from .grid import RankBox
-from .measures import depths, tally
-
-Conjunction = tuple[Condition, ...]
+from .grid import RankBox, count_covering, count_labels
 
 # Rounding moves the end of a closed interval by no more than this share of its length.
 _REACH = 0.01
 
 
-def closed_box(table: Table, box: RankBox) -> Conjunction:
+def write_closed_box(table: Table, box: RankBox) -> Conjunction:
     """The tightest closed box round the rows, with long bounds rounded outwards as far as no other row gets in."""
     table = table.select(table.columns[at] for at in box.columns)
     parts = _extent(table, box.rows)
@@ -37,13 +34,13 @@ def closed_box(table: Table, box: RankBox) -> Conjunction:
         if isinstance(part, Interval):
             inner = table[part.column][box.rows]
             inner = inner[np.isfinite(inner.astype(float))]
-            parts[at] = _rounded(part, kept_out, 0, _REACH * (float(inner.max()) - float(inner.min())))
+            parts[at] = _round_bound(part, kept_out, spare=0, reach=_REACH * (float(inner.max()) - float(inner.min())))
         elif isinstance(part, Membership):
-            parts[at] = _shortest(part, kept_out)
+            parts[at] = _shorten(part, kept_out)
     return conjoin(parts) or ()
 
 
-def open_box(table: Table, box: RankBox, slack: float) -> Conjunction:
+def write_open_box(table: Table, box: RankBox, slack: float) -> Conjunction:
     """Only the bounds that keep rows out. For a rounder number, each may let in ``slack`` of the box's rows more."""
     table = table.select(table.columns[at] for at in box.columns)
     parts, spare = _extent(table, box.rows), int(slack * len(box.rows))
@@ -52,36 +49,39 @@ def open_box(table: Table, box: RankBox, slack: float) -> Conjunction:
         if len(kept_out) <= spare:
             del parts[at]
         elif isinstance(part, Membership):
-            parts[at] = _shortest(part, kept_out)
+            parts[at] = _shorten(part, kept_out)
         elif isinstance(part, Interval):
-            is_beyond = np.count_nonzero(~missing_mask(kept_out)) > spare
-            parts[at] = _rounded(part, kept_out, spare, math.inf) if is_beyond else IsMissing(part.column, False)
+            is_needed = np.count_nonzero(~missing_mask(kept_out)) > spare
+            parts[at] = _round_bound(part, kept_out, spare, math.inf) if is_needed else IsMissing(part.column, False)
     return conjoin(parts) or ()
 
 
-def measured(conjunctions: Sequence[Conjunction], table: Table, labels: Labels) -> tuple[list[Rule], list[RankBox]]:
+def count_boxes(conjunctions: Sequence[Conjunction], table: Table, labels: Labels) -> tuple[list[Rule], list[RankBox]]:
     """Each box as a rule with its most frequent label and its counts, purest first, and the rows of each."""
     held = in_threads(lambda conditions: np.flatnonzero(all_hold(conditions, table)), conjunctions)
     sizes, rules = labels.counts, []
     for conditions, rows in zip(conjunctions, held, strict=True):
-        counts = tally(rows, labels)
+        counts = count_labels(rows, labels)
         code = counts.argmax()
         rules.append(Rule(conditions, labels.classes[code], len(rows), counts[code], sizes[code]))
-    rows_of, rules = dict(zip(conjunctions, held, strict=True)), purest_first(rules)
+    rows_of = dict(zip(conjunctions, held, strict=True))
+    rules = purest_first(rules)
     return rules, [RankBox((), rows_of[rule.conditions]) for rule in rules]
 
 
-def rule_set(rules: Sequence[Rule], boxes: Sequence[RankBox], table: Table, labels: Labels, task: Task) -> RuleSet:
+def build_rule_set(
+    rules: Sequence[Rule], boxes: Sequence[RankBox], table: Table, labels: Labels, task: Task
+) -> RuleSet:
     """The boxes in order, then the most frequent label of the rows that they leave, or of all rows."""
     bounded = [at for at, rule in enumerate(rules) if rule.conditions]
-    is_left = depths([boxes[at] for at in bounded], len(table)) == 0
-    otherwise = labels.classes[tally(np.flatnonzero(is_left if is_left.any() else ~is_left), labels).argmax()]
+    is_left = count_covering([boxes[at] for at in bounded], len(table)) == 0
+    otherwise = labels.classes[count_labels(np.flatnonzero(is_left if is_left.any() else ~is_left), labels).argmax()]
     listed = (*dict.fromkeys(rules[at] for at in bounded), Rule((), otherwise))
     return RuleSet(listed, task, task).counted(table, labels)
 
 
 def shared_volume(rules: Sequence[Rule], table: Table) -> float:
-    """The space that each pair of boxes shares, summed, as a share of the box round all rows. Gaps have no volume."""
+    """The space that pairs of boxes share, summed, over that of the box round all rows. It omits missing values."""
     ranges = {}
     for column in columns_of(part for rule in rules for part in rule.conditions):
         values = table[column].astype(float)
@@ -134,14 +134,16 @@ def _kept_out(table: Table, parts: Sequence[Condition], at: int) -> Values:
     return table[column][all_hold(others, table) & ~parts[at].holds(table)]
 
 
-def _shortest(test: Membership, kept_out: Values) -> Membership:
+def _shorten(test: Membership, kept_out: Values) -> Membership:
+    """The test, or the negation of the categories that it keeps out, if they are fewer."""
     barred = tuple(test.column.categories[int(code)] for code in np.unique(kept_out[~missing_mask(kept_out)]))
     return Membership(test.column, barred, True, test.missing) if 0 < len(barred) < len(test.categories) else test
 
 
-def _rounded(bound: Interval, kept_out: Values, spare: int, reach: float) -> Interval:
+def _round_bound(bound: Interval, kept_out: Values, spare: int, reach: float) -> Interval:
     """The bound, or a shorter one within ``reach`` that lets in no more than ``spare`` of the values."""
-    column, (sign, value) = bound.column, bound.comparisons[0]
+    column = bound.column
+    sign, value = bound.comparisons[0]
     direction = 1 if bound.low is None else -1
     beyond = np.sort(direction * kept_out[~missing_mask(kept_out)])
     step = math.ceil(reach) if column.whole and reach < math.inf else reach  # Vast integers must stay exact.
@@ -149,11 +151,11 @@ def _rounded(bound: Interval, kept_out: Values, spare: int, reach: float) -> Int
     if column.kind == "date" or "=" not in sign or limit <= direction * value:
         return bound
     short = direction * threshold_between(column, direction * value, limit)
-    if _digits(short) >= _digits(value):
+    if _count_digits(short) >= _count_digits(value):
         return bound
     low, high = (None, short) if bound.low is None else (short, None)
     return Interval(column, low, high, low_closed=True, missing=bound.missing)
 
 
-def _digits(number: Number) -> int:
+def _count_digits(number: Number) -> int:
     return len(number_words(abs(number)).replace(".", "").strip("0"))
