@@ -1,8 +1,14 @@
-"""ExACT, CREAM, the threshold trees and CLASSIX beside their peers: python benchmarks/clustering.py"""
+"""ExACT, CREAM, the threshold trees and CLASSIX beside their peers: python benchmarks/clustering.py
+
+It reads the point sets in ../shared/shapes.
+"""
 
 from functools import partial
+from itertools import product
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from classix import CLASSIX
 from sklearn.cluster import KMeans
 from sklearn.datasets import load_digits, load_iris, make_blobs
@@ -13,15 +19,34 @@ from timing import best_of, peak_megabytes, show, timed
 
 import clusterwhy as cw
 
+SHAPES = Path(__file__).resolve().parents[2] / "shared" / "shapes"
+VARIANTS = list(product((cw.ExACT, cw.CREAM), ("published", "annealed")))
+
 
 def iris():
     X, y = load_iris(return_X_y=True)
-    for method in (cw.ExACT, cw.CREAM):
+    for method, kind in VARIANTS:
         scores = []
         for seed in range(50):
             train, test, known, truth = train_test_split(X, y, stratify=y, random_state=seed)
-            scores.append(cw.OrCHiD(method(), max_rules=3).fit(train, known).score(test, truth))
-        print(f"{method.__name__} with 3 rules on Iris, held-out accuracy over 50 splits: {np.mean(scores):.1%}")
+            scores.append(cw.OrCHiD(method(boxes=kind), max_rules=3).fit(train, known).score(test, truth))
+        accuracy = f"{np.mean(scores[:10]):.1%} over 10 splits, {np.mean(scores):.1%} over 50"
+        print(f"{method.__name__}, {kind}, 3 rules on Iris, held-out accuracy: {accuracy}")
+
+
+def shapes():
+    """The adjusted Rand index without a target, given the true number of clusters."""
+    scores = {}
+    for path in sorted(SHAPES.glob("*.csv")):
+        X = pd.read_csv(path)
+        y = X.pop("label")
+        k = y.nunique()
+        scores[path.stem] = {
+            f"{method.__name__}, {kind}": method(k - 1, 0, max_rules=k, boxes=kind).fit(X).score(X, y)
+            for method, kind in VARIANTS
+        }
+    table = pd.DataFrame(scores)
+    print(table.assign(mean=table.mean(axis=1)).round(2).to_string())
 
 
 def boxes():
@@ -64,7 +89,7 @@ def classix():
 
 
 def main():
-    for benchmark in (iris, boxes, imm, trees, classix):
+    for benchmark in (iris, shapes, boxes, imm, trees, classix):
         benchmark()
 
 

@@ -20,6 +20,9 @@ from ..models.simplify import conjoin, from_tree, sides
 from ..support.arrays import Mask, Values
 from ..support.errors import InputError
 
+# A term is linear in its column if a line fits it to this share of its range, which allows for float32.
+_LINEAR_TOLERANCE = 1e-6
+
 
 def pipeline_rules(pipeline: Any, X: Any) -> RuleSet:
     """The rules of a fitted pipeline's last step, in the columns and units of ``X``.
@@ -28,9 +31,26 @@ def pipeline_rules(pipeline: Any, X: Any) -> RuleSet:
 
     Parameters
     ----------
-    X
+    pipeline : sklearn.pipeline.Pipeline
+        Fitted, with a last step that has ``rules_``.
+    X : data frame or array of shape (n_rows, n_columns)
         The rows that the pipeline was fitted on. Each of them gets the pipeline's own answer from the result, whose
         thresholds are the shortest numbers that do so.
+
+    Returns
+    -------
+    RuleSet
+        The same rules and counts, restated.
+
+    Examples
+    --------
+    >>> import clusterwhy as cw
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from sklearn.preprocessing import StandardScaler
+    >>> X = [[10.0], [20.0], [30.0], [170.0], [180.0], [190.0]]
+    >>> pipeline = make_pipeline(StandardScaler(), cw.ThresholdTree(2)).fit(X)
+    >>> cw.pipeline_rules(pipeline, X)[0].conditions
+    (x0 <= 100,)
     """
     if not hasattr(pipeline, "steps") or not hasattr(pipeline[-1], "rules_"):
         raise InputError("Expected a fitted Pipeline whose last step has rules_, such as ThresholdTree or RuleList.")
@@ -108,13 +128,16 @@ class _Translator:
         intercept, terms = outcome.intercept, []
         for term in outcome.terms:
             column = self.source(term.column)
-            part, values = Linear(0, (term,)).evaluate(self.scaled), self.table[column].astype(float)
+            part = Linear(0, (term,)).evaluate(self.scaled)
+            values = self.table[column].astype(float)
             is_known = ~missing_mask(values)
-            offset, slope = linregress(values[is_known], part[is_known])[1::-1]
-            if column.kind != "number" or np.abs(offset + slope * values - part)[is_known].max() > 1e-6 * np.ptp(part):
+            slope, offset, *_ = linregress(values[is_known], part[is_known])
+            misfit = np.abs(offset + slope * values - part)[is_known].max()
+            if column.kind != "number" or misfit > _LINEAR_TOLERANCE * np.ptp(part):
                 raise InputError(f"The pipeline bends {column.name!r}, so a formula in it is not linear in its units.")
             intercept += offset
-            terms.append(Term(column, slope, 0.0 if is_known.all() else (part[~is_known][0] - offset) / slope))
+            fill = 0.0 if is_known.all() else (part[~is_known][0] - offset) / slope
+            terms.append(Term(column, slope, fill))
         return Linear(intercept, tuple(terms))
 
     def _source(self, made: Column) -> Column:
@@ -122,10 +145,11 @@ class _Translator:
         name = self.names[made.position] if len(self.names) else made.name
 
         def unlikeness(column: Column) -> tuple[int, bool]:
-            return -len(column.name) * (column.name in name), column.position != made.position
+            matched = len(column.name) if column.name in name else 0
+            return -matched, column.position != made.position
 
         for column in sorted(self.table.columns, key=unlikeness):
-            if _decides(self.table[column], self.scaled[made], column.kind != "category"):
+            if _decides(self.table[column], self.scaled[made], in_order=column.kind != "category"):
                 return column
         raise InputError(f"The pipeline makes {name!r} from several columns, so rules on it have no original units.")
 
@@ -136,13 +160,14 @@ def _decides(values: Values, made: Values, in_order: bool) -> bool:
     if not is_known.any() or len(np.unique(made[missing_mask(values)])) > 1:
         return False
     order = np.argsort(values[is_known])
-    steps, is_tie = np.diff(made[is_known][order]), np.diff(values[is_known][order]) == 0
+    steps = np.diff(made[is_known][order])
+    is_tie = np.diff(values[is_known][order]) == 0
     return not steps[is_tie].any() and (not in_order or bool((steps >= 0).all() or (steps <= 0).all()))
 
 
 def _membership(column: Column, codes: Values, passes: Mask, missing: bool) -> Membership:
     inside, outside = (tuple(column.categories[int(code)] for code in np.unique(codes[s])) for s in (passes, ~passes))
-    return Membership(column, min(inside, outside, key=len), len(outside) < len(inside), missing)
+    return Membership(column, min(inside, outside, key=len), negated=len(outside) < len(inside), missing=missing)
 
 
 def _bound(column: Column, values: Values, passes: Mask, missing: bool) -> Condition:

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +9,8 @@ from sklearn.model_selection import train_test_split
 
 import clusterwhy as cw
 from clusterwhy.data.loading import load_table, read_columns
-from clusterwhy.methods.exact_cream.regions import scored_boxes
+from clusterwhy.methods.exact_cream.boxes import annealed_boxes
+from clusterwhy.methods.exact_cream.estimators import make_root
 from clusterwhy.models.conditions import Interval, all_hold
 from clusterwhy.models.rule import Linear, Split
 from clusterwhy.models.simplify import implies
@@ -76,16 +79,33 @@ def test_tight_boxes_bound_every_column_and_keep_the_answers(method):
     assert found == {name: (values.min(), values.max()) for name, values in inside.items()}
 
 
+def test_tight_rules_follow_the_last_fit_and_not_later_changes_to_its_rows():
+    X = FLOWERS.to_numpy(copy=True)
+    model = cw.CREAM().fit(X, SPECIES)
+    expected = model.tight_rules_
+    assert model.fit(X[::2], SPECIES[::2]).tight_rules_ != expected
+    model.fit(X, SPECIES)
+    X[:] = 0
+    assert model.tight_rules_ == expected and not hasattr(cw.CREAM(), "tight_rules_")
+
+
+def test_a_pickle_holds_the_tight_rules_and_not_the_training_rows():
+    X, y = make_blobs(300, random_state=0)
+    saved = pickle.dumps(cw.CREAM().fit(X, y))
+    assert sum(value.tobytes() in saved for value in X.ravel()) == 0
+    assert pickle.loads(saved).tight_rules_ == cw.CREAM().fit(X, y).tight_rules_
+
+
 def test_cream_takes_the_candidate_with_the_fewest_mistakes():
     X, y = make_blobs(200, centers=4, cluster_std=3, random_state=2)
-    root = cw.CREAM().root_region(load_table(X).table, y)
+    root = make_root(cw.CREAM(), load_table(X).table, y)
 
     def mistakes(box):
-        inside = all_hold(box, root.problem.table)
+        inside = all_hold(box, root.task.table)
         return sum(len(side) - np.bincount(side).max() for side in (y[inside], y[~inside]))
 
-    rng = np.random.default_rng([root.problem.seed, 0])
-    counts = [mistakes(box) for _, box in scored_boxes(root.problem, root.rows, rng)]
+    rng = np.random.default_rng([root.task.seed, 0])
+    counts = [mistakes(box) for _, box in annealed_boxes(root.task, root.rows, rng)]
     assert len(set(counts)) > 2 and mistakes(root.division.box) == min(counts)
 
 

@@ -5,12 +5,13 @@ from black_boxes import Recorder, sectors, square, wave
 import clusterwhy as cw
 
 
+@pytest.mark.parametrize("boxes", ["annealed", "published"])
 @pytest.mark.parametrize(("name", "clusterer"), [("exact", cw.ExACT), ("cream", cw.CREAM)])
 @pytest.mark.parametrize(("model", "output"), [(sectors, "label"), (wave, "constant"), (wave, "linear")])
-def test_it_is_the_clusterer_fitted_on_the_models_answers(name, clusterer, model, output):
+def test_it_is_the_clusterer_fitted_on_the_models_answers(name, clusterer, model, output, boxes):
     X, asked = square(200), Recorder(model)
-    found = cw.CReEPy(asked, name, max_depth=2, output=output).fit(X)
-    assert found.rules_ == clusterer(2, output=output).fit(X, model(X)).rules_
+    found = cw.CReEPy(asked, name, max_depth=2, output=output, boxes=boxes).fit(X)
+    assert found.rules_ == clusterer(2, output=output, boxes=boxes).fit(X, model(X)).rules_
     assert len(found.rules_) > 1
     assert len(asked.tables) == 1 and found.n_queries_ == 200
 

@@ -44,6 +44,14 @@ def test_saved_answers_max_rules_and_protected_columns():
     assert tuner.best_estimator_.audit_.columns[0].name == "x1"
 
 
+def test_published_boxes_serve_the_trials_and_the_winner():
+    X = square(200)
+    annealed, published = (
+        cw.CRASH(cw.CReEPy(sectors, boxes=boxes), **QUICK).fit(X) for boxes in ("annealed", "published")
+    )
+    assert published.best_estimator_.boxes == "published" and published.results_ != annealed.results_
+
+
 def always(X):
     return np.zeros(len(np.asarray(X)), int)
 

@@ -6,7 +6,7 @@ from sklearn.model_selection import train_test_split
 import clusterwhy as cw
 from clusterwhy.data.loading import load_table
 from clusterwhy.data.target import read_target
-from clusterwhy.methods.exact_cream import regions
+from clusterwhy.methods.exact_cream import estimators
 from clusterwhy.methods.tuning.search import held_out
 
 FLOWERS, SPECIES = load_iris(return_X_y=True)
@@ -61,8 +61,8 @@ def test_a_perfect_single_split_ends_the_search():
 
 
 def test_trials_share_their_splits(monkeypatch):
-    split, original = [], regions.scored_boxes
-    monkeypatch.setattr(regions, "scored_boxes", lambda *args: split.append(args[1].tobytes()) or original(*args))
+    split, original = [], estimators.choose_box
+    monkeypatch.setattr(estimators, "choose_box", lambda *args: split.append(args[1].tobytes()) or original(*args))
     given = cw.CREAM()
     tuned = cw.OrCHiD(given).fit(FLOWERS, SPECIES)
     assert len(split) == len(set(split)) < len(tuned.results_) and not hasattr(given, "rules_")

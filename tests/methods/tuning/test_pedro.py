@@ -8,7 +8,7 @@ from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import clusterwhy as cw
 from clusterwhy.methods.extraction.gridex import parts_of
-from clusterwhy.methods.tuning.pedro import strategies
+from clusterwhy.methods.tuning.pedro import list_strategies
 
 
 @pytest.mark.parametrize(("grid", "model"), [(cw.GridEx, wave), (cw.GridEx, sectors), (cw.GridREx, wave)])
@@ -59,12 +59,12 @@ def test_the_objective_decides_what_the_loss_is_measured_against():
 def test_strategies_keep_to_the_budget_and_differ():
     for width in (1, 3, 4, 6, 7, 50):
         importances, budget = np.linspace(1, 0, width), min(3 * 2**width, 200)
-        found = [strategy for strategy, _ in strategies(importances, budget)]
+        found = [strategy for strategy, _ in list_strategies(importances, budget)]
         parts = [tuple(parts_of(strategy, importances).tolist()) for strategy in found]
         assert (2 in found, 3 in found) == (width <= 6, width <= 4)
         assert len(set(parts)) == len(parts)
         assert all(math.prod(some) < budget for some, s in zip(parts, found, strict=True) if s not in (2, 3))
-    assert strategies(np.ones(50), 200) == [("top", 2)]
+    assert list_strategies(np.ones(50), 200) == [("top", 2)]
 
 
 def test_max_rules_is_kept():

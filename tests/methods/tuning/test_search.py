@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from clusterwhy.methods.tuning.search import Limits, Steps, held_out, ranked, search
+from clusterwhy.methods.tuning.search import Limits, Steps, held_out, rank_trials, search
 
 
 def limits(**changes):
@@ -49,7 +49,7 @@ def test_deepening_stops_at_the_first_depth_that_gains_nothing():
     trials = search(lambda depth, _: (losses[depth], 2**depth), Steps(0.1, 0.1), limits(), grid="even")
     assert {trial.depth for trial in trials} == {1, 2, 3}
     best = {"grid": "even", "depth": 2, "threshold": 0.1, "loss": 0.2, "rules": 4, "score": 0.2}
-    assert ranked(trials)[0].as_row() == best
+    assert rank_trials(trials)[0].as_row() == best
 
 
 def test_a_quarter_of_the_rows_is_held_out():

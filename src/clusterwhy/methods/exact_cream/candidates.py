@@ -1,4 +1,4 @@
-"""Groups of rows that ExACT and CREAM try to draw a box round."""
+"""Groups of rows that ExACT and CREAM try to draw a box round: the components of mixtures, cleaned by DBSCAN."""
 
 import warnings
 from collections.abc import Iterator
@@ -12,9 +12,14 @@ from sklearn.mixture import GaussianMixture
 from ...data.target import Target
 from ...support.arrays import Floats, Indices, Mask
 
-# A full covariance in more axes than this cannot be estimated from a sample.
-_MOST_AXES = 30
-_MOST_CLASSES = 20
+# A full covariance in more axes than this cannot be estimated from a sample, and each class is an axis too.
+_MOST_AXES, _MOST_CLASSES = 30, 20
+# Added to each variance, since a one-hot label has none within a pure component.
+_REGULARISATION = 1e-4
+# Without a target to pull it, a mixture's one start often ends astride two clusters.
+_UNSUPERVISED_STARTS = 3
+# Fewer neighbours give no steady density, and more would turn a small cluster into noise.
+_FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS = 4, 10
 
 
 class Candidate(NamedTuple):
@@ -23,81 +28,84 @@ class Candidate(NamedTuple):
     wanted: Mask
     unwanted: Mask
 
-    def opposite(self) -> "Candidate":
-        return Candidate(self.unwanted, self.wanted)
+
+def mixture_candidates(
+    points: Floats, distances: Floats, target: Target | None, max_components: int, seed: int
+) -> Iterator[Candidate]:
+    """The largest DBSCAN cluster of each component of each mixture. The component's noise may fall on either side."""
+    for component in _mixture_components(points, target, max_components, seed):
+        clusters = _dense_clusters(distances[np.ix_(component, component)], count_neighbours(points))
+        wanted, noise = np.zeros((2, len(points)), bool)
+        wanted[component] = clusters == 0
+        noise[component] = clusters < 0
+        yield Candidate(wanted, ~wanted & ~noise)
 
 
-def candidates(
+def all_candidates(
     points: Floats, distances: Floats, target: Target | None, max_components: int, seed: int
 ) -> list[Candidate]:
     """Every different group that the mixtures, DBSCAN or the target suggest, each followed by its opposite."""
-    n_neighbours = neighbour_count(points)
-    found = []
-    for component in _components(points, target, max_components, seed):
-        clusters = dense_clusters(distances[np.ix_(component, component)], n_neighbours)
-        wanted, noise = np.zeros((2, len(points)), bool)
-        wanted[component], noise[component] = clusters == 0, clusters < 0
-        found.append(Candidate(wanted, ~wanted & ~noise))
+    found = list(mixture_candidates(points, distances, target, max_components, seed))
     if target is None or target.output == "cluster":
         # Mixtures tend to slice through rings, which DBSCAN follows.
-        clusters = dense_clusters(distances, n_neighbours)
+        clusters = _dense_clusters(distances, count_neighbours(points))
         groups = [clusters == cluster for cluster in range(max_components)]
     else:
-        groups = list(_by_target(target, [candidate.wanted for candidate in found], max_components))
+        groups = list(_target_groups(target, [candidate.wanted for candidate in found], max_components))
     found = [Candidate(group, ~group) for group in groups] + found
-    distinct = {side.wanted.tobytes(): side for one in found for side in (one, one.opposite())}
+    distinct = {side.wanted.tobytes(): side for one in found for side in (one, Candidate(one.unwanted, one.wanted))}
     return [side for side in distinct.values() if min(side.wanted.sum(), side.unwanted.sum()) >= 2]
 
 
-def neighbour_count(points: Floats) -> int:
-    return min(max(2 * points.shape[1], 4), 10)
+def count_neighbours(points: Floats) -> int:
+    """How many rows make a neighbourhood, its own row included: DBSCAN's usual two for each axis, within limits."""
+    return min(max(2 * points.shape[1], _FEWEST_NEIGHBOURS), _MOST_NEIGHBOURS)
 
 
-def dense_clusters(distances: Floats, n_neighbours: int) -> Indices:
-    """DBSCAN's clusters, numbered from the largest, with -1 for noise. One cluster if there is no density to go by."""
-    if len(distances) > n_neighbours:
-        reach = np.sort(np.partition(distances, n_neighbours - 1, axis=1)[:, n_neighbours - 1])
-        knee = reach[np.argmax(np.linspace(reach[0], reach[-1], len(reach)) - reach)]
-        if knee > 0:
-            found = DBSCAN(2 * knee, min_samples=n_neighbours, metric="precomputed").fit_predict(distances)
-            return np.where(found < 0, -1, _ranks(found[found >= 0])[found])
-    return np.zeros(len(distances), np.intp)
-
-
-def commonest_classes(codes: Indices) -> Indices:
+def rank_classes(codes: Indices) -> Indices:
     """Classes numbered from the largest, with the rarest of very many sharing a number."""
-    return np.minimum(_ranks(codes), _MOST_CLASSES)[codes]
+    return np.minimum(_size_ranks(codes), _MOST_CLASSES)[codes]
 
 
-def _ranks(codes: Indices) -> Indices:
+def _size_ranks(codes: Indices) -> Indices:
     return np.argsort(np.argsort(-np.bincount(codes), kind="stable"))
 
 
-def _components(points: Floats, target: Target | None, max_components: int, seed: int) -> Iterator[Indices]:
+def _dense_clusters(distances: Floats, n_neighbours: int) -> Indices:
+    """DBSCAN's clusters, numbered from the largest, with -1 for noise. One cluster if there is no density to go by."""
+    if len(distances) > n_neighbours:
+        reach = np.sort(np.partition(distances, n_neighbours - 1, axis=1)[:, n_neighbours - 1])
+        chord = np.linspace(reach[0], reach[-1], len(reach))
+        knee = reach[np.argmax(chord - reach)]
+        if knee > 0:
+            found = DBSCAN(eps=2 * knee, min_samples=n_neighbours, metric="precomputed").fit_predict(distances)
+            return np.where(found < 0, -1, _size_ranks(found[found >= 0])[found])
+    return np.zeros(len(distances), np.intp)
+
+
+def _mixture_components(points: Floats, target: Target | None, max_components: int, seed: int) -> Iterator[Indices]:
     if points.shape[1] > _MOST_AXES:
         left, spread, _ = np.linalg.svd(points - points.mean(axis=0), full_matrices=False)
         points = (left * spread)[:, :_MOST_AXES]
-    if target is not None:
-        answers = target.scaled if target.is_numeric else _indicators(commonest_classes(target.values))
-        points = np.column_stack([points, answers])
+    if target is not None and target.is_numeric:
+        points = np.column_stack([points, target.scaled])
+    elif target is not None:
+        classes = rank_classes(target.values)
+        points = np.column_stack([points, np.eye(classes.max() + 1)[classes]])
+    n_starts = _UNSUPERVISED_STARTS if target is None else 1
     for n_components in range(2, min(max_components, len(points) // 2) + 1):
-        # Without a target to pull it, one start often ends astride two clusters.
-        mixture = GaussianMixture(n_components, reg_covar=1e-4, n_init=3 if target is None else 1, random_state=seed)
+        mixture = GaussianMixture(n_components, reg_covar=_REGULARISATION, n_init=n_starts, random_state=seed)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # Any mixture may suggest a box.
             components = mixture.fit_predict(points)
         yield from (np.flatnonzero(components == component) for component in np.unique(components))
 
 
-def _indicators(codes: Indices) -> Floats:
-    return np.eye(codes.max() + 1)[codes]
-
-
-def _by_target(target: Target, components: list[Mask], max_components: int) -> Iterator[Mask]:
+def _target_groups(target: Target, components: list[Mask], max_components: int) -> Iterator[Mask]:
     """High numbers; or the largest classes, and the whole of the classes that lie mostly in one component."""
     if target.is_numeric:
         yield target.values > target.values.mean()
         return
-    classes = commonest_classes(target.values)
+    classes = rank_classes(target.values)
     sizes = np.bincount(classes)
     yield from (classes == rank for rank in range(2 * max_components))
     yield from ((2 * np.bincount(classes, component) > sizes)[classes] for component in components)

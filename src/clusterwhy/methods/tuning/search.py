@@ -1,24 +1,39 @@
-"""The search over depth and error threshold behind OrCHiD, PEDRO and CRASH."""
+"""The search over depth and error threshold behind OrCHiD, PEDRO and CRASH, and the classes that run it."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+from sklearn.base import clone
 
-from ...data.sampling import stratified_folds
+from ...data.sampling import as_generator, stratified_folds
 from ...data.table import Table
-from ...data.target import Target
+from ...data.target import Target, read_target
 from ...models.estimator import RuleEstimator
 from ...models.ruleset import RuleSet
-from ...support.arrays import Indices
-from ...support.errors import InputError, check_between, check_whole
+from ...support.arrays import Indices, Values
+from ...support.errors import InputError, check_between, check_choice, check_whole
+from ...support.options import option
+from ..extraction.base import BaseExtractor
+from ..extraction.oracle import Oracle
 
 # Fits a depth and a threshold, and gives the held-out loss and the number of rules.
 Attempt = Callable[[int, float], tuple[float, int]]
+HeldOutLoss = Callable[[RuleSet], float]
 
-_MOST_TRIALS_AT_A_DEPTH = 40
+# Thresholds start this many times below a shallow fit's error, where nearly every region is split.
+FIRST_THRESHOLD_DIVISOR = 20
+# Trials with too many rules cost no patience, so this ends them. Each raises the threshold by the factor, from a floor.
+_MOST_TRIALS_AT_A_DEPTH, _HURRY_FACTOR, _HURRY_FLOOR = 40, 1.5, 1e-3
+# One fold is held out, unless it would have fewer than three rows.
+_FOLDS, _FEWEST_ROWS = 4, 12
+# As a share of the target's range: what even a perfect formula leaves.
+_ROUNDING_ERROR = 1e-9
+# An extractor's trials are fitted on at most three quarters of so many rows, and measured on the rest.
+_SAMPLE = 8000
 
 
 class Trial(NamedTuple):
@@ -59,7 +74,8 @@ class Limits:
         """Lower is better. Rules beyond ``max_rules`` score infinity."""
         if self.max_rules is not None and rules > self.max_rules:
             return math.inf
-        return loss * max(1, math.ceil(round(rules * self.readability_tradeoff, 9)))
+        cost = round(rules * self.readability_tradeoff, 9)  # Or a rounding error could lift it past a whole number.
+        return loss * max(1, math.ceil(cost))
 
 
 class Steps(NamedTuple):
@@ -67,11 +83,11 @@ class Steps(NamedTuple):
 
     Attributes
     ----------
-    unit
+    unit : float or None
         If given, a trial that costs patience may widen the step, and its loss over this is in the unit of thresholds.
-    restores
+    restores : bool
         Whether a trial that costs no patience gives back what was spent.
-    most_rules
+    most_rules : float
         A trial with more rules than this ends the search.
     """
 
@@ -87,7 +103,7 @@ def search(attempt: Attempt, steps: Steps, limits: Limits, **others: Any) -> lis
     trials: list[Trial] = []
     best = math.inf
     for depth in range(1, limits.max_depth + 1):
-        found = list(_at_depth(attempt, depth, steps, limits, others))
+        found = list(_try_depth(attempt, depth, steps, limits, others))
         trials += found
         reached = min(trial.score for trial in found)
         if not 0 < reached < best or found[-1].rules > steps.most_rules:
@@ -96,27 +112,33 @@ def search(attempt: Attempt, steps: Steps, limits: Limits, **others: Any) -> lis
     return trials
 
 
-def _at_depth(attempt: Attempt, depth: int, steps: Steps, limits: Limits, others: Mapping[str, Any]) -> Iterator[Trial]:
+def _try_depth(
+    attempt: Attempt, depth: int, steps: Steps, limits: Limits, others: Mapping[str, Any]
+) -> Iterator[Trial]:
     threshold, step, patience = steps.first, steps.step, limits.patience
     allowed: list[Trial] = []
     for _ in range(_MOST_TRIALS_AT_A_DEPTH):
-        threshold = float(f"{threshold:.3g}")
+        threshold = float(f"{threshold:.3g}")  # Short enough to be typed back in.
         loss, rules = attempt(depth, threshold)
-        yield (trial := Trial(depth, threshold, loss, rules, limits.score(loss, rules), others))
+        trial = Trial(depth, threshold, loss, rules, score=limits.score(loss, rules), others=others)
+        yield trial
         if rules == 1 or rules > steps.most_rules:
             return
         if trial.score == math.inf:  # Too many rules: hurry on to thresholds that give fewer.
-            threshold = max(threshold + step, 1.5 * threshold, 1e-3)
+            threshold = max(threshold + step, _HURRY_FACTOR * threshold, _HURRY_FLOOR)
             continue
         allowed.append(trial)
         if not loss or not step or loss > limits.max_error_increase * allowed[0].loss:
             return
         if len(allowed) > 1 and _is_progress(allowed[-2], trial, limits):
-            patience = limits.patience if steps.restores else patience
-        elif not (patience := patience - 1):
-            return
-        elif steps.unit:
-            step = max(step, abs(loss / steps.unit - threshold) / patience)
+            if steps.restores:
+                patience = limits.patience
+        else:
+            patience -= 1
+            if not patience:
+                return
+            if steps.unit:
+                step = max(step, abs(loss / steps.unit - threshold) / patience)
         threshold += step
 
 
@@ -125,17 +147,17 @@ def _is_progress(previous: Trial, trial: Trial, limits: Limits) -> bool:
     return is_worth_it and trial.rules <= math.ceil(previous.rules * limits.min_rule_decrease)
 
 
-def ranked(trials: Sequence[Trial]) -> list[Trial]:
+def rank_trials(trials: Sequence[Trial]) -> list[Trial]:
     """The trials within ``max_rules``, best score first. Ties go to fewer rules, then to less depth."""
     return sorted((t for t in trials if t.score < math.inf), key=lambda t: (t.score, t.rules, t.depth))
 
 
 def held_out(n_rows: int, target: Target | None, rng: np.random.Generator) -> tuple[Indices, Indices]:
     """Rows to fit on, and a quarter to measure on, with every label in proportion. A handful of rows serve as both."""
-    if n_rows < 12:
+    if n_rows < _FEWEST_ROWS:
         return np.arange(n_rows), np.arange(n_rows)
     classes = np.zeros(n_rows, np.intp) if target is None or target.is_numeric else target.values
-    is_held = stratified_folds(classes, 4, rng) == 3
+    is_held = stratified_folds(classes, _FOLDS, rng) == _FOLDS - 1
     return np.flatnonzero(~is_held), np.flatnonzero(is_held)
 
 
@@ -145,31 +167,124 @@ def loss_against(rules: RuleSet, table: Table, target: Target) -> float:
     if target.labels is not None:
         return float(np.mean(answers != target.labels.to_array()))
     loss = float(np.abs(answers - target.values).mean())
-    return loss if loss > 1e-9 * target.span else 0.0  # A perfect formula still leaves a rounding error.
+    return loss if loss > _ROUNDING_ERROR * target.span else 0.0
 
 
 class Tuner(RuleEstimator):
-    """An estimator that has the fields of :class:`Limits` as parameters, and whose ``fit`` ends in :meth:`_keep`."""
+    """An estimator with the fields of :class:`Limits` as parameters, whose ``fit`` ends in :meth:`_keep_best`."""
 
     def _limits(self) -> Limits:
         return Limits(**{name: getattr(self, name) for name in Limits.__dataclass_fields__})
 
-    def _keep(self, trials: Sequence[Trial], refit: Callable[[Trial], Any]) -> None:
+    def _keep_best(self, trials: Sequence[Trial], refit: Callable[[Trial], Any]) -> None:
         """Store the trials, and the best one whose fit on all rows still keeps to ``max_rules``."""
-        order, limits = ranked(trials), self._limits()
+        order, limits = rank_trials(trials), self._limits()
         for trial in order:
             estimator = refit(trial)
             if limits.score(0, len(estimator.rules_)) < math.inf:
                 break
         else:
-            raise InputError(f"No setting that was tried gives at most {limits.max_rules} rules. Raise max_rules.")
+            raise InputError(f"No trial gives at most {limits.max_rules} rules. Raise {option('max_rules')}.")
         self.results_ = [tried.as_row() for tried in trials]
         self.best_by_score_ = trial.as_row()
         self.best_by_loss_ = min(order, key=lambda t: (t.loss, t.rules)).as_row()
         self.best_by_rules_ = min(order, key=lambda t: (t.rules, t.loss)).as_row()
         self.best_estimator_, self.rules_ = estimator, estimator.rules_
 
-    def score(self, X: Any, y: Any, metric: str | None = None) -> Any:
-        """The best estimator's score."""
-        rows = self._new_rows(X)
-        return self.best_estimator_.score(rows, y, metric)
+
+class ExtractorTuner(Tuner):
+    """A tuner whose ``estimator`` imitates a model. It adds :meth:`_run_trials` and :meth:`_settings`."""
+
+    _tunes: ClassVar[type[BaseExtractor]]
+
+    estimator: Any
+    objective: str
+    random_state: int | None
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Run the trials, and fit the winner on all rows.
+
+        Parameters
+        ----------
+        X : data frame or array of shape (n_rows, n_columns)
+            The rows to ask the model about.
+        y : array of shape (n_rows,), optional
+            True targets, which only ``objective="accuracy"`` needs. If the estimator has no model, its saved answers.
+
+        Returns
+        -------
+        self
+        """
+        if not isinstance(self.estimator, self._tunes):
+            raise InputError(f"{type(self).__name__} tunes {self._tunes.__name__}(model), not {self.estimator!r:.60}.")
+        check_choice("objective", self.objective, ("fidelity", "accuracy"))
+        if self.objective == "accuracy" and y is None:
+            raise InputError(f"{option('objective', 'accuracy')} requires y to be passed, but the target y is None.")
+        limits = self._limits()
+        rng = as_generator(self.random_state)
+        extractor = clone(self.estimator)
+        oracle, protected = extractor.consult(X, y)
+        if reason := extractor.unsuited(oracle):
+            raise InputError(reason)
+        truth = None if y is None else read_target(oracle.table, y, oracle.target.output)
+        goal = truth if truth and self.objective == "accuracy" else oracle.target
+        sample = np.sort(rng.permutation(len(oracle.table))[:_SAMPLE])
+        fitted, held = (sample[rows] for rows in held_out(len(sample), oracle.target.take(sample), rng))
+        loss = partial(loss_against, table=oracle.table.take(held), target=goal.take(held))
+        trials = self._run_trials(clone(extractor), oracle.take(fitted), loss, limits, _own_error(oracle.target, truth))
+
+        def refit(best: Trial) -> BaseExtractor:
+            extractor.set_params(**self._settings(best.depth, best.threshold), **best.others)
+            return extractor.fit_oracle(oracle, protected)
+
+        self._keep_best(trials, refit)
+        self.n_queries_ = oracle.n_queries
+        return self
+
+    @property
+    def n_features_in_(self) -> int:  # type: ignore[override]
+        """The number of columns seen in ``fit``."""
+        return self.best_estimator_.n_features_in_
+
+    @property
+    def feature_names_in_(self) -> Values:  # type: ignore[override]
+        """The names of the columns seen in ``fit``, if they had names."""
+        return self.best_estimator_.feature_names_in_
+
+    def _run_trials(
+        self, extractor: Any, oracle: Oracle, loss: HeldOutLoss, limits: Limits, own_error: float
+    ) -> list[Trial]:
+        """``own_error`` is the model's against true targets, in the unit of thresholds, or 0 if there are none."""
+        raise NotImplementedError
+
+    def _settings(self, depth: int, threshold: float) -> dict[str, Any]:
+        """The estimator's parameters for a trial, but for its ``others``."""
+        raise NotImplementedError
+
+    def score(self, X: Any, y: Any = None, metric: str | None = None) -> Any:
+        """The best estimator's fidelity to the model on these rows, or its accuracy against true targets ``y``.
+
+        Parameters
+        ----------
+        X : data frame or array of shape (n_rows, n_columns)
+            The rows to answer.
+        y : array of shape (n_rows,), optional
+            True targets.
+        metric : str, optional
+            As for :meth:`clusterwhy.RuleSet.score`.
+
+        Returns
+        -------
+        float or ndarray
+            The score, or the confusion matrix.
+        """
+        self._new_rows(X)
+        return self.best_estimator_.score(X, y, metric)
+
+
+def _own_error(answers: Target, truth: Target | None) -> float:
+    if truth is None:
+        return 0.0
+    if answers.labels and truth.labels:
+        return float(np.mean(answers.labels.to_array() != truth.labels.to_array()))
+    return float(np.abs(answers.values - truth.values).mean()) / answers.span
