@@ -83,3 +83,9 @@ def test_a_cell_has_the_same_value_alone_and_in_any_batch(column):
 def test_only_the_chosen_columns_are_read():
     table = pl.DataFrame({"open": ["01/02/2024", "03/04/2024"], "Net Sales": [1, 2], "n": [3, 5]})
     assert [column.position for column in load_table(table, only=["n", "net_sales"]).table.columns] == [1, 2]
+
+
+def test_a_slip_in_fitting_is_not_stored_as_a_missing_value(answer):
+    cells = [f"{number}.5" for number in range(200)] + ["12,5"] * 2
+    (column,) = load_table(pl.DataFrame({"x": cells})).table.columns
+    assert answer(column, 12, ["12,5", "11,5", "13,5"]) == [True, False, True]

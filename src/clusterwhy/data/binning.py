@@ -24,7 +24,7 @@ def equal_frequency(ordered: Floats, bins: int = 3) -> Floats:
         return np.empty(0)
     runner_up = ordered[np.searchsorted(ordered, ordered[-1]) - 1]
     cuts = np.quantile(ordered, np.arange(1, bins) / bins)
-    return _parting(ordered, np.where(cuts < ordered[-1], cuts, runner_up))
+    return _drop_idle_cuts(ordered, np.where(cuts < ordered[-1], cuts, runner_up))
 
 
 def supervised(values: Values, classes: Indices) -> Floats:
@@ -36,9 +36,10 @@ def supervised(values: Values, classes: Indices) -> Floats:
     cuts = []
     for (mean, spread), (next_mean, next_spread) in pairwise(moments):
         if mean < next_mean:
+            # Both classes grow by their own deviation, a step at a time, and the cut is midway just before they meet.
             steps = np.ceil((next_mean - mean) / (spread + next_spread)) - 1 if spread + next_spread else 0
             cuts.append((mean + steps * spread + next_mean - steps * next_spread) / 2)
-    return _parting(finite_sorted(values), np.array(cuts))
+    return _drop_idle_cuts(finite_sorted(values), np.array(cuts))
 
 
 def room_for_cut(ordered: Floats, cut: float) -> tuple[float, float]:
@@ -49,7 +50,7 @@ def room_for_cut(ordered: Floats, cut: float) -> tuple[float, float]:
     return float(lowest), float(highest)
 
 
-def _parting(ordered: Floats, cuts: Floats) -> Floats:
+def _drop_idle_cuts(ordered: Floats, cuts: Floats) -> Floats:
     """The cuts in order, without those that would leave a bin empty."""
     sizes, first = np.unique(np.searchsorted(ordered, cuts, "right"), return_index=True)
     return cuts[first[(sizes > 0) & (sizes < len(ordered))]]

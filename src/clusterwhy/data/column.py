@@ -1,7 +1,7 @@
 """What a column is, and how its cells were read."""
 
 from datetime import UTC, datetime, timedelta
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec import Struct
 
@@ -11,10 +11,10 @@ DecimalMark = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy", "ymd"]
 Number = int | float
 
-KINDS: tuple[Kind, ...] = ("number", "category", "date")
-DAY = 86_400_000_000
+KINDS: tuple[Kind, ...] = get_args(Kind)
+DAY = 86_400_000_000  # In microseconds.
 EPOCH = datetime(1970, 1, 1)
-EXACT_INTEGERS = 2**53
+EXACT_INTEGERS = 2**53  # From here on, float64 skips integers.
 
 
 class Column(Struct, frozen=True, tag="Column", omit_defaults=True):
@@ -22,23 +22,24 @@ class Column(Struct, frozen=True, tag="Column", omit_defaults=True):
 
     Attributes
     ----------
-    name, kind
+    name : str
+    kind : {"number", "category", "date"}
         A date is held as microseconds since 1970, and a category as its index in ``categories``.
-    storage
+    storage : str
         The type that a database gives these cells. An ``instant`` has a time zone, and is held in UTC.
         A number is ``text`` only if some of its cells are not plain numbers.
-    whole
+    whole : bool
         Every number is an integer, or every date is at midnight.
-    position, width
+    position, width : int
         The column's place among ``width`` columns, for inputs that have no names.
-    categories
+    categories : tuple of str
         The values seen, sorted. Booleans are ``false`` and ``true``.
-    spellings
+    spellings : tuple of (str, str)
         Each other spelling that was seen, and the category that it stands for.
-    missing
-        The codes (numbers) and words (text) that were read as a gap. ``NaN`` is listed if the source told it from null.
-    decimal, date_order
-        How text was read, where it showed.
+    missing : tuple of str, int or float
+        The codes and words that were read as missing. ``NaN`` is listed if the source told it from null.
+    decimal, date_order : str or None
+        How text was read, where it showed. New rows are read so wherever that fits.
     """
 
     name: str
@@ -57,10 +58,32 @@ class Column(Struct, frozen=True, tag="Column", omit_defaults=True):
         return f"Column({self.name!r}, {self.kind!r})"
 
     def spellings_of(self, category: str) -> tuple[str, ...]:
-        """Every text that was read as ``category``, its own first."""
+        """Every text that was read as a category.
+
+        Parameters
+        ----------
+        category : str
+            One of ``categories``.
+
+        Returns
+        -------
+        tuple of str
+            The category's own text first.
+        """
         return (category, *(spelling for spelling, meant in self.spellings if meant == category))
 
     def moment(self, microseconds: Number) -> datetime:
-        """The date and time that a value of this date column stands for."""
+        """The date and time that a value of this date column stands for.
+
+        Parameters
+        ----------
+        microseconds : int or float
+            Since 1970.
+
+        Returns
+        -------
+        datetime
+            In UTC if the column has a time zone, and otherwise without one.
+        """
         moment = EPOCH + timedelta(microseconds=int(microseconds))
         return moment.replace(tzinfo=UTC) if self.storage == "instant" else moment

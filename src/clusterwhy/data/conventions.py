@@ -7,12 +7,22 @@ from itertools import islice
 import polars as pl
 from msgspec.structs import replace
 
+from ..support.arrays import Values
 from ..support.errors import InputError
 from ..support.notes import Note
 from ..support.options import option
 from .column import Column, Kind
 from .notation import AMBIGUOUS, UNREADABLE, Notation, Survey, sample_text
-from .reading import MOST_UNREADABLE, NOTATIONS, as_text, classify_cells, unreadable_note, wrong_kind
+from .reading import (
+    MOST_UNREADABLE,
+    NOTATIONS,
+    as_text,
+    classify_cells,
+    is_written,
+    read_cells,
+    unreadable_note,
+    wrong_kind,
+)
 from .source import Cells, Source
 
 log = logging.getLogger("clusterwhy")
@@ -37,7 +47,7 @@ def summarise_verdicts(
     return totals
 
 
-def survey_cells(column: Column, cells: Cells) -> Survey:
+def _survey_cells(column: Column, cells: Cells) -> Survey:
     frame = pl.DataFrame({"verdict": classify_cells(column, cells), "cell": as_text(cells)})
     return Survey.from_totals(frame.select(summarise_verdicts(column, pl.col("verdict"), pl.col("cell"))))
 
@@ -54,19 +64,31 @@ class Conventions:
         given = getattr(self.source, NOTATIONS[column.kind].parameter)
         return _with_convention(column, given) if given else column
 
-    def fit(self, column: Column, survey: Survey) -> Column:
+    def fit(self, column: Column, cells: Cells) -> Column:
         """A column that is being fitted, with its convention."""
         given = getattr(self.source, NOTATIONS[column.kind].parameter)
-        return _with_convention(column, given or self._infer(column, survey))
+        return _with_convention(column, given or self._infer(column, _survey_cells(column, cells)))
+
+    def read(self, column: Column, cells: Cells) -> Values:
+        """The values of new cells that are all in memory."""
+        if not is_written(column, cells):
+            return read_cells(column, cells, from_text=self.source.from_text).values
+        imposed = self.impose(column)
+        values, unreadable = read_cells(imposed, cells)
+        if unreadable.is_empty() and getattr(imposed, NOTATIONS[column.kind].parameter):
+            return values  # A survey could change nothing.
+        settled = self.settle(column, _survey_cells(imposed, cells), len(cells))
+        return values if settled == imposed else read_cells(settled, cells).values
 
     def settle(self, column: Column, survey: Survey, n_rows: int) -> Column:
         """A fitted column, with the convention for these new rows. Many unreadable cells are an error."""
         notation = NOTATIONS[column.kind]
         stored, given = getattr(column, notation.parameter), getattr(self.source, notation.parameter)
         chosen = given or (_keep_or_switch(column, survey, stored) if stored else self._infer(column, survey))
-        is_a_guess = not stored and survey.counts[AMBIGUOUS] and not survey.counts[chosen or ""]
-        is_usual = chosen == (stored or notation.default) and not (is_a_guess and not self.source.from_text)
-        if chosen and not given and not is_usual:
+        is_unproven = (
+            not stored and not self.source.from_text and survey.counts[AMBIGUOUS] > survey.counts[chosen or ""]
+        )
+        if chosen and not given and (chosen != (stored or notation.default) or is_unproven):
             facts = {"column": column.name, "parameter": notation.parameter, "value": chosen}
             log.warning(Note("other_convention", facts))
         _check_unreadable(column, survey, chosen, n_rows)
@@ -94,7 +116,7 @@ class Conventions:
         if column.kind not in self._shown_by_others:
             notation, blank = NOTATIONS[column.kind], Column("", column.kind)
             surveys = [
-                survey for cells in self._samples if not (survey := survey_cells(blank, cells)).counts[UNREADABLE]
+                survey for cells in self._samples if not (survey := _survey_cells(blank, cells)).counts[UNREADABLE]
             ]
             shown = {convention for survey in surveys for convention in _shown_conventions(notation, survey)}
             self._shown_by_others[column.kind] = shown.pop() if len(shown) == 1 else None

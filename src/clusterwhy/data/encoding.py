@@ -5,22 +5,24 @@ from typing import Literal, Self
 
 import numpy as np
 
-from ..support.arrays import Floats, Indices
+from ..support.arrays import Floats, Indices, thin
 from ..support.threads import in_threads
 from .column import Column
 from .table import Table
 
 LinearScaling = Literal["none", "minmax", "standard"]
 
-MAX_INDICATORS = 30
+MAX_INDICATORS = 30  # For one column. More would cost memory for categories that few rows have.
 
 # Cells converted at a time, so that a table stored by row is read from memory once.
 _BLOCK = 100_000
+_FEWEST_BLOCK_ROWS = 2048  # Shorter blocks spend their time in Python.
+_MEDIAN_ROWS = 20_000  # They place a median within a percentile.
 
 
 @dataclass(frozen=True)
 class Encoder:
-    """Maps rows to finite points: medians in place of gaps, indicators in place of categories, then ``(x - m) / s``.
+    """Maps rows to finite points: medians for missing values, indicators in place of categories, then ``(x - m) / s``.
 
     Each array has an entry for each axis.
 
@@ -31,7 +33,7 @@ class Encoder:
     category
         The code that an indicator marks, or NaN on the axis of a number or date. Only the commonest categories get one.
     fill, low, high
-        What stands for a gap, for minus infinity and for infinity.
+        What stands for a missing value, for minus infinity and for infinity.
     shift, scale
         ``m`` and ``s``. Indicators are not scaled.
     """
@@ -47,7 +49,8 @@ class Encoder:
 
     @classmethod
     def fit(cls, table: Table, scaling: LinearScaling = "minmax") -> Self:
-        def axes_of(index: int) -> list[tuple[float, ...]]:
+        def fit_axes(index: int) -> list[tuple[float, ...]]:
+            """For each axis of one column, the fields from ``source`` to ``scale``."""
             column = table.columns[index]
             finite = np.ascontiguousarray(table[column], np.float64)
             if not (is_finite := np.isfinite(finite)).all():
@@ -57,21 +60,22 @@ class Encoder:
                 commonest = np.sort(np.argsort(-counts, kind="stable")[:MAX_INDICATORS])
                 return [(index, float(code), 0.0, 0.0, 1.0, 0.0, 1.0) for code in commonest]
             finite = finite if finite.size else np.zeros(1)
-            low, high, fill = finite.min(), finite.max(), np.median(finite[:: max(1, finite.size // 20_000)])
+            low, high = finite.min(), finite.max()
+            fill = np.median(finite[thin(finite.size, _MEDIAN_ROWS)])
             shift, scale = (low, high - low) if scaling == "minmax" else (0.0, 1.0)
             if scaling == "standard" and high > low:  # The squares of the values themselves could overflow.
                 shift, scale = finite.mean(), (high - low) * ((finite - low) / (high - low)).std()
             return [(index, np.nan, fill, low, high, shift, scale or 1.0)]
 
         each = in_threads if len(table) > _BLOCK else map
-        axes = [axis for some in each(axes_of, range(len(table.columns))) for axis in some]
+        axes = [axis for some in each(fit_axes, range(len(table.columns))) for axis in some]
         source, *rest = np.array(axes, dtype=np.float64).reshape(-1, 7).T
         return cls(table.columns, source.astype(np.intp), *rest)
 
     def transform(self, table: Table, order: Literal["C", "F"] = "F") -> Floats:
         """The points, as (rows, axes), stored by column unless ``order`` is ``"C"``."""
         points = np.empty((len(table), len(self.source)), order=order)
-        step = max(2048, _BLOCK // (len(self.source) or 1))
+        step = max(_FEWEST_BLOCK_ROWS, _BLOCK // (len(self.source) or 1))
 
         def fill(rows: slice) -> None:
             block = np.empty(points[rows].shape, order="F")
@@ -79,7 +83,9 @@ class Encoder:
                 values = table[self.columns[self.source[axis]]][rows]
                 out[:] = values if np.isnan(self.category[axis]) else values == self.category[axis]
             for axis in np.flatnonzero(~np.isfinite(block).all(axis=0)).tolist():
-                np.nan_to_num(block[:, axis], False, self.fill[axis], posinf=self.high[axis], neginf=self.low[axis])
+                np.nan_to_num(
+                    block[:, axis], copy=False, nan=self.fill[axis], posinf=self.high[axis], neginf=self.low[axis]
+                )
             if self.shift.any() or (self.scale != 1).any():
                 block -= self.shift
                 block /= self.scale

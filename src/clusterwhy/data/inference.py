@@ -10,7 +10,7 @@ from ..support.arrays import Values
 from ..support.notes import Note
 from .categories import group_spellings
 from .column import DAY, Column, Kind, Storage
-from .conventions import Conventions, survey_cells
+from .conventions import Conventions
 from .notation import Parsed, all_multiples, sample_text
 from .numbers import are_plain_numbers
 from .reading import (
@@ -71,7 +71,7 @@ class ColumnFitter:
             text = as_text(cells)
             # Codes such as -999 are kept for now: they are evidence that the column holds numbers.
             written = replace(column, missing=tuple(code for code in codes if isinstance(code, str)))
-            written = self.conventions.fit(written, survey_cells(self.conventions.impose(written), text))
+            written = self.conventions.fit(written, text)
             parsed = read_cells(written, text)
             if kind is None and not _has_few_unreadable(parsed):
                 return self._fit_category(replace(column, kind="category"), text, missing)
@@ -91,7 +91,9 @@ class ColumnFitter:
         if missing_mask(parsed.values).all():
             raise wrong_kind(column, parsed.unreadable)
         self.notes.append(unreadable_note(column, parsed.unreadable, parsed.unreadable.len()))
-        repeated = parsed.unreadable.alias("word").value_counts(sort=True).filter(pl.col("count") > 1)
+        # A cell that the other convention reads is no word for a missing value: new rows may be written that way.
+        is_word = ~NOTATIONS[column.kind].recognise(parsed.unreadable)
+        repeated = parsed.unreadable.filter(is_word).alias("word").value_counts(sort=True).filter(pl.col("count") > 1)
         words = repeated["word"].head(_STORED_WORDS).sort()
         return replace(column, storage=storage, missing=(*column.missing, *words))
 

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ..support.arrays import Indices, Values
+from ..support.arrays import Indices, Mask, Values
 from ..support.errors import InputError
 from .categories import group_spellings
+from .column import EXACT_INTEGERS
 from .limits import check_has_rows
 from .loading import position_of, resolve_name
 from .notation import MISSING_WORDS, keep_where
-from .source import Source, as_cells
+from .source import Source, as_one_column
 
 Label = bool | int | float | str
 
@@ -32,7 +33,7 @@ class Labels:
     def counts(self) -> Indices:
         return np.bincount(self.codes, minlength=len(self.classes))
 
-    def take(self, rows: Any) -> "Labels":
+    def take(self, rows: Indices | Mask | slice) -> "Labels":
         return Labels(self.classes, self.codes[rows])
 
     def to_array(self) -> Values:
@@ -84,12 +85,7 @@ def read_labels(labels: Any, n_rows: int, *, allow_missing: bool = False) -> Lab
     """Check and encode one label for each row, from a series of any library, an array or a list."""
     if labels is None:
         raise InputError("Labels are needed: this method requires y to be passed, but the target y is None.")
-    shape = labels.shape if hasattr(labels, "shape") else np.asarray(labels, dtype=object).shape
-    if len(shape) == 2 and shape[1] == 1:
-        labels = np.asarray(labels)[:, 0]
-    elif len(shape) != 1:
-        raise InputError(f"Labels must be one column, but they have the shape {shape}.")
-    series = pl.Series(as_cells(labels))
+    series = as_one_column(labels, "Labels")
     if series.len() != n_rows:
         raise InputError(
             f"Got {series.len():,} labels for {n_rows:,} rows, but each row needs exactly one. "
@@ -170,7 +166,7 @@ def _sort_classes(labels: Labels) -> Labels:
     if not labels.classes:
         raise InputError("All the labels are missing.")
     classes = labels.classes
-    if all(isinstance(label, float) and label.is_integer() and abs(label) < 2**53 for label in classes):
+    if all(isinstance(label, float) and label.is_integer() and abs(label) < EXACT_INTEGERS for label in classes):
         classes = tuple(map(int, classes))
 
     def key(label: Label) -> Any:

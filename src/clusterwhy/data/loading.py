@@ -10,10 +10,10 @@ from ..support.errors import InputError, check_choice, listed, unknown
 from ..support.notes import Note
 from .categories import folded
 from .column import KINDS, Column, Kind
-from .conventions import Conventions, survey_cells
+from .conventions import Conventions
 from .inference import ColumnFitter
 from .limits import MAX_COLUMNS, check_has_rows, check_shape
-from .reading import MissingCodes, is_written, read_cells
+from .reading import MissingCodes
 from .screening import IDENTIFIER, reason_to_leave_out
 from .source import Source, as_source, made_up_names
 from .table import Table
@@ -94,13 +94,9 @@ def read_columns(data: Any, columns: Sequence[Column]) -> Table:
     if isinstance(data, Table):
         return data
     source = as_source(data)
-    conventions, values = Conventions(source, is_new=True), []
-    for position, column in zip(find_columns(source, columns), columns, strict=True):
-        cells = source.cells(position)
-        settled = column
-        if is_written(column, cells):
-            settled = conventions.settle(column, survey_cells(conventions.impose(column), cells), source.n_rows)
-        values.append(read_cells(settled, cells, from_text=source.from_text).values)
+    conventions = Conventions(source, is_new=True)
+    found = zip(columns, find_columns(source, columns), strict=True)
+    values = [conventions.read(column, source.cells(position)) for column, position in found]
     return Table(columns, values, source.n_rows)
 
 

@@ -6,6 +6,8 @@ import numpy as np
 
 from ..support.arrays import Floats, Indices
 
+_FEWEST_OF_A_CLASS = 32  # Fewer rows give no usable bounds.
+
 
 def as_generator(random_state: Any) -> np.random.Generator:
     """A generator of its own, from a seed, None, or one of NumPy's generators."""
@@ -14,14 +16,14 @@ def as_generator(random_state: Any) -> np.random.Generator:
     return np.random.default_rng(random_state)
 
 
-def quotas(counts: Indices, size: int) -> Indices:
+def _allot_rows(counts: Indices, size: int) -> Indices:
     """Rows to draw from each class: its share of ``size``, but no less than a quarter of an equal share."""
-    floor = max(32, size // (4 * len(counts)))
+    floor = max(_FEWEST_OF_A_CLASS, size // (4 * len(counts)))
     return np.minimum(counts, np.maximum(floor, np.ceil(counts * (size / counts.sum())).astype(np.intp)))
 
 
 def rows_by_class(codes: Indices, n_classes: int) -> list[Indices]:
-    order = np.argsort(codes.astype(np.int16), kind="stable")
+    order = np.argsort(codes.astype(np.int16), kind="stable")  # NumPy sorts 16 bits in linear time.
     return np.split(order, np.cumsum(np.bincount(codes, minlength=n_classes))[:-1])
 
 
@@ -30,7 +32,7 @@ def stratified_sample(codes: Indices, size: int, rng: np.random.Generator) -> tu
     if len(codes) <= size:
         return np.arange(len(codes)), np.ones(len(codes))
     counts = np.bincount(codes)
-    drawn = quotas(counts, size)
+    drawn = _allot_rows(counts, size)
     groups = zip(rows_by_class(codes, len(counts)), drawn, strict=True)
     rows = np.sort(np.concatenate([rng.choice(members, quota, replace=False) for members, quota in groups]))
     return rows, (counts / np.maximum(drawn, 1))[codes[rows]]

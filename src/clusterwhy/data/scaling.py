@@ -4,19 +4,19 @@ from dataclasses import dataclass
 from typing import Literal, Self, get_args
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..support.arrays import Floats
+from ..support.arrays import Floats, Mask, thin
 from ..support.errors import InputError, check_choice
+from ..support.options import option
 from .encoding import Encoder
 from .table import Table
 
-_LONG_TAIL = 2.0  # Skewness.
-_FARTHEST = 5.0  # Standard deviations.
 Scaling = Literal["none", "minmax", "standard", "tamed"]
 
-
-_TAMED_ROWS = 20_000
+_LONG_TAIL = 2.0  # The skewness of an exponential distribution. Longer tails are pulled in.
+_FARTHEST = 5.0  # Standard deviations. A row farther out would get a cluster to itself.
+_FIT_ROWS = 20_000  # Enough for a median, a mean and a deviation.
+_SQUARABLE = 1e140  # Sums of squares of such values, or of their inverses, still fit in float64.
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class RobustScaler:
     """
 
     encoder: Encoder
-    is_measure: NDArray[np.bool_]
+    is_measure: Mask
     width: Floats
     shift: Floats
     scale: Floats
@@ -86,9 +86,9 @@ def measurable(points: Floats) -> Floats:
     if not points.size:
         return np.zeros((len(points), max(1, points.shape[1])))
     largest = max(points.max(), -points.min())
-    if largest and not 1e-140 < largest < 1e140:
+    if largest and not 1 / _SQUARABLE < largest < _SQUARABLE:
         raise InputError(
-            f"Cannot measure distances between values as far from 1 as {largest:.0e}. Use scaling='minmax'."
+            f"Cannot measure distances between values as extreme as {largest:.0e}. Use {option('scaling', 'minmax')}."
         )
     return points
 
@@ -97,7 +97,7 @@ def fit_scaler(table: Table, scaling: Scaling | None) -> Scaler:
     """``"tamed"`` is the scaling of the automatic k-means: standardised, with long tails pulled in."""
     scaling = chosen_scaling(table, scaling)
     if scaling == "tamed":
-        return RobustScaler.fit(table.take(slice(None, None, 1 + len(table) // (_TAMED_ROWS + 1))))
+        return RobustScaler.fit(table.take(thin(len(table), _FIT_ROWS)))
     return Encoder.fit(table, scaling)
 
 

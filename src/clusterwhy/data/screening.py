@@ -1,10 +1,10 @@
-"""Spotting columns that can explain nothing, and numbers that are probably codes for a gap."""
+"""Spotting columns that can explain nothing, and numbers that are probably codes for a missing value."""
 
 import re
 
 import numpy as np
 
-from ..support.arrays import Values
+from ..support.arrays import Values, thin
 from .column import Column
 from .table import missing_mask
 
@@ -15,13 +15,22 @@ _IDENTIFIER_WORDS = {"id", "uuid", "guid", "identifier", "rowid", "userid", "cus
 _NUMBERING_WORDS = {"number", "no", "nr", "num", "code", "key", "index", "idx", "row", "ref", "phone", "#"}
 _PROSE_WORDS = {"comment", "comments", "note", "notes", "remark", "remarks", "review", "feedback", "text"}
 
+# The limits below were found by trial. Loosening one leaves out more real measurements, or remarks on more real values.
+_PROBE_ROWS = 2000  # The first rows usually spare a pass over all.
+_MOST_GROUPS = 20  # So few different values are groups, whatever the column is called.
+_PROSE_LENGTH, _PROSE_WORD_COUNT, _PROSE_SHARE_SEEN_ONCE, _PROSE_EXAMPLES = 60, 4, 0.3, 200
+_FEWEST_NUMBERS, _FEWEST_TEXTS, _FEWEST_COUNTED = 5, 8, 10  # Fewer rows are often all different by chance.
+_ROWS_TO_COLLIDE, _MISSED_COLLISIONS = 500, 30
+_SHARE_IN_SEQUENCE = 0.8
+# A code is a spike of some rows, and ten usual steps away from the nearest of at least five other values.
+_SPIKE_ROWS, _SPIKE_SHARE, _SPIKE_STEPS, _SPIKE_VALUES, _SPIKE_SAMPLE = 3, 0.002, 10, 6, 20_000
+
 
 def reason_to_leave_out(column: Column, values: Values, *, named: bool) -> str | None:
     """Why a column should take no part, or None. The numbers of an array are never taken for identifiers."""
-    is_missing = missing_mask(values[:1000])
-    if is_missing.all() and missing_mask(values).all():
+    if missing_mask(values[:_PROBE_ROWS]).all() and missing_mask(values).all():
         return "empty"
-    if (values[:1000] == values[0]).all() and (values == values[0]).all():
+    if (values[:_PROBE_ROWS] == values[0]).all() and (values == values[0]).all():
         return "constant"
     if column.kind == "category":
         return _text_reason(column, values[~missing_mask(values)])
@@ -34,17 +43,17 @@ def likely_code(column: Column, values: Values) -> float | None:
     """The smallest or largest value, if it is a spike far outside the other values."""
     if column.kind != "number" or values.dtype == object:
         return None
-    some = values[:: max(1, len(values) // 20_000)]
+    some = values[thin(len(values), _SPIKE_SAMPLE)]
     distinct, counts = np.unique(some[np.isfinite(some)], return_counts=True)
-    if len(distinct) < 6:
+    if len(distinct) < _SPIKE_VALUES:
         return None
     for inward, tally in ((distinct, counts), (distinct[::-1], counts[::-1])):
         code, rest = inward[0], inward[1:]
-        if code == 0 or tally[0] < max(3, 0.002 * counts.sum()):
+        if code == 0 or tally[0] < max(_SPIKE_ROWS, _SPIKE_SHARE * counts.sum()):
             continue
-        distance, spacing = abs(rest[0] - code), np.median(np.abs(np.diff(rest[:10])))
+        distance, spacing = abs(rest[0] - code), np.median(np.abs(np.diff(rest[:_SPIKE_STEPS])))
         crosses_zero = code < 0 <= rest.min()
-        if distance > 10 * spacing and (crosses_zero or distance > abs(rest[-1] - rest[0]) / 2):
+        if distance > _SPIKE_STEPS * spacing and (crosses_zero or distance > abs(rest[-1] - rest[0]) / 2):
             return float(code)
     return None
 
@@ -60,33 +69,39 @@ def _is_called_identifier(name: str) -> bool:
 
 def _text_reason(column: Column, codes: Values) -> str | None:
     n_values = len(column.categories)
-    examples = column.categories[:: max(1, n_values // 200)]
-    is_prose = np.mean([len(text.split()) >= 4 or len(text) > 60 for text in examples]) > 0.5
+    examples = column.categories[:: max(1, n_values // _PROSE_EXAMPLES)]
+    is_prose = np.mean([len(text.split()) >= _PROSE_WORD_COUNT or len(text) > _PROSE_LENGTH for text in examples]) > 0.5
     seen_once = np.count_nonzero(np.bincount(codes.astype(np.intp)) == 1)
-    if is_prose and n_values > 3 and (seen_once >= 0.3 * n_values or _words(column.name)[-1] in _PROSE_WORDS):
+    is_open_ended = seen_once >= _PROSE_SHARE_SEEN_ONCE * n_values or _words(column.name)[-1] in _PROSE_WORDS
+    if is_prose and n_values > 3 and is_open_ended:
         return "free text"
-    almost_unique = n_values == len(codes) >= 8 or n_values > max(20, len(codes) / 2)
-    if almost_unique or (_is_called_identifier(column.name) and n_values > max(20, len(codes) / 20)):
+    almost_unique = n_values == len(codes) >= _FEWEST_TEXTS or n_values > max(_MOST_GROUPS, len(codes) / 2)
+    if almost_unique or (
+        _is_called_identifier(column.name) and n_values > max(_MOST_GROUPS, len(codes) / _MOST_GROUPS)
+    ):
         return IDENTIFIER
     return f"more than {MAX_CATEGORIES:,} different values" if n_values > MAX_CATEGORIES else None
 
 
 def _numbers_the_rows(column: Column, values: Values) -> bool:
     """Whether whole numbers name rows. Being almost unique is not enough: so is a balance."""
-    if len(values) < 5 or not np.isfinite(values.astype(float)).all():
+    if len(values) < _FEWEST_NUMBERS or not np.isfinite(values.astype(float)).all():
         return False
-    is_hinted = _words(column.name)[-1] in _NUMBERING_WORDS
-    if not is_hinted and not _is_called_identifier(column.name) and len(np.unique(values[:2000])) < len(values[:2000]):
+    is_hinted, is_called_so = _words(column.name)[-1] in _NUMBERING_WORDS, _is_called_identifier(column.name)
+    first = values[:_PROBE_ROWS]
+    if not is_hinted and not is_called_so and len(np.unique(first)) < len(first):
         return False
     distinct = np.unique(values)
     unique, span = len(distinct) == len(values), float(distinct[-1] - distinct[0]) + 1
-    if _is_called_identifier(column.name):
-        return unique or len(distinct) > 20
+    if is_called_so:
+        return unique or len(distinct) > _MOST_GROUPS
     if is_hinted:
         same_length = distinct[0] >= 1000 and len(str(int(distinct[0]))) == len(str(int(distinct[-1])))
-        if (unique and same_length) or (len(distinct) > 20 and np.mean(np.diff(values) == 1) > 0.8):
+        if (unique and same_length) or (
+            len(distinct) > _MOST_GROUPS and np.mean(np.diff(values) == 1) > _SHARE_IN_SEQUENCE
+        ):
             return True
-    counts_up = span == len(values) >= 10 and (distinct[0] in (0, 1) or distinct[0] % 1000 in (0, 1))
+    counts_up = span == len(values) >= _FEWEST_COUNTED and distinct[0] % 1000 in (0, 1)
     # So many measurements in so narrow a range would repeat a value: this many pairs are expected to collide.
     collisions = len(values) ** 2 / (2 * span)
-    return unique and (counts_up or (len(values) >= 500 and collisions > 30))
+    return unique and (counts_up or (len(values) >= _ROWS_TO_COLLIDE and collisions > _MISSED_COLLISIONS))

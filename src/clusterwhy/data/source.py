@@ -16,6 +16,9 @@ from .column import DateOrder, DecimalMark
 
 Cells = Values | pl.Series
 
+# The name given to a series of numbers or dates that pandas held as categories: polars has no such type.
+DECLARED_CATEGORY = "\0category"
+
 
 @dataclass(frozen=True)
 class Source:
@@ -30,13 +33,13 @@ class Source:
     named
         False if the names were made up, as for an array.
     from_text
-        The cells come from a text file or a sheet, where everything is text and a word such as NA is a gap.
+        The cells come from a text file or a sheet, where everything is text and a word such as NA is a missing value.
     separator
         What parted the cells of a text file.
     decimal, date_order
         The user's word on how text is written.
     notes
-        What the reader decided that the user should know.
+        What was decided in opening it that the user should know.
     """
 
     names: Sequence[str]
@@ -89,6 +92,14 @@ def as_cells(values: Any) -> Cells:
     if array.dtype.kind in "Mm":
         return pl.Series(array.astype(f"{array.dtype.kind}8[us]"))
     return pl.Series(array) if array.dtype.kind in "bU" else _from_objects(array.tolist())
+
+
+def as_one_column(values: Any, what: str) -> pl.Series:
+    """A series from one dimension, or from a table of one column. ``what`` names the values in an error."""
+    shape = values.shape if hasattr(values, "shape") else np.asarray(values, dtype=object).shape
+    if len(shape) != 1 and tuple(shape[1:]) != (1,):
+        raise InputError(f"{what} must be one column, not of the shape {shape}.")
+    return pl.Series(as_cells(values if len(shape) == 1 else np.asarray(values)[:, 0]))
 
 
 def distinct_names(names: Sequence[object]) -> tuple[list[str], tuple[Note, ...]]:
@@ -158,10 +169,6 @@ def _from_pandas(series: Any) -> Cells:
     if dtype.name != "category":
         return cells
     return cells.cast(pl.Categorical) if cells.dtype == pl.String else cells.alias(DECLARED_CATEGORY)
-
-
-# The name given to a series of numbers or dates that pandas held as categories: polars has no such type.
-DECLARED_CATEGORY = "\0category"
 
 
 def _from_objects(values: Sequence[Any]) -> pl.Series:

@@ -7,14 +7,16 @@ from typing import Any, Literal, get_args
 import numpy as np
 import polars as pl
 
-from ..support.arrays import Floats, Values
+from ..support.arrays import Floats, Indices, Mask, Values
 from ..support.errors import InputError, check_choice
 from .labels import Label, Labels, read_labels
-from .source import as_cells
+from .source import as_one_column
 from .table import Table, missing_mask
 
 Task = Literal["cluster", "label", "number"]
 Output = Literal["cluster", "label", "constant", "linear"]
+
+_MOST_NUMERIC_LABELS = 20  # More different numbers than this are seldom the names of classes.
 
 
 @dataclass(frozen=True)
@@ -29,8 +31,8 @@ class Target:
         Each row's index in ``classes``, or its number.
     low, span
         ``(y - low) / span`` scales the training numbers to [0, 1], the unit of errors.
-    with_gaps
-        The columns that had gaps in training, for which a formula names a stand-in.
+    with_missing
+        The columns that had missing values in training, for which a formula names a fill value.
     """
 
     output: Output
@@ -57,7 +59,7 @@ class Target:
     def scaled(self) -> Floats:
         return (self.values - self.low) / self.span
 
-    def take(self, rows: Any) -> "Target":
+    def take(self, rows: Indices | Mask | slice) -> "Target":
         return replace(self, values=self.values[rows])
 
     def extended(self, answers: Any) -> "Target":
@@ -73,7 +75,7 @@ class Target:
 def read_target(table: Table, y: Any, output: Output | None = None) -> Target:
     """Check one answer for each training row. Without ``output``, measurements give constants and the rest labels."""
     check_choice("output", output, [None, *get_args(Output)])
-    output = output or ("constant" if y is not None and _is_measurement(_one_column(y)) else "label")
+    output = output or ("constant" if y is not None and _is_measurement(as_one_column(y, "The target")) else "label")
     if y is None or output in ("cluster", "label"):
         labels = read_labels(y, len(table))
         return Target(output, labels.codes, labels.classes)
@@ -84,7 +86,7 @@ def read_target(table: Table, y: Any, output: Output | None = None) -> Target:
 
 def read_numbers(y: Any, n_rows: int) -> Floats:
     """One finite number for each row."""
-    series = _one_column(y)
+    series = as_one_column(y, "The target")
     if not series.dtype.is_numeric() and series.dtype != pl.Boolean:
         raise InputError(f"Constant and linear outputs need numbers, not labels such as {series[0]!r}.")
     if series.len() != n_rows:
@@ -95,15 +97,10 @@ def read_numbers(y: Any, n_rows: int) -> Floats:
     return numbers
 
 
-def _one_column(y: Any) -> pl.Series:
-    shape = y.shape if hasattr(y, "shape") else np.shape(y)
-    if len(shape) != 1 and tuple(shape[1:]) != (1,):
-        raise InputError(f"The target must be one column, but it has the shape {shape}.")
-    return pl.Series(as_cells(y if len(shape) == 1 else np.asarray(y)[:, 0]))
-
-
 def _is_measurement(series: pl.Series) -> bool:
     """Whether numbers have fractions, or more different values than labels would."""
     if series.dtype.is_integer():
-        return series.n_unique() > max(20, math.isqrt(series.len()))
-    return series.dtype.is_float() and bool(series.n_unique() > 20 or (series.fill_nan(0) % 1 != 0).any())
+        return series.n_unique() > max(_MOST_NUMERIC_LABELS, math.isqrt(series.len()))
+    return series.dtype.is_float() and bool(
+        series.n_unique() > _MOST_NUMERIC_LABELS or (series.fill_nan(0) % 1 != 0).any()
+    )

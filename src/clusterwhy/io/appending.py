@@ -1,5 +1,6 @@
 """Writing a table back with one more column, and every other cell as it was."""
 
+import codecs
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BytesIO
@@ -9,6 +10,7 @@ from typing import IO
 import narwhals as nw
 import polars as pl
 
+from ..data.conventions import HEAD_ROWS
 from ..support.errors import InputError
 from ..support.writing import PathLike, replacing
 from .delimited import CellGrid
@@ -30,7 +32,7 @@ def output_format(path: PathLike) -> str:
 def write_rows(rows: pl.LazyFrame, path: PathLike) -> None:
     """Stream typed rows, whose last column is the new one, to a file."""
     kind = output_format(path)
-    with _opened(path) as out:
+    with _open_output(path) as out:
         if kind == "parquet":
             rows.sink_parquet(out)
         elif kind == "xlsx":
@@ -51,8 +53,11 @@ def write_records(grid: CellGrid, layout: Layout, name: str, records: pl.LazyFra
         "\0", [_inert_name(name) if at == layout.header else None for at in range(top.height)], pl.String
     )
     separator = "\t" if output_format(path) == "tsv" else grid.separator or ","
-    with _opened(path) as out:
-        out.write((("\ufeff" if grid.marked else "") + grid.preamble * (separator == grid.separator)).encode())
+    with _open_output(path) as out:
+        if grid.needs_byte_order_mark:
+            out.write(codecs.BOM_UTF8)
+        if separator == grid.separator:
+            out.write(grid.preamble.encode())
         for part in (top.with_columns(heading).lazy(), _with_inert_answers(records)):
             out.flush()
             part.sink_csv(out, include_header=False, separator=separator, line_terminator=grid.newline)
@@ -61,7 +66,7 @@ def write_records(grid: CellGrid, layout: Layout, name: str, records: pl.LazyFra
 def typed(text: pl.LazyFrame, n_columns: int) -> pl.LazyFrame:
     """The first columns, which are text, as numbers or dates where that loses nothing of any cell."""
     candidates = [(at, cast) for at in range(n_columns) for cast in _casts(pl.nth(at))]
-    for rows in (text.head(1000), text):  # The first rows rule out most candidates cheaply.
+    for rows in (text.head(HEAD_ROWS), text):  # The first rows rule out most candidates cheaply.
         if candidates:
             lossless = (cast.count() == pl.nth(at).count() for at, cast in candidates)
             found = collected(nw.from_native(rows.select(test.alias(str(i)) for i, test in enumerate(lossless))))
@@ -81,7 +86,7 @@ def _casts(text: pl.Expr) -> list[pl.Expr]:
 
 
 @contextmanager
-def _opened(path: PathLike) -> Iterator[IO[bytes]]:
+def _open_output(path: PathLike) -> Iterator[IO[bytes]]:
     with replacing(path) as scratch, plain_errors(), scratch.open("wb") as out:
         yield out
 

@@ -20,7 +20,11 @@ SPACES = " "  # As a separator, any run of spaces and tabs.
 
 _SEPARATORS = ("\t", ";", "|", ",", SPACES)
 _NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": SPACES, "pipe": "|"}
-_HEAD = 300
+HEAD_RECORDS = 300  # The separator and the layout are found from these.
+_HEAD_CHARACTERS = 2_000_000
+# A separator scores the share of records that it splits. By trial: an uneven record counts a little less, commas may be
+# decimal, spaces also part words, and below the last figure the file has one column.
+_UNEVEN_WEIGHT, _COMMA_WEIGHT, _SPACES_WEIGHT, _LEAST_SCORE = 0.9, 0.9, 0.7, 0.3
 # A few words cannot tell the Latin code pages apart, so only the commonest of them is a candidate.
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1251", "gb18030")
 
@@ -40,7 +44,7 @@ class CellGrid:
     preamble: str = ""
 
     @property
-    def marked(self) -> bool:
+    def needs_byte_order_mark(self) -> bool:
         """Whether a copy in UTF-8 needs a byte order mark, for the program that saved this file to read it."""
         return self.encoding not in ("ascii", "utf-8")
 
@@ -61,11 +65,11 @@ def read_grid(raw: bytes, separator: str | None, encoding: str | None) -> CellGr
     preamble = ""
     if hint := re.match(r'"?sep=(.)"?[\r\n]+', text):  # Excel's own way to name the separator.
         preamble, text, separator = hint[0], text[hint.end() :], separator or hint[1]
-    head = text[:2_000_000]
+    head = text[:_HEAD_CHARACTERS]
     separator = _NAMES.get(separator.lower(), separator) if separator else _find_separator(head)
     if len(separator.encode()) != 1 or separator in '"\r\n':
         raise InputError(f"the separator must be one plain character, or 'tab', not {separator!r}")
-    lengths = [len(record) for record in islice(_records(head, separator), _HEAD)]
+    lengths = [len(record) for record in islice(_records(head, separator), HEAD_RECORDS)]
     check_shape(text.count("\n"), max(lengths, default=0), MAX_GRID_CELLS)
     cells = _split_quickly(text, separator, max(lengths, default=0))
     if cells is None:
@@ -73,13 +77,13 @@ def read_grid(raw: bytes, separator: str | None, encoding: str | None) -> CellGr
         lengths = [len(record) for record in records]
         check_shape(len(records), max(lengths, default=0), MAX_GRID_CELLS)
         cells = _as_frame(records)
-    if separator == "\t" and (aligned := _without_padding(cells, lengths)) is not None:
+    if separator == "\t" and (aligned := _drop_padding(cells, lengths)) is not None:
         cells, lengths = aligned, []
     newline = "\r\n" if "\r\n" in head else "\n"
     return CellGrid(cells, separator, tuple(lengths), newline, codecs.lookup(encoding).name, preamble)
 
 
-def _records(text: str, separator: str, strict: bool = False) -> Iterator[list[str]]:
+def _records(text: str, separator: str, *, strict: bool = False) -> Iterator[list[str]]:
     lines: Iterator[str] = io.StringIO(text, newline="")
     if separator == SPACES:
         lines = (line.strip().replace("\t", " ") for line in lines)
@@ -97,21 +101,22 @@ def _find_separator(head: str) -> str:
     """The separator that gives most records the same number of cells. Commas lose ties, as they may be decimal."""
 
     def evenness(separator: str) -> float:
-        records = [record for record in islice(_records(head, separator), _HEAD) if any(map(str.strip, record))]
+        records = [record for record in islice(_records(head, separator), HEAD_RECORDS) if any(map(str.strip, record))]
         lengths = Counter(len(record) for record in records if len(record) > 1)
         if not lengths:
             return 0.0
         width, count = lengths.most_common(1)[0]
         if separator == SPACES:  # Words in a single column are no table: there must be numbers.
             numeric = sum(bool(re.fullmatch(r"[-+.\deE]+", cell)) for cell in records[-1])
-            return 0.7 * count / len(records) if numeric and len(records[0]) >= width - 1 else 0.0
+            return _SPACES_WEIGHT * count / len(records) if numeric and len(records[0]) >= width - 1 else 0.0
         if separator == "," and width == 2 and "," not in head.partition("\n")[0] and _are_decimals(records[1:]):
             return 0.0
-        return (count + 0.9 * (lengths.total() - count)) / len(records) * (0.9 if separator == "," else 1)
+        share = (count + _UNEVEN_WEIGHT * (lengths.total() - count)) / len(records)
+        return share * _COMMA_WEIGHT if separator == "," else share
 
     scores = {separator: evenness(separator) for separator in _SEPARATORS}
     best = max(scores, key=scores.__getitem__)
-    return best if scores[best] > 0.3 else "\t"
+    return best if scores[best] > _LEAST_SCORE else "\t"
 
 
 def _are_decimals(records: list[list[str]]) -> bool:
@@ -140,7 +145,7 @@ def _as_frame(records: list[list[str]]) -> pl.DataFrame:
     return pl.DataFrame({f"column_{at}": rows.list.get(at, null_on_oob=True).replace("", None) for at in range(width)})
 
 
-def _without_padding(cells: pl.DataFrame, lengths: list[int]) -> pl.DataFrame | None:
+def _drop_padding(cells: pl.DataFrame, lengths: list[int]) -> pl.DataFrame | None:
     """The cells closed up, if some records are longer only because extra tabs line their cells up."""
     usual = Counter(length for length in lengths if length > 1).most_common(1)
     if not usual or usual[0][0] == cells.width:

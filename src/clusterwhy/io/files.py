@@ -24,6 +24,8 @@ from .delimited import CellGrid, read_grid
 from .layout import Layout, find_layout
 from .ontology import ONTOLOGY_SUFFIXES, read_ontology
 
+GZIP_START, PARQUET_START, WORKBOOK_STARTS = b"\x1f\x8b", b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
 
 class FileOptions(TypedDict, total=False):
     """How to read a file. Each is found from the file itself unless it is given: see :func:`read_table`."""
@@ -51,23 +53,41 @@ def read_table(
 
     Parameters
     ----------
-    kinds
+    path : str or path-like
+        The file. A table in memory is taken too.
+    kinds : dict, optional
         Column name to ``"number"``, ``"category"`` or ``"date"``, where the cells would suggest another.
-    missing
-        Codes that mean a gap, such as ``-200``: a list for every column, or a dict by column.
-    sheet
-        A sheet's name, or its number from 1. By default the first that holds a table. In an ontology,
-        the class whose individuals are the rows.
-    separator, encoding
-        Of a text file. ``" "`` means any run of spaces and tabs.
-    header
-        The line that holds the names, from 1, or 0 if there is none.
-    decimal, date_order
-        ``"."`` or ``","``, and ``"dmy"``, ``"mdy"`` or ``"ymd"``. A file that leaves them open is an error.
+    missing : scalar, list or dict, default=()
+        Codes that mean a missing value, such as ``-200``: a list for every column, or a dict by column.
+    **options : dict, optional
+        The following, each found from the file unless it is given.
+
+        sheet : str or int
+            A sheet's name, or its number from 1. By default the first that holds a table. In an ontology,
+            the class whose individuals are the rows.
+        separator, encoding : str
+            Of a text file. ``" "`` means any run of spaces and tabs.
+        header : int
+            The line that holds the names, from 1, or 0 if there is none.
+        decimal, date_order : str
+            ``"."`` or ``","``, and ``"dmy"``, ``"mdy"`` or ``"ymd"``. A file that leaves them open is an error.
+
+    Returns
+    -------
+    polars.DataFrame
+        The rows, with numbers, dates and text in their own types.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> import clusterwhy as cw
+    >>> _ = Path("shops.csv").write_text("shop;takings\\nA;1.200,50\\nB;980,00\\n")
+    >>> cw.read_table("shops.csv")["takings"].to_list()
+    [1200.5, 980.0]
     """
     source = open_table(path, **options)
     table = load_table(source, kinds=kinds, missing=missing, screen=False).table
-    typed = {column.name: as_series(column, table[column]) for column in table.columns}
+    typed = {column.name: _as_series(column, table[column]) for column in table.columns}
     for name in kinds or ():
         if name in typed and typed[name].dtype == pl.String:
             typed[name] = typed[name].cast(pl.Categorical)
@@ -76,8 +96,8 @@ def read_table(
 
 def open_table(data: Any, **options: Unpack[FileOptions]) -> Source:
     """The columns of a path, or of a table in memory."""
-    if strangers := set(options) - set(FileOptions.__annotations__):
-        raise TypeError(f"got an unexpected keyword argument {min(strangers)!r}")
+    if unexpected := set(options) - set(FileOptions.__annotations__):
+        raise TypeError(f"got an unexpected keyword argument {min(unexpected)!r}")
     if isinstance(data, str | os.PathLike):
         return open_file(data, **options).source
     return _with_conventions(as_source(data), options)
@@ -105,15 +125,15 @@ def parse_file(raw: bytes, path: PathLike, options: FileOptions) -> File:
 
 
 def _parse(raw: bytes, options: FileOptions) -> File:
-    if raw.startswith(b"\x1f\x8b"):
+    if raw.startswith(GZIP_START):
         with gzip.open(io.BytesIO(raw)) as packed:
             raw = packed.read(MAX_FILE_BYTES + 1)
         check_bytes(len(raw))
-    if raw.startswith(b"PAR1"):
+    if raw.startswith(PARQUET_START):
         frame = pl.read_parquet(raw)
         return File(as_source(frame), frame)
     notes: tuple[Note, ...] = ()
-    if raw.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    if raw.startswith(WORKBOOK_STARTS):
         from .workbook import read_sheet
 
         grid, notes = read_sheet(raw, options.get("sheet"))
@@ -136,7 +156,7 @@ def _with_conventions(source: Source, options: FileOptions) -> Source:
     return replace(source, decimal=decimal or source.decimal, date_order=order or source.date_order)
 
 
-def as_series(column: Column, values: Values) -> pl.Series:
+def _as_series(column: Column, values: Values) -> pl.Series:
     """A column's values in the polars type that suits them."""
     if column.kind == "category":
         codes = pl.Series(np.where(values >= 0, values, np.nan), nan_to_null=True).cast(pl.Int64)

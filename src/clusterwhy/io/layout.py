@@ -15,9 +15,14 @@ from ..support.arrays import Indices, Mask
 from ..support.errors import InputError
 from ..support.notes import Note
 from ..support.options import option
-from .delimited import CellGrid
+from .delimited import HEAD_RECORDS, CellGrid
 
-_LOOK = 300
+# Shares found by trial: raising one skips more lines as titles. A column counts towards the table's width if the first
+# share of its cells is filled. A header or row fills the second share of that width, or the third if it is all values.
+_USED_SHARE, _WIDE_SHARE, _SPARSE_SHARE = 0.2, 0.7, 0.4
+_MOST_HEADER_LINES, _MOST_FOOTER_LINES = 3, 10
+# A line of totals is sought in a few columns, as the sum of enough terms to rule out chance, allowing for rounding.
+_SUMMED_COLUMNS, _FEWEST_TERMS, _SUM_TOLERANCE = 6, 4, 1e-4
 _SUMMARY = re.compile(
     r"(?i)^\W*(?:grand |overall )?"
     r"(?:totals?|totale|totaal|sum|summe|gesamt|gesamtergebnis|average|mean|合计|总计|合計)\W*$"
@@ -40,7 +45,7 @@ class _Head:
     """The first records that are not blank, and what their cells look like."""
 
     def __init__(self, cells: pl.DataFrame, records: Indices) -> None:
-        self.records = records[:_LOOK]
+        self.records = records[:HEAD_RECORDS]
         flat = pl.concat(cells[self.records].get_columns()).str.strip_chars().fill_null("")
         shape = (cells.width, len(self.records))
         self.text = flat.to_numpy().reshape(shape).T
@@ -51,34 +56,30 @@ class _Head:
             typed |= notation.recognise(keep_where(values, ~typed))
         is_value = typed.to_numpy().reshape(shape).T
         is_word = values.is_not_null().to_numpy().reshape(shape).T & ~is_value
-        body = slice(len(self.records) // 3 or 1, None)
+        body = slice(len(self.records) // 3 or 1, None)  # Surely below the titles and the header.
         self.is_typed: Mask = is_value[body].sum(axis=0) > is_word[body].sum(axis=0)
         self.words, self.values = is_word[:, self.is_typed].sum(axis=1), is_value[:, self.is_typed].sum(axis=1)
-        self.width = int((self.filled[body].mean(axis=0) > 0.2).sum()) if len(self.records) > 1 else cells.width
+        self.width = int((self.filled[body].mean(axis=0) > _USED_SHARE).sum()) if len(self.records) > 1 else cells.width
 
     def first_wide(self) -> int:
         """The first record that is as wide as a table's, skipping titles and comments."""
         counts = self.filled.sum(axis=1)
-        wide = (counts >= 0.7 * self.width) | ((counts >= max(1, self.width - 1)) & ~self.filled[:, 0])
-        wide |= (self.values >= 2) & (self.words == 0) & (counts > 0.4 * self.width)
+        wide = (counts >= _WIDE_SHARE * self.width) | ((counts >= max(1, self.width - 1)) & ~self.filled[:, 0])
+        wide |= (self.values >= 2) & (self.words == 0) & (counts > _SPARSE_SHARE * self.width)
         is_comment = np.array([bool(re.match("# |//", cell)) for cell in self.text[:, 0]])
         wide[:-1] &= ~(is_comment[:-1] & (self.values[1:] == 0) & self.is_typed.any())
         return int(np.argmax(wide))
 
     def is_header(self, at: int) -> bool:
         if not self.is_typed.any():
-            return not all(cell in self.text[at + 1 :, column] for column, cell in enumerate(self.text[at]))
+            return not (self.text[at + 1 :] == self.text[at]).any(axis=0).all()
         cells = self.text[at, self.is_typed & self.filled[at]]
         if self.words[at] or not len(cells) or not all(cell.isdecimal() for cell in cells):
             return bool(self.words[at])
         # Years, or the numbers that pandas gives to columns without names.
         numbers = [int(cell) for cell in cells]
         in_step = len(numbers) > 1 and numbers == list(range(numbers[0], numbers[0] + len(numbers)))
-        recurs = any(
-            cell in self.text[at + 1 :, column]
-            for column, cell in enumerate(self.text[at])
-            if not self.is_typed[column]
-        )
+        recurs = (self.text[at + 1 :] == self.text[at])[:, ~self.is_typed].any()
         return in_step and not recurs and (1900 <= numbers[0] <= 2100 or (numbers[0] == 0 and all(self.is_typed)))
 
     def continues_header(self, at: int) -> bool:
@@ -140,7 +141,7 @@ def _names(head: _Head, top: int, notes: list[Note]) -> tuple[list[str], int]:
     start = top + 1
     if top and not _suffice(names, head) and head.filled[top - 1].sum() > 1:
         names = _join_names(list(head.text[top - 1]), names)
-    while start < top + 3 and head.continues_header(start):
+    while start < top + _MOST_HEADER_LINES and head.continues_header(start):
         lower = list(head.text[start])
         if (
             not _suffice(names, head)
@@ -182,20 +183,17 @@ def _drop_repeated_headers(cells: pl.DataFrame, rows: Indices, header: int, note
 
 
 def _drop_footer(cells: pl.DataFrame, rows: Indices, n_filled: Indices, head: _Head, notes: list[Note]) -> Indices:
-    for _ in range(min(10, len(rows) - 2)):
+    for _ in range(min(_MOST_FOOTER_LINES, len(rows) - 2)):
         last = [(cell or "").strip() for cell in cells.row(int(rows[-1]))]
         at, first = next((at, cell) for at, cell in enumerate(last) if cell)
         is_new = (cells.to_series(at) == first).sum() <= 1
         is_word = not re.fullmatch(r"\W*\d[\d\W]*", first)
+        # A blank line sets it apart, unless the whole file is double-spaced.
         stands_apart = rows[-1] - rows[-2] > 1 and rows[-2] - rows[0] < 1.5 * len(rows)
-        is_note = (
-            n_filled[rows[-1]] == 1 < head.width
-            and is_word
-            and (head.is_typed[at] or stands_apart or _FOOTNOTE.match(first))
-        )
-        if not (is_new and (is_note or (_SUMMARY.match(first) and head.is_typed.any()))) and not _adds_up(
-            cells, rows, head
-        ):
+        is_lone_word = n_filled[rows[-1]] == 1 < head.width and is_word
+        is_note = is_lone_word and (head.is_typed[at] or stands_apart or _FOOTNOTE.match(first))
+        is_total = _SUMMARY.match(first) and head.is_typed.any()
+        if not (is_new and (is_note or is_total)) and not _adds_up(cells, rows, head):
             break
         notes.append(_line_note("skipped_total", rows[-1], last))
         rows = rows[:-1]
@@ -205,14 +203,15 @@ def _drop_footer(cells: pl.DataFrame, rows: Indices, n_filled: Indices, head: _H
 def _adds_up(cells: pl.DataFrame, rows: Indices, head: _Head) -> bool:
     """Whether the last row's numbers are the sums of their columns."""
     matches = []
-    for at in np.flatnonzero(head.is_typed)[:6]:
+    for at in np.flatnonzero(head.is_typed)[:_SUMMED_COLUMNS]:
         column = cells.to_series(int(at))
         if column[int(rows[-1])]:
             some, numbers = sample_text(column), NOTATIONS["number"]
             mark = min(numbers.conventions, key=lambda mark: numbers.parse(some, mark).unreadable.len())
             values = numbers.parse(column.gather(rows), mark).values.astype(float)
             total, terms = np.nansum(values[:-1]), np.count_nonzero(np.nan_to_num(values[:-1]))
-            matches.append(terms >= 4 and total != 0 and abs(values[-1] - total) <= 1e-4 * abs(total))
+            is_sum = total != 0 and abs(values[-1] - total) <= _SUM_TOLERANCE * abs(total)
+            matches.append(is_sum and terms >= _FEWEST_TERMS)
             if len(matches) - sum(matches) > 1:
                 return False
     return bool(sum(matches) > len(matches) / 2)

@@ -16,7 +16,7 @@ from ..data.source import Source, distinct_names
 from ..support.errors import InputError
 from .delimited import CellGrid
 from .engines import Frame, collected, column_names, engine_of, plain_errors, renamed
-from .files import FileOptions, open_table, parse_file
+from .files import GZIP_START, PARQUET_START, WORKBOOK_STARTS, FileOptions, open_table, parse_file
 from .layout import Layout, is_filled_cell, repeats_header
 from .ontology import ONTOLOGY_SUFFIXES
 
@@ -26,8 +26,7 @@ log = logging.getLogger("clusterwhy")
 MOST_CELLS = 40_000_000
 MOST_TEXT_BYTES = 200 * 2**20
 
-_HEAD_BYTES = 2**21
-_PACKED = (b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_HEAD_BYTES = 2**21  # Holds the titles, the header and some rows of even a wide file.
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ class LazyTable:
     names
         The same columns' own names. Those of the head are distinct even when case is ignored.
     head
-        The first rows, which give the table's types and conventions.
+        The first rows, which give the table's types.
     top
         For a text file, its first records and their layout. ``records`` starts at the first row.
     is_row
@@ -91,14 +90,14 @@ def scan(data: Any, **options: Unpack[FileOptions]) -> LazyTable | None:
         return None
     with path.open("rb") as file:
         start = file.read(_HEAD_BYTES)
-    if start.startswith(b"PAR1"):
+    if start.startswith(PARQUET_START):
         frame = pl.scan_parquet(path.absolute(), glob=False)
         with plain_errors():
             n_cells = frame.select(pl.len()).collect().item() * frame.collect_schema().len()
         return _from_engine(frame, options) if n_cells > MOST_CELLS else None
     if path.stat().st_size <= MOST_TEXT_BYTES:
         return None
-    is_text = not start.startswith(_PACKED) and path.suffix.lower() not in ONTOLOGY_SUFFIXES
+    is_text = not start.startswith((GZIP_START, *WORKBOOK_STARTS)) and path.suffix.lower() not in ONTOLOGY_SUFFIXES
     table = _from_text(path, start, options) if is_text else None
     if table is None:
         log.warning(f"Reading all of '{path}' into memory. Only Parquet and regular CSV in UTF-8 are streamed.")

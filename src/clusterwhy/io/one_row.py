@@ -29,11 +29,10 @@ def number_where(rows: Source | LazyTable, name: str, text: str) -> int:
     """The number of the one row whose cell in the column ``name`` reads ``text``."""
     head = rows.head if isinstance(rows, LazyTable) else rows
     at = position_of(head, name)
-    column = (
-        rows.rows.to_native().select(rows.keys[at])
-        if isinstance(rows, LazyTable)
-        else pl.LazyFrame({"c": rows.cells(at)})
-    )
+    if isinstance(rows, LazyTable):
+        column = rows.rows.to_native().select(rows.keys[at])
+    else:
+        column = pl.LazyFrame({"cell": rows.cells(at)})
     matches = column.with_row_index(offset=1).filter(pl.nth(1).cast(pl.String).str.strip_chars() == text.strip())
     numbers = collected(nw.from_native(matches.head(2))).to_series()
     if numbers.len() != 1:

@@ -38,17 +38,32 @@ def read_ontology(
 
     Parameters
     ----------
-    path
+    path : str or path-like
         A file of RDF/XML, Turtle or N-Triples.
-    class_name
+    class_name : str, optional
         A class's name or IRI. By default, the class with the most individuals.
-    combine
+    combine : callable, optional
         Makes one value of several, such as ``max``. Without it, several values for one property are an error.
+
+    Returns
+    -------
+    polars.DataFrame
+        A row for each individual.
+
+    Examples
+    --------
+    This needs the ``owl`` extra.
+
+    >>> from pathlib import Path
+    >>> import clusterwhy as cw
+    >>> _ = Path("shops.ttl").write_text("@prefix : <urn:shops#> . :a a :Shop ; :staff 3 .")
+    >>> cw.read_ontology("shops.ttl").rows()
+    [('urn:shops#a', 3)]
     """
     need_rdflib()
     from rdflib import OWL, RDF, RDFS, URIRef
 
-    graph = _parsed(Path(path))
+    graph = _parse_graph(Path(path))
     rows = sorted(_members(graph, class_name, path), key=str)
     skipped = {*graph.subjects(URIRef(MARKS_A_GAP)), *graph.subjects(RDF.type, OWL.AnnotationProperty)}
     found: defaultdict[Any, defaultdict[int, list[Any]]] = defaultdict(lambda: defaultdict(list))
@@ -64,13 +79,13 @@ def read_ontology(
         columns.append(("class", classes))
     for name in sorted(found):
         label = _name(graph, name)
-        columns.append((label, [_one(found[name][at], combine, label, row) for at, row in enumerate(rows)]))
+        columns.append((label, [_single_value(found[name][at], combine, label, row) for at, row in enumerate(rows)]))
     # The properties keep their names if one of them is called iri or class.
     names = distinct_names([name for name, _ in reversed(columns)])[0][::-1]
     return pl.DataFrame({name: as_cells(cells) for name, (_, cells) in zip(names, columns, strict=True)})
 
 
-def _parsed(path: Path) -> Any:
+def _parse_graph(path: Path) -> Any:
     from rdflib import Graph
 
     content = path.read_bytes()
@@ -103,7 +118,7 @@ def _members(graph: Any, class_name: str | None, path: PathLike) -> set[Any]:
     return members[matches[0]]
 
 
-def _one(values: list[Any], combine: Callable[[list[Any]], Any] | None, name: str, row: object) -> Any:
+def _single_value(values: list[Any], combine: Callable[[list[Any]], Any] | None, name: str, row: object) -> Any:
     distinct = sorted(set(values), key=str)
     if len(distinct) > 1 and combine is None:
         raise InputError(

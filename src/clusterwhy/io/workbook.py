@@ -12,6 +12,8 @@ from ..support.errors import InputError, unknown
 from ..support.notes import Note
 from .delimited import CellGrid
 
+_COVER_ROWS = 8  # A sheet no longer than this is taken for a cover page, if there is a longer one.
+
 
 def read_sheet(raw: bytes, sheet: str | int | None) -> tuple[CellGrid, tuple[Note, ...]]:
     """The named or numbered sheet (from 1), or else the first that is more than a cover page, and a note on which."""
@@ -20,7 +22,7 @@ def read_sheet(raw: bytes, sheet: str | int | None) -> tuple[CellGrid, tuple[Not
             _check_extent(zipfile.ZipFile(io.BytesIO(raw)))
         book = fastexcel.read_excel(raw)
         names = book.sheet_names
-        chosen = _first_table(book) if sheet is None else _named(names, sheet)
+        chosen = _first_table(book) if sheet is None else _find_sheet(names, sheet)
         text = book.load_sheet(chosen, header_row=None, skip_rows=0, dtypes="string").to_polars()
         # As text, fastexcel rounds numbers to nine decimals, so those with a point are taken again as numbers.
         numbers = book.load_sheet(chosen, header_row=None, skip_rows=0, dtypes="float").to_polars()
@@ -59,13 +61,14 @@ def _in_full(text: pl.Series, numbers: pl.Series) -> pl.Series:
 
 def _first_table(book: fastexcel.ExcelReader) -> str:
     names = book.sheet_names
-    sheets = (
-        book.load_sheet(name, header_row=None, dtypes="string") for name in names[: len(names) * (len(names) > 1)]
-    )
-    return next((s.name for s in sheets if s.visible == "visible" and s.width > 1 and s.total_height > 8), names[0])
+    if len(names) == 1:
+        return names[0]
+    sheets = (book.load_sheet(name, header_row=None, dtypes="string") for name in names)
+    tables = (sheet for sheet in sheets if sheet.width > 1 and sheet.total_height > _COVER_ROWS)
+    return next((sheet.name for sheet in tables if sheet.visible == "visible"), names[0])
 
 
-def _named(names: list[str], sheet: str | int) -> str:
+def _find_sheet(names: list[str], sheet: str | int) -> str:
     by_name = {name.casefold(): name for name in names} | {name: name for name in names}
     by_number = {str(number): name for number, name in enumerate(names, 1)}
     found = by_number.get(str(sheet)) if isinstance(sheet, int) else (by_number | by_name).get(sheet.casefold())
