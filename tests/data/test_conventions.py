@@ -63,9 +63,14 @@ def test_a_mixture_is_an_error_that_names_the_option(answer):
     assert answer(POINT, 1, cells, decimal=".") == [True] * 1500 + [None] * 30
 
 
-def test_a_lone_row_in_another_convention_names_the_option(answer):
+def test_a_lone_row_in_another_convention_is_read_with_a_note(answer, caplog):
+    assert answer(POINT, 12.4, ["12,5"]) == [True]
+    assert "decimal=','" in caplog.text
+
+
+def test_a_small_mixture_names_the_option_too(answer):
     with pytest.raises(cw.InputError, match="decimal=','"):
-        answer(POINT, 1, ["12,5"])
+        answer(POINT, 1, ["1.5", "2.5", "3,5", "4,5"])
 
 
 def test_the_year_comes_first_on_the_users_word(answer):

@@ -84,7 +84,7 @@ class Conventions:
         """A fitted column, with the convention for these new rows. Many unreadable cells are an error."""
         notation = NOTATIONS[column.kind]
         stored, given = getattr(column, notation.parameter), getattr(self.source, notation.parameter)
-        chosen = given or (_keep_or_switch(column, survey, stored) if stored else self._infer(column, survey))
+        chosen = given or (_keep_or_switch(column, survey, stored, n_rows) if stored else self._infer(column, survey))
         is_unproven = (
             not stored and not self.source.from_text and survey.counts[AMBIGUOUS] > survey.counts[chosen or ""]
         )
@@ -130,8 +130,12 @@ class Conventions:
         return [sample_text(cells.head(n_rows)) for cells in islice(texts, _MOST_OTHER_COLUMNS)]
 
 
-def _keep_or_switch(column: Column, survey: Survey, stored: str) -> str:
-    rivals = [shown for shown in _shown_conventions(NOTATIONS[column.kind], survey) if shown != stored]
+def _keep_or_switch(column: Column, survey: Survey, stored: str, n_rows: int) -> str:
+    notation = NOTATIONS[column.kind]
+    shown = _shown_conventions(notation, survey)
+    if n_rows == 1:  # A lone row, such as one typed as the rules print, has no other cells to be the odd one among.
+        shown = [convention for convention in notation.conventions if survey.counts[convention]]
+    rivals = [convention for convention in shown if convention != stored]
     if rivals and survey.counts[stored]:
         raise _mixture(column, survey)
     return rivals[0] if rivals else stored
