@@ -38,7 +38,7 @@ def test_clear_blobs_are_counted_right_also_past_nine(k):
 
 @pytest.mark.parametrize("shape", [(400, 1), (300, 2), (3000, 2), (500, 8)])
 def test_uniform_noise_is_called_weak(shape):
-    assert any("structure is weak" in note for note in clustered(RNG.random(shape)).notes)
+    assert any("structure is weak" in str(note) for note in clustered(RNG.random(shape)).notes)
 
 
 def test_no_long_tailed_or_many_valued_column_decides():
