@@ -1,4 +1,4 @@
-"""Seeded rule sets and rows that try to break an export: awkward text, rows on the bounds, gaps and new categories."""
+"""Seeded rule sets and rows that try to break an export: awkward text, rows on the bounds, and messy cells."""
 
 import math
 from datetime import UTC, date, datetime, timedelta
@@ -42,19 +42,22 @@ FLOATS = [-1e21, -2.5, -1e-7, 0.0, 0.1, 0.1 + 0.2, 1 / 3, 1500.0, 123456.7890123
 def random_case(seed, n_rows=60):
     """Rules of the kind that the seed picks, and a polars table with the column types that they were fitted on."""
     rng = np.random.default_rng(seed)
-    texts = [*map(str, rng.permutation(AWKWARD)[:3]), "${x}", "AA", "aa", "Basic", "basic", " Basic", "unknown"]
+    others = [["AA", "aa"], ["Été", "Москва"], ["İzmir", "οδος"], ["New York", "New  York"]][rng.integers(4)]
+    texts = [*map(str, rng.permutation(AWKWARD)[:3]), "${x}", *others, "Basic", "basic", " Basic", "unknown"]
+    marks = str.maketrans(".,", ",.") if rng.integers(2) else {}
     pools = [
         pl.Series([*FLOATS, -999.0]),
         pl.Series([0.1, 0.7, 2.5, -3.3], dtype=pl.Float32),
         pl.Series([-(2**40), -3, 0, 1, 7, 2**31]),
         pl.Series([2**53 - 2, 2**53 + 1, 2**53 + 2, 2**62]),
-        pl.Series(["1.5", " ", "NA", "20", "-3.25"]),
+        pl.Series([text.translate(marks) for text in ["1.5", " ", "NA", "20", "-3.25", "1,250", "1,250.5"]]),
         pl.Series([date(1969, 12, 31), date(2024, 2, 29), date(2024, 3, 1)]),
         pl.Series(MOMENTS),
         pl.Series([moment.replace(tzinfo=UTC) for moment in MOMENTS]),
         pl.Series(texts),
         pl.Series([True, False]),
         pl.Series([1, 2, 30]),
+        pl.Series(["Yes", "No"]),
     ]
     names = [str(name) for name in rng.permutation(AWKWARD)[: len(pools)]]
     seen = pl.DataFrame({n: pool.gather(np.arange(10) % len(pool)) for n, pool in zip(names, pools, strict=True)})
@@ -65,7 +68,7 @@ def random_case(seed, n_rows=60):
 
 
 def _cells(pool, n_rows, rng):
-    """The pool's values, their nearest neighbours, and gaps."""
+    """The pool's values, their nearest neighbours, other spellings, and missing values."""
     values = pool.to_list()
     if pool.dtype == pl.Float64:
         values += [math.nextafter(value, way) for value in values if value for way in (-math.inf, math.inf)]
@@ -73,8 +76,11 @@ def _cells(pool, n_rows, rng):
         values += [value + timedelta(microseconds=step) for value in values for step in (-1, 1)]
     if pool.dtype.is_integer():
         values += [value + 1 for value in values]
-    if pool.dtype == pl.String and "AA" in values:
-        values += ["never seen"]
+    if pool.dtype == pl.String:
+        words = [value for value in values if value != "unknown"]
+        values += [respell(word) for word in words for respell in (str.upper, str.lower, " {} ".format)]
+    if "Basic" in values or "Yes" in values:
+        values += ["never seen", "unknown ", "true", "N", "Basic\xa0"]
     values += [None, math.nan if pool.dtype.is_float() else None]
     return pl.Series(values, dtype=pool.dtype).gather(rng.integers(len(values), size=n_rows))
 
@@ -101,6 +107,7 @@ def _rules(table, seed, rng):
 
     def formula():
         columns = [column for column in table.columns if column.kind == "number" and rng.random() < 0.5]
+        columns = [column for column in columns if table[column].dtype != object]  # pyarrow will not round 2**53 + 1.
         return Linear(rng.normal(), tuple(Term(c, rng.normal(), pick([0, -1.5])) for c in columns))
 
     task, outcome = [

@@ -38,13 +38,13 @@ def test_dialects_without_an_engine_parse_back_to_the_same_names_and_labels(dial
     assert n_parsed >= 5
 
 
-def test_a_where_clause_selects_the_rows_that_a_rule_covers():
+def test_a_where_clause_is_true_for_the_rows_that_a_rule_covers_and_false_for_the_others():
     for seed in range(8):
         rules, rows = random_case(seed)
-        table = duckdb.from_arrow(rows.with_row_index("n").to_arrow())
+        table = duckdb.from_arrow(rows.to_arrow())
         for rule in rules:
-            found = table.filter(f"n % 2 = 0 AND {rule.to_sql()}").project("n").fetchall()
-            assert [n for (n,) in found] == [n for n in rule.covers(rows).nonzero()[0] if n % 2 == 0]
+            found = table.project(f"NOT {rule.to_sql()} AS is_outside").fetchall()
+            assert [is_outside for (is_outside,) in found] == (~rule.covers(rows)).tolist()
 
 
 def test_sqlite_refuses_a_table_without_the_column():

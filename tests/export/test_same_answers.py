@@ -2,10 +2,12 @@
 
 import json
 import operator
+import random
 import sqlite3
 import subprocess
 from datetime import date
 from importlib.util import find_spec
+from itertools import pairwise
 from pathlib import Path
 
 import clingo
@@ -16,6 +18,10 @@ import pytest
 from outside_engines import postgres, spark  # noqa: F401
 from random_rules import random_case
 from rdflib import RDF, RDFS, Graph, Literal, Namespace, URIRef
+
+import clusterwhy as cw
+from clusterwhy.data.loading import load_table
+from clusterwhy.models.conditions import Interval, Membership
 
 SWRL = Namespace("http://www.w3.org/2003/11/swrl#")
 
@@ -97,8 +103,7 @@ def as_pandas(rows):
 
 def by_narwhals(convert):
     def run(rules, rows, request):
-        typed = [pl.selectors.by_index(4).cast(pl.Float64, strict=False)]  # It expects numbers, not their text.
-        frame = nw.from_native(convert(rows.with_columns(typed)))
+        frame = nw.from_native(convert(rows))
         return frame.with_columns(rules.to_narwhals())[rules.target].to_list()
 
     return run
@@ -111,6 +116,16 @@ def by_apply(convert):
         return applied.collect("polars").to_native().to_series(-1).to_list()
 
     return run
+
+
+def in_batches(run):
+    """Cuts the rows at random, down to single rows: no row's answer may depend on its neighbours."""
+
+    def batched(rules, rows, request):
+        cuts = sorted({0, 1, 2, *random.Random(str(rules)).sample(range(len(rows)), 3), len(rows)})
+        return [answer for start, end in pairwise(cuts) for answer in run(rules, rows[start:end], request)]
+
+    return batched
 
 
 def in_pellet(rules, rows, request):
@@ -204,6 +219,8 @@ RUNS = {
     "narwhals on pyarrow": (by_narwhals(pl.DataFrame.to_arrow), 6, []),
     "apply on polars": (by_apply(lambda rows, _: rows.lazy()), 12, []),
     "apply on duckdb": (by_apply(lambda rows, _: duckdb.from_arrow(rows.to_arrow())), 12, []),
+    "predict in batches": (in_batches(lambda rules, rows, _: rules.predict(rows).tolist()), 24, []),
+    "apply in batches": (in_batches(by_apply(lambda rows, _: rows.lazy())), 6, []),
     "apply on spark": (by_apply(spark_frame), 4, SPARK),
 }
 
@@ -216,3 +233,30 @@ def test_the_engine_answers_as_predict_does(run, n_cases, request):
         if rules.task == "number":  # An engine may fuse a multiplication with an addition.
             expected = pytest.approx(expected, rel=1e-12, abs=0)
         assert run(rules, rows, request) == expected, f"seed {seed}:\n{rules}"
+
+
+def fitted(cells):
+    return load_table(pl.DataFrame({"x": cells}), screen=False).table.columns[0]
+
+
+def one_of(cells, category):
+    return Membership(fitted(cells), (category,))
+
+
+@pytest.mark.parametrize("name", ["duckdb", "sqlite", "python", "narwhals on polars"])
+@pytest.mark.parametrize(
+    ("condition", "cells", "expected"),
+    [
+        (one_of(["Plus", "Basic"], "Plus"), ["Plus", "Plus ", "PLUS", "Plu s", None], [1, 1, 1, 0, 0]),
+        (one_of(["AA", "Aa", "aa"], "Aa"), ["AA", "Aa", " Aa", "aa", "aA"], [0, 1, 1, 0, 0]),
+        (one_of(["Été", "Hiver"], "Été"), ["ÉTÉ", "été", "Ete", "Hiver"], [1, 1, 0, 0]),
+        (one_of(["Yes", "No"], "Yes"), [True, False, None, True], [1, 0, 0, 1]),
+        (Interval(fitted(["1.200,5", "3,5"]), low=1000), ["1.200", "999,5", "1.000,5", "-"], [1, 0, 1, 0]),
+        (Interval(fitted(["1.200,5", "3,5"]), low=1000), [1.234, 1234.5, None, 999.0], [0, 1, 0, 0]),
+        (Interval(fitted(["1,200.5", "3.5"]), low=100), ["1,200", "99.5", "12,5", "1,000.5"], [1, 0, 0, 1]),
+    ],
+)
+def test_a_raw_cell_is_read_the_same_everywhere(name, condition, cells, expected, request):
+    rules = cw.RuleSet((cw.Rule((condition,), 1), cw.Rule((), 0)))
+    run, rows = RUNS[name][0], pl.DataFrame({"x": cells})
+    assert run(rules, rows, request) == rules.predict(rows).tolist() == expected

@@ -1,22 +1,33 @@
-"""Telling categories apart, and seeing when two spellings are one category."""
+"""Telling categories apart, and seeing when two spellings are one category.
 
+Fitting groups spellings generously, and stores them. A new cell is matched by its *key*: its text without the spaces
+round it, in lower case. That is little enough for every exported program to do the same.
+"""
+
+import math
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 from .column import Column
 from .table import UNSEEN
 
-_BOOLEANS = {"true": ("yes", "y", "1", "t"), "false": ("no", "n", "0", "f")}
+Cell = bool | int | float | str
+
+_TRUTH_WORDS = (("true", "yes", "y", "t", "1"), ("false", "no", "n", "f", "0"))
 
 
-def tidied(spelling: str) -> str:
-    """Without stray spaces, and with accents composed."""
-    return unicodedata.normalize("NFC", " ".join(spelling.split()))
+class Vocabulary(NamedTuple):
+    """The category that each key stands for, or None for a missing value, and whether the keys are in lower case."""
+
+    meanings: dict[str, str | None]
+    ignores_case: bool
 
 
 def folded(spelling: str) -> str:
-    return tidied(spelling).casefold()
+    """The text without case or stray spaces."""
+    return _tidy(spelling).casefold()
 
 
 def group_spellings(counts: Mapping[str, int]) -> tuple[tuple[str, ...], tuple[tuple[str, str], ...]]:
@@ -32,25 +43,50 @@ def group_spellings(counts: Mapping[str, int]) -> tuple[tuple[str, ...], tuple[t
     return tuple(sorted(set(meant.values()))), tuple(others)
 
 
+def build_vocabulary(column: Column) -> Vocabulary:
+    """The keys of a column. Case counts only if it tells two values apart, or if engines would lower it differently."""
+    pairs = [*((str(code), None) for code in column.missing), *((c, c) for c in column.categories), *column.spellings]
+    exact = {text.strip(" "): meant for text, meant in pairs}
+    meanings = {text.lower(): meant for text, meant in exact.items()}
+    is_ambiguous = any(meanings[text.lower()] != meant for text, meant in exact.items())
+    if is_ambiguous or not all(map(_has_simple_case, set("".join(exact)))):
+        return Vocabulary(exact, ignores_case=False)
+    # Loaders turn a column of yes and no into booleans, and those into 1 and 0.
+    for words in _TRUTH_WORDS if len(column.categories) <= 2 else ():
+        if known := [meanings[word] for word in words if meanings.get(word)]:
+            meanings |= {word: known[0] for word in words if word not in meanings}
+    return Vocabulary(meanings, ignores_case=True)
+
+
 def category_codes(spellings: Iterable[str], column: Column) -> list[float]:
-    """Each spelling's index among the column's categories. A new spelling counts if it can mean only one of them."""
-    exact = {category: float(code) for code, category in enumerate(column.categories)}
-    exact |= {spelling: exact[category] for spelling, category in column.spellings}
-    wanted = list(spellings)
-    if all(spelling in exact for spelling in wanted):
-        return [exact[spelling] for spelling in wanted]
-    loose: dict[str, float] = {}
-    for category in column.categories:
-        for key in {tidied(category), folded(category)}:
-            loose[key] = UNSEEN if key in loose else exact[category]
-    for truth, words in _BOOLEANS.items():
-        if len(column.categories) <= 2 and (known := {truth, *words} & set(loose)):
-            loose = dict.fromkeys((truth, *words), loose[min(known)]) | loose
-    return [exact.get(text, loose.get(tidied(text), loose.get(folded(text), UNSEEN))) for text in wanted]
+    """Each spelling's index among the column's categories, NaN for a code of a missing value, or ``UNSEEN``."""
+    meanings, ignores_case = build_vocabulary(column)
+    codes: dict[str | None, float] = {category: float(code) for code, category in enumerate(column.categories)}
+    codes[None] = math.nan
+    keys = (text.strip(" ").lower() if ignores_case else text.strip(" ") for text in spellings)
+    return [codes[meanings[key]] if key in meanings else UNSEEN for key in keys]
+
+
+def restore_type(column: Column, category: str) -> Cell:
+    """A category in the type that it had before it was read as text."""
+    if column.storage == "boolean":
+        return category == "true"
+    if column.storage in ("integer", "float32", "float64"):
+        return int(category) if category.lstrip("-").isdigit() else float(category)
+    return category
+
+
+def _has_simple_case(letter: str) -> bool:
+    """False for sigma, which has two small forms, and for capitals such as İ that do not come back from lower case."""
+    return letter not in "Σσς" and letter in (letter.lower(), letter.lower().upper())
+
+
+def _tidy(spelling: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(spelling.split()))
 
 
 def _identity(spelling: str) -> str:
     """Case is ignored in words, but kept in short codes, where it may carry meaning: AA, Aa and aa are genotypes."""
     key = folded(spelling)
     is_word = sum(map(str.isalpha, key)) > 2 and len(set(key)) > 2 and not any(map(str.isdigit, key))
-    return key if is_word or key in ("no", "off") else tidied(spelling)
+    return key if is_word or key in ("no", "off") else _tidy(spelling)

@@ -8,17 +8,20 @@ import numpy as np
 from ..support.arrays import Floats, Indices, Mask, Values
 from .column import Column
 
+# The code of a category that fitting never saw.
 UNSEEN = -1.0
 
+# Rows copied at a time: few enough to stay in the cache while each column is taken from them.
 _BLOCK = 4096
 
 
 def missing_mask(values: Values) -> Mask:
+    """Where the values are NaN. Unlike ``np.isnan``, it takes an array of objects."""
     return values != values
 
 
 class Table:
-    """Columns, each with one float64 array in which NaN is a gap.
+    """Columns, each with one float64 array in which NaN is a missing value.
 
     A category's values are indices into ``Column.categories``, or ``UNSEEN``. A column of integers that float64 cannot
     tell apart is an object array of Python integers, so that comparisons stay exact. The arrays may be views of the
@@ -42,6 +45,7 @@ class Table:
         return self.values[column.name]
 
     def take(self, rows: Indices | Mask | slice) -> "Table":
+        """Some rows."""
         if isinstance(rows, slice):
             n_rows = len(range(self.n_rows)[rows])
         else:
@@ -50,6 +54,7 @@ class Table:
         return Table(self.columns, (array[rows] for array in self.values.values()), n_rows)
 
     def select(self, columns: Iterable[Column]) -> "Table":
+        """Some columns, without a copy."""
         chosen = tuple(columns)
         return Table(chosen, (self[column] for column in chosen), self.n_rows)
 

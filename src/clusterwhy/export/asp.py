@@ -4,9 +4,7 @@ clingo has only 32-bit integers. So a number or date is written as its place amo
 for the bounds themselves, and 0, 2, 4 for all that lies between. Every comparison stays exact.
 """
 
-from collections import defaultdict
-from collections.abc import Iterator
-from typing import Any
+from typing import Any, assert_never
 
 import clingo
 import numpy as np
@@ -14,7 +12,8 @@ import numpy as np
 from ..data.column import Column, Number
 from ..data.loading import read_columns
 from ..data.table import missing_mask
-from ..models.conditions import AtLeast, Condition, Interval, IsMissing, Membership, single_tests
+from ..models.conditions import collect_bounds, translate_all
+from ..models.predicate import And, AtLeastOf, Compare, IsIn, IsNull, Or, Predicate
 from ..models.rule import Linear, Outcome
 from ..models.ruleset import RuleSet
 from ..models.wording import number_words, rule_lines, value_words
@@ -38,27 +37,47 @@ def to_asp(rules: RuleSet, rows: Any = None) -> str:
     It also derives ``covers(Row, N)`` for each rule whose conditions hold, and ``fired(Row, N)`` for the first.
     Rules count from 1 and rows from 0. An outcome that clingo has no number for is a string.
     """
-    places = {column: {bound: 2 * at + 1 for at, bound in enumerate(ends)} for column, ends in _bounds(rules).items()}
+    bounds = collect_bounds(part for rule in rules for part in rule.conditions)
+    places = {column: {bound: 2 * at + 1 for at, bound in enumerate(ends)} for column, ends in bounds.items()}
     lines = [_HEADER]
     for column, ends in places.items():
         lines += [f"bound({_string(column.name)}, {_string(value_words(column, b))}, {at})." for b, at in ends.items()]
-    names: dict[Condition, str] = {}
+    atoms: dict[Predicate, str] = {}
 
-    def test(condition: Condition) -> str:
-        """The atom for a condition, which is defined on first use."""
-        if condition not in names:
-            if isinstance(condition, AtLeast):
-                votes = "; ".join(f"{at} : {test(part)}" for at, part in enumerate(condition.conditions, 1))
-                bodies = [f"row(R), #count {{ {votes} }} >= {condition.m}"]
-            else:
-                bodies = list(_bodies(condition, places.get(condition.column, {})))
-            names[condition] = f"test{len(names) + 1}(R)"
-            lines.extend(f"{names[condition]} :- {body}." for body in bodies)
-        return names[condition]
+    def atom(predicate: Predicate) -> str:
+        """The atom for a predicate, which is defined on first use."""
+        if predicate not in atoms:
+            ways = bodies(predicate)
+            atoms[predicate] = f"test{len(atoms) + 1}(R)"
+            lines.extend(f"{atoms[predicate]} :- {body}." for body in ways)
+        return atoms[predicate]
+
+    def bodies(predicate: Predicate) -> list[str]:
+        """Each way for a predicate to hold."""
+        match predicate:
+            case Compare(operand, ends):
+                tests = [f"V {sign} {places[operand.column][bound]}" for sign, bound in ends]
+                return [", ".join([_value(operand.column, "V"), *tests])]
+            case IsIn(operand, categories, negated):
+                texts = [_string(text) for category in categories for text in operand.column.spellings_of(category)]
+                if negated:
+                    return [", ".join([_value(operand.column, "V"), *(f"V != {text}" for text in texts)])]
+                return [_value(operand.column, text) for text in texts]
+            case IsNull(operand, negated):
+                present = _value(operand.column, "_")
+                return [present if negated else f"row(R), not {present}"]
+            case And(parts):
+                return [", ".join(map(atom, parts)) or "row(R)"]
+            case Or(parts):
+                return [body for part in parts for body in bodies(part)]
+            case AtLeastOf(m, parts):
+                votes = "; ".join(f"{at} : {atom(part)}" for at, part in enumerate(parts, 1))
+                return [f"row(R), #count {{ {votes} }} >= {m}"]
+        assert_never(predicate)
 
     for number, (rule, words) in enumerate(zip(rules, rule_lines(rules), strict=True), 1):
         lines += ["", f"% {words}"]
-        lines.append(f"covers(R, {number}) :- {', '.join(map(test, rule.conditions)) or 'row(R)'}.")
+        lines.append(f"covers(R, {number}) :- {bodies(translate_all(rule.conditions))[0]}.")
         if isinstance(rule.outcome, Linear):
             lines.append(f"answer(R, V) :- fired(R, {number}), formula(R, {number}, V).")
         else:
@@ -66,12 +85,12 @@ def to_asp(rules: RuleSet, rows: Any = None) -> str:
     if any(isinstance(rule.outcome, Linear) for rule in rules):
         lines += ["", "% clingo has no fractions, so the facts give each formula's value.", "#defined formula/3."]
     lines += ["", "fired(R, N) :- covers(R, _), N = #min { M : covers(R, M) }.", "#show answer/2.", ""]
-    return "\n".join(lines) + ("" if rows is None else "\n" + facts(rules, rows))
+    return "\n".join(lines) + ("" if rows is None else "\n" + _facts(rules, rows, bounds))
 
 
-def facts(rules: RuleSet, rows: Any) -> str:
+def _facts(rules: RuleSet, rows: Any, bounds: dict[Column, list[Number]]) -> str:
     """The rows as facts for the program of these rules, and of no others."""
-    table, bounds = read_columns(rows, rules.inputs), _bounds(rules)
+    table = read_columns(rows, rules.inputs)
     lines = [f"row(0 .. {len(table) - 1})."]
     for column in rules.inputs:
         present = np.flatnonzero(~missing_mask(table[column]))
@@ -84,14 +103,6 @@ def facts(rules: RuleSet, rows: Any) -> str:
     return "\n".join([*lines, ""])
 
 
-def _bounds(rules: RuleSet) -> dict[Column, list[Number]]:
-    ends: defaultdict[Column, set[Number]] = defaultdict(set)
-    for test in single_tests(part for rule in rules for part in rule.conditions):
-        if isinstance(test, Interval):
-            ends[test.column] |= {end for end in (test.low, test.high) if end is not None}
-    return {column: sorted(found) for column, found in ends.items()}
-
-
 def _cells(column: Column, values: Values, bounds: list[Number]) -> list[Any]:
     if column.kind == "category":
         return np.array([*map(_string, column.categories), "unseen"], object)[values.astype(np.intp)].tolist()
@@ -99,21 +110,8 @@ def _cells(column: Column, values: Values, bounds: list[Number]) -> list[Any]:
     return (ends.searchsorted(values, "left") + ends.searchsorted(values, "right")).tolist()
 
 
-def _bodies(condition: Interval | Membership | IsMissing, places: dict[Number, int]) -> Iterator[str]:
-    """Each way for a condition to hold."""
-    cell = f"value(R, {_string(condition.column.name)}, "
-    if condition.missing:
-        yield f"row(R), not {cell}_)"
-    if isinstance(condition, Interval):
-        yield ", ".join([f"{cell}V)", *(f"V {sign} {places[bound]}" for sign, bound in condition.comparisons)])
-    elif isinstance(condition, Membership):
-        texts = list(map(_string, condition.spellings))
-        if condition.negated:
-            yield ", ".join([f"{cell}V)", *(f"V != {text}" for text in texts)])
-        else:
-            yield from (f"{cell}{text})" for text in texts)
-    elif not condition.missing:
-        yield f"{cell}_)"
+def _value(column: Column, term: str) -> str:
+    return f"value(R, {_string(column.name)}, {term})"
 
 
 def _outcome(outcome: Outcome) -> str:

@@ -9,6 +9,8 @@ from ..models.wording import quoted
 
 _DATES = {"date": "a date", "timestamp": "a timestamp without a time zone", "instant": "a timestamp with a time zone"}
 _CATEGORIES = {"boolean": "a boolean", "integer": "an integer", "float32": "a number", "float64": "a number"}
+# So that a column named by a whole survey question leaves a program readable.
+_LONGEST_NAME = 60
 
 
 class Identifiers:
@@ -18,8 +20,9 @@ class Identifiers:
         self.taken = {name.lower() for name in reserved}
 
     def new(self, text: str) -> str:
+        """An unused identifier that resembles ``text``."""
         letters = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
-        stem = "_".join(re.findall("[A-Za-z0-9]+", letters))[:60]
+        stem = "_".join(re.findall("[A-Za-z0-9]+", letters))[:_LONGEST_NAME]
         name = stem = stem if stem[:1].isalpha() else f"x{stem}"
         repeats = 1
         while name.lower() in self.taken:

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from io import BytesIO
 from itertools import count
-from typing import Any
-from typing import Literal as OneOf
+from typing import Any, assert_never
 
 import polars as pl
 
@@ -14,11 +13,13 @@ from ..data.loading import find_columns, load_table, read_columns
 from ..data.source import as_source
 from ..data.table import UNSEEN
 from ..io.ontology import MARKS_A_GAP, need_rdflib
-from ..models.conditions import Interval, IsMissing, Membership
+from ..models.conditions import translate_all
+from ..models.predicate import And, AtLeastOf, Compare, IsIn, IsNull, Or, Predicate
 from ..models.rule import Linear, Outcome, Term
 from ..models.ruleset import RuleSet
 from ..support.arrays import Values
 from ..support.errors import InputError, check_choice, check_whole
+from ..support.options import option
 from .naming import Identifiers
 from .swrl import Piece, disjoint_pieces
 
@@ -36,37 +37,17 @@ _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def to_owl(
-    rules: RuleSet,
-    rows: Any = None,
-    *,
-    base_iri: str = "urn:clusterwhy:rules#",
-    class_name: str = "Row",
-    target: str | None = None,
-    format: OneOf["xml", "turtle"] = "xml",
-    max_rules: int = 10_000,
+    rules: RuleSet, rows: Any, *, base_iri: str, class_name: str, target: str | None, format: str, max_rules: int
 ) -> str:
-    """An ontology in which a reasoner gives each individual the answer of ``rules.predict``.
-
-    Parameters
-    ----------
-    rows
-        A table to write as individuals, with all its columns.
-    base_iri, class_name
-        What every name starts with, and the class of the rows.
-    target
-        The property for the answer. By default the rules' target, after ``predicted`` if a column has that name.
-    format
-        RDF/XML or Turtle.
-    max_rules
-        The most SWRL rules to write.
-    """
+    """An ontology in which a reasoner gives each individual its answer. ``RuleSet.to_owl`` has the parameters."""
     check_choice("format", format, ("xml", "turtle"))
     check_whole("max_rules", max_rules, 1)
     if not re.fullmatch(r"[A-Za-z][\w+.-]*:[^\x00-\x20<>\"{}|\\^`]+", base_iri):
-        raise InputError(f"base_iri must be an absolute IRI, such as 'http://example.org/shop#', not {base_iri!r}.")
+        example = "http://example.org/shop#"
+        raise InputError(f"{option('base_iri')} must be an absolute IRI, such as {example!r}, not {base_iri!r}.")
     regions, answers = disjoint_pieces(rules)
     if (size := len(answers) + sum(map(len, regions))) > max_rules:
-        raise InputError(f"These rules take {size:,} SWRL rules, and max_rules is {max_rules:,}. Raise it.")
+        raise InputError(f"These rules take {size:,} SWRL rules, and {option('max_rules')} is {max_rules:,}. Raise it.")
     cells: dict[Column, Sequence[Any]] = dict.fromkeys(rules.inputs, ()) if rows is None else _cells(rules, rows)
     ontology = _Ontology(base_iri if base_iri[-1] in "#/" else f"{base_iri}#", class_name)
     for column, values in cells.items():
@@ -75,11 +56,11 @@ def to_owl(
     ontology.add_rules(rules, f"predicted {target}" if target in ontology.properties else target, regions, answers)
     if rows is not None:
         ontology.add_rows(cells, as_source(rows).n_rows)
-    return _serialized(ontology.graph, format)
+    return _serialize(ontology.graph, format)
 
 
 def _cells(rules: RuleSet, rows: Any) -> dict[Column, Sequence[Any]]:
-    """Each column's values, None at a gap. The columns that the rules use are read as they read them."""
+    """Each column's values, None where missing. The rules' own columns are read as in ``predict``."""
     source = as_source(rows)
     places, used = find_columns(source, rules.inputs), read_columns(source, rules.inputs)
     others = load_table(source, exclude=[source.names[at] for at in places], screen=False).table if len(used) else used
@@ -103,21 +84,21 @@ class _Ontology:
         self.base, self.names, self.blanks = Namespace(base_iri), Identifiers(), count()
         self.properties: dict[str, URIRef] = {}
         self.ranges: dict[str, URIRef] = {}
-        self.gap_marks: dict[str, URIRef] = {}
+        self.missing_marks: dict[str, URIRef] = {}
         self.filled: dict[tuple[str, float], URIRef] = {}
         for prefix, namespace in (("", self.base), ("swrl", SWRL), ("swrlb", SWRLB)):
             self.graph.bind(prefix, namespace)
         self._add(URIRef(base_iri.rstrip("#")), OWL.Ontology)
         self._add(URIRef(MARKS_A_GAP), OWL.AnnotationProperty)
-        self.table = self._named(class_name, OWL.Class)
+        self.table = self._declare(class_name, OWL.Class)
         self.row = self._variable("row")
 
     def add_column(self, column: Column, values: Sequence[Any], tested: bool) -> None:
         self.ranges[column.name] = _range(column, values)
         self.properties[column.name] = self._property(column.name, self.ranges[column.name])
         if tested:  # SWRL cannot test for absence.
-            self.gap_marks[column.name] = self._property(f"{column.name} is missing", XSD.boolean)
-            self.graph.add((self.gap_marks[column.name], URIRef(MARKS_A_GAP), self.properties[column.name]))
+            self.missing_marks[column.name] = self._property(f"{column.name} is missing", XSD.boolean)
+            self.graph.add((self.missing_marks[column.name], URIRef(MARKS_A_GAP), self.properties[column.name]))
 
     def add_rows(self, cells: dict[Column, Sequence[Any]], n_rows: int) -> None:
         for index in range(n_rows):
@@ -126,8 +107,8 @@ class _Ontology:
             for column, values in cells.items():
                 if values[index] is not None:
                     self.graph.add((row, self.properties[column.name], self._literal(column, values[index])))
-                elif column.name in self.gap_marks:
-                    self.graph.add((row, self.gap_marks[column.name], Literal(True)))
+                elif column.name in self.missing_marks:
+                    self.graph.add((row, self.missing_marks[column.name], Literal(True)))
 
     def add_rules(
         self, rules: RuleSet, target: str, regions: list[list[Piece]], answers: list[tuple[Piece, Outcome]]
@@ -135,7 +116,7 @@ class _Ontology:
         answer = self._property(target, XSD.double if rules.task == "number" else _outcome(rules[0].outcome).datatype)
         classes = [self.table]
         for pieces in regions:
-            classes.append(self._named(f"Region {len(classes)}", OWL.Class))
+            classes.append(self._declare(f"Region {len(classes)}", OWL.Class))
             self.graph.add((classes[-1], RDFS.subClassOf, self.table))
             for piece in pieces:
                 self._rule(self._body(piece, classes), self._is_a(classes[-1]))
@@ -149,40 +130,46 @@ class _Ontology:
                 self._rule(self._body(piece, classes), self._has(answer, result))
 
     def _body(self, piece: Piece, classes: list[URIRef]) -> list[Node]:
-        atoms = [self._is_a(classes[piece.region])]
-        for test in piece.tests:
-            assert isinstance(test, Interval | Membership | IsMissing)
-            column, name = test.column, test.column.name
-            if test.missing:
-                atoms.append(self._has(self.gap_marks[name], Literal(True)))
-                continue
-            value = self._variable(f"value-{self.properties[name].removeprefix(self.base)}")
-            atoms.append(self._has(self.properties[name], value))
-            if isinstance(test, Interval):
-                atoms += [self._call(_BUILT_INS[sign], value, _bound(column, end)) for sign, end in test.comparisons]
-            elif isinstance(test, Membership):
-                verb = "notEqual" if test.negated else "equal"
-                atoms += [self._call(verb, value, self._literal(column, text)) for text in test.categories]
-        return atoms
+        return [self._is_a(classes[piece.region]), *self._atoms(translate_all(piece.tests))]
+
+    def _atoms(self, predicate: Predicate) -> list[Node]:
+        calls: list[tuple[str, Node]] = []
+        match predicate:
+            case Compare(operand, bounds):
+                calls = [(_BUILT_INS[sign], _bound(operand.column, end)) for sign, end in bounds]
+            case IsIn(operand, categories, negated):  # A piece lists several categories only to exclude them.
+                calls = [("notEqual" if negated else "equal", self._literal(operand.column, c)) for c in categories]
+            case IsNull(operand, negated):
+                if not negated:
+                    return [self._has(self.missing_marks[operand.column.name], Literal(True))]
+            case And(parts):
+                return [atom for part in parts for atom in self._atoms(part)]
+            case Or() | AtLeastOf():
+                raise ValueError("SWRL has no disjunction, so a piece must be a conjunction")
+            case _:
+                assert_never(predicate)
+        name = self.properties[operand.column.name]
+        value = self._variable(f"value-{name.removeprefix(self.base)}")
+        return [self._has(name, value), *(self._call(built_in, value, other) for built_in, other in calls)]
 
     def _formula(self, formula: Linear, result: Node) -> list[Node]:
         atoms, products = [], []
         for index, term in enumerate(formula.terms):
             value, product = self._variable(f"term-{index}"), self._variable(f"product-{index}")
             atoms += [
-                self._has(self._filled(term), value),
+                self._has(self._fill(term), value),
                 self._call("multiply", product, _double(term.coefficient), value),
             ]
             products.append(product)
         return [*atoms, self._call("add", result, _double(formula.intercept), *products)]
 
-    def _filled(self, term: Term) -> URIRef:
-        """A property that has the column's value, or the term's stand-in for a gap."""
+    def _fill(self, term: Term) -> URIRef:
+        """A property that has the column's value, or the term's fill where that is missing."""
         name, value = term.column.name, self._variable("value")
         if (name, term.fill) not in self.filled:
             filled = self.filled[name, term.fill] = self._property(f"{name} or {term.fill}", None)
             self._rule([self._is_a(self.table), self._has(self.properties[name], value)], self._has(filled, value))
-            is_missing = self._has(self.gap_marks[name], Literal(True))
+            is_missing = self._has(self.missing_marks[name], Literal(True))
             self._rule([self._is_a(self.table), is_missing], self._has(filled, _double(term.fill)))
         return self.filled[name, term.fill]
 
@@ -222,11 +209,11 @@ class _Ontology:
         return self._add(URIRef(f"urn:swrl:var#{name}"), SWRL.Variable)
 
     def _property(self, name: str, datatype: URIRef | None) -> URIRef:
-        node = self._add(self._named(name, OWL.DatatypeProperty), OWL.FunctionalProperty)
+        node = self._add(self._declare(name, OWL.DatatypeProperty), OWL.FunctionalProperty)
         self.graph.add((node, RDFS.domain, self.table)).add((node, RDFS.range, datatype or RDFS.Literal))
         return node
 
-    def _named(self, name: str, kind: URIRef) -> URIRef:
+    def _declare(self, name: str, kind: URIRef) -> URIRef:
         node = self._add(self.base[self.names.new(name)], kind)
         self.graph.add((node, RDFS.label, Literal(name)))
         return node
@@ -267,7 +254,7 @@ class _ExactTurtle(TurtleSerializer):
         return node.n3(self.store.namespace_manager) if isinstance(node, Literal) else super().label(node, position)
 
 
-def _serialized(graph: Graph, format: str) -> str:
+def _serialize(graph: Graph, format: str) -> str:
     if format == "turtle":
         _ExactTurtle(graph).serialize(stream := BytesIO())
         return stream.getvalue().decode()

@@ -2,12 +2,14 @@
 
 import math
 import re
-from typing import Any
+from typing import Any, assert_never
 
+from ..data.categories import Cell
 from ..data.column import Column, Number
 from ..data.loading import read_columns
-from ..models.cells import Cell, cell, listed_cells, missing_cells
-from ..models.conditions import AtLeast, Condition, Interval, IsMissing
+from ..data.operands import CategoryCell, operand_of
+from ..models.conditions import translate
+from ..models.predicate import And, AtLeastOf, Compare, IsIn, IsNull, Or, Predicate
 from ..models.rule import Linear, Rule
 from ..models.ruleset import RuleSet
 from ..models.wording import rule_lines
@@ -38,7 +40,9 @@ def to_prolog(rules: RuleSet, rows: Any = None) -> str:
 
 
 def _clause(predicate: str, rule: Rule, variables: dict[str, str], names: Identifiers) -> str:
-    goals = [*(_goal(condition, variables, names) for condition in rule.conditions), *["!"] * bool(rule.conditions)]
+    goals = [_goal(translate(condition), variables, names) for condition in rule.conditions]
+    if goals:
+        goals.append("!")
     used = set(rule.columns)
     if isinstance(rule.outcome, Linear):
         formula = _term(rule.outcome.intercept)
@@ -55,30 +59,38 @@ def _clause(predicate: str, rule: Rule, variables: dict[str, str], names: Identi
     return f"{predicate}({', '.join([*arguments, 'Out'])}) :-\n    " + ",\n    ".join(goals) + "."
 
 
-def _goal(condition: Condition, variables: dict[str, str], names: Identifiers) -> str:
-    if isinstance(condition, AtLeast):
-        votes = {names.new("Vote"): _goal(part, variables, names) for part in condition.conditions}
-        counts = [f"( {goal} -> {vote} = 1 ; {vote} = 0 )" for vote, goal in votes.items()]
-        return ",\n    ".join([*counts, f"{' + '.join(votes)} >= {condition.m}"])
-    variable = variables[condition.column.name]
-    present = _present(condition.column, variable)
-    if isinstance(condition, IsMissing):
-        return f"\\+ ( {present} )" if condition.missing else present
-    if isinstance(condition, Interval):
-        test = ", ".join(f"{variable} {sign.replace('<=', '=<')} {_term(end)}" for sign, end in condition.comparisons)
-    elif condition.negated:
-        test = ", ".join(f"{variable} \\== {_term(value)}" for value in listed_cells(condition))
-    else:
-        options = [f"{variable} == {_term(value)}" for value in listed_cells(condition)]
-        test = options[0] if len(options) == 1 else f"( {' ; '.join(options)} )"
-    return f"( {present} -> {test} ; true )" if condition.missing else f"{present}, {test}"
+def _goal(predicate: Predicate, variables: dict[str, str], names: Identifiers) -> str:
+    match predicate:
+        case Compare(operand, bounds):
+            variable = variables[operand.column.name]
+            tests = [f"{variable} {sign.replace('<=', '=<')} {_term(end)}" for sign, end in bounds]
+            return ", ".join([_present(operand.column, variable), *tests])
+        case IsIn(operand, categories, negated):
+            variable = variables[operand.column.name]
+            terms = map(_term, CategoryCell(operand.column).values_of(categories))
+            if negated:
+                return ", ".join([_present(operand.column, variable), *(f"{variable} \\== {term}" for term in terms)])
+            return f"( {' ; '.join(f'{variable} == {term}' for term in terms)} )"
+        case IsNull(operand, negated):
+            present = _present(operand.column, variables[operand.column.name])
+            return present if negated else f"\\+ ( {present} )"
+        case And(parts):
+            return ", ".join(_goal(part, variables, names) for part in parts)
+        case Or(parts):
+            *others, last = (_goal(part, variables, names) for part in parts)
+            return f"( {''.join(f'{goal} -> true ; ' for goal in others)}{last} )"
+        case AtLeastOf(m, parts):
+            votes = {names.new("Vote"): _goal(part, variables, names) for part in parts}
+            counts = [f"( {goal} -> {vote} = 1 ; {vote} = 0 )" for vote, goal in votes.items()]
+            return ",\n    ".join([*counts, f"{' + '.join(votes)} >= {m}"])
+    assert_never(predicate)
 
 
 def _present(column: Column, variable: str) -> str:
-    differs = "\\==" if column.kind == "category" else "=\\="
-    return ", ".join(
-        [f"nonvar({variable})", *(f"{variable} {differs} {_term(code)}" for code in missing_cells(column))]
-    )
+    """The argument is bound, and is no code for a missing value. Text stands as it is, since ISO cannot change case."""
+    operand, differs = (CategoryCell(column), "\\==") if column.kind == "category" else (operand_of(column), "=\\=")
+    tests = [f"{variable} {differs} {_term(code)}" for code in operand.missing_codes]
+    return ", ".join([f"nonvar({variable})", *tests])
 
 
 def _facts(rules: RuleSet, rows: Any) -> list[str]:
@@ -91,7 +103,7 @@ def _argument(column: Column, value: Number) -> str:
     if value != value:
         return "_"
     if column.kind == "category":
-        return _term(cell(column, column.categories[int(value)])) if value >= 0 else "new(category)"
+        return _term(CategoryCell(column).cell(column.categories[int(value)])) if value >= 0 else "new(category)"
     return _term(int(value) if column.kind == "date" or (column.whole and value % 1 == 0) else value)
 
 

@@ -2,38 +2,54 @@
 
 import builtins
 import keyword
+from typing import assert_never
 
 from ..data.column import Column, Number
-from ..models.cells import listed_cells, missing_cells
-from ..models.conditions import AtLeast, Condition, Interval, IsMissing
+from ..data.operands import CategoryCell, CategoryKey, DateCell, NumberCell, Operand, ParsedNumber, operand_of
+from ..models.conditions import translate_all
+from ..models.predicate import And, AtLeastOf, Compare, IsIn, IsNull, Or, Predicate
 from ..models.rule import Linear, Outcome
 from ..models.ruleset import RuleSet
 from .naming import Identifiers, expected
 
-_IS_GAP = """\
-def _is_gap(value):
-    return value is None or type(value).__name__ == "NAType" or value != value
-"""
-_READERS = {
-    "category": """\
-def _category(value, *gaps):
-    value = value.item() if hasattr(value, "item") else value
-    value = value if _is_gap(value) or isinstance(value, (str, int, float)) else str(value)
-    return None if _is_gap(value) or value in gaps else value
+# The functions that a module may need. Each comes after those that call it.
+_HELPERS = {
+    "_key": """\
+def _key(value, ignores_case, *missing):
+    value = _category(value)
+    key = str(int(value) if isinstance(value, float) and value.is_integer() else value).strip(" ")
+    return None if value is None else _category(key.lower() if ignores_case else key, *missing)
 """,
-    "number": """\
-def _number(value, *gaps):
-    if _is_gap(value) or (isinstance(value, str) and not any(map(str.isdigit, value))):
+    "_category": """\
+def _category(value, *missing):
+    value = value.item() if hasattr(value, "item") else value
+    value = value if _is_missing(value) or isinstance(value, (str, int, float)) else str(value)
+    return None if _is_missing(value) or value in missing else value
+""",
+    "_parse": """\
+def _parse(value, thousands, decimal, pattern, *missing):
+    if not isinstance(value, str):
+        return value
+    is_number = re.match(pattern, value) and value.strip(" ") not in missing
+    return value.replace(thousands, "").replace(decimal, ".") if is_number else None
+""",
+    "_number": """\
+def _number(value, *missing):
+    if _is_missing(value) or (isinstance(value, str) and not any(map(str.isdigit, value))):
         return None
     number = int(value) if hasattr(value, "__index__") else float(value)
-    return None if number in gaps else number
+    return None if number in missing else number
 """,
-    "date": """\
+    "_date": """\
 def _date(value):
-    if _is_gap(value) or value == "":
+    if _is_missing(value) or value == "":
         return None
     moment = datetime.datetime.fromisoformat(str(value))
     return moment.replace(tzinfo=None) - (moment.utcoffset() or datetime.timedelta())
+""",
+    "_is_missing": """\
+def _is_missing(value):
+    return value is None or type(value).__name__ == "NAType" or value != value
 """,
 }
 
@@ -42,31 +58,62 @@ def to_python(rules: RuleSet) -> str:
     """A module that defines ``predict(row)``, where ``row`` maps column names to values."""
     names = Identifiers([*keyword.kwlist, *dir(builtins), "row", "datetime"])
     variables = {column.name: names.new(column.name) for column in rules.inputs}
-    kinds = sorted({column.kind for column in rules.inputs})
-    lines = ['"""Rules written by clusterwhy."""', "", *["import datetime", ""] * ("date" in kinds), ""]
-    lines += ["def predict(row):", '    """The answer for one row, by column name. None and NaN are missing values."""']
+    lines = ["def predict(row):", '    """The answer for one row, by column name. None and NaN are missing values."""']
     for column in rules.inputs:
-        arguments = ", ".join([f"row[{column.name!r}]", *map(repr, missing_cells(column))])
         comment = expected(column, "a date, a datetime or ISO text")
-        lines.append(f"    {variables[column.name]} = _{column.kind}({arguments})  # {comment}")
+        lines.append(f"    {variables[column.name]} = {read_operand(operand_of(column))}  # {comment}")
     for rule in rules[:-1]:
-        lines.append(f"    if {' and '.join(_test(condition, variables) for condition in rule.conditions)}:")
+        lines.append(f"    if {_print(translate_all(rule.conditions), variables)}:")
         lines.append(f"        return {_outcome(rule.outcome, variables)}")
-    lines += [f"    return {_outcome(rules[-1].outcome, variables)}", ""]
-    return "\n\n".join(["\n".join(lines), *(_READERS[kind] for kind in kinds), *[_IS_GAP] * bool(kinds)])
+    lines.append(f"    return {_outcome(rules[-1].outcome, variables)}\n")
+    source = "\n".join(lines)
+    for name, helper in _HELPERS.items():
+        if f"{name}(" in source:
+            source += f"\n\n{helper}"
+    imports = "".join(f"import {module}\n" for module in ("datetime", "re") if f" = {module}." in source)
+    return f'"""Rules written by clusterwhy."""\n\n{imports}\n\n{source}'
 
 
-def _test(condition: Condition, variables: dict[str, str]) -> str:
-    if isinstance(condition, AtLeast):
-        return f"sum([{', '.join(_test(part, variables) for part in condition.conditions)}]) >= {condition.m}"
-    variable = variables[condition.column.name]
-    if isinstance(condition, IsMissing):
-        return f"{variable} is None" if condition.missing else f"{variable} is not None"
-    if isinstance(condition, Interval):
-        test = " and ".join(f"{variable} {sign} {_bound(condition.column, end)}" for sign, end in condition.comparisons)
-    else:
-        test = f"{variable} {'not in' if condition.negated else 'in'} {listed_cells(condition)!r}"
-    return f"({variable} is None or {test})" if condition.missing else f"{variable} is not None and {test}"
+def read_operand(operand: Operand) -> str:
+    """An expression on ``row`` for the value that the rules see, or None if it is missing."""
+    cell = f"row[{operand.column.name!r}]"
+    match operand:
+        case NumberCell():
+            return _call("_number", cell, *operand.missing_codes)
+        case DateCell():
+            return _call("_date", cell)
+        case ParsedNumber():
+            digits = _call("_parse", cell, *operand.marks, operand.pattern, *operand.missing_words)
+            return _call("_number", digits, *operand.missing_codes)
+        case CategoryCell():
+            return _call("_category", cell, *operand.missing_codes)
+        case CategoryKey():
+            return _call("_key", cell, operand.ignores_case, *operand.missing_codes)
+    assert_never(operand)
+
+
+def _call(helper: str, value: str, *constants: object) -> str:
+    return f"{helper}({', '.join([value, *map(repr, constants)])})"
+
+
+def _print(predicate: Predicate, variables: dict[str, str]) -> str:
+    match predicate:
+        case Compare(operand, bounds):
+            name = variables[operand.column.name]
+            tests = [f"{name} {sign} {_bound(operand.column, end)}" for sign, end in bounds]
+            return " and ".join([f"{name} is not None", *tests])
+        case IsIn(operand, categories, negated):
+            name, values = variables[operand.column.name], operand.values_of(categories)
+            return f"{name} is not None and {name} not in {values!r}" if negated else f"{name} in {values!r}"
+        case IsNull(operand, negated):
+            return f"{variables[operand.column.name]} {'is not' if negated else 'is'} None"
+        case And(parts):
+            return " and ".join(_print(part, variables) for part in parts)
+        case Or(parts):
+            return f"({' or '.join(_print(part, variables) for part in parts)})"
+        case AtLeastOf(m, parts):
+            return f"sum([{', '.join(_print(part, variables) for part in parts)}]) >= {m}"
+    assert_never(predicate)
 
 
 def _bound(column: Column, bound: Number) -> str:

@@ -1,14 +1,17 @@
 """Rules as SQL. sqlglot spells each dialect and quotes all names and text."""
 
 import re
+from collections.abc import Iterable
 from decimal import Decimal
-from typing import Literal, get_args
+from typing import Literal, assert_never, get_args
 
 from sqlglot import exp
 
+from ..data.categories import Cell
 from ..data.column import DAY, EXACT_INTEGERS, Column, Number
-from ..models.cells import Cell, cell, missing_cells
-from ..models.conditions import COMPARE, AtLeast, Condition, Interval, IsMissing, Membership, Sign
+from ..data.operands import CategoryCell, CategoryKey, DateCell, NumberCell, Operand, ParsedNumber, operand_of
+from ..models.conditions import translate_all
+from ..models.predicate import COMPARE, And, AtLeastOf, Compare, IsIn, IsNull, Or, Predicate, Sign
 from ..models.rule import Linear, Outcome, Rule
 from ..models.ruleset import RuleSet
 from ..models.wording import number_words
@@ -20,13 +23,25 @@ Dialect = Literal["duckdb", "sqlite", "postgres", "mysql", "spark", "bigquery", 
 # What no quoting keeps literal in a name. Spark fills in ${...} before it parses.
 _UNQUOTABLE = {"bigquery": r"[`\\\r\n]", "spark": r"\$\{", "snowflake": r"\\"}
 _TIMESTAMPS = {"spark": "timestampntz", "snowflake": "timestampntz", "mysql": "datetime(6)"}
+# How to ask for a cell's type, and the answers that mean text.
+_TEXT_TYPES = {
+    "duckdb": ("TYPEOF({})", ["VARCHAR"]),
+    "sqlite": ("TYPEOF({})", ["text"]),
+    "postgres": ("CAST(PG_TYPEOF({}) AS TEXT)", ["text", "character varying"]),
+    "mysql": ("CHARSET({})", ["utf8mb4", "utf8mb3", "latin1"]),
+    "spark": ("TYPEOF({})", ["string"]),
+    "bigquery": ("TYPEOF({})", ["STRING"]),
+    "snowflake": ("TYPEOF(TO_VARIANT({}))", ["VARCHAR"]),
+}
+# The decimal digits that always survive the trip through a double.
+_DOUBLE_DIGITS = 15
 
 
 def to_sql(rules: RuleSet, dialect: Dialect = "duckdb") -> str:
     """One CASE expression that answers as ``rules.predict`` does. A comment in it states the columns' types."""
     check_choice("dialect", dialect, get_args(Dialect))
     answers = [_outcome(rule.outcome, dialect).sql(dialect) for rule in rules]
-    tests = [where_clause(rule, dialect) for rule in rules[:-1] or rules]
+    tests = [_print(translate_all(rule.conditions), dialect).sql(dialect) for rule in rules[:-1] or rules]
     branches = [f"  WHEN {test} THEN {answer}" for test, answer in zip(tests, answers, strict=False)]
     date = "ISO text, as 2024-01-31 or 2024-01-31 23:59:00 (in UTC if it has a zone)" if dialect == "sqlite" else None
     types = "; ".join(expected(column, date) for column in rules.inputs)
@@ -35,43 +50,49 @@ def to_sql(rules: RuleSet, dialect: Dialect = "duckdb") -> str:
 
 
 def where_clause(rule: Rule, dialect: Dialect = "duckdb") -> str:
-    """An expression that is true for the rows that ``rule`` covers, and false or null for the others."""
+    """An expression that is true for the rows that ``rule`` covers, and false, never null, for the others."""
     check_choice("dialect", dialect, get_args(Dialect))
-    tests = [_test(condition, dialect) for condition in rule.conditions]
-    clause = exp.and_(*tests) if tests else exp.true()
-    return (exp.paren(clause) if isinstance(clause, exp.Or) else clause).sql(dialect)
+    return _never_null(_print(translate_all(rule.conditions), dialect)).sql(dialect)
 
 
-def _test(condition: Condition, dialect: Dialect) -> exp.Expr:
-    if isinstance(condition, AtLeast):
-        return _vote([_test(part, dialect) for part in condition.conditions], condition.m)
-    value = _value(condition.column, dialect)
-    if _minds_nan(condition):
-        value = _without_nan(value, condition.column, dialect)
-    if isinstance(condition, IsMissing):
-        return value.is_(exp.null()) if condition.missing else value.is_(exp.null()).not_()
-    if isinstance(condition, Membership):
-        test = _listed(value, condition, dialect)
-    else:
-        test = exp.and_(*(_compared(value, condition.column, *end, dialect) for end in condition.comparisons))
-    return test.or_(value.is_(exp.null())) if condition.missing else test
+def _print(predicate: Predicate, dialect: Dialect) -> exp.Expr:
+    """True where the predicate holds, and false or null elsewhere."""
+    match predicate:
+        case Compare(operand, bounds):
+            # Most engines rank NaN above all numbers, so an upper bound keeps it out. To make it null takes a cast to
+            # double, which would merge large integers.
+            keeps_nan = any("<" in sign or (type(end) is int and abs(end) >= EXACT_INTEGERS) for sign, end in bounds)
+            value = read_operand(operand, dialect, keeps_nan=keeps_nan)
+            return exp.and_(*(_compare(value, operand.column, sign, end, dialect) for sign, end in bounds))
+        case IsIn():
+            return _is_in(predicate, dialect)
+        case IsNull(operand, negated):
+            is_null = read_operand(operand, dialect).is_(exp.null())
+            return is_null.not_() if negated else is_null
+        case And(parts):
+            return exp.and_(*(_print(part, dialect) for part in parts)) if parts else exp.true()
+        case Or(parts):
+            return exp.or_(*(_print(part, dialect) for part in parts))
+        case AtLeastOf(m, parts):
+            votes = [exp.cast(_never_null(_print(part, dialect)), "int") for part in parts]
+            return _switch(sum(votes[1:], votes[0]), map(exp.convert, range(m)), exp.false()).else_(exp.true())
+    assert_never(predicate)
 
 
-def _vote(tests: list[exp.Expr], m: int) -> exp.Expr:
-    if m in (1, len(tests)):
-        return exp.or_(*tests) if m == 1 else exp.and_(*tests)
-    votes = [exp.cast(exp.Coalesce(this=test, expressions=[exp.false()]), "int") for test in tests]
-    enough = exp.case(sum(votes[1:], votes[0]))
-    for too_few in range(m):
-        enough = enough.when(exp.convert(too_few), exp.false())
-    return enough.else_(exp.true())
+def _never_null(test: exp.Expr) -> exp.Expr:
+    return exp.Coalesce(this=test, expressions=[exp.false()])
 
 
-def _compared(value: exp.Expr, column: Column, sign: Sign, bound: Number, dialect: Dialect) -> exp.Expr:
+def _switch(value: exp.Expr, options: Iterable[exp.Expr], result: exp.Expr) -> exp.Case:
+    """``result`` where the value is one of the options."""
+    return exp.Case(this=value.copy(), ifs=[exp.If(this=option, true=result.copy()) for option in options])
+
+
+def _compare(value: exp.Expr, column: Column, sign: Sign, bound: Number, dialect: Dialect) -> exp.Expr:
     if column.kind == "number":
         return COMPARE[sign](value, _literal(bound, dialect))
     if dialect == "sqlite":
-        return _compared_as_text(value, column, sign, bound)
+        return _compare_as_text(value, column, sign, bound)
     moment = column.moment(bound)
     if column.storage == "date" and bound % DAY == 0:
         return COMPARE[sign](value, exp.cast(exp.Literal.string(moment.date().isoformat()), "date"))
@@ -81,7 +102,7 @@ def _compared(value: exp.Expr, column: Column, sign: Sign, bound: Number, dialec
     return COMPARE[sign](value, exp.cast(exp.Literal.string(moment.isoformat(" ")), kind))
 
 
-def _compared_as_text(value: exp.Expr, column: Column, sign: Sign, bound: Number) -> exp.Expr:
+def _compare_as_text(value: exp.Expr, column: Column, sign: Sign, bound: Number) -> exp.Expr:
     """SQLite's dates are text. Any spelling of a moment sorts at or after its shortest, so test only < and >=."""
     if sign in ("<=", ">"):
         step = DAY if column.storage == "date" else 1
@@ -89,71 +110,89 @@ def _compared_as_text(value: exp.Expr, column: Column, sign: Sign, bound: Number
     text = column.moment(bound).replace(tzinfo=None).isoformat(" ", "microseconds")
     shortest = re.sub(r"( 00:00:00\.|:00\.|\.)?0*$", "", text)
     if column.storage != "date":
-        value = exp.func("REPLACE", value, exp.Literal.string("T"), exp.Literal.string(" "))
+        value = _replace(value, "T", " ")
     return COMPARE["<" if "<" in sign else ">="](value, exp.Literal.string(shortest))
 
 
-def _listed(value: exp.Expr, membership: Membership, dialect: Dialect) -> exp.Expr:
-    column = membership.column
-    items = [_literal(_trimmed(cell(column, category)), dialect) for category in membership.categories]
-    others = {(_trimmed(text), _trimmed(meant)) for text, meant in column.spellings if meant in membership.categories}
-    if respelled := sorted((text, meant) for text, meant in others if text != meant):
-        pairs = [exp.If(this=_literal(text, dialect), true=_literal(meant, dialect)) for text, meant in respelled]
-        value = exp.Case(this=value.copy(), ifs=pairs, default=value.copy())
+def _is_in(test: IsIn, dialect: Dialect) -> exp.Expr:
+    cells = test.operand.values_of(test.categories)
+    value = read_operand(test.operand, dialect, keeps_nan=not test.negated)
+    value = _lower_accents(value, test.operand, cells, dialect)
+    items = [_literal(cell, dialect) for cell in cells]
+    if len(items) > len(test.categories):  # So that a list after IN is always the one that the rule prints.
+        is_listed = _switch(value, items, exp.Boolean(this=not test.negated))
+        return is_listed.else_(value.is_(exp.null()).not_() if test.negated else exp.false())
     if len(items) == 1:
-        return value.neq(items[0]) if membership.negated else value.eq(items[0])
-    return value.isin(*items).not_() if membership.negated else value.isin(*items)
+        return value.neq(items[0]) if test.negated else value.eq(items[0])
+    return value.isin(*items).not_() if test.negated else value.isin(*items)
 
 
-def _value(column: Column, dialect: Dialect) -> exp.Expr:
-    """The column as the rules see it: in double precision, and null for each code that means a gap."""
-    value = _name(column.name, dialect)
-    if column.storage == "float32":
-        value = exp.cast(value, "double")
-    elif column.storage == "text" and column.kind == "number":
-        value = _parsed(value, column, dialect)
-    elif column.storage == "text":
-        # Loaders differ on whether they keep the spaces round a cell.
-        if any(text != _trimmed(text) for text in (*column.categories, *dict(column.spellings), *column.missing)):
-            value = exp.Trim(this=exp.cast(value, "text"))
-        if dialect == "mysql":  # Its usual collations ignore case and accents.
-            value = exp.cast(value, "binary")
-    for code in dict.fromkeys(map(_trimmed, missing_cells(column))):
-        value = exp.Nullif(this=value, expression=_literal(code, dialect))
-    return value
-
-
-def _parsed(value: exp.Expr, column: Column, dialect: Dialect) -> exp.Expr:
-    """Numbers that were text may be so in the database too. Text without a digit is a gap; the rest must cast."""
-    text: exp.Expr = exp.Trim(this=exp.cast(value, "text"))
-    for word in column.missing:
-        if isinstance(word, str) and re.search(r"\d", word):
-            text = exp.Nullif(this=text, expression=_literal(word, dialect))
-    if dialect == "sqlite":
-        digits: exp.Expr = exp.case().when(exp.Glob(this=text, expression=_literal("*[0-9]*", dialect)), value)
-    elif dialect == "mysql":
-        digits = exp.case().when(text.rlike(_literal("[0-9]", dialect)), value)
-    else:
-        others = exp.Anonymous(this="TRANSLATE", expressions=[text.copy(), *map(exp.convert, ("0123456789", ""))])
-        digits = exp.Nullif(this=text, expression=others)
-    return exp.cast(digits, "double")
-
-
-def _minds_nan(condition: Interval | Membership | IsMissing) -> bool:
-    """Whether NaN, which most engines hold to be above all numbers, could get another answer than a gap."""
-    if isinstance(condition, Interval):
-        # To null NaN takes a cast to double, which would merge integers this large.
-        is_exact = any(isinstance(end, int) and abs(end) >= EXACT_INTEGERS for _, end in condition.comparisons)
-        return (condition.missing or condition.high is None) and not is_exact
-    return isinstance(condition, IsMissing) or condition.missing or condition.negated
-
-
-def _without_nan(value: exp.Expr, column: Column, dialect: Dialect) -> exp.Expr:
-    if column.storage not in ("float32", "float64") or dialect in ("sqlite", "mysql"):
+def read_operand(operand: Operand, dialect: Dialect, *, keeps_nan: bool = False) -> exp.Expr:
+    """The value that the rules see: in double precision, and null if it is missing."""
+    column, value = operand.column, _name(operand.column.name, dialect)
+    match operand:
+        case NumberCell() | DateCell() | CategoryCell():
+            value = exp.cast(value, "double") if column.storage == "float32" else value
+        case ParsedNumber():
+            value = _parse_number(value, operand, dialect)
+        case CategoryKey():
+            value = _key(value, operand, dialect)
+        case _:
+            assert_never(operand)
+    for code in operand.missing_codes:
+        value = exp.Nullif(this=_lower_accents(value, operand, [code], dialect), expression=_literal(code, dialect))
+    is_float = column.storage in ("float32", "float64") or isinstance(operand, ParsedNumber)
+    if keeps_nan or not is_float or dialect in ("sqlite", "mysql"):
         return value
     if dialect == "bigquery":
         return exp.If(this=exp.IsNan(this=value.copy()), true=exp.null(), false=value)
     return exp.Nullif(this=value, expression=exp.cast(exp.Literal.string("NaN"), "double"))
+
+
+def _key(cell: exp.Expr, operand: CategoryKey, dialect: Dialect) -> exp.Expr:
+    column = operand.column
+    if not column.spellings and all(re.fullmatch("[-+0-9.:]+", text) for text in column.categories):
+        return cell  # The database may hold numerals as numbers, and would spell 2 as 2.0.
+    key = exp.Lower(this=_trim(cell, dialect)) if operand.ignores_case else _trim(cell, dialect)
+    return exp.cast(key, "binary") if dialect == "mysql" else key  # Its usual collations ignore case and accents.
+
+
+def _lower_accents(value: exp.Expr, operand: Operand, keys: list[Cell], dialect: Dialect) -> exp.Expr:
+    """LOWER knows only ASCII in SQLite, and in PostgreSQL's C locale. This lowers the other letters of the keys."""
+    if dialect in ("sqlite", "postgres") and isinstance(operand, CategoryKey) and operand.ignores_case:
+        for letter in sorted(set("".join(map(str, keys)))):
+            if not letter.isascii() and letter.upper() != letter == letter.upper().lower():
+                value = _replace(value, letter.upper(), letter)
+    return value
+
+
+def _parse_number(cell: exp.Expr, operand: ParsedNumber, dialect: Dialect) -> exp.Expr:
+    """Numbers that were text may be either in the database. Text that fits the operand's pattern must cast."""
+    thousands, decimal = operand.marks
+    text = _trim(cell, dialect)
+    for word in operand.missing_words:
+        text = exp.Nullif(this=text, expression=_literal(word, dialect))
+    is_number: exp.Expr = text.rlike(exp.convert(operand.pattern))
+    if dialect == "sqlite":  # It has no regular expressions.
+        shapes = ["*[0-9]*", f"*{thousands}*", f"*{thousands}[0-9][0-9][0-9]", f"*{thousands}[0-9][0-9][0-9]{decimal}*"]
+        has_digit, has_mark, *grouped = (exp.Glob(this=text.copy(), expression=exp.convert(s)) for s in shapes)
+        is_number = exp.or_(has_digit.and_(has_mark.not_()), *grouped)
+    digits = _replace(text, thousands, "")
+    digits = digits if decimal == "." else _replace(digits, decimal, ".")
+    parsed = _switch(is_number, [exp.true()], exp.cast(digits, "double"))
+    question, text_types = _TEXT_TYPES[dialect]
+    cell_type = exp.var(question.format(cell.sql(dialect)))
+    return _switch(cell_type, map(exp.convert, text_types), parsed).else_(exp.cast(cell, "double"))
+
+
+def _trim(cell: exp.Expr, dialect: Dialect) -> exp.Expr:
+    """Without the plain spaces round it. Two dialects would trim other blanks too."""
+    blanks = exp.convert(" ") if dialect in ("duckdb", "bigquery") else None
+    return exp.Trim(this=exp.cast(cell, "text"), expression=blanks)
+
+
+def _replace(text: exp.Expr, old: str, new: str) -> exp.Expr:
+    return exp.func("REPLACE", text, exp.convert(old), exp.convert(new))
 
 
 def _outcome(outcome: Outcome, dialect: Dialect) -> exp.Expr:
@@ -161,7 +200,7 @@ def _outcome(outcome: Outcome, dialect: Dialect) -> exp.Expr:
         return exp.cast(_number(outcome), "double") if isinstance(outcome, float) else _literal(outcome, dialect)
     total: exp.Expr = exp.cast(_number(outcome.intercept), "double")
     for term in outcome.terms:
-        value = exp.cast(_without_nan(_value(term.column, dialect), term.column, dialect), "double")
+        value = exp.cast(read_operand(operand_of(term.column), dialect), "double")
         filled = exp.Coalesce(this=value, expressions=[_number(term.fill)])
         product = exp.Mul(this=_number(abs(term.coefficient)), expression=filled)
         total = (exp.Sub if term.coefficient < 0 else exp.Add)(this=total, expression=product)
@@ -191,10 +230,6 @@ def _literal(value: Cell, dialect: Dialect) -> exp.Expr:
 def _number(number: Number) -> exp.Expr:
     """A literal. An exponent makes it a double at once: engines round long decimals on the way there."""
     text = number_words(number)
-    if isinstance(number, float) and len(Decimal(text).as_tuple().digits) > 15 and "e" not in text:
+    if isinstance(number, float) and len(Decimal(text).as_tuple().digits) > _DOUBLE_DIGITS and "e" not in text:
         text += "e0"
     return exp.Literal(this=text, is_string=False)
-
-
-def _trimmed(value: Cell) -> Cell:
-    return value.strip(" ") if isinstance(value, str) else value

@@ -14,6 +14,7 @@ from ..models.rule import Outcome
 from ..models.ruleset import RuleSet
 from ..models.simplify import conjoin
 
+# More pieces in a region mean more rules, and fewer mean more classes for the reasoner to work through.
 _MOST_PIECES = 24
 
 
@@ -28,7 +29,7 @@ def disjoint_pieces(rules: RuleSet) -> tuple[list[list[Piece]], list[tuple[Piece
     """The pieces that make up classes 1, 2 and so on, and the pieces that give answers. A row is in one of these."""
     regions: list[list[Piece]] = []
 
-    def few(pieces: list[Piece]) -> list[Piece]:
+    def limit(pieces: list[Piece]) -> list[Piece]:
         if len(pieces) <= _MOST_PIECES:
             return pieces
         regions.append(pieces)
@@ -36,24 +37,27 @@ def disjoint_pieces(rules: RuleSet) -> tuple[list[list[Piece]], list[tuple[Piece
 
     def split(pieces: list[Piece], condition: Condition) -> tuple[list[Piece], list[Piece]]:
         if not isinstance(condition, AtLeast):
-            return few(_narrowed(pieces, condition)), few(_narrowed(pieces, condition.opposite()))
+            return limit(_narrow(pieces, condition)), limit(_narrow(pieces, condition.opposite()))
         passed: list[Piece] = []
         failed: list[Piece] = []
         by_votes = {0: pieces}
         for done, part in enumerate(condition.conditions, 1):
             after: dict[int, list[Piece]] = {}
             for votes, some in by_votes.items():
-                for count, side in zip((votes + 1, votes), split(few(some), part), strict=True):
+                for count, side in zip((votes + 1, votes), split(limit(some), part), strict=True):
                     is_lost = count + len(condition.conditions) - done < condition.m
-                    (passed if count == condition.m else failed if is_lost else after.setdefault(count, [])).extend(
-                        side
-                    )
+                    if count == condition.m:
+                        passed += side
+                    elif is_lost:
+                        failed += side
+                    else:
+                        after.setdefault(count, []).extend(side)
             by_votes = after
-        return few(passed), few(failed)
+        return limit(passed), limit(failed)
 
     answers, unanswered = [], [Piece(0, ())]
     for rule in rules:
-        inside, unanswered = few(unanswered), []
+        inside, unanswered = limit(unanswered), []
         for condition in rule.conditions:
             inside, outside = split(inside, condition)
             unanswered += outside
@@ -61,7 +65,7 @@ def disjoint_pieces(rules: RuleSet) -> tuple[list[list[Piece]], list[tuple[Piece
     return regions, answers
 
 
-def _narrowed(pieces: list[Piece], condition: Condition) -> list[Piece]:
+def _narrow(pieces: list[Piece], condition: Condition) -> list[Piece]:
     """The opposite of an interval with two ends is a 1-of-2 test, but its sides share no row."""
     ways = [way for test in single_tests([condition]) for way in _ways(test)]
     joined = ((piece.region, conjoin([*piece.tests, way])) for piece in pieces for way in ways)
@@ -74,7 +78,8 @@ def _ways(test: OnOneColumn) -> Iterator[OnOneColumn]:
         yield IsMissing(test.column, test.missing)
     if isinstance(test, Membership):
         column = replace(test.column, categories=(*test.column.categories, *dict(test.column.spellings)), spellings=())
-        sets = [test.spellings] if test.negated else [(spelling,) for spelling in test.spellings]
+        spellings = tuple(text for category in test.categories for text in test.column.spellings_of(category))
+        sets = [spellings] if test.negated else [(spelling,) for spelling in spellings]
         yield from (Membership(column, texts, test.negated) for texts in sets)
     elif not isinstance(test, IsMissing):
         yield replace(test, missing=False)

@@ -21,33 +21,8 @@ from .ruleset import RuleSet
 log = logging.getLogger("clusterwhy")
 
 
-def apply(
-    rules: RuleSet,
-    table: Any,
-    output: PathLike | None = None,
-    *,
-    name: str | None = None,
-    **options: Unpack[FileOptions],
-) -> Any:
-    """Append the rules' answers as one column, and keep every row and cell.
-
-    Parameters
-    ----------
-    table
-        A pandas, polars or pyarrow table, a polars LazyFrame, a DuckDB relation, a Spark DataFrame, or the path of a
-        file or of a folder of Parquet files. Lazy tables and large files are streamed.
-    output
-        A file to write, whole or not at all: Parquet, a workbook or text, as its name ends. It cannot be the input.
-    name
-        The new column's name. By default the rules' target, numbered if the table has such a column.
-    **options
-        How to read a file: see :func:`clusterwhy.read_table`.
-
-    Returns
-    -------
-    table or None
-        Without ``output``, a table of the type that came in, still lazy if it was. A path gives a polars LazyFrame.
-    """
+def apply(rules: RuleSet, table: Any, output: PathLike | None, name: str | None, **options: Unpack[FileOptions]) -> Any:
+    """Append the rules' answers as one column. ``RuleSet.apply`` has the parameters."""
     if output is not None:
         check_output(output, *([table] if _is_path(table) else files_named(table)))
         output_format(output)
@@ -61,7 +36,7 @@ def apply(
     name = _new_name(source, name, rules.target)
     text = lazy.top if lazy else file.content if file and isinstance(file.content, tuple) else None
     if output is not None and text and output_format(output) in ("text", "tsv"):
-        records = _streamed(rules, lazy).to_native() if lazy else _records(rules, file)
+        records = _stream(rules, lazy).to_native() if lazy else _records(rules, file)
         write_records(*text, name, records, output)
     else:
         result = _lazy_rows(rules, lazy, name) if lazy else _rows(rules, source, table, file, name)
@@ -88,7 +63,7 @@ def _answers(rules: RuleSet, source: Source) -> pl.Series:
     return pl.Series("\0", answers.tolist(), pl.String) if answers.dtype == object else pl.Series("\0", answers)
 
 
-def _streamed(rules: RuleSet, table: LazyTable, *, only_rows: bool = False) -> nw.LazyFrame[Any]:
+def _stream(rules: RuleSet, table: LazyTable, *, only_rows: bool = False) -> nw.LazyFrame[Any]:
     """The table's records, and then the answers."""
     frame, readings = read_lazily(table, rules.inputs)
     answer, keys = expression.answer(rules, readings), table.records.collect_schema().names()
@@ -100,7 +75,7 @@ def _streamed(rules: RuleSet, table: LazyTable, *, only_rows: bool = False) -> n
 
 
 def _lazy_rows(rules: RuleSet, table: LazyTable, name: str) -> Any:
-    rows = _streamed(rules, table, only_rows=True).to_native()
+    rows = _stream(rules, table, only_rows=True).to_native()
     return renamed(typed(rows, len(table.keys)) if table.top else rows, [*table.names, name])
 
 

@@ -1,25 +1,19 @@
-"""The tests that rules are made of. Their ``holds`` methods define what each one means."""
+"""The tests that rules are made of. :func:`translate` defines what each one means."""
 
 import math
-import operator
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Literal
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any, assert_never, cast
 
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import force_setattr, replace
 
 from ..data.column import Column, Number
-from ..data.table import Table, missing_mask
+from ..data.operands import operand_of
+from ..data.table import Table
 from ..support.arrays import Mask
-
-Sign = Literal["<", "<=", ">", ">="]
-COMPARE: dict[Sign, Callable[[Any, Any], Any]] = {
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-}
+from .predicate import And, AtLeastOf, Compare, IsIn, IsNull, Or, Predicate, Sign, evaluate
 
 
 class Printable(Struct, frozen=True, omit_defaults=True):
@@ -31,6 +25,28 @@ class Printable(Struct, frozen=True, omit_defaults=True):
         return words(self)
 
 
+class _BaseCondition(Printable, frozen=True):
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        """The columns that the condition tests."""
+        return columns_of([cast("Condition", self)])
+
+    def holds(self, table: Table) -> Mask:
+        """Test rows that are already read. For a data frame or an array, see :meth:`Rule.covers`.
+
+        Parameters
+        ----------
+        table : Table
+            Rows that have the condition's columns.
+
+        Returns
+        -------
+        ndarray of bool
+            Whether each row meets the condition.
+        """
+        return evaluate(translate(cast("Condition", self)), table)
+
+
 def plain_number(value: Number | np.number, whole: bool = False) -> Number:
     """A finite Python number, which is an integer if ``whole`` and it has no fraction."""
     number: Any = value.item() if isinstance(value, np.generic) else value
@@ -39,10 +55,21 @@ def plain_number(value: Number | np.number, whole: bool = False) -> Number:
     return int(number) if whole and number == int(number) and abs(number) < 2**64 else number
 
 
-class Interval(Printable, frozen=True, tag="Interval"):
+class Interval(_BaseCondition, frozen=True, tag="Interval"):
     """``low < x <= high`` on a number or date. Each end is open, closed or absent (None), but one must be there.
 
-    A missing value passes if ``missing``.
+    Parameters
+    ----------
+    column : Column
+        A column of numbers or dates, such as one of ``RuleSet.inputs``.
+    low, high : int or float, optional
+        The bounds. A date is in microseconds since 1970.
+    low_closed : bool, default=False
+        Whether ``low`` itself passes.
+    high_closed : bool, default=True
+        Whether ``high`` itself passes.
+    missing : bool, default=False
+        Whether a missing value passes.
     """
 
     column: Column
@@ -63,11 +90,8 @@ class Interval(Printable, frozen=True, tag="Interval"):
         force_setattr(self, "missing", bool(self.missing))
 
     @property
-    def columns(self) -> tuple[Column, ...]:
-        return (self.column,)
-
-    @property
     def n_comparisons(self) -> int:
+        """The number of bounds."""
         return (self.low is not None) + (self.high is not None)
 
     @property
@@ -77,18 +101,8 @@ class Interval(Printable, frozen=True, tag="Interval"):
         upper: tuple[Sign, Number | None] = ("<=" if self.high_closed else "<", self.high)
         return tuple((sign, bound) for sign, bound in (lower, upper) if bound is not None)
 
-    def holds(self, table: Table) -> Mask:
-        values = table[self.column]
-        tests = []
-        with np.errstate(invalid="ignore"):
-            if self.low is not None:
-                tests.append(values >= self.low if self.low_closed else values > self.low)
-            if self.high is not None:
-                tests.append(values <= self.high if self.high_closed else values < self.high)
-        inside = tests[0] & tests[1] if len(tests) == 2 else tests[0]
-        return inside | missing_mask(values) if self.missing else inside
-
     def opposite(self) -> "Condition":
+        """The condition that holds for exactly the other rows, missing values included."""
         sides = []
         if self.low is not None:
             sides.append(Interval(self.column, high=self.low, high_closed=not self.low_closed))
@@ -98,10 +112,19 @@ class Interval(Printable, frozen=True, tag="Interval"):
         return sides[0] if len(sides) == 1 else AtLeast(1, tuple(sides))
 
 
-class Membership(Printable, frozen=True, tag="Membership"):
+class Membership(_BaseCondition, frozen=True, tag="Membership"):
     """``x in categories``, or ``not in`` if ``negated``. An unseen category is in no set.
 
-    A missing value passes if ``missing``.
+    Parameters
+    ----------
+    column : Column
+        A column of categories, such as one of ``RuleSet.inputs``.
+    categories : tuple of str
+        Some of the column's categories.
+    negated : bool, default=False
+        Whether all other categories pass instead.
+    missing : bool, default=False
+        Whether a missing value passes.
     """
 
     column: Column
@@ -117,53 +140,49 @@ class Membership(Printable, frozen=True, tag="Membership"):
         force_setattr(self, "missing", bool(self.missing))
 
     @property
-    def columns(self) -> tuple[Column, ...]:
-        return (self.column,)
-
-    @property
     def n_comparisons(self) -> int:
+        """The number of categories listed."""
         return len(self.categories)
 
-    @property
-    def spellings(self) -> tuple[str, ...]:
-        """Every text that was read as one of the categories."""
-        return tuple(text for category in self.categories for text in self.column.spellings_of(category))
-
-    def holds(self, table: Table) -> Mask:
-        values = table[self.column]
-        codes = [self.column.categories.index(category) for category in self.categories]
-        is_listed = values == codes[0] if len(codes) == 1 else np.isin(values, codes)
-        if self.missing != self.negated:
-            is_listed |= missing_mask(values)
-        return ~is_listed if self.negated else is_listed
-
     def opposite(self) -> "Condition":
+        """The condition that holds for exactly the other rows, missing values included."""
         return replace(self, negated=not self.negated, missing=not self.missing)
 
 
-class IsMissing(Printable, frozen=True, tag="Gap"):
-    """``x is missing``, or ``is not missing`` if ``missing`` is false."""
+class IsMissing(_BaseCondition, frozen=True, tag="Gap"):
+    """``x is missing``, or ``is not missing`` if ``missing`` is false.
+
+    Parameters
+    ----------
+    column : Column
+        A column of any kind, such as one of ``RuleSet.inputs``.
+    missing : bool, default=True
+        Whether it is the missing values that pass, or all others.
+    """
 
     column: Column
     missing: bool = True
 
     @property
-    def columns(self) -> tuple[Column, ...]:
-        return (self.column,)
-
-    @property
     def n_comparisons(self) -> int:
+        """One, for the test itself."""
         return 1
 
-    def holds(self, table: Table) -> Mask:
-        return missing_mask(table[self.column]) == self.missing
-
     def opposite(self) -> "Condition":
+        """The condition that holds for exactly the other rows, missing values included."""
         return IsMissing(self.column, not self.missing)
 
 
-class AtLeast(Printable, frozen=True, tag="AtLeast"):
-    """An m-of-n test: at least ``m`` of the conditions hold."""
+class AtLeast(_BaseCondition, frozen=True, tag="AtLeast"):
+    """An m-of-n test: at least ``m`` of the conditions hold.
+
+    Parameters
+    ----------
+    m : int
+        How many must hold, from one to all.
+    conditions : tuple of Condition
+        The conditions, which may be m-of-n tests themselves.
+    """
 
     m: int
     conditions: "tuple[Condition, ...]"
@@ -174,17 +193,12 @@ class AtLeast(Printable, frozen=True, tag="AtLeast"):
         force_setattr(self, "m", int(self.m))
 
     @property
-    def columns(self) -> tuple[Column, ...]:
-        return columns_of(self.conditions)
-
-    @property
     def n_comparisons(self) -> int:
+        """The comparisons of all the conditions together."""
         return sum(condition.n_comparisons for condition in self.conditions)
 
-    def holds(self, table: Table) -> Mask:
-        return np.sum([condition.holds(table) for condition in self.conditions], axis=0) >= self.m
-
     def opposite(self) -> "Condition":
+        """The condition that holds for exactly the other rows, missing values included."""
         return AtLeast(len(self.conditions) - self.m + 1, tuple(part.opposite() for part in self.conditions))
 
 
@@ -193,16 +207,48 @@ Condition = Interval | Membership | IsMissing | AtLeast
 Conjunction = tuple[Condition, ...]
 
 
+def translate(condition: Condition) -> Predicate:
+    """What a condition means. ``predict`` and every export work from this tree alone."""
+    if isinstance(condition, AtLeast):
+        parts = tuple(map(translate, condition.conditions))
+        if condition.m == 1:
+            return Or(parts)
+        return And(parts) if condition.m == len(parts) else AtLeastOf(condition.m, parts)
+    operand = operand_of(condition.column)
+    match condition:
+        case IsMissing():
+            return IsNull(operand, negated=not condition.missing)
+        case Interval():
+            test: Predicate = Compare(operand, condition.comparisons)
+        case Membership():
+            test = IsIn(operand, condition.categories, condition.negated)
+        case _:
+            assert_never(condition)
+    return Or((IsNull(operand), test)) if condition.missing else test
+
+
+def translate_all(conditions: Iterable[Condition]) -> And:
+    """The predicate that is true where all the conditions hold."""
+    return And(tuple(map(translate, conditions)))
+
+
 def all_hold(conditions: Iterable[Condition], table: Table) -> Mask:
-    inside = np.ones(len(table), bool)
-    for condition in conditions:
-        inside &= condition.holds(table)
-    return inside
+    """Which rows meet all the conditions."""
+    return evaluate(translate_all(conditions), table)
 
 
 def columns_of(conditions: Iterable[Condition]) -> tuple[Column, ...]:
     """The columns that the conditions test, each once, in order of appearance."""
-    return tuple({column.name: column for condition in conditions for column in condition.columns}.values())
+    return tuple({test.column.name: test.column for test in single_tests(conditions)}.values())
+
+
+def collect_bounds(conditions: Iterable[Condition]) -> dict[Column, list[Number]]:
+    """The distinct bounds on each column that has any, in rising order."""
+    bounds = defaultdict[Column, set[Number]](set)
+    for test in single_tests(conditions):
+        if isinstance(test, Interval):
+            bounds[test.column] |= {bound for _, bound in test.comparisons}
+    return {column: sorted(found) for column, found in bounds.items()}
 
 
 def single_tests(conditions: Iterable[Condition]) -> Iterator[OnOneColumn]:

@@ -18,7 +18,7 @@ from ..io.lazy_cells import read_lazily
 from ..io.lazy_sample import MOST_LABEL_CELLS, check_label_cells, lazy_labels
 from ..support.arrays import Indices, cross_counts
 from . import expression
-from .conditions import Condition, all_hold, columns_of
+from .conditions import Condition, all_hold, columns_of, translate_all
 from .ruleset import RuleSet
 
 Tests = Sequence[Sequence[Condition]]
@@ -42,6 +42,7 @@ class Counts:
 
     @property
     def n_rows(self) -> int:
+        """All the rows counted."""
         return int(self.answered.sum())
 
 
@@ -69,7 +70,7 @@ def _in_engine(table: LazyTable, columns: Sequence[Column], rules: RuleSet, test
     table, keys = (given.table, [given.key]) if given else (table, [])
     frame, readings = read_lazily(table, columns)
     frame = frame if table.is_row is None else frame.filter(table.is_row)
-    passes = {f"test{index}": expression.all_hold(test, readings) for index, test in enumerate(tests)}
+    passes = {f"test{at}": expression.express(translate_all(test), readings) for at, test in enumerate(tests)}
     frame = frame.with_columns(rule=expression.fired(rules, readings), **passes)
     frame = frame.with_columns(nw.col(name).cast(nw.Int8) for name in passes) if passes else frame
     groups = frame.group_by("rule", *keys).agg(nw.len(), *(nw.col(name).sum() for name in passes))

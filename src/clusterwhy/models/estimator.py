@@ -16,6 +16,8 @@ from .ruleset import RuleSet
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+    from .scores import Score
+
 
 class RuleEstimator(BaseEstimator):
     """An estimator whose ``fit`` calls :meth:`_read` and sets ``rules_``."""
@@ -49,7 +51,18 @@ class RuleEstimator(BaseEstimator):
         return source
 
     def predict(self, X: Any) -> Values:
-        """The outcome of the first rule that each row meets."""
+        """Answer each row by the first rule that it meets.
+
+        Parameters
+        ----------
+        X : table
+            A data frame, an array, or a mapping of column names to one row's values or to columns.
+
+        Returns
+        -------
+        ndarray
+            Each row's outcome.
+        """
         rows = self._new_rows(X)
         return self.rules_.predict(rows)
 
@@ -73,20 +86,75 @@ class RuleClusterer(ClusterMixin, RuleEstimator):
         self.rules_ = rules.tallied(tally, classes.tolist())
 
     def fit_predict(self, X: Any, y: Any = None) -> Values:
+        """Fit the rules, and answer the same rows.
+
+        Parameters
+        ----------
+        X : table
+            A data frame, an array, or a mapping of column names to one row's values or to columns.
+        y : array-like, optional
+            Passed on to ``fit``.
+
+        Returns
+        -------
+        ndarray
+            ``labels_``.
+        """
         return self.fit(X, y).labels_
 
     def explain(self, row: Any = None) -> Any:
-        """The rules, or for one row of values, the rule that it meets and the earlier ones that it escapes."""
+        """Give the rules, or explain the answer for one row.
+
+        Parameters
+        ----------
+        row : mapping, sequence or table of one row, optional
+            One row's values, by column name or in the order of the fitted table.
+
+        Returns
+        -------
+        RuleSet or Reason
+            The rules, or the rule that the row meets and the earlier ones that it escapes.
+        """
         check_is_fitted(self)
         return self.rules_ if row is None else self.rules_.why(row)
 
     def plot(self, row: Any = None, ax: "Axes | None" = None) -> "Axes":
-        """Draw the tree, with the path of one row of values if given."""
+        """Draw the tree, with the path of one row if given.
+
+        Parameters
+        ----------
+        row : mapping, sequence or table of one row, optional
+            One row's values, by column name or in the order of the fitted table.
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes drawn on.
+        """
         from ..report.plots.tree import plot_tree
 
-        return plot_tree(self.explain(), row, ax)
+        check_is_fitted(self)
+        return plot_tree(self.rules_, row, ax)
 
-    def score(self, X: Any, y: Any, metric: str | None = None) -> Any:
-        """A score against ``y``: by default the adjusted Rand index for cluster ids, accuracy for labels, or R2."""
+    def score(self, X: Any, y: Any, metric: str | None = None) -> "Score | Values":
+        """Score the answers on some rows.
+
+        Parameters
+        ----------
+        X : table
+            A data frame, an array, or a mapping of column names to one row's values or to columns.
+        y : array-like
+            What to compare the answers with.
+        metric : str, optional
+            One of those of :meth:`RuleSet.score`. By default the adjusted Rand index for cluster ids, accuracy for
+            labels, or R2 for numbers.
+
+        Returns
+        -------
+        Score or ndarray
+            A float that says what it measures, or a matrix for ``confusion``.
+        """
         rows = self._new_rows(X)
         return self.rules_.score(rows, y, metric or ("adjusted_rand" if self.rules_.task == "cluster" else None))

@@ -1,15 +1,17 @@
 """Rules as a narwhals expression, which any data frame library can run."""
 
+import re
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, assert_never
 
 import narwhals as nw
 
 from ..data.column import DAY, Column, Number
+from ..data.operands import CategoryCell, CategoryKey, DateCell, NumberCell, Operand, ParsedNumber, operand_of
 from ..io.engines import among
-from ..io.lazy_cells import Reading, number_reading
-from .cells import cell, missing_cells
-from .conditions import COMPARE, AtLeast, Condition, Interval, IsMissing
+from ..io.lazy_cells import Reading
+from .conditions import translate_all
+from .predicate import COMPARE, And, AtLeastOf, Compare, IsIn, IsNull, Or, Predicate
 from .rule import Linear, Outcome
 from .ruleset import RuleSet
 
@@ -18,10 +20,12 @@ Readings = Mapping[str, Reading]
 
 def to_narwhals(rules: RuleSet) -> nw.Expr:
     """An expression, named after the target, for a frame whose columns have the names and types seen in fitting."""
-    return answer(rules, {column.name: _as_fitted(column) for column in rules.inputs}).alias(rules.target)
+    readings = {column.name: read_operand(operand_of(column)) for column in rules.inputs}
+    return answer(rules, readings).alias(rules.target)
 
 
 def answer(rules: RuleSet, readings: Readings) -> nw.Expr:
+    """The outcome for each row."""
     if rules.task == "number":
         return _first(rules, [_formula(rule.outcome, readings) for rule in rules], readings)
     outcomes: list[Any] = [rule.outcome for rule in rules]
@@ -34,36 +38,77 @@ def fired(rules: RuleSet, readings: Readings) -> nw.Expr:
     return _first(rules, [nw.lit(index, nw.Int32) for index in range(len(rules))], readings)
 
 
-def all_hold(conditions: Sequence[Condition], readings: Readings) -> nw.Expr:
+def express(predicate: Predicate, readings: Readings) -> nw.Expr:
     """True or false for each row, and never null."""
-    tests = [_holds(condition, readings) for condition in conditions]
-    return nw.all_horizontal(*tests, ignore_nulls=False) if tests else nw.lit(True)
+    match predicate:
+        case Compare(operand, bounds):
+            reading = readings[operand.column.name]
+            ends = [(sign, _moment(operand.column, end) if reading.has_dates else end) for sign, end in bounds]
+            tests = [COMPARE[sign](reading.value, end) for sign, end in ends]
+            return nw.all_horizontal(~reading.is_missing, *tests, ignore_nulls=False)
+        case IsIn(operand, categories, negated):
+            reading = readings[operand.column.name]
+            codes = {operand.column.categories.index(category) for category in categories}
+            values = [value for value, code in reading.codes.items() if code in codes]
+            is_listed = among(reading.value, values) if values else reading.is_missing  # False wherever it counts.
+            return ~reading.is_missing & (~is_listed if negated else is_listed)
+        case IsNull(operand, negated):
+            is_missing = readings[operand.column.name].is_missing
+            return ~is_missing if negated else is_missing
+        case And(parts):
+            tests = [express(part, readings) for part in parts]
+            return nw.all_horizontal(tests, ignore_nulls=False) if tests else nw.lit(True)
+        case Or(parts):
+            return nw.any_horizontal([express(part, readings) for part in parts], ignore_nulls=False)
+        case AtLeastOf(m, parts):
+            return nw.sum_horizontal(express(part, readings).cast(nw.Int32) for part in parts) >= m
+    assert_never(predicate)
+
+
+def read_operand(operand: Operand) -> Reading:
+    """An operand in a frame that has the types seen in fitting."""
+    column, value = operand.column, nw.col(operand.column.name)
+    is_float = column.kind == "number" or column.storage in ("float32", "float64")
+    match operand:
+        case DateCell():
+            return Reading(value, value.is_null(), {}, has_dates=True)
+        case NumberCell():
+            is_exact = column.whole and column.storage != "float32"  # A cast would merge large integers.
+            value = value if is_exact else value.cast(nw.Float64)
+        case ParsedNumber():
+            value = _parse_number(operand)
+        case CategoryCell():
+            if column.storage not in ("integer", "boolean"):
+                value = value.cast(nw.Float64 if is_float else nw.String)
+        case CategoryKey():
+            # Older pandas spells out a null that it casts to text.
+            value = nw.when(~value.is_null()).then(value.cast(nw.String).str.strip_chars(" "))
+            value = value.str.to_lowercase() if operand.ignores_case else value
+        case _:
+            assert_never(operand)
+    is_missing = value.is_null() | value.is_nan() if is_float else value.is_null()
+    for code in operand.missing_codes:
+        is_missing |= value == nw.lit(code)
+    cells = {cell: code for code, name in enumerate(column.categories) for cell in operand.values_of([name])}
+    return Reading(value, is_missing, {float(cell) if is_float else cell: code for cell, code in cells.items()})
+
+
+def _parse_number(operand: ParsedNumber) -> nw.Expr:
+    (thousands, decimal), cell = operand.marks, nw.col(operand.column.name)
+    # An expression cannot ask for a column's type. But this selects nothing if the column holds numbers already.
+    if_text = nw.selectors.matches(f"^{re.escape(operand.column.name)}$") - nw.selectors.numeric()
+    is_ready = nw.all_horizontal(~cell.is_null(), if_text.is_null(), ignore_nulls=False)
+    text = cell.cast(nw.String).str.strip_chars(" ")
+    is_number = ~cell.is_null() & text.str.contains(operand.pattern) & ~text.is_in(["", *operand.missing_words])
+    digits = text.str.replace_all(thousands, "", literal=True).str.replace_all(decimal, ".", literal=True)
+    return nw.when(is_ready).then(text).otherwise(nw.when(is_number).then(digits)).cast(nw.Float64)
 
 
 def _first(rules: RuleSet, results: Sequence[nw.Expr], readings: Readings) -> nw.Expr:
     """Flat, because a chain of a few hundred rules is deeper than Python and the engines allow."""
     pairs = zip(rules[:-1], results, strict=False)
-    branches = [nw.when(all_hold(rule.conditions, readings)).then(result) for rule, result in pairs]
+    branches = [nw.when(express(translate_all(rule.conditions), readings)).then(result) for rule, result in pairs]
     return nw.coalesce(*branches, results[-1]) if branches else results[-1]
-
-
-def _holds(condition: Condition, readings: Readings) -> nw.Expr:
-    if isinstance(condition, AtLeast):
-        return nw.sum_horizontal(_holds(part, readings).cast(nw.Int32) for part in condition.conditions) >= condition.m
-    column = condition.column
-    reading = readings[column.name]
-    if isinstance(condition, IsMissing):
-        return reading.is_missing if condition.missing else ~reading.is_missing
-    if isinstance(condition, Interval):
-        ends = [(sign, _moment(column, end) if reading.has_dates else end) for sign, end in condition.comparisons]
-        tests = [COMPARE[sign](reading.value, end) for sign, end in ends]
-        test = tests[0] & tests[1] if len(tests) == 2 else tests[0]
-    else:
-        codes = {column.categories.index(category) for category in condition.categories}
-        cells = [value for value, code in reading.codes.items() if code in codes]
-        test = among(reading.value, cells) if cells else reading.is_missing  # Which is false wherever it counts.
-        test = ~test if condition.negated else test
-    return reading.is_missing | test if condition.missing else ~reading.is_missing & test
 
 
 def _formula(outcome: Outcome, readings: Readings) -> nw.Expr:
@@ -72,30 +117,11 @@ def _formula(outcome: Outcome, readings: Readings) -> nw.Expr:
     total = nw.lit(outcome.intercept, nw.Float64)
     for term in outcome.terms:
         reading = readings[term.column.name]
-        total += (
-            nw.when(reading.is_missing).then(term.fill).otherwise(reading.value.cast(nw.Float64)) * term.coefficient
-        )
+        value = nw.when(reading.is_missing).then(term.fill).otherwise(reading.value.cast(nw.Float64))
+        total += value * term.coefficient
     return total
 
 
 def _moment(column: Column, bound: Number) -> Any:
     moment = column.moment(bound)
     return moment.date() if column.storage == "date" and bound % DAY == 0 else moment
-
-
-def _as_fitted(column: Column) -> Reading:
-    value = nw.col(column.name)
-    if column.kind == "date":
-        return Reading(value, value.is_null(), {}, has_dates=True)
-    if column.kind == "number":
-        is_exact = column.whole and column.storage in ("integer", "float64")  # A cast would merge large integers.
-        return number_reading(value if is_exact else value.cast(nw.Float64), column, is_float=True)
-    spellings = [(text, code) for code, name in enumerate(column.categories) for text in column.spellings_of(name)]
-    codes = {cell(column, text): code for text, code in spellings}
-    if column.storage in ("float32", "float64"):
-        value = value.cast(nw.Float64)
-        is_missing, codes = value.is_null() | value.is_nan(), {float(number): code for number, code in codes.items()}
-    else:
-        value = value if column.storage in ("integer", "boolean") else value.cast(nw.String)
-        is_missing = nw.col(column.name).is_null()
-    return Reading(value, is_missing | value.is_in(missing_cells(column)) if column.missing else is_missing, codes)

@@ -15,16 +15,17 @@ from ..data.loading import read_columns
 from ..data.table import Table
 from ..support.arrays import Indices, Values
 from ..support.threads import in_threads
-from .conditions import Condition, Interval, all_hold
+from .predicate import And, Compare, IsNull, Or, Predicate, evaluate
 
 # Fewer rows than this do not repay the compiled loop, or ten times as many where the compiler has yet to be loaded.
 MANY_ROWS = 100_000
 
+# Rows in one thread's task: few enough that the copy of their columns stays in the cache.
 _CHUNK = 16_384
 
 
 class _Test(NamedTuple):
-    """``low <= x <= high`` for the value in a slot. Each column has a slot, as has each other kind of condition."""
+    """``low <= x <= high`` for the value in a slot. Each column has a slot, as has each other kind of predicate."""
 
     slot: int
     low: float
@@ -33,25 +34,27 @@ class _Test(NamedTuple):
 
 
 class Matcher:
-    """The conditions of a rule set, all but the last rule's, laid out once for speed."""
+    """The predicates of a rule set, all but the last rule's, laid out once for speed."""
 
-    def __init__(self, boxes: Sequence[Sequence[Condition]], columns: Sequence[Column]) -> None:
-        self.boxes, self.columns = boxes, columns
-        self.others: list[Condition] = []
-        self.tests = [[self._test(condition) for condition in box] for box in boxes]
+    def __init__(self, predicates: Sequence[And], columns: Sequence[Column]) -> None:
+        self.predicates, self.columns = predicates, columns
+        self.others: list[Predicate] = []
+        self.tests = [[self._lay_out(part) for part in predicate.parts] for predicate in predicates]
         self.are_numbers = all(c.kind == "number" and all(isinstance(x, str) for x in c.missing) for c in columns)
         self.codes = [{name: code for code, name in enumerate(column.categories)} for column in columns]
 
-    def _test(self, condition: Condition) -> _Test:
-        if not isinstance(condition, Interval) or any(abs(end) >= EXACT_INTEGERS for _, end in condition.comparisons):
-            self.others.append(condition)
-            return _Test(len(self.columns) + len(self.others) - 1, 1.0, 1.0, False)
-        low, high = -math.inf, math.inf
-        if condition.low is not None:
-            low = float(condition.low) if condition.low_closed else math.nextafter(condition.low, math.inf)
-        if condition.high is not None:
-            high = float(condition.high) if condition.high_closed else math.nextafter(condition.high, -math.inf)
-        return _Test([c.name for c in self.columns].index(condition.column.name), low, high, condition.missing)
+    def _lay_out(self, predicate: Predicate) -> _Test:
+        """A range of floats where that says the same. NumPy evaluates anything else, into a slot of its own."""
+        match predicate:
+            case Or((IsNull(tested, negated=False), Compare(operand) as test)) if tested == operand and _is_range(test):
+                return self._lay_out(test)._replace(passes_missing=True)
+            case Compare(operand, bounds) if _is_range(predicate):
+                ends = {sign: float(bound) for sign, bound in bounds}
+                low = math.nextafter(ends[">"], math.inf) if ">" in ends else ends.get(">=", -math.inf)
+                high = math.nextafter(ends["<"], -math.inf) if "<" in ends else ends.get("<=", math.inf)
+                return _Test([c.name for c in self.columns].index(operand.column.name), low, high, passes_missing=False)
+        self.others.append(predicate)
+        return _Test(len(self.columns) + len(self.others) - 1, low=1.0, high=1.0, passes_missing=False)
 
     def _read_one(self, X: Any) -> list[float] | None:
         """The values of a single row whose cells are plain numbers and known categories. None for anything else."""
@@ -69,6 +72,7 @@ class Matcher:
         return values
 
     def fired(self, X: Any) -> Indices:
+        """The index of the first predicate that each row meets, or their number if it meets none."""
         if (values := self._read_one(X)) is not None:
             return np.array([self._for_one(values)], np.intp)
         if self.are_numbers and not self.others and _is_plain_matrix(X, self.columns) and _are_many(len(X)):
@@ -80,15 +84,15 @@ class Matcher:
             in_threads(lambda rows: self._for_columns(table.take(rows), fired[rows]), chunks)
         else:
             unanswered = np.ones(len(table), bool)
-            for box in self.boxes:
-                unanswered &= ~all_hold(box, table)
+            for predicate in self.predicates:
+                unanswered &= ~evaluate(predicate, table)
                 fired += unanswered
         return fired
 
     def _for_one(self, values: list[float]) -> int:
         if self.others:
             table = Table.from_matrix(self.columns, np.array([values], float))
-            values = [*values, *(int(condition.holds(table)[0]) for condition in self.others)]
+            values = [*values, *(int(evaluate(other, table)[0]) for other in self.others)]
         for index, tests in enumerate(self.tests):
             for slot, low, high, passes_missing in tests:
                 if not (low <= values[slot] <= high or (passes_missing and values[slot] != values[slot])):
@@ -107,7 +111,7 @@ class Matcher:
         return fired
 
     def _for_columns(self, table: Table, fired: Indices) -> None:
-        slots = [*table.values.values(), *(condition.holds(table) for condition in self.others)]
+        slots = [*table.values.values(), *(evaluate(other, table) for other in self.others)]
         self._run(np.array(slots, float).ravel(), 1, np.arange(len(slots)) * len(table), fired)
 
     def _run(self, cells: Values, step: int, starts: Indices, fired: Indices) -> None:
@@ -123,6 +127,11 @@ class Matcher:
         flat = [test for tests in self.tests for test in tests]
         fields = [np.array([test[at] for test in flat], kind) for at, kind in enumerate((np.intp, float, float, bool))]
         return *fields, np.cumsum([0, *map(len, self.tests)], dtype=np.intp)
+
+
+def _is_range(test: Compare) -> bool:
+    """Whether float64 holds the bounds exactly."""
+    return all(abs(bound) < EXACT_INTEGERS for _, bound in test.bounds)
 
 
 def _are_many(n_rows: int) -> bool:

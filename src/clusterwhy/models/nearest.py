@@ -6,7 +6,6 @@ condition, the search branches on the ways to mend it.
 """
 
 import math
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import NamedTuple
@@ -17,7 +16,7 @@ from ..data.column import DAY, Column, Number
 from ..data.labels import Label
 from ..data.table import Table
 from ..support.arrays import Values
-from .conditions import AtLeast, Condition, Interval, single_tests
+from .conditions import AtLeast, Condition, collect_bounds
 from .rounding import shortest_decimal
 from .ruleset import RuleSet
 
@@ -44,11 +43,8 @@ def nearest_row(
     rules: RuleSet, row: Table, outcome: Label, scales: Mapping[str, float]
 ) -> tuple[dict[Column, Number] | None, bool]:
     """The new value of each column that changes, or None if nothing will do, and whether the search finished."""
-    bounds: defaultdict[str, set[Number]] = defaultdict(set)
-    for test in single_tests(part for rule in rules for part in rule.conditions):
-        if isinstance(test, Interval):
-            bounds[test.column.name] |= {end for end in (test.low, test.high) if end is not None}
-    found = [_candidates(c, row[c].item(), sorted(bounds[c.name]), scales.get(c.name)) for c in row.columns]
+    bounds = collect_bounds(part for rule in rules for part in rule.conditions)
+    found = [_candidates(c, row[c].item(), bounds.get(c, []), scales.get(c.name)) for c in row.columns]
     values, costs = [values for values, _ in found], [costs for _, costs in found]
     axes = {column.name: axis for axis, column in enumerate(row.columns)}
 
@@ -75,7 +71,7 @@ def nearest_row(
 def _candidates(
     column: Column, own: Number, bounds: list[Number], scale: float | None
 ) -> tuple[Values, list[ChangeCost]]:
-    """The row's own value, the others by distance, and a gap. Between them they do all that any value can."""
+    """The row's own value, the others by distance, and a missing one. Together they do all that any value can."""
     if scale is None or not 0 < scale < math.inf:
         scale = 365 * DAY if column.kind == "date" else max(map(abs, bounds), default=0) or 1.0
     if column.kind == "category":

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..data.categories import restore_type
 from ..data.column import DAY, Column, Number
 from ..data.labels import Label
 from ..data.loading import read_columns
@@ -17,6 +18,9 @@ from .nearest import nearest_row
 from .rule import Linear, Rule
 from .ruleset import RuleSet
 from .wording import answer_words, condition_words, conjunction_words, outcome_words, quoted, value_words
+
+# From here on float32 skips integers, and its shortest text would be another one.
+_FLOAT32_INTEGERS = 2**24
 
 
 class Escape(NamedTuple):
@@ -33,11 +37,13 @@ class Reason:
 
     Attributes
     ----------
-    rules, row
-        The rule set, and the row as it read it.
-    position
+    rules : RuleSet
+        The rules that were asked.
+    row : Table
+        The row, as they read it.
+    position : int
         The index of the rule that fired, which prints counting from 1.
-    escaped
+    escaped : tuple of Escape
         Each earlier rule, with the conditions that the row failed.
     """
 
@@ -59,7 +65,7 @@ class Reason:
 
     @property
     def values(self) -> dict[str, Any]:
-        """The row's value in each column that the rules use. None is a gap or a new category."""
+        """The row's value in each column that the rules use. None is a missing value or a new category."""
         return {column.name: plain_value(column, self.row[column].item()) for column in self.rules.inputs}
 
     def to_dict(self) -> dict[str, Any]:
@@ -104,13 +110,17 @@ class Change:
 
     Attributes
     ----------
-    rules, row, outcome
-        The rule set, the row as it read it, and the outcome that was asked for.
-    changes
+    rules : RuleSet
+        The rules that were asked.
+    row : Table
+        The row, as they read it.
+    outcome : int, float, bool or str
+        The outcome that was asked for.
+    changes : dict
         The new value of each column that changes. Empty if the row has the outcome already, or cannot get it.
-    position
+    position : int or None
         The index of the rule that answers the changed row, or None if no change was found.
-    exhaustive
+    exhaustive : bool
         False if the search reached its limit of work, so that it may have missed a smaller change.
     """
 
@@ -127,6 +137,7 @@ class Change:
         return self.position is not None
 
     def to_dict(self) -> dict[str, Any]:
+        """The outcome, whether it is possible, and the changes."""
         return {"outcome": self.outcome, "possible": self.possible, "changes": self.changes}
 
     def __repr__(self) -> str:
@@ -140,7 +151,7 @@ class Change:
             return f"No change that gives {answer} was found before the search reached its limit."
         if not self.changes:
             return f"The row already gets {answer}, by rule {self.position + 1}."
-        changed = _applied(self.row, self.changes)
+        changed = _apply_changes(self.row, self.changes)
         lines = [f"The row would get {answer}, by rule {self.position + 1}, if:"]
         lines += [
             f"  {quoted(column.name)} were {cell_words(column, changed)} instead of {cell_words(column, self.row)}"
@@ -170,23 +181,24 @@ def why_not(rules: RuleSet, row: Any, outcome: Label, *, scales: Mapping[str, fl
 
     Parameters
     ----------
-    scales
+    scales : mapping of str to float, optional
         Each column's spread, in microseconds for a date. A move counts as its share of that. The default is the size
-        of the column's largest threshold, or a year. Another category, or a value for a gap, counts as 1.
+        of the column's largest threshold, or a year. Another category, or filling a missing value, counts as 1.
     """
     table = read_row(row, rules.inputs)
-    outcome = _meant(rules, outcome)
+    outcome = _find_outcome(rules, outcome)
     moves, exhaustive = nearest_row(rules, table, outcome, scales or {})
     if moves is None:
         return Change(rules, table, outcome, {}, None, exhaustive)
     changes = {column.name: plain_value(column, value) for column, value in moves.items()}
-    fired = int(rules.fired(_applied(table, changes))[0])
+    fired = int(rules.fired(_apply_changes(table, changes))[0])
     if rules[fired].outcome != outcome:
         raise RuntimeError(f"The change {changes} does not give {outcome!r}. This is a fault in clusterwhy.")
     return Change(rules, table, outcome, changes, fired, exhaustive)
 
 
 def read_row(row: Any, columns: Sequence[Column]) -> Table:
+    """One row, read for these columns."""
     table = read_columns(as_row(row), columns).select(columns)
     if len(table) != 1:
         raise InputError(f"Expected one row, but got {len(table):,}.")
@@ -208,12 +220,12 @@ def as_row(row: Any) -> Source | Table:
 def cell_words(column: Column, row: Table) -> str:
     """A row's value in words, without the digits that float32 adds to it."""
     value = row[column].item()
-    if column.storage == "float32" and abs(value) < 2**24 and float(np.float32(value)) == value:
+    if column.storage == "float32" and abs(value) < _FLOAT32_INTEGERS and float(np.float32(value)) == value:
         value = float(str(np.float32(value)))
     return value_words(column, value)
 
 
-def _meant(rules: RuleSet, outcome: Label) -> Any:
+def _find_outcome(rules: RuleSet, outcome: Label) -> Any:
     """The outcome that equals or prints as the one given, so that ``"2"`` and ``"noise"`` are understood."""
     outcomes = [rule.outcome for rule in rules]
     equal = [known for known in outcomes if known == outcome]
@@ -221,7 +233,7 @@ def _meant(rules: RuleSet, outcome: Label) -> Any:
     return [*equal, *alike, outcome][0]
 
 
-def _applied(row: Table, changes: Mapping[str, Any]) -> Table:
+def _apply_changes(row: Table, changes: Mapping[str, Any]) -> Table:
     """The row with the changes, which are read as the user's own values would be."""
     new = read_columns(changes, [column for column in row.columns if column.name in changes])
     return Table(row.columns, (row.values | new.values).values(), 1)
@@ -236,7 +248,4 @@ def plain_value(column: Column, value: Number) -> Any:
     if column.kind == "date":
         moment = column.moment(value)
         return moment.date() if column.storage == "date" and not value % DAY else moment
-    category = column.categories[int(value)]
-    if column.storage == "boolean":
-        return category == "true"
-    return int(category) if column.storage == "integer" else float(category) if "float" in column.storage else category
+    return restore_type(column, column.categories[int(value)])

@@ -1,15 +1,17 @@
 """Choosing thresholds that are short to read."""
 
 import math
+import sys
 from datetime import datetime
 from decimal import Decimal
 from fractions import Fraction
 
 import numpy as np
 
-from ..data.column import DAY, EPOCH, Column, Number
+from ..data.column import DAY, EPOCH, EXACT_INTEGERS, Column, Number
 from .conditions import Interval
 
+# A day, an hour, a minute, a second and its parts, in microseconds.
 _TIME_STEPS = (DAY, 3_600_000_000, 60_000_000, 1_000_000, 1000, 1)
 
 
@@ -26,7 +28,7 @@ def cut_between(column: Column, below: Number, above: Number, *, missing: bool =
 
 def threshold_between(column: Column, below: Number, above: Number) -> Number:
     """The shortest decimal ``t`` with ``below <= t < above``. Among equally short ones, the most central."""
-    below, above = _finite(below, above)
+    below, above = _make_finite(below, above)
     if column.storage == "float32" and not column.whole:
         # Keep clear of numbers that float32 rounds up to ``above``, so that both precisions agree.
         above = max((above + float(np.nextafter(np.float32(above), -np.inf))) / 2, math.nextafter(below, math.inf))
@@ -38,24 +40,24 @@ def shortest_decimal(low: Number, high: Number) -> Number:
     if low == 0:
         return 0
     low, high = (value.item() if isinstance(value, np.generic) else value for value in (low, high))
-    is_exact = isinstance(low, int) and (isinstance(high, int) or abs(low) >= 2**53)
+    is_exact = isinstance(low, int) and (isinstance(high, int) or abs(low) >= EXACT_INTEGERS)
     middle = (Decimal(low) + Decimal(high)) / 2
-    if low < 0 < high and 4 * abs(middle) < Decimal(high) - Decimal(low):
+    if low < 0 < high and 4 * abs(middle) < Decimal(high) - Decimal(low):  # Zero is in the middle half.
         return 0
     exponent = middle.adjusted()
     while True:
         steps = round(middle.scaleb(-exponent))
         for candidate in (steps, steps - 1, steps + 1):
             exact = candidate * Fraction(10) ** exponent
-            if abs(exact) > 1.797e308:
+            if abs(exact) > sys.float_info.max:
                 continue
-            number = int(exact) if exponent >= 0 and (is_exact or abs(exact) < 2**53) else float(exact)
+            number = int(exact) if exponent >= 0 and (is_exact or abs(exact) < EXACT_INTEGERS) else float(exact)
             if low <= number < high:
                 return number
         exponent -= 1
 
 
-def _finite(below: Number, above: Number) -> tuple[Number, Number]:
+def _make_finite(below: Number, above: Number) -> tuple[Number, Number]:
     """Bring an infinite neighbour in to just past the finite one."""
     if below == -math.inf and above == math.inf:
         return -1.0, 1.0

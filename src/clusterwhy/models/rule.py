@@ -11,7 +11,7 @@ from ..data.labels import Label
 from ..data.loading import read_columns
 from ..data.table import Table, missing_mask
 from ..support.arrays import Floats, Mask
-from .conditions import Condition, Printable, all_hold, columns_of, plain_number
+from .conditions import Conjunction, Printable, all_hold, columns_of, plain_number
 
 if TYPE_CHECKING:
     from ..export.sql import Dialect
@@ -41,6 +41,7 @@ class Linear(Printable, frozen=True, tag="Linear"):
         force_setattr(self, "intercept", float(plain_number(self.intercept)))
 
     def evaluate(self, table: Table) -> Floats:
+        """The formula's value for each row of a table that is already read."""
         total = np.full(len(table), self.intercept)
         for term in self.terms:
             values = table[term.column].astype(np.float64, copy=False)
@@ -52,6 +53,7 @@ Outcome = Label | Linear
 
 
 def plain_outcome(outcome: Any) -> Outcome:
+    """An outcome as a Python value, not a NumPy one."""
     value = outcome.item() if isinstance(outcome, np.generic) else outcome
     return plain_number(value) if isinstance(value, float) else value
 
@@ -59,21 +61,21 @@ def plain_outcome(outcome: Any) -> Outcome:
 class Rule(Printable, frozen=True, tag="Rule"):
     """Conditions that must all hold, an outcome, and counts on the rows that it was fitted to.
 
-    Attributes
+    Parameters
     ----------
-    conditions
+    conditions : tuple of Condition
         Empty in the rule that means "otherwise".
-    outcome
+    outcome : int, float, bool, str or Linear
         A cluster id, a label, a constant or a :class:`Linear` formula.
-    n_rows
+    n_rows : int, default=0
         The rows that the rule answers. In a rule set, those that no earlier rule took.
-    n_right
+    n_right : int, default=0
         Those among them that have the outcome. Zero for numeric targets, as is ``n_outcome``.
-    n_outcome
+    n_outcome : int, default=0
         All rows that have the outcome.
     """
 
-    conditions: tuple[Condition, ...]
+    conditions: Conjunction
     outcome: Outcome
     n_rows: int = 0
     n_right: int = 0
@@ -92,6 +94,7 @@ class Rule(Printable, frozen=True, tag="Rule"):
 
     @property
     def n_comparisons(self) -> int:
+        """The size of the rule: each bound, listed category and test for a missing value counts as one."""
         return sum(condition.n_comparisons for condition in self.conditions)
 
     @property
@@ -106,20 +109,45 @@ class Rule(Printable, frozen=True, tag="Rule"):
 
     @property
     def f1(self) -> float:
+        """The harmonic mean of precision and recall."""
         return 2 * self.n_right / max(self.n_rows + self.n_outcome, 1)
 
     def covers(self, X: Any) -> Mask:
-        """Which rows meet all the conditions, whatever other rules say."""
+        """Test rows against the conditions, whatever other rules say.
+
+        Parameters
+        ----------
+        X : table
+            A data frame, an array, or a mapping of column names to one row's values or to columns.
+
+        Returns
+        -------
+        ndarray of bool
+            Whether each row meets all the conditions.
+        """
         return all_hold(self.conditions, read_columns(X, columns_of(self.conditions)))
 
     def to_sql(self, dialect: "Dialect" = "duckdb") -> str:
-        """The conditions as an expression for a WHERE clause."""
+        """Write the conditions as SQL, for a WHERE clause.
+
+        Parameters
+        ----------
+        dialect : str, default="duckdb"
+            One of ``duckdb``, ``sqlite``, ``postgres``, ``mysql``, ``spark``, ``bigquery`` and ``snowflake``.
+
+        Returns
+        -------
+        str
+            An expression that is true for the rows that the rule covers, and false, never null, for the others.
+        """
         from ..export.sql import where_clause
 
         return where_clause(self, dialect)
 
 
 class Leaf(Struct, frozen=True, tag="Leaf"):
+    """The end of a path through a tree."""
+
     outcome: Outcome
 
     def __post_init__(self) -> None:
@@ -129,7 +157,7 @@ class Leaf(Struct, frozen=True, tag="Leaf"):
 class Split(Struct, frozen=True, tag="Split"):
     """A node of a tree: rows that meet all the conditions go to ``yes``, and the others to ``no``."""
 
-    conditions: tuple[Condition, ...]
+    conditions: Conjunction
     yes: "Node"
     no: "Node"
 

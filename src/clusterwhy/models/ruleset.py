@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 import numpy as np
 from msgspec.structs import force_setattr, replace
@@ -15,14 +15,16 @@ from ..data.target import Task
 from ..support.arrays import Indices, Values, cross_counts
 from ..support.errors import unknown
 from ..support.writing import PathLike
-from .conditions import Printable, columns_of
+from .conditions import Printable, columns_of, translate_all
 from .matching import Matcher
 from .rule import Leaf, Linear, Node, Outcome, Rule, Split
 
 if TYPE_CHECKING:
     import narwhals as nw
+    from matplotlib.axes import Axes
 
     from ..export.sql import Dialect
+    from ..io.files import FileOptions
     from .reasons import Change, Reason
     from .scores import Score
 
@@ -30,15 +32,15 @@ if TYPE_CHECKING:
 class RuleSet(Printable, frozen=True, tag="RuleSet", dict=True):
     """Ordered rules: the first that matches gives the answer, and the last matches every row.
 
-    Attributes
+    Parameters
     ----------
-    rules
+    rules : tuple of Rule
         Also reached by indexing and iterating.
-    task
+    task : {"cluster", "label", "number"}, default="cluster"
         What the outcomes are. Only among clusters does a negative label mean noise.
-    target
+    target : str, default="cluster"
         A name for the answer, used by ``apply`` and the exports.
-    tree
+    tree : Split or Leaf, optional
         The tree that the rules were read from, if any. Its leaves, ``yes`` before ``no``, are the rules in order.
     """
 
@@ -73,19 +75,32 @@ class RuleSet(Printable, frozen=True, tag="RuleSet", dict=True):
 
     @property
     def columns(self) -> tuple[str, ...]:
+        """The names of the columns that the rules use."""
         return tuple(column.name for column in self.inputs)
 
     @property
     def n_comparisons(self) -> int:
+        """The size of the rules: each bound, listed category and test for a missing value counts as one."""
         return sum(rule.n_comparisons for rule in self)
 
     def fired(self, X: Any) -> Indices:
-        """The index of the rule that answers each row."""
+        """Find the rule that answers each row.
+
+        Parameters
+        ----------
+        X : table
+            A data frame, an array, or a mapping of column names to one row's values or to columns.
+
+        Returns
+        -------
+        ndarray of int
+            Each row's index into the rules.
+        """
         return self._matcher.fired(X)
 
     @cached_property
     def _matcher(self) -> Matcher:
-        return Matcher([rule.conditions for rule in self.rules[:-1]], self.inputs)
+        return Matcher([translate_all(rule.conditions) for rule in self.rules[:-1]], self.inputs)
 
     @cached_property
     def _constants(self) -> Values | None:
@@ -96,7 +111,18 @@ class RuleSet(Printable, frozen=True, tag="RuleSet", dict=True):
         return np.array(outcomes, float) if self.task == "number" else label_array(outcomes)
 
     def predict(self, X: Any) -> Values:
-        """The outcome for each row. Columns are found by name, and read as they were in fitting."""
+        """Answer each row. Columns are found by name, and read as they were in fitting.
+
+        Parameters
+        ----------
+        X : table
+            A data frame, an array, or a mapping of column names to one row's values or to columns.
+
+        Returns
+        -------
+        ndarray
+            Each row's outcome. A formula is worked out.
+        """
         if self._constants is not None:
             return self._constants.take(self.fired(X))
         table = read_columns(X, self.inputs)
@@ -109,102 +135,302 @@ class RuleSet(Printable, frozen=True, tag="RuleSet", dict=True):
         return answers
 
     def counted(self, table: Table, labels: Labels | None = None) -> "RuleSet":
-        """The same rules with their counts taken on these rows."""
+        """Take the rules' counts on rows that are already read.
+
+        Parameters
+        ----------
+        table : Table
+            The rows.
+        labels : Labels, optional
+            Their true outcomes. Without them only ``n_rows`` is counted.
+
+        Returns
+        -------
+        RuleSet
+            The same rules with new counts.
+        """
         fired = self.fired(table)
         if labels is None:
             sizes = np.bincount(fired, minlength=len(self)).tolist()
-            return replace(
-                self, rules=tuple(Rule(r.conditions, r.outcome, n) for r, n in zip(self, sizes, strict=True))
-            )
+            rules = tuple(Rule(rule.conditions, rule.outcome, size) for rule, size in zip(self, sizes, strict=True))
+            return replace(self, rules=rules)
         tally = cross_counts(fired, labels.codes, len(self), len(labels.classes))
         return self.tallied(tally, labels.classes)
 
     def tallied(self, tally: Indices, classes: Sequence[Label]) -> "RuleSet":
-        """The same rules with the counts of ``tally``, which has a row for each rule and a column for each class."""
+        """Take the rules' counts from a tally.
+
+        Parameters
+        ----------
+        tally : ndarray of shape (n_rules, n_classes)
+            The rows of each class that each rule answers.
+        classes : sequence
+            The label of each column of ``tally``.
+
+        Returns
+        -------
+        RuleSet
+            The same rules with new counts.
+        """
         rules = []
         for rule, counts in zip(self, tally, strict=True):
             is_outcome = np.array([label == rule.outcome for label in classes])
             right, total = counts[is_outcome].sum(), int(tally[:, is_outcome].sum())
-            rules.append(Rule(rule.conditions, rule.outcome, counts.sum(), right, total))
+            rules.append(Rule(rule.conditions, rule.outcome, n_rows=counts.sum(), n_right=right, n_outcome=total))
         return replace(self, rules=tuple(rules))
 
     def rename(self, names: Mapping[Any, str]) -> "RuleSet":
-        """The same rules with text outcomes: these names, and the other labels as they print."""
+        """Give the outcomes names.
+
+        Parameters
+        ----------
+        names : mapping
+            The new name for each of some outcomes.
+
+        Returns
+        -------
+        RuleSet
+            The same rules with text outcomes: these names, and the other labels as they print.
+        """
         outcomes = [rule.outcome for rule in self]
-        if strangers := [label for label in names if label not in outcomes]:
-            raise unknown("outcome", strangers[0], outcomes)
+        if unknown_labels := [label for label in names if label not in outcomes]:
+            raise unknown("outcome", unknown_labels[0], outcomes)
 
         noise = {label: "noise" for label in outcomes if self.task == "cluster" and is_noise(label)}
         return relabel(self, {label: str(names.get(label, noise.get(label, label))) for label in outcomes})
 
     def score(self, X: Any, y: Any, metric: str | None = None) -> "Score | Values":
-        """A score on these rows: see :func:`clusterwhy.models.scores.score`."""
+        """Score the answers on some rows.
+
+        Parameters
+        ----------
+        X : table
+            A data frame, an array, or a mapping of column names to one row's values or to columns.
+        y : array-like, model or callable
+            A model or function, or the labels of the clustering that the rules explain, gives *fidelity*.
+            Any other array holds true targets, and gives *accuracy*.
+        metric : str, optional
+            For clusters and labels: ``accuracy`` (the default), ``f1`` (weighted by support), ``confusion``,
+            ``adjusted_rand``, ``adjusted_mutual_info``, ``v_measure`` or ``fowlkes_mallows``.
+            For numbers: ``r2`` (the default), ``mae`` or ``mse``.
+
+        Returns
+        -------
+        Score or ndarray
+            A float that says what it measures. ``confusion`` gives a matrix, with the sorted labels of ``y`` as rows.
+        """
         from .scores import score
 
         return score(self, X, y, metric)
 
     def why(self, row: Any) -> "Reason":
-        """The rule that answers one row, and the earlier rules that the row escaped."""
+        """Explain the answer for one row.
+
+        Parameters
+        ----------
+        row : mapping, sequence or table of one row
+            The row's values, by column name or in the order of the fitted table.
+
+        Returns
+        -------
+        Reason
+            The rule that answers the row, and the earlier rules that it escaped.
+        """
         from .reasons import why
 
         return why(self, row)
 
     def why_not(self, row: Any, outcome: Label) -> "Change":
-        """The smallest change to one row that would give it ``outcome``."""
+        """Find the smallest change that would give one row another outcome.
+
+        Parameters
+        ----------
+        row : mapping, sequence or table of one row
+            The row's values, by column name or in the order of the fitted table.
+        outcome : int, float, bool or str
+            The outcome wanted, or its printed form.
+
+        Returns
+        -------
+        Change
+            The change of fewest columns, and then of least distance.
+        """
         from .reasons import why_not
 
         return why_not(self, row, outcome)
 
-    def plot(self, X: Any, labels: Any = None, x: str | None = None, y: str | None = None, ax: Any = None) -> Any:
-        """The answers over two columns: see :func:`clusterwhy.report.plots.rules.plot_regions`."""
+    def plot(
+        self, X: Any, labels: Any = None, x: str | None = None, y: str | None = None, ax: "Axes | None" = None
+    ) -> "Axes":
+        """Draw the answers over two columns, with any others held at their median or commonest value.
+
+        Parameters
+        ----------
+        X : table
+            A data frame, an array, or a mapping of column names to one row's values or to columns.
+        labels : array-like, optional
+            What to colour the rows by. By default the rules' answers.
+        x, y : str, optional
+            The columns on the axes. By default they are chosen from the rules.
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes drawn on.
+        """
         from ..report.plots.rules import plot_regions
 
         return plot_regions(self, X, labels, x, y, ax)
 
     def to_sql(self, dialect: "Dialect" = "duckdb") -> str:
-        """One CASE expression that gives the same answers as :meth:`predict`."""
+        """Write the rules as SQL.
+
+        Parameters
+        ----------
+        dialect : str, default="duckdb"
+            One of ``duckdb``, ``sqlite``, ``postgres``, ``mysql``, ``spark``, ``bigquery`` and ``snowflake``.
+
+        Returns
+        -------
+        str
+            One CASE expression that gives the answers of :meth:`predict`.
+        """
         from ..export.sql import to_sql
 
         return to_sql(self, dialect)
 
     def to_asp(self, rows: Any = None) -> str:
-        """An answer set program for clingo, followed by the facts of ``rows`` if given."""
+        """Write the rules as an answer set program for clingo.
+
+        Parameters
+        ----------
+        rows : table, optional
+            Rows to write as facts, counted from 0.
+
+        Returns
+        -------
+        str
+            A program whose one answer set has ``answer(Row, Outcome)`` for each row.
+        """
         from ..export.asp import to_asp
 
         return to_asp(self, rows)
 
     def to_prolog(self, rows: Any = None) -> str:
-        """A Prolog theory with one clause for each rule, followed by the facts of ``rows`` if given."""
+        """Write the rules as an ISO Prolog theory.
+
+        Parameters
+        ----------
+        rows : table, optional
+            Rows to write as facts, counted from 0.
+
+        Returns
+        -------
+        str
+            One clause for each rule and, with ``rows``, the predicate ``answer(Row, Out)``.
+        """
         from ..export.prolog import to_prolog
 
         return to_prolog(self, rows)
 
-    def to_owl(self, rows: Any = None, **options: Any) -> str:
-        """An ontology with SWRL rules: see :func:`clusterwhy.export.owl.to_owl`."""
+    def to_owl(
+        self,
+        rows: Any = None,
+        *,
+        base_iri: Any = "urn:clusterwhy:rules#",
+        class_name: Any = "Row",
+        target: Any = None,
+        format: Literal["xml", "turtle"] = "xml",
+        max_rules: Any = 10_000,
+    ) -> str:
+        """Write the rules as an OWL ontology with SWRL rules.
+
+        Parameters
+        ----------
+        rows : table, optional
+            Rows to write as individuals, with all their columns.
+        base_iri : str, default="urn:clusterwhy:rules#"
+            What every name starts with.
+        class_name : str, default="Row"
+            The class of the rows.
+        target : str, optional
+            The property for the answer. By default the rules' target, after ``predicted`` if a column has that name.
+        format : {"xml", "turtle"}, default="xml"
+            RDF/XML or Turtle.
+        max_rules : int, default=10_000
+            The most SWRL rules to write. To need more is an error.
+
+        Returns
+        -------
+        str
+            An ontology in which a reasoner gives each individual the answer of :meth:`predict`.
+        """
         from ..export.owl import to_owl
 
-        return to_owl(self, rows, **options)
+        return to_owl(
+            self, rows, base_iri=base_iri, class_name=class_name, target=target, format=format, max_rules=max_rules
+        )
 
     def to_python(self) -> str:
-        """The source of a function ``predict(row)`` that needs only the standard library."""
+        """Write the rules as Python.
+
+        Returns
+        -------
+        str
+            A module with a function ``predict(row)``, which needs only the standard library.
+        """
         from ..export.python import to_python
 
         return to_python(self)
 
     def to_narwhals(self) -> "nw.Expr":
-        """An expression that narwhals runs on any data frame whose columns have the types seen in fitting."""
+        """Write the rules as an expression for any data frame library that narwhals supports.
+
+        Returns
+        -------
+        narwhals.Expr
+            The answers, named after the target, for a frame whose columns have the types seen in fitting.
+        """
         from .expression import to_narwhals
 
         return to_narwhals(self)
 
-    def apply(self, table: Any, output: PathLike | None = None, **options: Any) -> Any:
-        """The table with the answers as one more column: see :func:`clusterwhy.models.applying.apply`."""
+    def apply(
+        self, table: Any, output: PathLike | None = None, *, name: str | None = None, **options: "Unpack[FileOptions]"
+    ) -> Any:
+        """Append the answers to a table as one column, and keep every row and cell.
+
+        Parameters
+        ----------
+        table : table or path
+            A pandas, polars or pyarrow table, a polars LazyFrame, a DuckDB relation, a Spark DataFrame, or the path
+            of a file or of a folder of Parquet files. Lazy tables and large files are streamed.
+        output : path, optional
+            A file to write, whole or not at all: Parquet, a workbook or text, as its name ends. Never the input.
+        name : str, optional
+            The new column's name. By default the rules' target, numbered if the table has such a column.
+        **options : dict
+            How to read a file: the keywords of :func:`clusterwhy.read_table`.
+
+        Returns
+        -------
+        table or None
+            Without ``output``, a table of the type that came in, still lazy if it was. A path gives a LazyFrame.
+        """
         from .applying import apply
 
-        return apply(self, table, output, **options)
+        return apply(self, table, output, name=name, **options)
 
     def save(self, path: PathLike) -> None:
-        """Write the rules as JSON, for :func:`clusterwhy.load`."""
+        """Write the rules as JSON, for :func:`clusterwhy.load`.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to write.
+        """
         from ..explanation.storage import save
 
         save(self, path)

@@ -1,6 +1,6 @@
 """Scores of a rule set, each of which says what it was measured against."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -23,16 +23,24 @@ _NUMBER_METRICS = {"r2": "r2_score", "mae": "mean_absolute_error", "mse": "mean_
 
 
 class Score(float):
-    """A float that also knows its ``metric``, its ``kind`` (fidelity or accuracy), ``n_rules`` and ``coverage``."""
+    """A float that knows what it measures.
+
+    Attributes
+    ----------
+    metric : str
+        The name of the measure.
+    kind : {"fidelity", "accuracy"}
+        Whether it was measured against a model or clustering, or against true targets.
+    n_rules : int
+        The number of rules.
+    coverage : float
+        The share of rows that do not need the last rule.
+    """
 
     metric: str
     kind: str
     n_rules: int
     coverage: float
-
-    def described(self, metric: str, kind: str, n_rules: int, coverage: float) -> Self:
-        self.metric, self.kind, self.n_rules, self.coverage = metric, kind, n_rules, coverage
-        return self
 
     def __repr__(self) -> str:
         name = self.kind if self.metric == "accuracy" else f"{self.kind} ({self.metric})"
@@ -40,23 +48,7 @@ class Score(float):
 
 
 def score(rules: RuleSet, X: Any, y: Any, metric: str | None = None) -> Score | Values:
-    """Score the rules' answers on the rows of ``X``.
-
-    Parameters
-    ----------
-    y
-        A model or function, or the labels of the clustering that the rules explain, gives *fidelity*.
-        Any other array holds true targets, and gives *accuracy*.
-    metric
-        For clusters and labels: ``accuracy`` (the default), ``f1`` (weighted by support), ``confusion`` (a matrix with
-        the sorted reference labels as rows), ``adjusted_rand``, ``adjusted_mutual_info``, ``v_measure`` or
-        ``fowlkes_mallows``. For numbers: ``r2`` (the default), ``mae`` or ``mse``.
-
-    Returns
-    -------
-    Score
-        Its coverage is the share of rows that do not need the last rule.
-    """
+    """Score the rules' answers on the rows of ``X``. ``RuleSet.score`` has the parameters."""
     from sklearn import metrics
 
     choices = _NUMBER_METRICS if rules.task == "number" else _LABEL_METRICS
@@ -72,5 +64,8 @@ def score(rules: RuleSet, X: Any, y: Any, metric: str | None = None) -> Score | 
     figure = getattr(metrics, choices[metric])(reference, answers, **options)
     if metric == "confusion":
         return figure
-    kind = "fidelity" if is_model or rules.task == "cluster" else "accuracy"
-    return Score(figure).described(metric, kind, len(rules), float(np.mean(rules.fired(X) < len(rules) - 1)))
+    result = Score(figure)
+    result.metric, result.n_rules = metric, len(rules)
+    result.kind = "fidelity" if is_model or rules.task == "cluster" else "accuracy"
+    result.coverage = float(np.mean(rules.fired(X) < len(rules) - 1))
+    return result

@@ -5,12 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec.structs import replace
 
 from ..data.target import Task
-from .conditions import AtLeast, Condition, Interval, IsMissing, Membership, OnOneColumn
+from .conditions import AtLeast, Condition, Conjunction, Interval, IsMissing, Membership, OnOneColumn
 from .rule import Leaf, Node, Rule
 from .ruleset import RuleSet
 
+_Path = tuple[tuple[Conjunction, bool], ...]
 
-def conjoin(conditions: Iterable[Condition]) -> tuple[Condition, ...] | None:
+
+def conjoin(conditions: Iterable[Condition]) -> Conjunction | None:
     """The same conjunction with one condition for each column, or None if no row can meet it."""
     merged: dict[object, Condition] = {}
     for condition in conditions:
@@ -29,23 +31,23 @@ def intersect(first: OnOneColumn, second: OnOneColumn) -> OnOneColumn | None:
     """The one condition that holds where two on the same column both do, or None if they never do."""
     missing = first.missing and second.missing
     only_missing = IsMissing(first.column) if missing else None
-    for gap, other in ((first, second), (second, first)):
-        if isinstance(gap, IsMissing):
-            if gap.missing:
+    for test, other in ((first, second), (second, first)):
+        if isinstance(test, IsMissing):
+            if test.missing:
                 return only_missing
-            return None if other == gap.opposite() else replace(other, missing=False)
+            return None if other == test.opposite() else replace(other, missing=False)
     if isinstance(first, Membership) and isinstance(second, Membership):
         if first.negated and second.negated:
-            return Membership(first.column, first.categories + second.categories, True, missing)
+            return Membership(first.column, first.categories + second.categories, negated=True, missing=missing)
         listing, other = (second, first) if first.negated else (first, second)
         kept = tuple(value for value in listing.categories if (value in other.categories) != other.negated)
-        return Membership(first.column, kept, False, missing) if kept else only_missing
+        return Membership(first.column, kept, missing=missing) if kept else only_missing
     assert isinstance(first, Interval) and isinstance(second, Interval)
     low, low_open = max(((c.low, not c.low_closed) for c in (first, second) if c.low is not None), default=(None, True))
     high, closed = min(((c.high, c.high_closed) for c in (first, second) if c.high is not None), default=(None, True))
     if low is not None and high is not None and (low > high or (low == high and (low_open or not closed))):
         return only_missing
-    return Interval(first.column, low, high, not low_open, closed, missing)
+    return Interval(first.column, low, high, low_closed=not low_open, high_closed=closed, missing=missing)
 
 
 def implies(conditions: Sequence[Condition], others: Sequence[Condition]) -> bool:
@@ -63,7 +65,7 @@ def simplified(rules: Sequence[Rule]) -> tuple[Rule, ...]:
         conditions = conjoin(rule.conditions)
         if conditions is None or any(implies(conditions, earlier.conditions) for earlier in kept):
             continue
-        kept.append(Rule(_needed(conditions, kept), rule.outcome))
+        kept.append(Rule(_drop_needless(conditions, kept), rule.outcome))
         if not kept[-1].conditions:
             break
     for index in reversed(range(len(kept) - 1)):
@@ -72,7 +74,7 @@ def simplified(rules: Sequence[Rule]) -> tuple[Rule, ...]:
     return tuple(kept)
 
 
-def _needed(conditions: tuple[Condition, ...], earlier: Sequence[Rule]) -> tuple[Condition, ...]:
+def _drop_needless(conditions: Conjunction, earlier: Sequence[Rule]) -> Conjunction:
     """Drop each bound or condition whose failure would already have sent the row to an earlier rule."""
     parts = [part for condition in conditions for part in sides(condition)]
     for part in list(parts):
@@ -83,7 +85,7 @@ def _needed(conditions: tuple[Condition, ...], earlier: Sequence[Rule]) -> tuple
     return conjoin(parts) or ()
 
 
-def sides(condition: Condition) -> tuple[Condition, ...]:
+def sides(condition: Condition) -> Conjunction:
     """An interval with two ends as one condition for each. Any other condition alone."""
     if isinstance(condition, Interval) and condition.n_comparisons == 2:
         column, missing = condition.column, condition.missing
@@ -103,9 +105,9 @@ def _falls_to_its_own_outcome(rule: Rule, later: Sequence[Rule]) -> bool:
     return False
 
 
-def leaves(tree: Node) -> Iterator[tuple[Leaf, tuple[tuple[tuple[Condition, ...], bool], ...]]]:
+def leaves(tree: Node) -> Iterator[tuple[Leaf, _Path]]:
     """Each leaf, ``yes`` before ``no``, with its path: every split's conditions, and whether they held."""
-    pending: list[tuple[Node, tuple[tuple[tuple[Condition, ...], bool], ...]]] = [(tree, ())]
+    pending: list[tuple[Node, _Path]] = [(tree, ())]
     while pending:
         node, path = pending.pop()
         if isinstance(node, Leaf):

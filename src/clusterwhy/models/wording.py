@@ -22,9 +22,9 @@ def words(thing: object) -> str:
         return "\n".join(rule_lines(thing))
     if isinstance(thing, Rule):
         outcome = outcome_words(thing.outcome, "label")
-        return (
-            f"if {conjunction_words(thing.conditions)} then {outcome}" if thing.conditions else f"otherwise {outcome}"
-        )
+        if not thing.conditions:
+            return f"otherwise {outcome}"
+        return f"if {conjunction_words(thing.conditions)} then {outcome}"
     if isinstance(thing, Linear):
         return outcome_words(thing, "number")
     assert isinstance(thing, Condition)
@@ -32,21 +32,25 @@ def words(thing: object) -> str:
 
 
 def rule_lines(rules: RuleSet) -> list[str]:
-    lines = [
-        f"{'else ' * bool(index)}if {conjunction_words(rule.conditions)} then {outcome_words(rule.outcome, rules.task)}"
-        for index, rule in enumerate(rules[:-1])
-    ]
+    """One line for each rule, as a chain of "if" and "else"."""
+    lines: list[str] = []
+    for rule in rules[:-1]:
+        opening = "else if" if lines else "if"
+        lines.append(f"{opening} {conjunction_words(rule.conditions)} then {outcome_words(rule.outcome, rules.task)}")
     return [*lines, f"{'else' if lines else 'always'} {outcome_words(rules[-1].outcome, rules.task)}"]
 
 
 def conjunction_words(conditions: Sequence[Condition]) -> str:
-    parts = [condition_words(condition) for condition in conditions]
-    if len(parts) > 1:
-        parts = [f"({part})" if part.endswith(" or missing") else part for part in parts]
+    """Conditions joined by "and". Among several, one that lets missing values pass too is in brackets."""
+    parts = []
+    for condition in conditions:
+        needs_brackets = len(conditions) > 1 and isinstance(condition, Interval | Membership) and condition.missing
+        parts.append(f"({condition_words(condition)})" if needs_brackets else condition_words(condition))
     return " and ".join(parts) or "any row"
 
 
 def condition_words(condition: Condition) -> str:
+    """One condition, with no brackets round it."""
     if isinstance(condition, AtLeast):
         return f"at least {condition.m} of {{{'; '.join(map(condition_words, condition.conditions))}}}"
     name = quoted(condition.column.name)
@@ -73,6 +77,7 @@ def _interval_words(name: str, interval: Interval) -> str:
 
 
 def outcome_words(outcome: Outcome, task: Task) -> str:
+    """A label, a constant or a formula. A negative cluster is noise."""
     if isinstance(outcome, Linear):
         terms = [
             f"{'-' if term.coefficient < 0 else '+'} {number_words(abs(term.coefficient))} * {quoted(term.column.name)}"
@@ -135,4 +140,5 @@ def percent(share: float) -> str:
 
 
 def plural(count: int, noun: str) -> str:
+    """A count and its noun, such as "1 row" or "1,200 rows"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,99 @@
+"""What a predicate tests: a column's cell, or a value computed from it.
+
+A table holds each operand's values under its column's name, already read. An exported program sees raw cells, so each
+language has one ``read_operand``, with a case for each kind. To add a kind, subclass :class:`BaseOperand`, list it in
+``Operand`` and :func:`operand_of`, and mypy names the cases to write.
+"""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+from msgspec import Struct
+
+from .categories import Cell, build_vocabulary, restore_type
+from .column import Column
+
+
+class BaseOperand(Struct, frozen=True):
+    """The value of one column in one row."""
+
+    column: Column
+
+    @property
+    def missing_codes(self) -> list[Cell]:
+        """The values that stand for a missing one, besides null and NaN."""
+        return [code for code in self.column.missing if self.column.kind == "number" and not isinstance(code, str)]
+
+    def values_of(self, categories: Iterable[str]) -> list[Cell]:
+        """Every value that stands for one of these categories."""
+        return [self.cell(text) for category in categories for text in self.column.spellings_of(category)]
+
+    def cell(self, text: str) -> Cell:
+        """A category as a program compares it: in its own type, with float32 widened."""
+        value = restore_type(self.column, text)
+        return float(np.float32(value)) if self.column.storage == "float32" else value
+
+
+class NumberCell(BaseOperand, frozen=True):
+    """A cell that is a number."""
+
+
+class DateCell(BaseOperand, frozen=True):
+    """A cell that is a date or a timestamp."""
+
+
+class ParsedNumber(BaseOperand, frozen=True):
+    """The number that a cell of text spells, by the stored decimal mark. A cell that is a number already is kept."""
+
+    @property
+    def marks(self) -> tuple[str, str]:
+        """The marks for thousands and for decimals."""
+        return (".", ",") if self.column.decimal == "," else (",", ".")
+
+    @property
+    def pattern(self) -> str:
+        """What text must match not to be missing: it has a digit, and three follow the last mark for thousands."""
+        return "^([^{0}]*[0-9][^{0}]*|.*[{0}][0-9]{{3}}([^0-9{0}][^{0}]*)?)$".format(self.marks[0])
+
+    @property
+    def missing_words(self) -> list[str]:
+        """The texts that stand for a missing value, although they have a digit."""
+        return [word for word in self.column.missing if isinstance(word, str) and re.search("[0-9]", word)]
+
+
+class CategoryCell(BaseOperand, frozen=True):
+    """A cell that is a category, just as it stands."""
+
+    @property
+    def missing_codes(self) -> list[Cell]:
+        return [self.cell(str(code)) for code in self.column.missing]
+
+
+class CategoryKey(BaseOperand, frozen=True):
+    """A cell of text without the spaces round it, and in lower case if ``ignores_case``."""
+
+    @property
+    def ignores_case(self) -> bool:
+        return build_vocabulary(self.column).ignores_case
+
+    @property
+    def missing_codes(self) -> list[Cell]:
+        return self.values_of([None])
+
+    def values_of(self, categories: Iterable[str | None]) -> list[Cell]:
+        """Every key that stands for one of these categories."""
+        wanted = set(categories)
+        return [key for key, meant in build_vocabulary(self.column).meanings.items() if meant in wanted]
+
+
+Operand = NumberCell | DateCell | ParsedNumber | CategoryCell | CategoryKey
+
+
+def operand_of(column: Column) -> Operand:
+    """The operand that gives a column's values."""
+    if column.kind == "category":
+        return CategoryKey(column) if column.storage == "text" else CategoryCell(column)
+    if column.kind == "number":
+        return ParsedNumber(column) if column.storage == "text" else NumberCell(column)
+    return DateCell(column)
