@@ -25,7 +25,7 @@ SHAPES = {
     "2 clusters": Shape(clusters=2),
     "200 clusters": Shape(clusters=200),
     "mostly categories": Shape(categories=0.8),
-    "mostly gaps": Shape(gaps=0.7),
+    "mostly missing": Shape(gaps=0.7),
 }
 
 

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from ..data.binning import equal_frequency, finite_sorted
 from ..data.column import Column
 from ..data.labels import read_labels
+from ..data.limits import check_has_rows
 from ..data.loading import load_table, read_columns, resolve_name
 from ..data.source import Source, as_source
 from ..data.table import Table, missing_mask
@@ -131,8 +132,7 @@ def audit(rules: RuleSet, X: Any, protected: Protected | Table, answers: Any = N
         X = as_source(X)
         protected = read_protected(X, protected)
     table = read_columns(X, rules.inputs)
-    if not len(table):
-        raise InputError("The table has no rows.")
+    check_has_rows(len(table))
     fired = rules.fired(table)
     outcomes, ours, theirs = _answers(rules, table, fired, answers)
     inputs = {column.name: _fine_bins(column, table[column]) for column in rules.inputs}
@@ -188,7 +188,7 @@ def read_protected(source: Source, protected: Protected) -> Table:
     names = [protected] if isinstance(protected, str | int) else protected
     by_position: dict[object, str] = {} if source.named else dict(enumerate(source.names))
     wanted = list(dict.fromkeys(resolve_name(source, by_position.get(name, name)) for name in names))
-    loaded = load_table(source, exclude=[name for name in source.names if name not in wanted], screen=False)
+    loaded = load_table(source, only=wanted, screen=False)
     if loaded.left_out:
         raise InputError(f"The protected column {min(loaded.left_out)!r} holds no numbers, categories or dates.")
     return loaded.table.select(sorted(loaded.table.columns, key=lambda column: wanted.index(column.name)))

@@ -10,6 +10,7 @@ from msgspec import Struct
 from ..data.column import Column, Number
 from ..data.dataset import Dataset
 from ..data.labels import Label, is_noise
+from ..data.limits import check_has_rows
 from ..data.table import missing_mask
 from ..io.files import FileOptions
 from ..io.lazy import open_rows
@@ -139,8 +140,7 @@ def check(
         raise InputError("The saved counts do not belong to these rules. Run explain again, and save the result.")
     tests = [[test] for spread in baseline.spreads for test in spread.tests]
     counts = count_rows(open_rows(new_table, **options), rules, tests, labels)
-    if not counts.n_rows:
-        raise InputError("The table has no rows.")
+    check_has_rows(counts.n_rows)
     clusters = list(dict.fromkeys(sorted(rule.outcome for rule in rules)))  # type: ignore[type-var]
     cluster_of = np.array([*(clusters.index(rule.outcome) for rule in rules), len(clusters)])
     before = np.zeros((len(rules), len(clusters) + 1), np.intp)

@@ -3,7 +3,16 @@
 import shlex
 
 # The parameters whose option is not simply their name with hyphens.
-_OPTIONS = {"n_clusters": "clusters", "random_state": "seed", "kinds": "kind", "name": "column"}
+_OPTIONS = {
+    "n_clusters": "clusters",
+    "random_state": "seed",
+    "kinds": "kind",
+    "name": "column",
+    "n_boxes": "boxes",
+    "n_features": "features",
+    "n_solutions": "solutions",
+    "fixed_features": "fixed",
+}
 
 
 def as_option(name: str, value: object) -> str:

@@ -158,8 +158,7 @@ class _Columns:
         set_aside = {name: role for role, chosen in names.items() for name in chosen if name != label_column}
         unused = [*set_aside, *filter(None, [label_column])]
         loaded = load_table(source, exclude=unused, kinds=kinds, missing=missing)
-        others = [name for name in source.names if name not in names["profiled"]]
-        profiled = load_table(source, exclude=others, kinds=kinds, missing=missing, screen=False).table
+        profiled = load_table(source, only=names["profiled"], kinds=kinds, missing=missing, screen=False).table
         guarded = read_protected(source, names["protected"]) if names["protected"] else None
         return cls(len(source.names), loaded, profiled, guarded, set_aside, label_column)
 

@@ -14,7 +14,7 @@ from ..analysis.fidelity import Fidelity, confusion
 from ..analysis.profiles import ProfileStatistic, profile_statistics
 from ..analysis.summary import Cluster, Summary
 from ..data.dataset import Dataset
-from ..data.labels import Labels, is_model
+from ..data.labels import Labels, is_model, own_labels
 from ..data.source import Source
 from ..data.table import Table
 from ..io.lazy import LazyTable
@@ -49,9 +49,9 @@ class DrawnSample:
 
     @classmethod
     def of(cls, table: LazyTable, labels: Any, seed: int) -> Self:
-        own = getattr(labels, "labels_", None)
-        if own is not None and (not hasattr(labels, "predict") or (table.has_order and len(own) == count(table))):
-            labels = own
+        if is_model(labels):
+            own = own_labels(labels, count(table) if table.has_order else None)
+            labels = labels if own is None else own
         known = None if labels is None or is_model(labels) else lazy_labels(table, labels)
         cells, n_rows = draw(table, known, seed)
         if known and not isinstance(labels, str):

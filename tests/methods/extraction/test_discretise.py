@@ -26,7 +26,7 @@ def test_supervised_cuts_by_hand():
 @given(st.lists(st.floats(-1e6, 1e6) | st.sampled_from([0, 1, np.nan, np.inf]), max_size=40))
 def test_every_value_is_in_exactly_one_bin_as_is_its_typical_value(n_bins, numbers):
     X = np.array([-1.5, 2.5, *numbers])[:, None]
-    oracle = cw.CART().consult(X, np.arange(len(X)) % 3)[0]
+    oracle = cw.CART()._query_model(X, np.arange(len(X)) % 3)[0]
     column = DiscreteColumn.of(oracle, oracle.table.columns[0], n_bins)
     inside = np.array([cw.Rule(column.conditions(1 << value), 0).covers(X) for value in range(len(column.bits))])
     assert (inside.sum(axis=0) == 1).all()

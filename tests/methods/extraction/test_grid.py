@@ -8,7 +8,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import clusterwhy as cw
 from clusterwhy.methods.extraction.axes import BoxSpace
-from clusterwhy.methods.extraction.gridex import GridRefiner, parts_of
+from clusterwhy.methods.extraction.gridex import GridRefiner, count_parts
 
 
 def quadrants(X):
@@ -23,14 +23,14 @@ def test_each_training_row_is_in_exactly_one_region(method, model, strategy):
     assert (n_matches(found.regions_, X) == 1).all()
     assert [rule.n_rows for rule in found.regions_] == [rule.covers(X).sum() for rule in found.regions_]
     assert n_matches(found.regions_, 2 * square(1000, 3, seed=1)).max() == 1
-    oracle = found.consult(X)[0]
+    oracle = found._query_model(X)[0]
     assert found.rules_ == found.rules_.counted(oracle.table, oracle.target.labels)
 
 
 @pytest.mark.parametrize(("model", "output"), [(wave, "constant"), (wave, "linear"), (sectors, "label")])
 def test_no_pair_that_qualifies_is_left_among_siblings(model, output):
     X, threshold = square(3000), 0.06
-    y, oracle = model(X), cw.CReEPy(model, output=output).consult(X)[0]
+    y, oracle = model(X), cw.CReEPy(model, output=output)._query_model(X)[0]
     grid = GridRefiner(BoxSpace(oracle), np.ones(2), 0, 100, np.random.default_rng(0))
     regions = grid.refine([grid.root()], np.array([8, 8]), threshold)
 
@@ -82,7 +82,7 @@ def test_importance_is_the_f_statistic_over_the_largest(model, statistic):
 
 
 def test_a_column_gets_the_parts_of_the_highest_importance_that_it_reaches():
-    assert parts_of("adaptive", np.array([0, 0.32, 0.33, 0.66, 0.67, 1])).tolist() == [1, 1, 2, 2, 3, 3]
+    assert count_parts("adaptive", np.array([0, 0.32, 0.33, 0.66, 0.67, 1])).tolist() == [1, 1, 2, 2, 3, 3]
     for given in ([0, 5], {"x1": 0.2}):
         assert cw.GridEx(wave, strategy="adaptive", importances=given).fit(square()).rules_.columns == ("x1",)
 

@@ -92,21 +92,21 @@ def test_the_first_literal_is_the_best_by_a_direct_gain_ratio():
         within = sum(part.mean() * entropy(np.bincount(y[part])) for part in (side, ~side))
         return (entropy(np.bincount(y)) - within) / entropy(np.bincount(side))
 
-    search = SplitSearch(cw.CART().consult(X, y)[0].table, y)
+    search = SplitSearch(cw.CART()._query_model(X, y)[0].table, y)
     expected = max(ratio(X[:, column] <= cut) for column in range(3) for cut in range(8))
     assert search.best((), 1, 0.05, 1).score == pytest.approx(expected)
 
 
 def test_a_literal_and_its_negation_cancel():
     X = all_bits(3).repeat(20, axis=0)
-    search = SplitSearch(cw.CART().consult(X, X[:, 0])[0].table, X[:, 0])
+    search = SplitSearch(cw.CART()._query_model(X, X[:, 0])[0].table, X[:, 0])
     wanted, other = Literal(0, 0, True), Literal(1, 0, False)
     simple = search._prune(search.evaluate(2, (wanted, other, other._replace(negated=True))))
     assert simple[:2] == (1, (wanted,))
 
 
 def test_draws_follow_the_truncated_density_and_stop_at_an_impossible_path():
-    oracle, rng = cw.Trepan(sectors).consult(square(4000))[0], np.random.default_rng(0)
+    oracle, rng = cw.Trepan(sectors)._query_model(square(4000))[0], np.random.default_rng(0)
     rows, column = np.arange(4000), oracle.table.columns[0]
     drawn = draw_rows(oracle, rows, [Interval(column, -0.5, 0.25)], 500, rng)
     assert len(drawn) == 500
@@ -117,7 +117,7 @@ def test_draws_follow_the_truncated_density_and_stop_at_an_impossible_path():
 def test_a_node_gets_its_own_densities_only_if_its_rows_differ():
     X = square(1000, 3)
     X[:, 1] = X[:, 0] + 0.1 * X[:, 1]
-    oracle = cw.Trepan(sectors).consult(X)[0]
+    oracle = cw.Trepan(sectors)._query_model(X)[0]
     for at, expected in ((0, True), (2, False)):
         path = [Interval(oracle.table.columns[at], low=0)]
         assert densities_differ(oracle, np.flatnonzero(X[:, at] > 0), np.arange(1000), path, 0.05) == expected

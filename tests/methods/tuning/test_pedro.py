@@ -7,7 +7,7 @@ from sklearn.base import clone
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import clusterwhy as cw
-from clusterwhy.methods.extraction.gridex import parts_of
+from clusterwhy.methods.extraction.gridex import count_parts
 from clusterwhy.methods.tuning.pedro import list_strategies
 
 
@@ -60,7 +60,7 @@ def test_strategies_keep_to_the_budget_and_differ():
     for width in (1, 3, 4, 6, 7, 50):
         importances, budget = np.linspace(1, 0, width), min(3 * 2**width, 200)
         found = [strategy for strategy, _ in list_strategies(importances, budget)]
-        parts = [tuple(parts_of(strategy, importances).tolist()) for strategy in found]
+        parts = [tuple(count_parts(strategy, importances).tolist()) for strategy in found]
         assert (2 in found, 3 in found) == (width <= 6, width <= 4)
         assert len(set(parts)) == len(parts)
         assert all(math.prod(some) < budget for some, s in zip(parts, found, strict=True) if s not in (2, 3))

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal, Self, get_args
 
@@ -52,6 +52,7 @@ _ALIASES = {"outlier": "exclusion", "ov": "overlap", "im": "impurity", "ou": "ex
 _LONGEST_CAUSE = 200
 
 
+@dataclass(repr=False, eq=False)
 class BEEF(ClassifierMixin, RuleEstimator):
     """Cover labelled rows with a few boxes, and give reasons for and against each row's label.
 
@@ -147,44 +148,24 @@ class BEEF(ClassifierMixin, RuleEstimator):
     [0, 1, 2]
     """
 
-    def __init__(
-        self,
-        n_boxes: int | Literal["auto"] | None = None,
-        n_features: int | None = None,
-        fixed_features: Iterable[str | int] = (),
-        priority: Iterable[str] = ("overlap", "impurity", "exclusion"),
-        solver: Solver = "auto",
-        time_limit: float | None = 30.0,
-        *,
-        features_per_box: bool = False,
-        n_solutions: int = 1,
-        approximate: bool = False,
-        fringe: float = 0.5,
-        strategy: Strategy = "weak",
-        boxes_per_class: int = 2,
-        min_purity: float = 0.9,
-        max_overlap: float = 0.1,
-        min_inclusion: float = 0.9,
-        max_iter: int = 200,
-        random_state: int | np.random.Generator | np.random.RandomState | None = 0,
-    ) -> None:
-        self.n_boxes = n_boxes
-        self.n_features = n_features
-        self.fixed_features = fixed_features
-        self.priority = priority
-        self.solver = solver
-        self.time_limit = time_limit
-        self.features_per_box = features_per_box
-        self.n_solutions = n_solutions
-        self.approximate = approximate
-        self.fringe = fringe
-        self.strategy = strategy
-        self.boxes_per_class = boxes_per_class
-        self.min_purity = min_purity
-        self.max_overlap = max_overlap
-        self.min_inclusion = min_inclusion
-        self.max_iter = max_iter
-        self.random_state = random_state
+    n_boxes: int | Literal["auto"] | None = None
+    n_features: int | None = None
+    fixed_features: Iterable[str | int] = ()
+    priority: Iterable[str] = ("overlap", "impurity", "exclusion")
+    solver: Solver = "auto"
+    time_limit: float | None = 30.0
+    _: KW_ONLY
+    features_per_box: bool = False
+    n_solutions: int = 1
+    approximate: bool = False
+    fringe: float = 0.5
+    strategy: Strategy = "weak"
+    boxes_per_class: int = 2
+    min_purity: float = 0.9
+    max_overlap: float = 0.1
+    min_inclusion: float = 0.9
+    max_iter: int = 200
+    random_state: int | np.random.Generator | np.random.RandomState | None = 0
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the boxes.

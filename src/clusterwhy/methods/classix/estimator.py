@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
 from itertools import pairwise
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -37,6 +38,7 @@ _MOST_LEFT_OUT = 0.7  # Once this share of the rows is in small clusters, smalle
 _MISS = 0.25  # Each cluster off the target multiplies a radius's merit by this. By trial: it trades steadiness for k.
 
 
+@dataclass(repr=False, eq=False)
 class CLASSIX(ClusterMixin, RuleEstimator):
     """Gathers rows into small groups round starting points, and merges neighbouring groups into clusters.
 
@@ -91,26 +93,15 @@ class CLASSIX(ClusterMixin, RuleEstimator):
     'apart'
     """
 
-    def __init__(
-        self,
-        radius: float | Literal["auto"] = 0.5,
-        min_size: int | Literal["auto"] = 1,
-        merging: Literal["distance", "density"] = "distance",
-        *,
-        merge_scale: float = 1.5,
-        reassign_outliers: bool = True,
-        merge_tiny_groups: bool = True,
-        target_clusters: int | None = None,
-        scaling: Scaling | None = None,
-    ) -> None:
-        self.radius = radius
-        self.min_size = min_size
-        self.merging = merging
-        self.merge_scale = merge_scale
-        self.reassign_outliers = reassign_outliers
-        self.merge_tiny_groups = merge_tiny_groups
-        self.target_clusters = target_clusters
-        self.scaling = scaling
+    radius: float | Literal["auto"] = 0.5
+    min_size: int | Literal["auto"] = 1
+    merging: Literal["distance", "density"] = "distance"
+    _: KW_ONLY
+    merge_scale: float = 1.5
+    reassign_outliers: bool = True
+    merge_tiny_groups: bool = True
+    target_clusters: int | None = None
+    scaling: Scaling | None = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the clusters.

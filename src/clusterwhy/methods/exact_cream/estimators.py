@@ -2,6 +2,7 @@
 
 import heapq
 import itertools
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self, get_args
 
@@ -112,33 +113,22 @@ def _tighten_node(node: Node, table: Table) -> Node:
     return Split(box, _tighten_node(node.yes, inner), _tighten_node(node.no, table.take(~inside)))
 
 
+@dataclass(repr=False, eq=False)
 class BoxClusterer(RuleClusterer):
     """What ExACT and CREAM share: all but whether the rows outside a box are split further."""
 
     _nested: ClassVar[bool]
 
-    def __init__(
-        self,
-        max_depth: int = 2,
-        error_threshold: float = 0.1,
-        max_components: int = 3,
-        output: Output | None = None,
-        random_state: int | None = 0,
-        *,
-        max_rules: int | None = None,
-        max_columns: int = 4,
-        scaling: Scaling = "minmax",
-        boxes: BoxMethod = "annealed",
-    ) -> None:
-        self.max_depth = max_depth
-        self.error_threshold = error_threshold
-        self.max_components = max_components
-        self.output = output
-        self.random_state = random_state
-        self.max_rules = max_rules
-        self.max_columns = max_columns
-        self.scaling = scaling
-        self.boxes = boxes
+    max_depth: int = 2
+    error_threshold: float = 0.1
+    max_components: int = 3
+    output: Output | None = None
+    random_state: int | None = 0
+    _: KW_ONLY
+    max_rules: int | None = None
+    max_columns: int = 4
+    scaling: Scaling = "minmax"
+    boxes: BoxMethod = "annealed"
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the boxes.

@@ -173,7 +173,7 @@ class BoxSpace:
         drawn = Table(self.oracle.table.columns, values, int(sizes.sum()))
         if not self.axes:
             return drawn, self.oracle.target.values[:0]
-        return drawn, self.oracle.ask(drawn, self.oracle.anyone(len(drawn), rng))
+        return drawn, self.oracle.ask(drawn, self.oracle.random_donors(len(drawn), rng))
 
     def conditions(self, low: Floats, high: Floats) -> tuple[Condition, ...]:
         found = (axis.condition(*ends) for axis, *ends in zip(self.axes, low.tolist(), high.tolist(), strict=True))

@@ -63,24 +63,24 @@ class BaseExtractor(RuleEstimator):
         -------
         self
         """
-        oracle, protected = self.consult(X, y)
-        return self.fit_oracle(oracle, protected)
+        oracle, protected = self._query_model(X, y)
+        return self._fit_oracle(oracle, protected)
 
-    def consult(self, X: Any, y: Any = None) -> tuple[Oracle, Table]:
+    def _query_model(self, X: Any, y: Any = None) -> tuple[Oracle, Table]:
         """The first half of :meth:`fit`: read the rows, set the protected columns aside, and ask the model."""
         output = getattr(self, "output", None)
-        self.check_output(output)
+        self._check_output(output)
         source = as_source(X)
         table = self._read(source)
         protected = read_protected(source, self.protected)
         table = table.select(column for column in table.columns if column.name not in protected.values)
         return Oracle.of(self.model, X, source.names, table, y, output), protected
 
-    def fit_oracle(self, oracle: Oracle, protected: Table | None = None) -> Self:
+    def _fit_oracle(self, oracle: Oracle, protected: Table | None = None) -> Self:
         """The second half of :meth:`fit`, for trying several methods or settings on one set of answers."""
-        if reason := self.unsuited(oracle):
+        if reason := self._why_unsuited(oracle):
             raise InputError(reason)
-        oracle = oracle.giving(getattr(self, "output", None) or "constant")
+        oracle = oracle.with_output(getattr(self, "output", None) or "constant")
         asked_before = oracle.n_queries
         rng = as_generator(getattr(self, "random_state", 0))
         rules = self._extract(oracle, rng)
@@ -92,12 +92,12 @@ class BaseExtractor(RuleEstimator):
         self.coverage_ = 1 - self.rules_[-1].n_rows / len(oracle.table)
         return self
 
-    def check_output(self, output: Output | None) -> None:
+    def _check_output(self, output: Output | None) -> None:
         check_choice("output", output, [None, *get_args(Output)])
         if output not in (None, *self.outputs):
             raise InputError(f"{type(self).__name__} cannot give {output} outputs, only {listed(self.outputs)}.")
 
-    def unsuited(self, oracle: Oracle) -> str | None:
+    def _why_unsuited(self, oracle: Oracle) -> str | None:
         """Why this method cannot imitate this model, if it cannot."""
         name = type(self).__name__
         if self.draws_rows and oracle.model is None:

@@ -19,7 +19,7 @@ from ...models.ruleset import RuleSet
 from ...support.errors import InputError
 from ..tuning.search import held_out
 from .base import BaseExtractor
-from .default import METHODS, extractor, model_or_answers
+from .default import METHODS, make_extractor, model_or_answers
 from .oracle import Oracle, Predictor
 
 if TYPE_CHECKING:
@@ -134,19 +134,19 @@ def compare(
     [('cart', 1.0), ('trepan', 1.0)]
     """
     model, answers = model_or_answers(model)
-    oracle = extractor("auto", model, output=output, protected=protected).consult(X, answers)[0]
+    oracle = make_extractor("auto", model, output=output, protected=protected)._query_model(X, answers)[0]
     truth = None if y is None else read_target(oracle.table, y, oracle.target.output)
-    return compare_on(oracle, truth, methods, output, random_state)
+    return compare_on_oracle(oracle, truth, methods, output, random_state)
 
 
-def compare_on(
+def compare_on_oracle(
     oracle: Oracle, truth: Target | None, methods: Methods, output: Output | None, random_state: int | None
 ) -> Comparison:
     """:func:`compare`, once the model has answered."""
     if len(oracle.table) < _MIN_ROWS:
         raise InputError(f"Holding rows out takes at least {_MIN_ROWS}, but the table has {len(oracle.table)}.")
     if not isinstance(methods, Mapping):
-        names = as_names(methods or [name for name, kind in METHODS.items() if not kind().unsuited(oracle)])
+        names = as_names(methods or [name for name, kind in METHODS.items() if not kind()._why_unsuited(oracle)])
         methods = {name.lower(): name for name in names}
     targets = {"fidelity": oracle.target} | ({"accuracy": truth} if truth else {})
     training_rows, held = held_out(len(oracle.table), oracle.target, as_generator(random_state))
@@ -178,10 +178,10 @@ def _run(
     if isinstance(method, BaseExtractor):
         estimator = method.__sklearn_clone__()
     else:
-        estimator = extractor(method, None, random_state=seed)
+        estimator = make_extractor(method, None, random_state=seed)
         if output in estimator.outputs:
-            estimator = extractor(method, None, random_state=seed, output=output)
+            estimator = make_extractor(method, None, random_state=seed, output=output)
     start, model_start = time.perf_counter(), oracle.model_seconds
-    estimator.fit_oracle(oracle)
+    estimator._fit_oracle(oracle)
     times = {"seconds": time.perf_counter() - start, "model_seconds": oracle.model_seconds - model_start}
     return estimator.rules_, {"queries": estimator.n_queries_, **times}

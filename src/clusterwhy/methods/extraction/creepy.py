@@ -1,5 +1,6 @@
 """CReEPy: ExACT or CREAM, with the model's answers as the target."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -20,6 +21,7 @@ CLUSTERERS = {"exact": ExACT, "cream": CREAM}
 _PASSED_ON = ("max_depth", "error_threshold", "max_components", "max_rules", "scaling", "boxes", "random_state")
 
 
+@dataclass(repr=False, eq=False)
 class CReEPy(BaseExtractor):
     """Boxes within boxes, found by clustering the rows with the model's answers.
 
@@ -81,36 +83,20 @@ class CReEPy(BaseExtractor):
     outputs = ("label", "cluster", "constant", "linear")
     draws_rows = False
 
-    def __init__(
-        self,
-        model: Any = None,
-        clustering: Literal["exact", "cream"] = "cream",
-        max_depth: int = 3,
-        error_threshold: float = 0.1,
-        max_components: int = 3,
-        output: Output | None = None,
-        importances: Importances = None,
-        ignore_threshold: float = 0.0,
-        max_rules: int | None = None,
-        scaling: LinearScaling = "minmax",
-        protected: Protected = (),
-        random_state: int | None = 0,
-        *,
-        boxes: BoxMethod = "annealed",
-    ) -> None:
-        self.model = model
-        self.clustering = clustering
-        self.max_depth = max_depth
-        self.error_threshold = error_threshold
-        self.max_components = max_components
-        self.output = output
-        self.importances = importances
-        self.ignore_threshold = ignore_threshold
-        self.max_rules = max_rules
-        self.scaling = scaling
-        self.protected = protected
-        self.random_state = random_state
-        self.boxes = boxes
+    model: Any = None
+    clustering: Literal["exact", "cream"] = "cream"
+    max_depth: int = 3
+    error_threshold: float = 0.1
+    max_components: int = 3
+    output: Output | None = None
+    importances: Importances = None
+    ignore_threshold: float = 0.0
+    max_rules: int | None = None
+    scaling: LinearScaling = "minmax"
+    protected: Protected = ()
+    random_state: int | None = 0
+    _: KW_ONLY
+    boxes: BoxMethod = "annealed"
 
     def _extract(self, oracle: Oracle, rng: np.random.Generator) -> RuleSet:
         root = make_creepy_root(self, drop_unimportant(self, oracle))

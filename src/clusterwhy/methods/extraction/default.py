@@ -124,7 +124,7 @@ def extract(
     (('x0',), 1.0)
     """
     model, answers = model_or_answers(model)
-    fitted = extractor(method, model, max_comparisons, random_state, output, protected).fit(X, answers)
+    fitted = make_extractor(method, model, max_comparisons, random_state, output, protected).fit(X, answers)
     rules = fitted.rules_
     return Extracted(rules.rules, rules.task, rules.target, rules.tree, fitted.n_queries_, fitted.audit_)
 
@@ -136,7 +136,7 @@ def model_or_answers(given: Any) -> tuple[Any, Any]:
     return (None, given) if is_saved else (given, None)
 
 
-def extractor(
+def make_extractor(
     method: str,
     model: Any,
     max_comparisons: int | None = None,
@@ -150,7 +150,7 @@ def extractor(
     if max_comparisons is not None and name != "auto":
         raise InputError(f"Only the method 'auto' keeps to {option('max_comparisons')}. {method} has its own limits.")
     estimator = METHODS[name](model)  # type: ignore[call-arg]
-    estimator.check_output(output)
+    estimator._check_output(output)
     settings = {
         "max_comparisons": max_comparisons,
         "random_state": random_state,

@@ -85,7 +85,7 @@ class Domain:
             return np.rint(values)
         return values.astype(np.float32).astype(np.float64) if self.column.storage == "float32" else values
 
-    def blurred(self, values: Values, width: float, rng: np.random.Generator) -> Floats:
+    def jitter(self, values: Values, width: float, rng: np.random.Generator) -> Floats:
         """Valid values near these, by Gaussian noise. Levels stay, as does a value that many rows share, such as 0."""
         is_few = self.levels is not None and len(self.levels) <= _FEW_LEVELS
         # Noise in floats would lose the digits of very large integers.

@@ -30,19 +30,19 @@ _MIN_TERM_GAIN, _MIN_TERM_GAIN_OF_RESIDUAL = 0.0003, 0.01
 _RIDGE = 1e-11  # For each row: just enough to solve where columns repeat each other.
 
 
-def formula_rules(oracle: Oracle, budget: int | None, rng: np.random.Generator) -> RuleSet:
+def find_formula_rules(oracle: Oracle, budget: int | None, rng: np.random.Generator) -> RuleSet:
     """The list within a budget of comparisons, or with None, the one after which they stop paying."""
-    sample = oracle.giving("linear").sample(_MAX_ROWS, rng).screen_columns(_MAX_COLUMNS)
+    sample = oracle.with_output("linear").sample(_MAX_ROWS, rng).screen_columns(_MAX_COLUMNS)
     search = _FormulaSearch(BoxSpace(sample))
     boxes = [search.space.conditions(entry.low, entry.high) for entry in search.grow(budget)]
     rules = RuleSet(tuple(Rule(box, 0.0) for box in boxes), "number")
     if len(rules) > 1:
         for _ in range(_POLISH_ROUNDS):
-            rules = repolished(search.fit_formulas(rules), sample.table, sample.target)
+            rules = polish_rules(search.fit_formulas(rules), sample.table, sample.target)
     return search.fit_formulas(rules)
 
 
-def repolished(rules: RuleSet, table: Table, target: Target, weights: Floats | float = 1.0) -> RuleSet:
+def polish_rules(rules: RuleSet, table: Table, target: Target, weights: Floats | float = 1.0) -> RuleSet:
     """The rules with each bound moved to the short number that suits these rows best. The outcomes stay."""
 
     def loss(index: int) -> Floats:

@@ -94,9 +94,9 @@ class GridEx(BaseExtractor):
 
     def _extract(self, oracle: Oracle, rng: np.random.Generator) -> RuleSet:
         space = BoxSpace(oracle)
-        return self.rules_in(space, read_importances(self.importances, space), rng)
+        return self._search_boxes(space, read_importances(self.importances, space), rng)
 
-    def rules_in(self, space: BoxSpace, importances: Floats, rng: np.random.Generator) -> RuleSet:
+    def _search_boxes(self, space: BoxSpace, importances: Floats, rng: np.random.Generator) -> RuleSet:
         """The search alone. A tuner prepares the space once for all its trials."""
         self._check_at_least(depth=1, min_examples=0, max_cells=2)
         check_between("threshold", self.threshold, 0)
@@ -107,7 +107,7 @@ class GridEx(BaseExtractor):
         grid = GridRefiner(space, importances, self.min_examples, self.max_cells, rng)
         regions = [grid.root()]
         for strategy in strategies:
-            regions = grid.refine(regions, parts_of(strategy, importances), self.threshold)
+            regions = grid.refine(regions, count_parts(strategy, importances), self.threshold)
         lows, highs = _widen(regions, grid.by_importance[::-1])
         self.regions_, rules = space.to_rules(lows, highs, self.min_examples, rng)
         self.importances_ = dict(zip(space.oracle.table.values, importances.tolist(), strict=True))
@@ -180,7 +180,7 @@ def read_importances(given: Importances, space: BoxSpace) -> Floats:
     return importances / importances.max()
 
 
-def parts_of(strategy: object, importances: Floats) -> Indices:
+def count_parts(strategy: object, importances: Floats) -> Indices:
     """How many equal parts each column gets."""
     if strategy == "top":
         return np.where(np.arange(len(importances)) == importances.argmax(), 2, 1)

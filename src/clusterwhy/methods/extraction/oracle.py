@@ -145,7 +145,7 @@ class Oracle:
         n_rows = len(self.table)
         return self if n_rows <= size else self.take(np.sort(rng.choice(n_rows, size, replace=False)))
 
-    def giving(self, output: Output | None) -> "Oracle":
+    def with_output(self, output: Output | None) -> "Oracle":
         """With numbers to be imitated by constants or by formulas."""
         if self.target.is_numeric and output in ("constant", "linear"):
             return replace(self, target=replace(self.target, output=output))
@@ -186,7 +186,7 @@ class Oracle:
         """Answers for training rows or drawn ones, one after another, as a target."""
         return replace(self.target, values=np.concatenate(values), classes=tuple(self.classes))
 
-    def anyone(self, n_rows: int, rng: np.random.Generator) -> Indices:
+    def random_donors(self, n_rows: int, rng: np.random.Generator) -> Indices:
         """Donors for rows that were drawn with no training row in mind."""
         return rng.integers(len(self.table), size=n_rows)
 

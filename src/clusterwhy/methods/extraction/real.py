@@ -112,7 +112,7 @@ class REAL(BaseExtractor):
         columns = [DiscreteColumn.of(oracle, column, n_bins) for column in oracle.table.columns]
         values = [rng.choice(column.typical, self.n_synthetic) for column in columns]
         synthetic = Table(oracle.table.columns, values, self.n_synthetic)
-        seeds = oracle.with_drawn(synthetic, oracle.anyone(self.n_synthetic, rng))
+        seeds = oracle.with_drawn(synthetic, oracle.random_donors(self.n_synthetic, rng))
         search = Generaliser(seeds, columns, self.max_queries, self.max_tested, rng)
         masks, labels, sampled, impure = search.cover(self.max_rules)
         covers = search.covers(masks)
@@ -355,7 +355,7 @@ class Generaliser:
             return self._grid_answers[np.ravel_multi_index(tuple(codes), self._shape)]
         values = (column.typical[code] for column, code in zip(self.columns, codes, strict=True))
         drawn = Table(self.oracle.table.columns, values, codes.shape[1])
-        return self.oracle.ask(drawn, self.oracle.anyone(len(drawn), self.rng))
+        return self.oracle.ask(drawn, self.oracle.random_donors(len(drawn), self.rng))
 
     def _passing(self, at: int, masks: Indices) -> Indices:
         """The rows that pass each of these masks of one column."""

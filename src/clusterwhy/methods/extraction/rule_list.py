@@ -1,5 +1,6 @@
 """The default extractor: the rule list search, on the training rows and on rows drawn near them."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from ...models.ruleset import RuleSet
 from ...search.rule_list import working_rules
 from ...support.arrays import Mask
 from .base import BaseExtractor
-from .formulas import formula_rules, repolished
+from .formulas import find_formula_rules, polish_rules
 from .oracle import Oracle
 
 # A table is filled up to so many rows, with no more than so many drawn near each of its own.
@@ -27,25 +28,18 @@ _BOUNDARY_DRAWS, _MOST_CELLS = 40_000, 4_000_000
 _FORMULAS_PAY = 0.7
 
 
+@dataclass(repr=False, eq=False)
 class ListExtractor(BaseExtractor):
     """The estimator behind :func:`clusterwhy.extract`, which describes its parameters."""
 
     outputs = ("label", "cluster", "constant", "linear")
     draws_rows = False
 
-    def __init__(
-        self,
-        model: Any = None,
-        max_comparisons: int | None = None,
-        output: Output | None = None,
-        protected: Protected = (),
-        random_state: int | None = 0,
-    ) -> None:
-        self.model = model
-        self.max_comparisons = max_comparisons
-        self.output = output
-        self.protected = protected
-        self.random_state = random_state
+    model: Any = None
+    max_comparisons: int | None = None
+    output: Output | None = None
+    protected: Protected = ()
+    random_state: int | None = 0
 
     def _extract(self, oracle: Oracle, rng: np.random.Generator) -> RuleSet:
         check_budget(self.max_comparisons)
@@ -63,11 +57,11 @@ class ListExtractor(BaseExtractor):
     def _search(self, oracle: Oracle, rng: np.random.Generator) -> RuleSet:
         table, target = oracle.table, oracle.target
         if target.output == "linear":
-            return formula_rules(oracle, self.max_comparisons, rng)
+            return find_formula_rules(oracle, self.max_comparisons, rng)
         rules, _ = fit_rule_list(Dataset(table, target.labels or target.values), self.max_comparisons, rng)
         if not target.is_numeric or self.output is not None:
             return rules
-        formulas = formula_rules(oracle, self.max_comparisons, rng)
+        formulas = find_formula_rules(oracle, self.max_comparisons, rng)
         return formulas if _error(formulas, oracle) < _FORMULAS_PAY * _error(rules, oracle) else rules
 
 
@@ -75,7 +69,7 @@ def _draw_near(table: Table, oracle: Oracle, rng: np.random.Generator) -> Table:
     """A row near each of these. Such rows show the model where the table is, which a uniform draw does not."""
     blur = min(_MOST_BLUR, 2 / np.cbrt(len(oracle.table)))
     domains = [oracle.domain(column) for column in table.columns]
-    values = (domain.blurred(table[domain.column], blur * domain.spread, rng) for domain in domains)
+    values = (domain.jitter(table[domain.column], blur * domain.spread, rng) for domain in domains)
     return Table(table.columns, values, len(table))
 
 
@@ -86,7 +80,7 @@ def _sharpen(rules: RuleSet, oracle: Oracle, filled: Oracle, rng: np.random.Gene
         return rules.fired(_draw_near(table.select(rules.inputs), oracle, rng)) != rules.fired(table)
 
     n_draws = min(_BOUNDARY_DRAWS, _MOST_CELLS // len(oracle.table.columns))
-    donors = oracle.anyone(n_draws, rng)
+    donors = oracle.random_donors(n_draws, rng)
     drawn = _draw_near(oracle.table.take(donors), oracle, rng)
     is_near, was_near = near_boundary(drawn), near_boundary(filled.table)
     if not is_near.any():
@@ -94,7 +88,7 @@ def _sharpen(rules: RuleSet, oracle: Oracle, filled: Oracle, rng: np.random.Gene
     probed = filled.with_drawn(drawn.take(is_near), donors[is_near])
     # The boundaries now have more rows, each of which counts for less, so that no part of the table gains weight.
     weights = np.where(np.r_[was_near, is_near[is_near]], len(filled.table) / (len(filled.table) + n_draws), 1)
-    return repolished(rules, probed.table, probed.target, weights)
+    return polish_rules(rules, probed.table, probed.target, weights)
 
 
 def _error(rules: RuleSet, oracle: Oracle) -> float:

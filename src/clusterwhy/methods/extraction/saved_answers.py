@@ -20,8 +20,8 @@ from ...support.arrays import Mask, Values
 from ...support.errors import InputError
 from ...support.notes import Note
 from ...support.writing import PathLike
-from .comparison import Comparison, compare_on
-from .default import extractor
+from .comparison import Comparison, compare_on_oracle
+from .default import make_extractor
 from .oracle import Oracle
 
 _TOO_GOOD = 0.99  # A fidelity that no single input of a real model reaches.
@@ -65,7 +65,7 @@ def extract_from_file(
     **options: Unpack[FileOptions],
 ) -> Extraction:
     """Imitate the column ``predictions`` of a file by rules on its other columns."""
-    estimator = extractor(method, None, max_comparisons, random_state, output)
+    estimator = make_extractor(method, None, max_comparisons, random_state, output)
     source = open_table(path, **options)
     column, true_column = resolve_name(source, predictions), truth and resolve_name(source, truth)
     roles = {"excluded": exclude, "protected": protected, "the truth": [true_column] if true_column else []}
@@ -83,8 +83,8 @@ def extract_from_file(
     oracle = Oracle.of(None, None, source.names, table, answers[is_known], kind)
     methods: dict[str, Any] = {"auto": "auto", "cart": "cart", "creepy": "creepy"} if compare else {}
     goal = read_target(table, targets[is_known], kind) if true_column else None
-    held_out = compare_on(oracle, goal, methods | {method.lower(): estimator}, output, random_state)
-    estimator.fit_oracle(oracle, read_protected(source, protected).take(is_known) if protected else None)
+    held_out = compare_on_oracle(oracle, goal, methods | {method.lower(): estimator}, output, random_state)
+    estimator._fit_oracle(oracle, read_protected(source, protected).take(is_known) if protected else None)
     skipped = skipped_notes(int((~is_known).sum()), "answer or no truth" if truth else "answer")
     notes = (*loaded.notes, *skipped, *code_notes(table), *_leak_notes(estimator.rules_, held_out))
     left_out = loaded.left_out | set_aside
@@ -102,8 +102,7 @@ def _answers(
     source: Source, name: str, output: Output | None, kinds: Mapping[str, Kind] | None, missing: Missing
 ) -> tuple[Values, Mask, Output]:
     """A column of answers, which rows have one, and whether they are labels or numbers."""
-    others = [other for other in source.names if other != name]
-    table = load_table(source, exclude=others, kinds=kinds, missing=missing, screen=False).table
+    table = load_table(source, only=[name], kinds=kinds, missing=missing, screen=False).table
     if not table.columns:
         raise InputError(f"The column {name!r} holds no labels or numbers.")
     values = table[table.columns[0]]

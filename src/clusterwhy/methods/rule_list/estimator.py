@@ -1,5 +1,6 @@
 """The rule list as a scikit-learn classifier."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 from sklearn.base import ClassifierMixin
@@ -13,6 +14,7 @@ from ...data.sampling import as_generator
 from ...models.estimator import RuleEstimator
 
 
+@dataclass(repr=False, eq=False)
 class RuleList(ClassifierMixin, RuleEstimator):
     """The most faithful ordered list of rules within a budget of comparisons.
 
@@ -42,9 +44,8 @@ class RuleList(ClassifierMixin, RuleEstimator):
     else old
     """
 
-    def __init__(self, max_comparisons: int | None = None, random_state: int | None = 0) -> None:
-        self.max_comparisons = max_comparisons
-        self.random_state = random_state
+    max_comparisons: int | None = None
+    random_state: int | None = 0
 
     def fit(self, X: Any, y: Any) -> Self:
         """Search for the rules that give each row its label.

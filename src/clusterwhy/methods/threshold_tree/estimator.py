@@ -1,5 +1,6 @@
 """Clusters as the leaves of a tree of one-column cuts, at a k-means cost close to that of k-means itself."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
@@ -35,6 +36,7 @@ _MOST_PAIRS = 1_500_000  # Of a sampled row and a centre in "best": ExGreedy's t
 _BLOCK = 16_384  # Rows whose distances to all centres are held at once.
 
 
+@dataclass(repr=False, eq=False)
 class ThresholdTree(RuleClusterer):
     """Clusters that a small decision tree defines, as close to k-means as such a tree can come.
 
@@ -90,28 +92,16 @@ class ThresholdTree(RuleClusterer):
       age > 50 (it is 70)
     """
 
-    def __init__(
-        self,
-        n_clusters: int | None = None,
-        max_leaves: int | None = None,
-        method: Method = "best",
-        random_state: int | None = 0,
-        *,
-        centres: Any = None,
-        depth_factor: float = 0.03,
-        start: Literal["imm", "leaf"] = "imm",
-        effort: float = 1.0,
-        scaling: Scaling | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.max_leaves = max_leaves
-        self.method = method
-        self.random_state = random_state
-        self.centres = centres
-        self.depth_factor = depth_factor
-        self.start = start
-        self.effort = effort
-        self.scaling = scaling
+    n_clusters: int | None = None
+    max_leaves: int | None = None
+    method: Method = "best"
+    random_state: int | None = 0
+    _: KW_ONLY
+    centres: Any = None
+    depth_factor: float = 0.03
+    start: Literal["imm", "leaf"] = "imm"
+    effort: float = 1.0
+    scaling: Scaling | None = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the tree.

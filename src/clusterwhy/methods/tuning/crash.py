@@ -1,6 +1,7 @@
 """CRASH: choosing the clusterer, components, depth and error threshold of CReEPy."""
 
 import math
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
 from ...data.sampling import as_generator
@@ -16,6 +17,7 @@ _MOST_RULES = 30
 _ROWS_PER_COMPONENT = 100
 
 
+@dataclass(repr=False, eq=False)
 class CRASH(ExtractorTuner):
     """Picks ``clustering``, ``max_components``, ``max_depth`` and ``error_threshold`` for CReEPy.
 
@@ -71,30 +73,17 @@ class CRASH(ExtractorTuner):
 
     _tunes = CReEPy
 
-    def __init__(
-        self,
-        estimator: CReEPy | None = None,
-        max_rules: int | None = None,
-        *,
-        objective: Literal["fidelity", "accuracy"] = "fidelity",
-        max_components: int = 5,
-        max_depth: int = 10,
-        patience: int = 5,
-        max_error_increase: float = 1.2,
-        min_rule_decrease: float = 0.9,
-        readability_tradeoff: float = 0.1,
-        random_state: int | None = 0,
-    ) -> None:
-        self.estimator = estimator
-        self.max_rules = max_rules
-        self.objective = objective
-        self.max_components = max_components
-        self.max_depth = max_depth
-        self.patience = patience
-        self.max_error_increase = max_error_increase
-        self.min_rule_decrease = min_rule_decrease
-        self.readability_tradeoff = readability_tradeoff
-        self.random_state = random_state
+    estimator: CReEPy | None = None
+    max_rules: int | None = None
+    _: KW_ONLY
+    objective: Literal["fidelity", "accuracy"] = "fidelity"
+    max_components: int = 5
+    max_depth: int = 10
+    patience: int = 5
+    max_error_increase: float = 1.2
+    min_rule_decrease: float = 0.9
+    readability_tradeoff: float = 0.1
+    random_state: int | None = 0
 
     def _run_trials(
         self, extractor: CReEPy, oracle: Oracle, loss: HeldOutLoss, limits: Limits, own_error: float

@@ -1,5 +1,6 @@
 """OrCHiD: choosing the depth and error threshold of ExACT or CREAM."""
 
+from dataclasses import KW_ONLY, dataclass
 from functools import cache, partial
 from typing import Any, Self
 
@@ -22,6 +23,7 @@ _SILHOUETTE_ROWS = 2000
 _THRESHOLD_RANGE = 0.75
 
 
+@dataclass(repr=False, eq=False)
 class OrCHiD(RuleClusterer, Tuner):
     """Picks ``max_depth`` and ``error_threshold`` for ExACT or CREAM, trading loss against the number of rules.
 
@@ -74,26 +76,15 @@ class OrCHiD(RuleClusterer, Tuner):
     (3, True)
     """
 
-    def __init__(
-        self,
-        estimator: BoxClusterer | None = None,
-        max_rules: int | None = None,
-        *,
-        max_depth: int = 10,
-        patience: int = 5,
-        max_error_increase: float = 1.2,
-        min_rule_decrease: float = 0.9,
-        readability_tradeoff: float = 0.1,
-        random_state: int | None = 0,
-    ) -> None:
-        self.estimator = estimator
-        self.max_rules = max_rules
-        self.max_depth = max_depth
-        self.patience = patience
-        self.max_error_increase = max_error_increase
-        self.min_rule_decrease = min_rule_decrease
-        self.readability_tradeoff = readability_tradeoff
-        self.random_state = random_state
+    estimator: BoxClusterer | None = None
+    max_rules: int | None = None
+    _: KW_ONLY
+    max_depth: int = 10
+    patience: int = 5
+    max_error_increase: float = 1.2
+    min_rule_decrease: float = 0.9
+    readability_tradeoff: float = 0.1
+    random_state: int | None = 0
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Run the trials, and fit the winner on all rows.

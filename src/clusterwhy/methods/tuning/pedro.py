@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from typing import Any, Literal
 
@@ -10,7 +11,7 @@ from ...search.outcomes import region_error
 from ...support.arrays import Floats
 from ...support.errors import check_whole
 from ..extraction.axes import BoxSpace
-from ..extraction.gridex import GridEx, GridStrategy, parts_of, read_importances
+from ..extraction.gridex import GridEx, GridStrategy, count_parts, read_importances
 from ..extraction.oracle import Oracle
 from .search import FIRST_THRESHOLD_DIVISOR, ExtractorTuner, HeldOutLoss, Limits, Steps, Trial, search
 
@@ -22,6 +23,7 @@ _ADAPTIVE: list[GridStrategy] = [
 ]
 
 
+@dataclass(repr=False, eq=False)
 class PEDRO(ExtractorTuner):
     """Picks ``strategy``, ``depth`` and ``threshold`` for GridEx or GridREx.
 
@@ -83,32 +85,18 @@ class PEDRO(ExtractorTuner):
 
     _tunes = GridEx
 
-    def __init__(
-        self,
-        estimator: GridEx | None = None,
-        max_rules: int | None = None,
-        *,
-        objective: Literal["fidelity", "accuracy"] = "fidelity",
-        min_examples: int = 25,
-        max_trials: int = 150,
-        max_depth: int = 3,
-        patience: int = 3,
-        max_error_increase: float = 1.2,
-        min_rule_decrease: float = 0.9,
-        readability_tradeoff: float = 0.1,
-        random_state: int | None = 0,
-    ) -> None:
-        self.estimator = estimator
-        self.max_rules = max_rules
-        self.objective = objective
-        self.min_examples = min_examples
-        self.max_trials = max_trials
-        self.max_depth = max_depth
-        self.patience = patience
-        self.max_error_increase = max_error_increase
-        self.min_rule_decrease = min_rule_decrease
-        self.readability_tradeoff = readability_tradeoff
-        self.random_state = random_state
+    estimator: GridEx | None = None
+    max_rules: int | None = None
+    _: KW_ONLY
+    objective: Literal["fidelity", "accuracy"] = "fidelity"
+    min_examples: int = 25
+    max_trials: int = 150
+    max_depth: int = 3
+    patience: int = 3
+    max_error_increase: float = 1.2
+    min_rule_decrease: float = 0.9
+    readability_tradeoff: float = 0.1
+    random_state: int | None = 0
 
     def _run_trials(
         self, extractor: GridEx, oracle: Oracle, loss: HeldOutLoss, limits: Limits, own_error: float
@@ -123,7 +111,7 @@ class PEDRO(ExtractorTuner):
 
         def attempt(strategy: GridStrategy, depth: int, threshold: float) -> tuple[float, int]:
             extractor.set_params(strategy=strategy, **self._settings(depth, threshold))
-            rules = extractor.rules_in(space, importances, as_generator(extractor.random_state))
+            rules = extractor._search_boxes(space, importances, as_generator(extractor.random_state))
             return loss(rules), len(rules)
 
         trials: list[Trial] = []
@@ -144,7 +132,7 @@ def list_strategies(importances: Floats, budget: int) -> list[tuple[GridStrategy
     fixed = [parts for parts in (2, 3) if max(3 * 2**n_columns, parts**n_columns) <= _MOST_CELLS]
     found: dict[tuple[int, ...], GridStrategy] = {}
     for strategy in [*fixed, *_ADAPTIVE]:
-        parts = tuple(parts_of(strategy, importances).tolist())
+        parts = tuple(count_parts(strategy, importances).tolist())
         if strategy in fixed or math.prod(parts) < budget:
             found.setdefault(parts, strategy)
     if not found:  # Columns that tie for the top can put every strategy over the budget.

@@ -223,8 +223,8 @@ class ExtractorTuner(Tuner):
         limits = self._limits()
         rng = as_generator(self.random_state)
         extractor = clone(self.estimator)
-        oracle, protected = extractor.consult(X, y)
-        if reason := extractor.unsuited(oracle):
+        oracle, protected = extractor._query_model(X, y)
+        if reason := extractor._why_unsuited(oracle):
             raise InputError(reason)
         truth = None if y is None else read_target(oracle.table, y, oracle.target.output)
         goal = truth if truth and self.objective == "accuracy" else oracle.target
@@ -235,7 +235,7 @@ class ExtractorTuner(Tuner):
 
         def refit(best: Trial) -> BaseExtractor:
             extractor.set_params(**self._settings(best.depth, best.threshold), **best.others)
-            return extractor.fit_oracle(oracle, protected)
+            return extractor._fit_oracle(oracle, protected)
 
         self._keep_best(trials, refit)
         self.n_queries_ = oracle.n_queries

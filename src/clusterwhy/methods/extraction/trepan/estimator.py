@@ -226,7 +226,7 @@ def draw_rows(
     def draw_column(column: Column, size: int) -> Floats:
         domain = oracle.domain(column)
         bandwidth = domain.span / np.sqrt(len(density_rows))
-        values = domain.blurred(oracle.table[column][rng.choice(density_rows, size)], bandwidth, rng)
+        values = domain.jitter(oracle.table[column][rng.choice(density_rows, size)], bandwidth, rng)
         tests = [test for test in path if not isinstance(test, AtLeast) and test.column.name == column.name]
         return values[all_hold(tests, Table([column], [values], size))]
 
