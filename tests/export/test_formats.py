@@ -47,6 +47,13 @@ def test_a_where_clause_is_true_for_the_rows_that_a_rule_covers_and_false_for_th
             assert [is_outside for (is_outside,) in found] == (~rule.covers(rows)).tolist()
 
 
+def test_sql_spells_out_no_comparison_that_the_rules_lack():
+    for seed in range(16):
+        rules = random_case(seed, 1)[0]
+        tests = list(sqlglot.parse_one(rules.to_sql()).find_all(exp.GT, exp.GTE, exp.LT, exp.LTE, exp.EQ, exp.NEQ, exp.In))
+        assert sum(len(test.expressions) or 1 for test in tests) <= rules.n_comparisons
+
+
 def test_sqlite_refuses_a_table_without_the_column():
     with pytest.raises(sqlite3.OperationalError, match="no such column"):
         sqlite3.connect(":memory:").execute(f"SELECT {on_column('x').to_sql('sqlite')} FROM (SELECT 1 AS y)")

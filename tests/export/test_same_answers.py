@@ -254,6 +254,7 @@ def one_of(cells, category):
         (Interval(fitted(["1.200,5", "3,5"]), low=1000), ["1.200", "999,5", "1.000,5", "-"], [1, 0, 1, 0]),
         (Interval(fitted(["1.200,5", "3,5"]), low=1000), [1.234, 1234.5, None, 999.0], [0, 1, 0, 0]),
         (Interval(fitted(["1,200.5", "3.5"]), low=100), ["1,200", "99.5", "12,5", "1,000.5"], [1, 0, 0, 1]),
+        (Interval(fitted(["1,200.5", "3.5"]), low=0.3), [0.1 + 0.2, 0.3, float("nan"), None], [1, 0, 0, 0]),
     ],
 )
 def test_a_raw_cell_is_read_the_same_everywhere(name, condition, cells, expected, request):

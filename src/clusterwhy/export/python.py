@@ -104,7 +104,7 @@ def _print(predicate: Predicate, variables: dict[str, str]) -> str:
             return " and ".join([f"{name} is not None", *tests])
         case IsIn(operand, categories, negated):
             name, values = variables[operand.column.name], operand.values_of(categories)
-            return f"{name} is not None and {name} not in {values!r}" if negated else f"{name} in {values!r}"
+            return f"{name} not in {[None, *values]!r}" if negated else f"{name} in {values!r}"
         case IsNull(operand, negated):
             return f"{variables[operand.column.name]} {'is not' if negated else 'is'} None"
         case And(parts):

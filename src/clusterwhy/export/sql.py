@@ -141,7 +141,7 @@ def read_operand(operand: Operand, dialect: Dialect, *, keeps_nan: bool = False)
             assert_never(operand)
     for code in operand.missing_codes:
         value = exp.Nullif(this=_lower_accents(value, operand, [code], dialect), expression=_literal(code, dialect))
-    is_float = column.storage in ("float32", "float64") or isinstance(operand, ParsedNumber)
+    is_float = column.storage in ("float32", "float64") or (isinstance(operand, ParsedNumber) and column.decimal == ",")
     if keeps_nan or not is_float or dialect in ("sqlite", "mysql"):
         return value
     if dialect == "bigquery":
@@ -169,7 +169,9 @@ def _lower_accents(value: exp.Expr, operand: Operand, keys: list[Cell], dialect:
 def _parse_number(cell: exp.Expr, operand: ParsedNumber, dialect: Dialect) -> exp.Expr:
     """Numbers that were text may be either in the database. Text that fits the operand's pattern must cast."""
     thousands, decimal = operand.marks
-    text = _trim(cell, dialect)
+    # A number can go through its own text if that has the right mark, and every digit, as it has not in two dialects.
+    asks_type = decimal == "," or dialect in ("sqlite", "mysql")
+    text = _trim(cell, dialect) if asks_type or operand.missing_words else exp.cast(cell, "text")
     for word in operand.missing_words:
         text = exp.Nullif(this=text, expression=_literal(word, dialect))
     is_number: exp.Expr = text.rlike(exp.convert(operand.pattern))
@@ -180,6 +182,8 @@ def _parse_number(cell: exp.Expr, operand: ParsedNumber, dialect: Dialect) -> ex
     digits = _replace(text, thousands, "")
     digits = digits if decimal == "." else _replace(digits, decimal, ".")
     parsed = _switch(is_number, [exp.true()], exp.cast(digits, "double"))
+    if not asks_type:
+        return parsed
     question, text_types = _TEXT_TYPES[dialect]
     cell_type = exp.var(question.format(cell.sql(dialect)))
     return _switch(cell_type, map(exp.convert, text_types), parsed).else_(exp.cast(cell, "double"))
