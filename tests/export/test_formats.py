@@ -13,7 +13,7 @@ from sqlglot import exp
 import clusterwhy as cw
 from clusterwhy.data.column import Column
 from clusterwhy.io import ontology
-from clusterwhy.models.conditions import Interval
+from clusterwhy.models.conditions import Interval, Membership
 
 
 def on_column(name, outcome="yes"):
@@ -50,8 +50,18 @@ def test_a_where_clause_is_true_for_the_rows_that_a_rule_covers_and_false_for_th
 def test_sql_spells_out_no_comparison_that_the_rules_lack():
     for seed in range(16):
         rules = random_case(seed, 1)[0]
-        tests = list(sqlglot.parse_one(rules.to_sql()).find_all(exp.GT, exp.GTE, exp.LT, exp.LTE, exp.EQ, exp.NEQ, exp.In))
+        tests = list(
+            sqlglot.parse_one(rules.to_sql()).find_all(exp.GT, exp.GTE, exp.LT, exp.LTE, exp.EQ, exp.NEQ, exp.In)
+        )
         assert sum(len(test.expressions) or 1 for test in tests) <= rules.n_comparisons
+
+
+@pytest.mark.parametrize("sql_type", ["TEXT", "INTEGER", "DOUBLE"])
+def test_numerals_that_were_text_match_in_a_column_of_any_type(sql_type):
+    flag = Column("x", "category", "text", categories=("0", "1"))
+    where = cw.Rule((Membership(flag, ("1",)),), 1).to_sql()
+    rows = f"SELECT CAST(UNNEST([0, 1, NULL]) AS {sql_type}) AS x"
+    assert duckdb.sql(f"SELECT {where} FROM ({rows})").fetchall() == [(False,), (True,), (False,)]
 
 
 def test_sqlite_refuses_a_table_without_the_column():

@@ -25,7 +25,7 @@ _HEADER = """\
 %   row(Row)                    for each row
 %   value(Row, Column, Value)   for each cell that is not missing
 % A category is a string. A number or date is its place among the column's bounds, which bound/3 lists:
-% odd if it equals a bound, and even if it lies between. to_asp(rows) and --rows write such facts.
+% odd if it equals a bound, and even if it lies between. Export with rows to get such facts.
 #defined row/1.
 #defined value/3.
 """

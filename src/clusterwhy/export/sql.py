@@ -115,7 +115,7 @@ def _compare_as_text(value: exp.Expr, column: Column, sign: Sign, bound: Number)
 
 
 def _is_in(test: IsIn, dialect: Dialect) -> exp.Expr:
-    cells = test.operand.values_of(test.categories)
+    cells = _keep_numerals(test.operand).values_of(test.categories)
     value = read_operand(test.operand, dialect, keeps_nan=not test.negated)
     value = _lower_accents(value, test.operand, cells, dialect)
     items = [_literal(cell, dialect) for cell in cells]
@@ -129,6 +129,7 @@ def _is_in(test: IsIn, dialect: Dialect) -> exp.Expr:
 
 def read_operand(operand: Operand, dialect: Dialect, *, keeps_nan: bool = False) -> exp.Expr:
     """The value that the rules see: in double precision, and null if it is missing."""
+    operand = _keep_numerals(operand)
     column, value = operand.column, _name(operand.column.name, dialect)
     match operand:
         case NumberCell() | DateCell() | CategoryCell():
@@ -136,7 +137,9 @@ def read_operand(operand: Operand, dialect: Dialect, *, keeps_nan: bool = False)
         case ParsedNumber():
             value = _parse_number(value, operand, dialect)
         case CategoryKey():
-            value = _key(value, operand, dialect)
+            value = exp.Lower(this=_trim(value, dialect)) if operand.ignores_case else _trim(value, dialect)
+            if dialect == "mysql":  # Its usual collations ignore case and accents.
+                value = exp.cast(value, "binary")
         case _:
             assert_never(operand)
     for code in operand.missing_codes:
@@ -149,12 +152,11 @@ def read_operand(operand: Operand, dialect: Dialect, *, keeps_nan: bool = False)
     return exp.Nullif(this=value, expression=exp.cast(exp.Literal.string("NaN"), "double"))
 
 
-def _key(cell: exp.Expr, operand: CategoryKey, dialect: Dialect) -> exp.Expr:
+def _keep_numerals(operand: Operand) -> Operand:
+    """Categories that are all numerals are compared as they stand: a database that holds numbers may spell 2 as 2.0."""
     column = operand.column
-    if not column.spellings and all(re.fullmatch("[-+0-9.:]+", text) for text in column.categories):
-        return cell  # The database may hold numerals as numbers, and would spell 2 as 2.0.
-    key = exp.Lower(this=_trim(cell, dialect)) if operand.ignores_case else _trim(cell, dialect)
-    return exp.cast(key, "binary") if dialect == "mysql" else key  # Its usual collations ignore case and accents.
+    are_numerals = not column.spellings and all(re.fullmatch("[-+0-9.:]+", text) for text in column.categories)
+    return CategoryCell(column) if isinstance(operand, CategoryKey) and are_numerals else operand
 
 
 def _lower_accents(value: exp.Expr, operand: Operand, keys: list[Cell], dialect: Dialect) -> exp.Expr:

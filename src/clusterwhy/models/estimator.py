@@ -82,7 +82,8 @@ class RuleClusterer(ClusterMixin, RuleEstimator):
             return
         fired, ids = rules.fired(table), np.array([rule.outcome for rule in rules])
         self.labels_, classes = ids[fired], np.unique(ids)
-        tally = np.bincount(fired, minlength=len(rules))[:, None] * (ids[:, None] == classes)
+        sizes = np.bincount(fired, minlength=len(rules))
+        tally = np.where(ids[:, None] == classes, sizes[:, None], 0)
         self.rules_ = rules.tallied(tally, classes.tolist())
 
     def fit_predict(self, X: Any, y: Any = None) -> Values:

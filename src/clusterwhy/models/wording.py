@@ -134,8 +134,12 @@ def shortened(text: object, most: int = 32) -> str:
 
 def percent(share: float) -> str:
     """A share that shows as 0% or 100% only if it is."""
+    if 0 < share < 0.001:
+        return "<0.1%"
+    if 0.999 < share < 1:
+        return ">99.9%"
     if 0 < share < 0.005 or 0.995 <= share < 1:
-        return "<0.1%" if share < 0.001 else ">99.9%" if share > 0.999 else f"{share:.1%}"
+        return f"{share:.1%}"
     return f"{share:.0%}"
 
 
