@@ -99,7 +99,8 @@ def _parse_number(operand: ParsedNumber) -> nw.Expr:
     if_text = nw.selectors.matches(f"^{re.escape(operand.column.name)}$") - nw.selectors.numeric()
     is_ready = nw.all_horizontal(~cell.is_null(), if_text.is_null(), ignore_nulls=False)
     text = cell.cast(nw.String).str.strip_chars(" ")
-    is_number = ~cell.is_null() & text.str.contains(operand.pattern) & ~text.is_in(["", *operand.missing_words])
+    pattern = operand.pattern.replace("(", "(?:")  # pandas warns of groups that capture.
+    is_number = ~cell.is_null() & text.str.contains(pattern) & ~text.is_in(["", *operand.missing_words])
     digits = text.str.replace_all(thousands, "", literal=True).str.replace_all(decimal, ".", literal=True)
     return nw.when(is_ready).then(text).otherwise(nw.when(is_number).then(digits)).cast(nw.Float64)
 
