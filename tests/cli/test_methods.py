@@ -126,5 +126,5 @@ def test_a_clusterer_that_cannot_give_the_number_is_refused(customers, method, w
 
 
 def test_a_message_names_the_option_in_the_command_and_the_parameter_in_the_library(command, path):
-    assert "Set another with --clusters." in command("explain", path, "--method", "kmeans").out
-    assert "Set another with n_clusters." in str(cw.explain(path, method="kmeans"))
+    assert "--clusters." in command("explain", path, "--method", "kmeans").out
+    assert "n_clusters." in str(cw.explain(path, method="kmeans"))

@@ -15,7 +15,7 @@ from clusterwhy.data.column import DAY, Column
 from clusterwhy.data.loading import read_columns
 from clusterwhy.models.conditions import AtLeast, Interval, IsMissing, Membership
 from clusterwhy.models.rounding import shortest_decimal
-from clusterwhy.models.simplify import simplified
+from clusterwhy.models.simplify import simplify
 from clusterwhy.models.wording import percent
 
 X, PLAN = Column("x"), Column("plan", "category", "text", categories=("Basic", "Gold", "Plus"))
@@ -63,7 +63,7 @@ def test_opposites_and_simplifying_keep_every_answer(seed):
     table = read_columns(rows, rules.inputs)
     for condition in (part for rule in rules for part in rule.conditions):
         assert (condition.holds(table) != condition.opposite().holds(table)).all()
-    shorter = RuleSet(simplified(rules.rules), rules.task)
+    shorter = RuleSet(simplify(rules.rules), rules.task)
     assert shorter.n_comparisons <= rules.n_comparisons
     np.testing.assert_array_equal(shorter.predict(table), rules.predict(table))
 

@@ -13,7 +13,7 @@ from ..data.dataset import Dataset
 from ..data.encoding import Encoder
 from ..data.labels import Labels
 from ..data.sampling import stratified_folds
-from ..data.table import Table, stacked
+from ..data.table import Table, stack
 from ..models.ruleset import RuleSet
 from ..search.rule_list import LUCK, ListSearch, with_best_outcomes
 from ..support.arrays import Floats, Indices
@@ -67,7 +67,7 @@ def _with_drawn_rows(data: Dataset, most_error: float, rng: np.random.Generator)
     answers = _teacher(points, labels.codes).predict(features.of(drawn))
     real = np.tile(np.arange(len(table)), max(1, _DRAWN // (_DRAWN_TO_REAL * len(table))))
     codes = np.concatenate([labels.codes[real], answers])
-    return Dataset(stacked([table.take(real), drawn]), Labels(labels.classes, codes))
+    return Dataset(stack([table.take(real), drawn]), Labels(labels.classes, codes))
 
 
 class _TeacherInputs:

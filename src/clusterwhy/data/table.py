@@ -58,7 +58,7 @@ class Table:
         chosen = tuple(columns)
         return Table(chosen, (self[column] for column in chosen), self.n_rows)
 
-    def gathered(self, columns: Sequence[Column]) -> "Table":
+    def gather(self, columns: Sequence[Column]) -> "Table":
         """Some columns, each in one run of memory. Those of an array stored by row are copied, in one pass over it."""
         scattered = {c.name: np.empty_like(self[c], order="C") for c in columns if not self[c].flags.c_contiguous}
         for start in range(0, self.n_rows, _BLOCK) if scattered else ():
@@ -74,7 +74,7 @@ class Table:
         return matrix
 
 
-def stacked(tables: Sequence[Table]) -> Table:
+def stack(tables: Sequence[Table]) -> Table:
     """The rows of tables that have the same columns."""
     columns = tables[0].columns
     values = (np.concatenate([table[column] for table in tables]) for column in columns)

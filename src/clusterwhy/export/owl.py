@@ -12,7 +12,7 @@ from ..data.column import Column, Number
 from ..data.loading import find_columns, load_table, read_columns
 from ..data.source import as_source
 from ..data.table import UNSEEN
-from ..io.ontology import MARKS_A_GAP, need_rdflib
+from ..io.ontology import MARKS_MISSING, need_rdflib
 from ..models.conditions import translate_all
 from ..models.predicate import And, AtLeastOf, Compare, IsIn, IsNull, Or, Predicate
 from ..models.rule import Linear, Outcome, Term
@@ -89,7 +89,7 @@ class _Ontology:
         for prefix, namespace in (("", self.base), ("swrl", SWRL), ("swrlb", SWRLB)):
             self.graph.bind(prefix, namespace)
         self._add(URIRef(base_iri.rstrip("#")), OWL.Ontology)
-        self._add(URIRef(MARKS_A_GAP), OWL.AnnotationProperty)
+        self._add(URIRef(MARKS_MISSING), OWL.AnnotationProperty)
         self.table = self._declare(class_name, OWL.Class)
         self.row = self._variable("row")
 
@@ -98,7 +98,7 @@ class _Ontology:
         self.properties[column.name] = self._property(column.name, self.ranges[column.name])
         if tested:  # SWRL cannot test for absence.
             self.missing_marks[column.name] = self._property(f"{column.name} is missing", XSD.boolean)
-            self.graph.add((self.missing_marks[column.name], URIRef(MARKS_A_GAP), self.properties[column.name]))
+            self.graph.add((self.missing_marks[column.name], URIRef(MARKS_MISSING), self.properties[column.name]))
 
     def add_rows(self, cells: dict[Column, Sequence[Any]], n_rows: int) -> None:
         for index in range(n_rows):

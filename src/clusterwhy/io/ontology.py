@@ -18,7 +18,7 @@ from ..support.writing import PathLike
 ONTOLOGY_SUFFIXES = (".owl", ".rdf", ".ttl", ".nt")
 
 # The annotation on a property that only says that another has no value.
-MARKS_A_GAP = "urn:clusterwhy:vocabulary#marksGapIn"
+MARKS_MISSING = "urn:clusterwhy:vocabulary#marksGapIn"
 
 _STANDARD = re.compile(r"http://www\.w3\.org/(1999/02/22-rdf-syntax-ns|2000/01/rdf-schema|2002/07/owl|2003/11/swrlb?)#")
 
@@ -65,7 +65,7 @@ def read_ontology(
 
     graph = _parse_graph(Path(path))
     rows = sorted(_members(graph, class_name, path), key=str)
-    skipped = {*graph.subjects(URIRef(MARKS_A_GAP)), *graph.subjects(RDF.type, OWL.AnnotationProperty)}
+    skipped = {*graph.subjects(URIRef(MARKS_MISSING)), *graph.subjects(RDF.type, OWL.AnnotationProperty)}
     found: defaultdict[Any, defaultdict[int, list[Any]]] = defaultdict(lambda: defaultdict(list))
     for index, row in enumerate(rows):
         for name, value in graph.predicate_objects(row):

@@ -55,7 +55,7 @@ def implies(conditions: Sequence[Condition], others: Sequence[Condition]) -> boo
     return set(conjoin([*conditions, *others]) or ()) == set(conjoin(conditions) or ())
 
 
-def simplified(rules: Sequence[Rule]) -> tuple[Rule, ...]:
+def simplify(rules: Sequence[Rule]) -> tuple[Rule, ...]:
     """An ordered list with the same answer for any row, without the rules and conditions that do no work.
 
     Counts are not carried over.

@@ -106,7 +106,7 @@ def finish_box(sample: Sample, box: BinnedBox, table: Table, members: Mask, labe
     """The box as a rule, with its thresholds polished and its rows counted on the whole table."""
     conditions: tuple[Condition, ...] = ()
     if found := sample.conditions(box.packed[0]):
-        table = table.gathered(columns_of(found))
+        table = table.gather(columns_of(found))
         losses = (np.where(members, 0.0, box.f1), np.where(members, 2 - box.f1, 0.0))
         conditions = polish_thresholds([found, []], table, lambda index: losses[index], _ROUNDING)[0] or ()
     inside = all_hold(conditions, table)

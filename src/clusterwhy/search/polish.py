@@ -23,7 +23,7 @@ def polish_thresholds(
     ``loss(i)`` is what each row loses if conjunction ``i`` takes it. The result is None for one that can take no row.
     A rounder threshold may cost ``rounding`` standard errors of the total loss, so nothing where the rules are perfect.
     """
-    table = table.gathered(columns_of(condition for box in boxes for condition in box))
+    table = table.gather(columns_of(condition for box in boxes for condition in box))
     first = np.full(len(table), len(boxes) - 1)
     now = later = loss(len(boxes) - 1)
     for index in reversed(range(len(boxes) - 1)):

@@ -12,7 +12,7 @@ from sklearn.feature_selection import f_classif, f_regression
 from ...data.binning import room_for_cut
 from ...data.column import DAY, Column
 from ...data.sampling import rows_by_class
-from ...data.table import Table, missing_mask, stacked
+from ...data.table import Table, missing_mask, stack
 from ...data.target import Target
 from ...models.conditions import Condition, Interval, IsMissing, Membership
 from ...models.rounding import cut_between
@@ -195,7 +195,7 @@ class BoxSpace:
         for at in np.argsort([-len(rows) for rows in members], kind="stable"):
             rows, top_up = members[at], slice(starts[at], starts[at] + sizes[at])
             fired[rows] = len(rules)
-            table = stacked([oracle.table.take(rows), drawn.take(top_up)])
+            table = stack([oracle.table.take(rows), drawn.take(top_up)])
             outcome = region_outcome(table, oracle.as_target(oracle.target.values[rows], answers[top_up]))
             rules.append(Rule(boxes[at], outcome, len(rows)))
         is_tiled = (fired < len(rules)).all() and self._volume(lows, highs) > 1 - _TOLERANCE

@@ -15,7 +15,7 @@ from ...models.conditions import Condition, IsMissing, Membership
 from ...models.rounding import cut_between
 from ...models.rule import Leaf, Node, Split
 from ...models.ruleset import RuleSet
-from ...models.simplify import disjoint_rules, from_tree, simplified
+from ...models.simplify import disjoint_rules, from_tree, simplify
 from ...search.outcomes import region_outcome
 from ...support.arrays import Indices, Mask, Values
 from ...support.errors import InputError, check_whole
@@ -91,7 +91,7 @@ class CART(BaseExtractor):
         self.tree_ = put_short_side_first(tree, oracle)
         self.disjoint_rules_ = disjoint_rules(self.tree_)
         rules = from_tree(self.tree_, target.task)
-        if self.simplify and (shorter := simplified(rules.rules)) != rules.rules:
+        if self.simplify and (shorter := simplify(rules.rules)) != rules.rules:
             rules = RuleSet(shorter, target.task)
         return rules.counted(table, target.labels)
 

@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator
 
 from ...data.column import Column
 from ...data.labels import Label
-from ...data.table import Table, stacked
+from ...data.table import Table, stack
 from ...data.target import Output, Target, read_target
 from ...search.bins import screen_columns
 from ...support.arrays import Indices, Values
@@ -194,7 +194,7 @@ class Oracle:
         """With drawn rows after the training rows."""
         target = self.as_target(self.target.values, self.ask(drawn, donors))
         origin = np.concatenate([self.origin, self.origin[donors]])
-        return replace(self, table=stacked([self.table, drawn]), target=target, origin=origin)
+        return replace(self, table=stack([self.table, drawn]), target=target, origin=origin)
 
 
 @contextmanager

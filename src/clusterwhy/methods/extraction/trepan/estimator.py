@@ -10,7 +10,7 @@ from scipy.stats import chi2_contingency, ks_2samp
 from ....analysis.audit import Protected
 from ....analysis.fidelity import wilson_interval
 from ....data.column import Column
-from ....data.table import Table, missing_mask, stacked
+from ....data.table import Table, missing_mask, stack
 from ....data.target import Output
 from ....models.conditions import AtLeast, Condition, all_hold, columns_of
 from ....models.rule import Leaf, Node, Split
@@ -154,7 +154,7 @@ class Trepan(BaseExtractor):
         """The leaf's children, of which the first passes its test. None at all if no test gains."""
         max_rows = max(_MAX_ROWS, self.min_sample)
         rows = leaf.rows if len(leaf.rows) <= max_rows else rng.choice(leaf.rows, max_rows, replace=False)
-        sample = stacked([oracle.table.take(rows), leaf.drawn])
+        sample = stack([oracle.table.take(rows), leaf.drawn])
         search = SplitSearch(sample, np.r_[oracle.target.values[rows], leaf.answers])
         banned = {column.name for column in columns_of(test for test in leaf.path if isinstance(test, AtLeast))}
         if (found := search.best(banned, self.beam_width, self.significance, self.max_literals)) is None:
@@ -182,7 +182,7 @@ class Trepan(BaseExtractor):
         if shortfall > 0 and oracle.table.columns:
             drawn = draw_rows(oracle, node.density_rows, node.path, shortfall, rng)
             node.answers = np.r_[node.answers, oracle.ask(drawn, rng.choice(node.density_rows, len(drawn)))]
-            node.drawn = stacked([node.drawn, drawn])
+            node.drawn = stack([node.drawn, drawn])
             self.n_short_nodes_ += len(drawn) < shortfall
         node.counts = np.bincount(np.r_[oracle.target.values[node.rows], node.answers])
         return node
@@ -237,7 +237,7 @@ def draw_rows(
             size = min(map(len, values))
             batch = Table(tested, (some[:size] for some in values), size)
             batches.append(batch.take(all_hold(tests, batch)))
-        return stacked(batches).take(slice(n_rows))
+        return stack(batches).take(slice(n_rows))
 
     # No column is in two m-of-n tests of one path, so each test's columns can be drawn apart from the rest.
     groups = [draw_meeting(test.columns, [test]) for test in joint]
