@@ -156,4 +156,4 @@ def test_every_real_file_is_explained_without_its_identifiers(command, shared):
     assert len(facts["wine-clustering.csv"]["clusters"]) == 3
     assert facts["marketing_campaign.csv"]["rules"] == facts["marketing_campaign_semicolon.csv"]["rules"]
     assert "--missing=-200" in str(facts["AirQualityUCI.csv"]["notes"])
-    assert "--missing=999" in str(facts["bank-additional.csv"]["notes"])
+    assert "--missing 999" in str(facts["bank-additional.csv"]["notes"])

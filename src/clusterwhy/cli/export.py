@@ -81,7 +81,7 @@ def export(
         case "asp":
             text = found.to_asp(table)
         case _:
-            given = {name: value for name, value in owl.items() if value is not None}
+            given: dict[str, Any] = {name: value for name, value in owl.items() if value is not None}
             text = found.to_owl(table, format="xml" if to == "owl" else to, **given)
     text = text.rstrip("\n") + "\n"
     if output:

@@ -66,7 +66,7 @@ def storage_of(cells: Cells) -> Storage | None:
 
 def _read_categories(column: Column, text: pl.Series, from_text: bool) -> Values:
     spellings = text.drop_nulls().unique().to_list()
-    words = missing_words(column.missing, from_text=from_text)
+    words = missing_words((), from_text=from_text)
     codes = [
         np.nan if code < 0 and folded(spelling) in words else code
         for spelling, code in zip(spellings, category_codes(spellings, column), strict=True)

@@ -339,11 +339,11 @@ class RuleSet(Printable, frozen=True, tag="RuleSet", dict=True):
         self,
         rows: Any = None,
         *,
-        base_iri: Any = "urn:clusterwhy:rules#",
-        class_name: Any = "Row",
-        target: Any = None,
+        base_iri: str = "urn:clusterwhy:rules#",
+        class_name: str = "Row",
+        target: str | None = None,
         format: Literal["xml", "turtle"] = "xml",
-        max_rules: Any = 10_000,
+        max_rules: int = 10_000,
     ) -> str:
         """Write the rules as an OWL ontology with SWRL rules.
 
