@@ -115,3 +115,11 @@ def test_a_plot_that_cannot_be_drawn_says_why(given):
         given.plot.elbow()
     with pytest.raises(cw.InputError, match="Did you mean 'visits'"):
         given.plot.scatter("visit")
+
+
+@pytest.mark.parametrize("model", [cw.ThresholdTree(2), cw.CLASSIX()])
+def test_a_clusterers_plot_gives_chinese_names_a_font_that_has_them(model, monkeypatch):
+    monkeypatch.setattr("clusterwhy.report.plots.axes._wide_fonts", lambda: ["DejaVu Serif"])
+    ax = model.fit({"年龄": [1.0, 1.1, 1.2, 9.0, 9.1, 9.2]}).plot()
+    named = [text for text in ax.findobj(pyplot.Text) if "年龄" in text.get_text()]
+    assert named and all("DejaVu Serif" in text.get_fontfamily() for text in named)

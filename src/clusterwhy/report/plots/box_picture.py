@@ -4,11 +4,10 @@ import base64
 import io
 from collections.abc import Sequence
 
-import numpy as np
 from matplotlib.figure import Figure
 
 from ...analysis.summary import Summary
-from ...models.conditions import Interval, columns_of
+from ...models.conditions import collect_bounds, columns_of
 from ...models.rule import Rule
 from .axes import finish_axes, prepare_axes
 from .rules import add_boxes, limits_round, shown_columns
@@ -22,8 +21,8 @@ def box_picture(summary: Summary, boxes: Sequence[Rule]) -> str:
     figure = Figure((7.5, 4.2), layout="constrained")
     ax, limits = prepare_axes(figure.add_subplot()), []
     for axis, column in zip((ax.xaxis, ax.yaxis), shown, strict=True):
-        bounds = [end for t in tests if isinstance(t, Interval) and t.column == column for _, end in t.comparisons]
-        limits.append(limits_round(column, coordinates(column, np.array(bounds))))
+        bounds = collect_bounds(tests).get(column, [])
+        limits.append(limits_round(column, coordinates(column, bounds)))
         label_axis(axis, column)
     add_boxes(ax, boxes, key, shown, limits)
     key.add_legend(ax)

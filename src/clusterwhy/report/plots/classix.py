@@ -6,7 +6,7 @@ from matplotlib.patches import Circle
 
 from ...methods.classix.reasons import Grouping, PairReason, RowReason
 from ...models.wording import answer_words, plural
-from .axes import caption, prepare_axes
+from .axes import caption, finish_axes, prepare_axes
 from .palette import looks
 
 _MOST_POINTS, _MOST_NAMED, _MOST_NUMBERED = 5000, 9, 15
@@ -32,15 +32,8 @@ def plot_groups(reason: Grouping | RowReason | PairReason, found: Grouping, ax: 
         ax.scatter(x, y, s=9, c=look.colour, marker=look.marker, alpha=0.5, lw=0, label=name)
     starts = flat[found.groups.first_rows]
     if isinstance(reason, Grouping):
-        ax.scatter(
-            starts[:_MOST_POINTS, 0],
-            starts[:_MOST_POINTS, 1],
-            s=18,
-            c="black",
-            marker="+",
-            lw=0.7,
-            label="starting point",
-        )
+        x, y = starts[:_MOST_POINTS].T
+        ax.scatter(x, y, s=18, c="black", marker="+", lw=0.7, label="starting point")
         title = f"{plural(len(starts), 'group')} in {plural(int(found.clusters.max()) + 1, 'cluster')}"
     else:
         rows = [reason] if isinstance(reason, RowReason) else [reason.first, reason.second]
@@ -59,11 +52,10 @@ def plot_groups(reason: Grouping | RowReason | PairReason, found: Grouping, ax: 
     ax.set(xlabel=names[0], ylabel=names[1], title=title)
     ax.set_aspect("equal", adjustable="datalim")
     ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
-    return ax
+    return finish_axes(ax)
 
 
 def _verdict(reason: PairReason) -> str:
     links = f"A chain of {plural(len(reason.chain), 'link')} joins" if reason.chain else "No chain of links joins"
-    return (
-        f"{'One group holds' if reason.relation == 'group' else links} rows {reason.first.row} and {reason.second.row}"
-    )
+    opening = "One group holds" if reason.relation == "group" else links
+    return f"{opening} rows {reason.first.row} and {reason.second.row}"

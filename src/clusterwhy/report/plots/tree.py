@@ -13,7 +13,7 @@ from ...models.rule import Leaf, Linear, Node, Split
 from ...models.ruleset import RuleSet
 from ...models.wording import answer_words, condition_words, plural
 from ...support.errors import InputError
-from .axes import caption, prepare_axes
+from .axes import caption, finish_axes, prepare_axes
 from .palette import NOISE, looks
 
 _MOST_LEAVES = 200
@@ -75,7 +75,7 @@ def plot_tree(rules: RuleSet, row: Any = None, ax: Axes | None = None) -> Axes:
         tint = "white" if node.children else tuple(0.8 + 0.2 * part for part in to_rgb(colour))
         box = {"boxstyle": "round,pad=0.35", "fc": tint, "ec": colour, "lw": 2.2 if is_taken else 1}
         ax.text(x, node.height, node.text, ha="center", va="center", size=font, bbox=box, in_layout=False)
-    return ax
+    return finish_axes(ax)
 
 
 def _chain(rules: RuleSet) -> Node:
