@@ -12,7 +12,7 @@ from scipy.stats import linregress
 from ..data.column import Column
 from ..data.loading import load_table, read_columns
 from ..data.table import Table, missing_mask
-from ..models.conditions import Condition, Interval, IsMissing, Membership, all_hold
+from ..models.conditions import AtLeast, Condition, IsMissing, Membership, all_hold
 from ..models.rounding import cut_between
 from ..models.rule import Leaf, Linear, Node, Outcome, Rule, Split, Term
 from ..models.ruleset import RuleSet
@@ -105,7 +105,7 @@ class _Translator:
         return conjoin(done) or tuple(done)
 
     def _condition(self, test: Condition, decided: Mask) -> Condition:
-        if not isinstance(test, Interval | Membership | IsMissing):
+        if isinstance(test, AtLeast):
             return replace(test, conditions=tuple(self._condition(part, decided) for part in test.conditions))
         column, passes = self.source(test.column), test.holds(self.scaled)
         values = self.table[column]

@@ -151,8 +151,18 @@ class ListSearch:
     def _plan(self, effort: int, budget: int, price: float, hot: float, seed: int) -> Schedule:
         cost = min(budget, self._max_rules(budget)) * len(self._rows.favourite)
         n_moves = round(effort * (budget + 4) * min(1, _COSTLY / cost))  # Even the shortest list needs some.
-        limits = (budget, self._max_rules(len(self._records.rewards) - 1), MAX_CONDITIONS)
-        return Schedule(n_moves, *limits, price, self._least_price, hot, _COLD, seed, self._is_number)
+        return Schedule(
+            n_moves=n_moves,
+            budget=budget,
+            max_rules=self._max_rules(len(self._records.rewards) - 1),
+            max_conditions=MAX_CONDITIONS,
+            price=price,
+            least_price=self._least_price,
+            hot=hot,
+            cold=_COLD,
+            seed=seed,
+            ordered=self._is_number,
+        )
 
     def _anneal(self, starts: list[Words], budget: int, effort: int, price: float, hot: float = _HOT) -> list[_Chain]:
         """Run a chain from each start. The seeds are drawn first, so the number of threads changes nothing."""
@@ -187,9 +197,8 @@ def with_best_outcomes(rules: RuleSet, data: Dataset) -> RuleSet:
     """Give each rule the majority or mean of its rows and count them. Drop the rules that then do nothing."""
     fired, target = rules.fired(data.table), data.target
     if isinstance(target, Labels):
-        return with_majorities(
-            rules, cross_counts(fired, target.codes, len(rules), len(target.classes)), target.classes
-        )[0]
+        tally = cross_counts(fired, target.codes, len(rules), len(target.classes))
+        return with_majorities(rules, tally, target.classes)[0]
     sizes, slack = np.bincount(fired, minlength=len(rules)), _MEAN_SLACK * target.std()
     means = np.bincount(fired, target, len(rules)) / np.maximum(sizes, 1)
     outcomes = [float(shortest_decimal(mean - slack, np.nextafter(mean + slack, np.inf))) for mean in means]

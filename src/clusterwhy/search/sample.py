@@ -34,18 +34,14 @@ class Sample:
     word_size: Indices
 
     @classmethod
-    def draw(
-        cls, table: Table, classes: Indices, size: int, rng: np.random.Generator, weights: Floats | None = None
-    ) -> Self:
-        """Draw about ``size`` rows. ``weights`` says what a row of each class counts for, if they are not all alike."""
+    def draw(cls, table: Table, classes: Indices, size: int, rng: np.random.Generator) -> Self:
+        """Draw about ``size`` rows."""
         if len(table.columns) > MAX_COLUMNS:
             some = stratified_sample(classes, _GLANCE, rng)[0]
             table = table.select(screen_columns(table.take(some), classes[some], MAX_COLUMNS))
         chosen = stratified_sample(classes, size, rng)[0]
         chosen = chosen[np.argsort(classes[chosen], kind="stable")]
         drawn, mass = classes[chosen], np.bincount(classes).astype(float)
-        if weights is not None:
-            mass *= weights[: len(mass)]
         counts = np.bincount(drawn)
         n_words = -(-counts // 64)
         padding = 64 * n_words - counts

@@ -5,7 +5,7 @@ from scipy.stats import entropy, kstest
 
 import clusterwhy as cw
 from clusterwhy.methods.extraction.trepan.estimator import densities_differ, draw_rows
-from clusterwhy.methods.extraction.trepan.splits import Literal, SplitSearch
+from clusterwhy.methods.extraction.trepan.splits import BinLiteral, SplitSearch
 from clusterwhy.models.conditions import AtLeast, Interval, all_hold, columns_of
 from clusterwhy.models.rule import Leaf
 from clusterwhy.models.simplify import leaves
@@ -100,7 +100,7 @@ def test_the_first_literal_is_the_best_by_a_direct_gain_ratio():
 def test_a_literal_and_its_negation_cancel():
     X = all_bits(3).repeat(20, axis=0)
     search = SplitSearch(cw.CART()._query_model(X, X[:, 0])[0].table, X[:, 0])
-    wanted, other = Literal(0, 0, True), Literal(1, 0, False)
+    wanted, other = BinLiteral(0, 0, True), BinLiteral(1, 0, False)
     simple = search._prune(search.evaluate(2, (wanted, other, other._replace(negated=True))))
     assert simple[:2] == (1, (wanted,))
 

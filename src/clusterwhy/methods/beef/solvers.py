@@ -73,9 +73,8 @@ def warm_start(
 ) -> tuple[Problem, list[RankBox]]:
     """The problem with its most promising columns first, and the heuristic's boxes for it."""
     grid, rows, weights = draw_grid(problem.grid.table, problem.grid.labels, rng)
-    boxes: Sequence[RankBox] = find_boxes(
-        grid, weights, [allocate_boxes(grid.labels, problem.n_boxes)], goal, rng
-    ).boxes
+    allocation = allocate_boxes(grid.labels, problem.n_boxes)
+    boxes: Sequence[RankBox] = find_boxes(grid, weights, [allocation], goal, rng).boxes
     problem = replace(problem, free=sort_by_use(boxes, replace(problem, grid=grid)))
     if len(grid) < len(problem.grid) and problem.fringe is None:  # Moves on the sample are far cheaper.
         trial = Progress(replace(problem, grid=grid), _halfway(deadline), is_quiet=True)

@@ -13,7 +13,7 @@ from ...data.sampling import stratified_sample
 from ...data.scaling import Scaler, measurable
 from ...data.table import Table, missing_mask
 from ...data.target import Target
-from ...models.conditions import Condition, Interval, IsMissing, Membership, all_hold
+from ...models.conditions import Condition, Conjunction, Interval, IsMissing, Membership, all_hold
 from ...models.rule import Linear
 from ...models.simplify import conjoin, sides
 from ...search.boxes import best_box
@@ -23,9 +23,8 @@ from ...support.arrays import Floats, Indices, Mask
 from .candidates import all_candidates, count_neighbours, mixture_candidates, rank_classes
 
 BoxMethod = Literal["annealed", "published"]
-BoxConditions = tuple[Condition, ...]
 # A box after the figures that rank it: the lowest wins, and later ones break ties.
-ScoredBox = tuple[tuple[float, ...], BoxConditions]
+ScoredBox = tuple[tuple[float, ...], Conjunction]
 
 # Rows on which a box is chosen: all their distances are held at once. A published box gets more, since it ends where
 # they do, while an annealed one has its bounds refitted on the large sample.
@@ -80,7 +79,7 @@ class RegionTask:
         return float(self.points(self.subsample(np.arange(len(self.table)))).var(axis=0).sum())
 
 
-def choose_box(task: RegionTask, rows: Indices, rng: np.random.Generator) -> BoxConditions | None:
+def choose_box(task: RegionTask, rows: Indices, rng: np.random.Generator) -> Conjunction | None:
     """The best box for the region that holds these rows, or None if no candidate's box divides them."""
     is_published = task.boxes == "published"
     strata = np.zeros(len(rows), np.intp)
@@ -98,8 +97,7 @@ def choose_box(task: RegionTask, rows: Indices, rng: np.random.Generator) -> Box
 
 def published_boxes(task: RegionTask, rows: Indices) -> Iterator[ScoredBox]:
     """The tightest box round each cleaned component. ExACT ranks by the neighbours parted, and CREAM by the error."""
-    table, points, distances, target = _gather(task, rows)
-    neighbours = _nearest_neighbours(points, distances)
+    table, points, distances, neighbours, target = _gather(task, rows)
     is_alike = np.ones(neighbours.shape, bool)
     if target is not None and not target.is_numeric:
         is_alike = target.values[neighbours] == target.values[:, None]
@@ -114,8 +112,7 @@ def published_boxes(task: RegionTask, rows: Indices) -> Iterator[ScoredBox]:
 
 def annealed_boxes(task: RegionTask, rows: Indices, rng: np.random.Generator) -> Iterator[ScoredBox]:
     """The few bounds that best set each candidate apart. Only ExACT's cluster ids rank by the neighbours parted."""
-    table, points, distances, target = _gather(task, rows)
-    neighbours = _nearest_neighbours(points, distances)
+    table, points, distances, neighbours, target = _gather(task, rows)
     for wanted, unwanted in all_candidates(points, distances, target, task.max_components, task.seed):
         decided = wanted | unwanted
         box = best_box(table.take(decided), wanted[decided], 1, task.max_columns, rng).conditions
@@ -147,7 +144,7 @@ def bounding_box(table: Table) -> Iterator[Condition]:
                 yield Interval(column, low, high, low_closed=True, missing=missing)
 
 
-def _widen(box: BoxConditions, table: Table) -> BoxConditions:
+def _widen(box: Conjunction, table: Table) -> Conjunction:
     """Drop each bound in turn that is not alone in keeping some row out. The enclosing box's bound takes its place."""
     bounds = [bound for condition in box for bound in sides(condition)]
     failures = [~bound.holds(table) for bound in bounds]
@@ -161,16 +158,14 @@ def _widen(box: BoxConditions, table: Table) -> BoxConditions:
     return conjoin(kept) or ()
 
 
-def _gather(task: RegionTask, rows: Indices) -> tuple[Table, Floats, Floats, Target | None]:
-    """These rows as a table, as scaled points and as the distances between those, and their target."""
+def _gather(task: RegionTask, rows: Indices) -> tuple[Table, Floats, Floats, Indices, Target | None]:
+    """These rows as a table and as scaled points, their distances, each one's nearest neighbours, and their target."""
     points = task.points(rows)
     target = None if task.target is None else task.target.take(rows)
-    return task.table.take(rows), points, squareform(pdist(points)), target
-
-
-def _nearest_neighbours(points: Floats, distances: Floats) -> Indices:
+    distances = squareform(pdist(points))
     count = min(count_neighbours(points), len(points))
-    return np.argpartition(distances, count - 1, axis=1)[:, :count]
+    neighbours = np.argpartition(distances, count - 1, axis=1)[:, :count]
+    return task.table.take(rows), points, distances, neighbours, target
 
 
 def _divides(inside: Mask) -> bool:
@@ -195,7 +190,7 @@ def _log_volume(points: Floats) -> float:
     return float(np.log(np.maximum(np.ptp(points, axis=0), _LEAST_WIDTH)).sum())
 
 
-def _refit(task: RegionTask, box: BoxConditions, sample: Indices, rows: Indices) -> BoxConditions:
+def _refit(task: RegionTask, box: Conjunction, sample: Indices, rows: Indices) -> Conjunction:
     """Move each bound to where ``rows`` are best served by the two sides that the box makes of ``sample``."""
     table = task.table.take(rows)
     inside = all_hold(box, task.table.take(sample))

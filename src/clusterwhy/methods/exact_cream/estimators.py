@@ -14,7 +14,7 @@ from ...data.sampling import as_generator
 from ...data.scaling import Scaling, fit_scaler
 from ...data.table import Table
 from ...data.target import Output, read_target
-from ...models.conditions import all_hold
+from ...models.conditions import Conjunction, all_hold
 from ...models.estimator import RuleClusterer
 from ...models.rule import Leaf, Node, Outcome, Split
 from ...models.ruleset import RuleSet
@@ -23,7 +23,7 @@ from ...search.outcomes import region_outcome
 from ...support.arrays import Indices
 from ...support.errors import check_between, check_choice, check_whole
 from ...support.threads import one_thread
-from .boxes import BoxConditions, BoxMethod, RegionTask, bounding_box, choose_box
+from .boxes import BoxMethod, RegionTask, bounding_box, choose_box
 
 # Each side of a box needs two rows.
 _FEWEST_ROWS = 4
@@ -32,7 +32,7 @@ _ROUNDING_ERROR = 1e-12
 
 
 class Division(NamedTuple):
-    box: BoxConditions
+    box: Conjunction
     inner: "Region"
     outer: "Region"
 

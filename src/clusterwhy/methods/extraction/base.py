@@ -85,9 +85,9 @@ class BaseExtractor(RuleEstimator):
         rng = as_generator(getattr(self, "random_state", 0))
         rules = self._extract(oracle, rng)
         self.rules_ = replace(rules, target="cluster" if rules.task == "cluster" else "prediction")
-        self.audit_ = (
-            _audit_with_model(self.rules_, oracle, protected, rng) if protected and protected.columns else None
-        )
+        self.audit_: Audit | None = None
+        if protected and protected.columns:
+            self.audit_ = _audit_with_model(self.rules_, oracle, protected, rng)
         self.n_queries_ = len(oracle.table) + oracle.n_queries - asked_before if oracle.model else 0
         self.coverage_ = 1 - self.rules_[-1].n_rows / len(oracle.table)
         return self

@@ -83,7 +83,8 @@ class CART(BaseExtractor):
     protected: Protected = ()
 
     def _extract(self, oracle: Oracle, rng: np.random.Generator) -> RuleSet:
-        for name, least in (("max_depth", 1), ("max_leaves", 2), ("min_samples_leaf", 1)):
+        self._check_at_least(min_samples_leaf=1)
+        for name, least in (("max_depth", 1), ("max_leaves", 2)):
             if getattr(self, name) is not None:
                 check_whole(name, getattr(self, name), least)
         table, target = oracle.table, oracle.target

@@ -28,7 +28,7 @@ from .annealing import search_trees
 from .published import CutTree, cost_about, exkmc, exshallow, imm, map_leaves, means_of, tree_cost, tree_labels
 from .rules import ScaledRows, TreePath, as_node, polish_tree, tree_path
 
-Method = Literal["best", "imm", "exkmc", "exgreedy", "exshallow"]
+TreeMethod = Literal["best", "imm", "exkmc", "exgreedy", "exshallow"]
 
 _MOST_CLUSTERS = 200  # A tree may be as deep as it has clusters, and is walked by recursion.
 _SAMPLE = 50_000  # The runs of k-means, and the trees that "best" chooses among, are compared on this many rows.
@@ -94,7 +94,7 @@ class ThresholdTree(RuleClusterer):
 
     n_clusters: int | None = None
     max_leaves: int | None = None
-    method: Method = "best"
+    method: TreeMethod = "best"
     random_state: int | None = 0
     _: KW_ONLY
     centres: Any = None
@@ -174,7 +174,7 @@ class ThresholdTree(RuleClusterer):
 
     def _check_parameters(self, table: Table, given: Table | None) -> int:
         """Check the parameters, and give the number of clusters."""
-        check_choice("method", self.method, get_args(Method))
+        check_choice("method", self.method, get_args(TreeMethod))
         check_choice("start", self.start, ("imm", "leaf"))
         check_between("depth_factor", self.depth_factor, 0, 1e6)
         check_between("effort", self.effort, 0, 1000)

@@ -122,9 +122,8 @@ def _fewest_mistakes(points: Floats, rows: Indices, own: Indices, centres: Float
         centre_at = ((centres[:, axis, None] - lows[axis]) * per_unit + 1).astype(np.intp)
         up_to = counts.cumsum(axis=1)
         before, after = up_to - counts, up_to[:, -1:] - up_to
-        least = np.where(centre_at == bins, np.minimum(before, after), np.where(centre_at < bins, after, before)).sum(
-            axis=0
-        )
+        beyond = np.where(centre_at < bins, after, before)
+        least = np.where(centre_at == bins, np.minimum(before, after), beyond).sum(axis=0)
         at_edges = np.where(centre_at <= bins, after, up_to).sum(axis=0)[1 : centre_at.max()]
         is_between = (bins >= 1) & (bins <= centre_at.max()) & (lows[axis] < highs[axis])
         return np.where(is_between, least, np.inf), at_edges.min(initial=len(rows))
@@ -144,9 +143,8 @@ def _fewest_mistakes(points: Floats, rows: Indices, own: Indices, centres: Float
         in_play = np.flatnonzero((starts < high) & (ends > low))
         starts, ends = np.sort(starts[in_play]), np.sort(ends[in_play])
         cuts = np.append(low, ends[ends < high])
-        best = min(
-            best, _cheapest_cut(starts.searchsorted(cuts, "right") - ends.searchsorted(cuts, "right"), axis, cuts)
-        )
+        mistakes = starts.searchsorted(cuts, "right") - ends.searchsorted(cuts, "right")
+        best = min(best, _cheapest_cut(mistakes, axis, cuts))
     return best
 
 

@@ -125,13 +125,13 @@ class OrCHiD(RuleClusterer, Tuner):
 
 
 def run_box_trials(
-    root: Region, loss: HeldOutLoss, limits: Limits, max_rules: int | None = None, **others: Any
+    root: Region, loss: HeldOutLoss, limits: Limits, max_rules: int | None, **others: Any
 ) -> list[Trial]:
     """OrCHiD's trials on the tree that ``root`` starts. No region is split twice, and no rule set measured twice."""
     loss_of = cache(loss)
 
     def attempt(depth: int, threshold: float) -> tuple[float, int]:
-        rules = grow_rules(root, depth, threshold, max_rules or limits.max_rules)
+        rules = grow_rules(root, depth, threshold, max_rules)
         return loss_of(rules), len(rules)
 
     if (answers := root.task.answers) is not None:

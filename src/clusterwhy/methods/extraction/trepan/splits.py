@@ -22,7 +22,7 @@ _MIN_GAIN_SHARE = 0.5  # Of the best gain. The gain ratio alone would favour spl
 _PSEUDO_COUNT = 0.5  # Jeffreys' prior, which keeps the log loss of an absent class finite.
 
 
-class Literal(NamedTuple):
+class BinLiteral(NamedTuple):
     """A row's bin in a column is ``code``, or for numbers at most ``code``. Or the opposite, if ``negated``."""
 
     column: int
@@ -34,7 +34,7 @@ class MOfN(NamedTuple):
     """At least ``m`` of the literals. ``passing`` counts the rows of each class that pass."""
 
     m: int
-    literals: tuple[Literal, ...]
+    literals: tuple[BinLiteral, ...]
     score: float
     passing: Floats
 
@@ -69,11 +69,11 @@ class SplitSearch:
         grown = self._prune(beam[0])
         return grown if grown.score > single.score + _NO_GAIN else single
 
-    def holds(self, literal: Literal) -> Mask:
+    def holds(self, literal: BinLiteral) -> Mask:
         codes, is_bound = self.codes[literal.column], self.is_ordered[literal.column] and literal.code != MISSING_BIN
         return (codes <= literal.code if is_bound else codes == literal.code) != literal.negated
 
-    def evaluate(self, m: int, literals: tuple[Literal, ...]) -> MOfN:
+    def evaluate(self, m: int, literals: tuple[BinLiteral, ...]) -> MOfN:
         passing = np.bincount(self.labels, sum(map(self.holds, literals)) >= m, len(self.totals)).astype(float)
         return MOfN(m, literals, float(self._gains(passing)[1]), passing)
 
@@ -91,7 +91,7 @@ class SplitSearch:
                 parts[at] = polished[0] if polished else part
         return parts[0] if len(parts) == 1 else AtLeast(test.m, tuple(parts))
 
-    def _literal_condition(self, literal: Literal, oracle: Oracle) -> Condition:
+    def _literal_condition(self, literal: BinLiteral, oracle: Oracle) -> Condition:
         bins, code = self.bins[literal.column], literal.code
         test: Condition = IsMissing(bins.column)
         if code != MISSING_BIN and bins.column.kind == "category":
@@ -107,7 +107,7 @@ class SplitSearch:
             return None
         best = np.where(gains >= _MIN_GAIN_SHARE * gains.max(), ratios, 0).argmax()
         column, code = np.argwhere(usable)[best].tolist()
-        return self.evaluate(1, (Literal(column, code, negated=False),))
+        return self.evaluate(1, (BinLiteral(column, code, negated=False),))
 
     def _extend(self, test: MOfN, usable: Mask, beam_width: int, significance: float) -> list[MOfN]:
         """The best tests with one more literal that score higher and split the classes differently.
@@ -128,7 +128,7 @@ class SplitSearch:
         places, found = np.argwhere(usable), []
         for at in better[np.argsort(-ratios[better], kind="stable")[:beam_width]].tolist():
             option, place = divmod(at, len(places))
-            literal = Literal(int(places[place, 0]), int(places[place, 1]), bool(option % 2))
+            literal = BinLiteral(int(places[place, 0]), int(places[place, 1]), bool(option % 2))
             found.append(MOfN(test.m + option // 2, (*test.literals, literal), float(ratios[at]), passing[at]))
         return found
 
