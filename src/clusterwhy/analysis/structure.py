@@ -1,6 +1,10 @@
 """The evidence that rows fall into groups."""
 
+from dataclasses import dataclass
+
 from msgspec import Struct
+
+from ..support.arrays import Indices
 
 UNSTABLE = 0.6  # An adjusted Rand index below which two clusterings would be described differently.
 _BEYOND_CHANCE = 1.15  # Clouds without groups reach their own silhouette times this by luck.
@@ -19,6 +23,8 @@ class Structure(Struct, frozen=True):
         The mean silhouette of the clusters, and of as many cut from a cloud of the same shape that has no groups.
     stability
         The mean adjusted Rand index between the clusters and those found on random halves of the rows.
+    stabilities
+        For each cluster, by its number: the mean Jaccard index with its best match among those of a resample.
     """
 
     k: int
@@ -27,7 +33,34 @@ class Structure(Struct, frozen=True):
     silhouette: float
     by_chance: float
     stability: float
+    stabilities: tuple[float, ...] = ()
 
     @property
     def is_weak(self) -> bool:
         return self.silhouette < _BEYOND_CHANCE * self.by_chance or self.stability < UNSTABLE
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One of the clusterings that were weighed, on the sample that all of them share.
+
+    Attributes
+    ----------
+    family
+        The method in words, such as ``"k-means"``.
+    rows, labels
+        The positions of the sample's rows in the table, and their clusters, from 0 to ``k - 1``.
+        The chosen candidate is numbered as the table's clusters are, and any other by falling size.
+    separation
+        The mean silhouette.
+    stability, stabilities
+        As in :class:`Structure`.
+    """
+
+    family: str
+    k: int
+    rows: Indices
+    labels: Indices
+    separation: float
+    stability: float
+    stabilities: tuple[float, ...]

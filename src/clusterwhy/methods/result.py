@@ -1,11 +1,12 @@
 """What every way of finding clusters is asked, and what it hands to ``explain``."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ..analysis.structure import Structure
+from ..analysis.structure import Candidate, Structure
 from ..data.labels import MAX_CLUSTERS, Labels
 from ..data.table import Table
 from ..models.rule import Rule
@@ -14,23 +15,30 @@ from ..support.arrays import Indices
 from ..support.errors import InputError, check_between, check_whole
 from ..support.notes import Note
 from ..support.options import option
-from .registry import Named
+from .registry import METHODS, Named
+
+_MOST_COMPARED = 30  # Numbers of clusters. Each is fitted, resampled and described.
 
 
 class Request(NamedTuple):
-    """A method, as a :class:`Named` or as an unfitted estimator that may be changed, and what it is to cluster."""
+    """A method, as a :class:`Named` or as an unfitted estimator that may be changed, and what it is to cluster.
+
+    Where the user gave a range of counts, it is ``counts``, and ``n_clusters`` is None.
+    """
 
     method: Any
     table: Table
     n_clusters: int | None
     seed: int
+    counts: range | None = None
 
     @classmethod
-    def of(cls, method: Any, table: Table, n_clusters: int | None, seed: int) -> Self:
+    def of(cls, method: Any, table: Table, n_clusters: int | range | None, seed: int) -> Self:
         """Check the count. Clone an estimator, and settle the seed and the scaling if it leaves them open."""
-        if n_clusters is not None:
-            check_whole(option("n_clusters"), n_clusters, 2)
-            check_between(option("n_clusters"), n_clusters, 2, MAX_CLUSTERS)
+        if isinstance(n_clusters, range):
+            _check_range(method, n_clusters)
+        elif n_clusters is not None:
+            _check_count(n_clusters)
         if not isinstance(method, Named):
             from sklearn.base import clone
 
@@ -38,7 +46,25 @@ class Request(NamedTuple):
             last = method[-1] if hasattr(method, "steps") else method
             defaults, settings = {"random_state": seed, "scaling": "tamed"}, last.get_params()
             last.set_params(**{name: defaults[name] for name in defaults if settings.get(name, "absent") is None})
+        if isinstance(n_clusters, range):
+            return cls(method, table, None, seed, n_clusters)
         return cls(method, table, n_clusters, seed)
+
+
+def _check_count(count: int) -> None:
+    check_whole(option("n_clusters"), count, 2)
+    check_between(option("n_clusters"), count, 2, MAX_CLUSTERS)
+
+
+def _check_range(method: Any, counts: range) -> None:
+    if not isinstance(method, Named) or not METHODS[method.name].adapter.startswith("automatic"):
+        raise InputError(f"This method cannot compare numbers of clusters. Give {option('n_clusters')} one number.")
+    if not 1 <= len(counts) <= _MOST_COMPARED:
+        raise InputError(
+            f"The range of {option('n_clusters')} holds {len(counts):,} numbers. Give 1 to {_MOST_COMPARED} of them."
+        )
+    for count in counts:
+        _check_count(count)
 
 
 @dataclass(frozen=True)
@@ -58,6 +84,10 @@ class Clustering:
         The evidence for the number of clusters.
     solutions : tuple of tuple of Rule
         Boxes that are each counted on their own, and any other sets of them that are as good.
+    candidates : tuple of Candidate
+        The best few clusterings that were weighed, or one for each count of a range. The chosen one is the first.
+    assign : callable or None
+        Gives the rows of any further table their clusters, numbered as ``labels`` are.
     """
 
     labels: Labels
@@ -67,6 +97,8 @@ class Clustering:
     notes: tuple[Note, ...] = ()
     structure: Structure | None = None
     solutions: tuple[tuple[Rule, ...], ...] = ()
+    candidates: tuple[Candidate, ...] = ()
+    assign: Callable[[Table], Indices] | None = None
 
     @classmethod
     def found(

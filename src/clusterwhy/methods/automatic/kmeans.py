@@ -1,15 +1,18 @@
 """Clustering a table of any kinds of column by k-means, with no settings needed."""
 
 import warnings
+from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score, pairwise_distances, silhouette_score
 
-from ...analysis.structure import UNSTABLE, Structure
+from ...analysis.structure import UNSTABLE, Candidate, Structure
 from ...data.sampling import as_generator
 from ...data.scaling import RobustScaler
 from ...data.table import Table
@@ -19,6 +22,7 @@ from ...support.errors import InputError
 from ...support.notes import Note
 from ...support.threads import in_threads, one_thread
 from ..result import Clustering, Request, numbers_by_size
+from .stability import stability_of
 
 _JUDGED_ROWS = 2000  # Enough to choose k. Each k is fitted several times.
 _FITTED_ROWS = 20_000  # More rows barely move the centres.
@@ -35,11 +39,20 @@ class KMeansFit(NamedTuple):
     labels: Indices
     model: KMeans
     structure: Structure
+    assign: Callable[[Table], Indices]
 
 
 def cluster(request: Request) -> Clustering:
-    labels, model, structure = find_clusters(request.table, request.n_clusters, request.seed)
-    return Clustering.found(request, "k-means", model, labels, notes=structure_notes(structure), structure=structure)
+    table, rng = request.table, as_generator(request.seed)
+    rows = rng.choice(len(table), min(len(table), _JUDGED_ROWS), replace=False)
+    fits = [find_clusters(table, k, request.seed) for k in request.counts or [request.n_clusters]]
+    fits.sort(key=lambda fit: -fit.structure.silhouette)
+    labels, model, structure, assign = fits[0]
+    candidates = tuple(
+        Candidate("k-means", s.k, rows, found[rows], s.silhouette, s.stability, s.stabilities) for found, _, s, _ in fits
+    )
+    found = Clustering.found(request, "k-means", model, labels, notes=structure_notes(structure), structure=structure)
+    return replace(found, candidates=candidates, assign=assign)
 
 
 def find_clusters(table: Table, n_clusters: int | None = None, random_state: Any = 0) -> KMeansFit:
@@ -56,9 +69,19 @@ def find_clusters(table: Table, n_clusters: int | None = None, random_state: Any
         judged = points[: max(_JUDGED_ROWS, 5 * (n_clusters or 0))]
         structure = judge(judged, scaler, n_clusters, max(2, min(distinct, len(points) // 3)), rng)
         model = fit_kmeans(points, structure.k, seed, 10 if structure.k * points.size < _BLOCK_CELLS else 3)
-        parts = (table.take(slice(start, start + block)) for start in range(0, len(table), block))
-        labels = np.concatenate(in_threads(lambda part: model.predict(scaler.transform(part)), parts))
-    return KMeansFit(numbers_by_size(labels)[labels], model, structure)
+        halves = (judged[rng.permutation(len(judged))[: max(structure.k, len(judged) // 2)]] for _ in range(4))
+        refits = [fit_kmeans(half, structure.k, seed, 3).predict(judged) for half in halves]
+
+    def predict(rows: Table) -> Indices:
+        parts = (rows.take(slice(start, start + block)) for start in range(0, len(rows), block))
+        with one_thread():
+            return np.concatenate(in_threads(lambda part: model.predict(scaler.transform(part)), parts))
+
+    labels = predict(table)
+    numbers = numbers_by_size(labels)
+    _, stabilities = stability_of(numbers[model.labels_[: len(judged)]], refits, structure.k)
+    structure = msgspec.structs.replace(structure, stabilities=stabilities)
+    return KMeansFit(numbers[labels], model, structure, lambda rows: numbers[predict(rows)])
 
 
 def structure_notes(structure: Structure) -> tuple[Note, ...]:
