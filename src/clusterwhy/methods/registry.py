@@ -75,7 +75,7 @@ def resolve(method: Any) -> tuple[Method, Any]:
     return entry, method
 
 
-def cluster(method: Any, table: "Table", n_clusters: int | None = None, seed: int = 0) -> "Clustering":
+def cluster(method: Any, table: "Table", n_clusters: int | range | None = None, seed: int = 0) -> "Clustering":
     """Cluster by a name, or by a clone of an estimator. For a method that only explains labels, by the default."""
     from .result import Request
 

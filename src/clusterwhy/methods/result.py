@@ -21,16 +21,17 @@ _MOST_COMPARED = 30  # Numbers of clusters. Each is fitted, resampled and descri
 
 
 class Request(NamedTuple):
-    """A method, as a :class:`Named` or as an unfitted estimator that may be changed, and what it is to cluster.
-
-    Where the user gave a range of counts, it is ``counts``, and ``n_clusters`` is None.
-    """
+    """A method, as a :class:`Named` or as an unfitted estimator that may be changed, and what it is to cluster."""
 
     method: Any
     table: Table
     n_clusters: int | None
     seed: int
-    counts: range | None = None
+
+    @property
+    def counts(self) -> range | None:
+        """The numbers of clusters to compare, if the user gave a range. ``n_clusters`` is then None."""
+        return self.method.settings.get("counts") if isinstance(self.method, Named) else None
 
     @classmethod
     def of(cls, method: Any, table: Table, n_clusters: int | range | None, seed: int) -> Self:
@@ -47,7 +48,7 @@ class Request(NamedTuple):
             defaults, settings = {"random_state": seed, "scaling": "tamed"}, last.get_params()
             last.set_params(**{name: defaults[name] for name in defaults if settings.get(name, "absent") is None})
         if isinstance(n_clusters, range):
-            return cls(method, table, None, seed, n_clusters)
+            return cls(Named(method.name, {"counts": n_clusters}), table, None, seed)
         return cls(method, table, n_clusters, seed)
 
 

@@ -49,7 +49,8 @@ def cluster(request: Request) -> Clustering:
     fits.sort(key=lambda fit: -fit.structure.silhouette)
     labels, model, structure, assign = fits[0]
     candidates = tuple(
-        Candidate("k-means", s.k, rows, found[rows], s.silhouette, s.stability, s.stabilities) for found, _, s, _ in fits
+        Candidate("k-means", s.k, rows, found[rows], s.silhouette, s.stability, s.stabilities)
+        for found, _, s, _ in fits
     )
     found = Clustering.found(request, "k-means", model, labels, notes=structure_notes(structure), structure=structure)
     return replace(found, candidates=candidates, assign=assign)
