@@ -221,8 +221,13 @@ def test_a_mistake_writes_nothing(messy, output, options, message):
 @pytest.mark.parametrize("scan", [pl.scan_parquet, duckdb.read_parquet])
 def test_a_lazy_frame_does_not_replace_its_own_file(tmp_path, scan):
     plain().write_parquet(path := tmp_path / "in.parquet")
-    with pytest.raises(cw.InputError, match="would change the input"):
-        RULES.apply(scan(str(path)).limit(3), path)
+    before = path.read_bytes()
+    with pytest.raises(cw.InputError, match="overwrite=True"):
+        RULES.apply(scan(str(tmp_path / "*.parquet")).limit(3), path)
+    assert path.read_bytes() == before
+    (out := tmp_path / "out.csv").write_text("old")
+    RULES.apply(scan(str(path)).limit(3), out, overwrite=True)
+    assert pl.read_csv(out).height == 3
 
 
 def test_a_fault_deep_in_a_file_keeps_the_old_output(tmp_path, size, monkeypatch):

@@ -1,125 +1,163 @@
-"""Writing a table back with one more column, and every other cell as it was."""
+"""Giving a table back with one more column, and every other cell as it was, wherever the table lies."""
 
-import codecs
-from collections.abc import Iterator
-from contextlib import contextmanager
-from io import BytesIO
-from pathlib import Path
-from typing import IO
+import logging
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Unpack
 
 import narwhals as nw
 import polars as pl
 
-from ..data.conventions import HEAD_ROWS
+from ..data.source import Source, distinct_names
+from ..support.arrays import Values
 from ..support.errors import InputError
-from ..support.writing import PathLike, replacing
-from .delimited import CellGrid
-from .engines import collected, plain_errors, renamed
-from .layout import Layout
+from ..support.writing import PathLike, check_output, check_unknown_inputs
+from .engines import Frame, collected, engine_of, renamed
+from .files import File, FileOptions, open_file, open_table
+from .lazy import LazyTable, scan
+from .outputs import output_format, typed, write_records, write_rows
 
-_EXCEL_ROWS = 1_048_575
-_UNWRITTEN = (".xls", ".xlsb", ".xlsm", ".ods", ".gz", ".zip", ".zst", ".json", ".pq", ".owl", ".rdf", ".ttl", ".nt")
-
-
-def output_format(path: PathLike) -> str:
-    """``parquet``, ``xlsx``, ``tsv`` or ``text``, as the path ends."""
-    suffix = Path(path).suffix.lower()
-    if suffix in _UNWRITTEN:
-        raise InputError(f"Cannot write {suffix} files. End the name in .csv, .xlsx or .parquet.")
-    return suffix[1:] if suffix in (".parquet", ".xlsx", ".tsv") else "text"
+log = logging.getLogger("clusterwhy")
 
 
-def write_rows(rows: pl.LazyFrame, path: PathLike) -> None:
-    """Stream typed rows, whose last column is the new one, to a file."""
-    kind = output_format(path)
-    with _open_output(path) as out:
-        if kind == "parquet":
-            rows.sink_parquet(out)
-        elif kind == "xlsx":
-            out.write(_workbook(collected(nw.from_native(rows.head(_EXCEL_ROWS + 1)))))
-        else:
-            *names, added = rows.collect_schema().names()
-            rows = renamed(_with_inert_answers(rows), [*names, _inert_name(added)])
-            rows.sink_csv(out, separator="\t" if kind == "tsv" else ",")
+@dataclass(frozen=True)
+class Answers:
+    """Where a new column comes from.
 
-
-def write_records(grid: CellGrid, layout: Layout, name: str, records: pl.LazyFrame, path: PathLike) -> None:
-    """Write a text file back in its own style: what stands above its first row, then ``records``.
-
-    These are the file's other records, and then the new column, which is null beside blank lines and totals.
+    Attributes
+    ----------
+    name
+        Its name, unless the user gives one. It is numbered if the table has such a column.
+    in_memory
+        Gives an answer for each row of a source.
+    streamed
+        Gives a lazy table's records, with any working columns, and the expression that answers them.
     """
-    top = grid.cells[: int(layout.rows[0])] if len(layout.rows) else grid.cells
-    heading = pl.Series(
-        "\0", [_inert_name(name) if at == layout.header else None for at in range(top.height)], pl.String
-    )
-    separator = "\t" if output_format(path) == "tsv" else grid.separator or ","
-    with _open_output(path) as out:
-        if grid.needs_byte_order_mark:
-            out.write(codecs.BOM_UTF8)
-        if separator == grid.separator:
-            out.write(grid.preamble.encode())
-        for part in (top.with_columns(heading).lazy(), _with_inert_answers(records)):
-            out.flush()
-            part.sink_csv(out, include_header=False, separator=separator, line_terminator=grid.newline)
+
+    name: str
+    in_memory: Callable[[Source], Values]
+    streamed: Callable[[LazyTable], tuple[Frame, nw.Expr]]
 
 
-def typed(text: pl.LazyFrame, n_columns: int) -> pl.LazyFrame:
-    """The first columns, which are text, as numbers or dates where that loses nothing of any cell."""
-    candidates = [(at, cast) for at in range(n_columns) for cast in _casts(pl.nth(at))]
-    for rows in (text.head(HEAD_ROWS), text):  # The first rows rule out most candidates cheaply.
-        if candidates:
-            lossless = (cast.count() == pl.nth(at).count() for at, cast in candidates)
-            found = collected(nw.from_native(rows.select(test.alias(str(i)) for i, test in enumerate(lossless))))
-            candidates = [candidate for candidate, holds in zip(candidates, found.row(0), strict=True) if holds]
-    return text.with_columns(*dict(reversed(candidates)).values())
+def known_answers(name: str, values: Values) -> Answers:
+    """Answers that are at hand, one for each row in order."""
+
+    def check_length(n_rows: int) -> None:
+        if n_rows != len(values):
+            raise InputError(f"The table has {n_rows:,} rows now, but had {len(values):,}. Explain it again.")
+
+    def in_memory(source: Source) -> Values:
+        check_length(source.n_rows)
+        return values
+
+    def streamed(table: LazyTable) -> tuple[Frame, nw.Expr]:
+        if not table.has_order:
+            raise InputError("This engine keeps no order of rows. Use rules.apply, or pass a polars table.")
+        check_length(collected(table.rows.select(nw.len())).item())
+        marked = table.records.with_columns(known=nw.lit(True) if table.is_row is None else table.is_row)
+        position = (pl.col("known").cum_sum().cast(pl.Int64) - 1).clip(0)
+        known = marked.to_native().with_columns(known=pl.lit(_as_series(values)).gather(position))
+        return nw.from_native(known), nw.col("known")
+
+    return Answers(name, in_memory, streamed)
 
 
-def _casts(text: pl.Expr) -> list[pl.Expr]:
-    """Each is null where it would lose a plus sign, a leading zero or a digit."""
-    number = pl.when(~text.str.contains(r"^[+]|^-?0\d")).then(text)
-    return [
-        number.cast(pl.Int64, strict=False),
-        pl.when(~text.str.contains(r"^-?\d{16}")).then(number).cast(pl.Float64, strict=False),
-        pl.when(text.str.len_bytes() == 10).then(text).str.to_date("%F", strict=False),
-        pl.when(text.str.len_bytes() == 19).then(text).str.to_datetime("%F %T", strict=False),
-    ]
+def append_column(
+    table: Any,
+    answers: Answers,
+    output: PathLike | None = None,
+    *,
+    name: str | None = None,
+    overwrite: bool = False,
+    **options: Unpack[FileOptions],
+) -> Any:
+    """Write the table with the answers as its last column, or return it. ``RuleSet.apply`` has the parameters."""
+    if output is not None:
+        _check_output(table, output, overwrite)
+    lazy = scan(table, **options)
+    file = open_file(table, **options) if not lazy and _is_path(table) else None
+    source = lazy.head if lazy else file.source if file else open_table(table, **options)
+    for note in source.notes:
+        log.warning(note)
+    name = _new_name(source, name, answers.name)
+    text = lazy.top if lazy else file.content if file and isinstance(file.content, tuple) else None
+    if output is not None and text and output_format(output) in ("text", "tsv"):
+        records = _stream(answers, lazy).to_native() if lazy else _records(answers, file)
+        write_records(*text, name, records, output)
+    else:
+        result = _lazy_rows(answers, lazy, name) if lazy else _rows(answers, source, table, file, name)
+        if output is None:
+            return result
+        write_rows(_in_polars(result), output)
+    log.info(f"Wrote '{output}', with the answers in the column {name!r}.")
+    return None
 
 
-@contextmanager
-def _open_output(path: PathLike) -> Iterator[IO[bytes]]:
-    with replacing(path) as scratch, plain_errors(), scratch.open("wb") as out:
-        yield out
+def _check_output(table: Any, output: PathLike, overwrite: bool) -> None:
+    if engine_of(table) == "spark":
+        raise InputError("Spark writes its own files. Leave out the output, and use the result's .write.")
+    check_output(output, *([table] if _is_path(table) else []))
+    output_format(output)
+    if engine_of(table) and not overwrite:
+        check_unknown_inputs(output)
 
 
-def _inert(text: pl.Expr) -> pl.Expr:
-    """Text that a spreadsheet will not take for a formula."""
-    return pl.when(text.str.contains(r"^ *[-=+@\t\r]")).then("'" + text).otherwise(text).name.keep()
+def _is_path(table: Any) -> bool:
+    return isinstance(table, str | os.PathLike)
 
 
-def _inert_name(name: str) -> str:
-    return pl.DataFrame({"name": [name]}).select(_inert(pl.col("name"))).item()
+def _new_name(source: Source, name: str | None, target: str) -> str:
+    free = distinct_names([*source.names, name or target])[0][-1]
+    if name and free != name:
+        raise InputError(f"The table already has a column {name!r}. Choose another name for the answers.")
+    return free
 
 
-def _with_inert_answers(rows: pl.LazyFrame) -> pl.LazyFrame:
-    return rows.with_columns(_inert(pl.last())) if rows.collect_schema().dtypes()[-1] == pl.String else rows
+def _as_series(answers: Values) -> pl.Series:
+    return pl.Series("\0", answers.tolist(), pl.String) if answers.dtype == object else pl.Series("\0", answers)
 
 
-def _workbook(frame: pl.DataFrame) -> bytes:
-    from xlsxwriter import Workbook
+def _stream(answers: Answers, table: LazyTable, *, only_rows: bool = False) -> nw.LazyFrame[Any]:
+    """The table's records, and then the answers."""
+    frame, answer = answers.streamed(table)
+    keys = table.records.collect_schema().names()
+    if table.is_row is not None and only_rows:
+        frame, keys = frame.filter(table.is_row), list(table.keys)
+    elif table.is_row is not None:
+        answer = nw.when(table.is_row).then(answer)
+    return frame.with_columns(answer=answer).select(*keys, "answer")
 
-    if frame.height > _EXCEL_ROWS:
-        raise InputError(f"A sheet holds at most {_EXCEL_ROWS:,} rows. Write .csv or .parquet.")
-    # Excel keeps 15 digits.
-    frame = pl.DataFrame(
-        [s.cast(pl.String) if s.dtype.is_integer() and (s.abs() >= 10**15).any() else s for s in frame]
-    )
-    options = {
-        "strings_to_formulas": False,
-        "strings_to_urls": False,
-        "nan_inf_to_errors": True,
-        "remove_timezone": True,
-        "in_memory": True,
-    }
-    with Workbook(out := BytesIO(), options) as book:
-        frame.write_excel(book, dtype_formats=dict.fromkeys((pl.Int64, pl.Int32, pl.Float64, pl.Float32), "General"))
-    return out.getvalue()
+
+def _lazy_rows(answers: Answers, table: LazyTable, name: str) -> Any:
+    rows = _stream(answers, table, only_rows=True).to_native()
+    return renamed(typed(rows, len(table.keys)) if table.top else rows, [*table.names, name])
+
+
+def _records(answers: Answers, file: File | None) -> pl.LazyFrame:
+    """A text file's records from its first row on, and then the answers."""
+    assert file and isinstance(file.content, tuple)
+    grid, layout = file.content
+    found = _as_series(answers.in_memory(file.source))
+    column = found.clear(grid.cells.height).scatter(layout.rows, found)
+    return grid.cells.with_columns(column)[int(layout.rows[0]) if len(layout.rows) else grid.cells.height :].lazy()
+
+
+def _rows(answers: Answers, source: Source, table: Any, file: File | None, name: str) -> Any:
+    found = _as_series(answers.in_memory(source))
+    if file and isinstance(file.content, pl.DataFrame):
+        return file.content.with_columns(found.alias(name)).lazy()
+    if file:
+        cells = pl.LazyFrame([*map(source.cells, range(len(source.names))), found])
+        return renamed(typed(cells, len(source.names)), [*source.names, name])
+    frame = nw.from_native(table, eager_only=True, pass_through=True)
+    if not isinstance(frame, nw.DataFrame):
+        raise InputError(f"Cannot add a column to a {type(table).__name__}. Use predict for the answers alone.")
+    values = found.to_list() if found.dtype == pl.String else found.to_numpy()
+    return frame.with_columns(nw.new_series(name, values, backend=frame.implementation)).to_native()
+
+
+def _in_polars(rows: Any) -> pl.LazyFrame:
+    if engine := engine_of(rows):
+        return rows if engine == "polars" else rows.pl(lazy=True)
+    return nw.from_native(rows, eager_only=True).to_polars().lazy()

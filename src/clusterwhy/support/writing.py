@@ -1,6 +1,7 @@
 """Writing files whole or not at all."""
 
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator
@@ -10,6 +11,8 @@ from pathlib import Path
 from .errors import InputError
 
 PathLike = str | os.PathLike[str]
+
+_SAVED_START, _SAVED_START_BYTES = re.compile(rb'\s*{\s*"format":\s*"clusterwhy"'), 100
 
 
 def check_output(path: PathLike, *inputs: PathLike) -> None:
@@ -31,6 +34,25 @@ def check_outputs(paths: Iterable[PathLike | None], *inputs: PathLike) -> None:
         check_output(path, *inputs)
     if len({Path(path).resolve() for path in given}) < len(given):
         raise InputError("Two outputs have the same name, so one would replace the other. Choose another name.")
+
+
+def check_unknown_inputs(path: PathLike) -> None:
+    """Refuse to replace a file where nothing tells which files the table was read from."""
+    if Path(path).exists() and Path(path).stat().st_size:
+        raise InputError(
+            f"'{path}' exists, and the table may have been read from it. Choose another name, or pass overwrite=True."
+        )
+
+
+def check_saved_output(path: PathLike, *, overwrite: bool) -> None:
+    """Saved rules replace earlier saved rules. Any other file may be the table that they were fitted on."""
+    check_output(path)
+    if overwrite or not Path(path).exists():
+        return
+    with Path(path).open("rb") as file:
+        start = file.read(_SAVED_START_BYTES)
+    if not _SAVED_START.match(start):
+        check_unknown_inputs(path)
 
 
 @contextmanager
