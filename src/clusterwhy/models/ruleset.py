@@ -14,7 +14,7 @@ from ..data.table import Table
 from ..data.target import Task
 from ..support.arrays import Indices, Values, cross_counts
 from ..support.errors import unknown
-from ..support.writing import PathLike
+from ..support.writing import PathLike, check_saved_output
 from .conditions import Printable, columns_of, translate_all
 from .matching import Matcher
 from .rule import Leaf, Linear, Node, Outcome, Rule, Split
@@ -398,7 +398,13 @@ class RuleSet(Printable, frozen=True, tag="RuleSet", dict=True):
         return to_narwhals(self)
 
     def apply(
-        self, table: Any, output: PathLike | None = None, *, name: str | None = None, **options: "Unpack[FileOptions]"
+        self,
+        table: Any,
+        output: PathLike | None = None,
+        *,
+        name: str | None = None,
+        overwrite: bool = False,
+        **options: "Unpack[FileOptions]",
     ) -> Any:
         """Append the answers to a table as one column, and keep every row and cell.
 
@@ -411,6 +417,8 @@ class RuleSet(Printable, frozen=True, tag="RuleSet", dict=True):
             A file to write, whole or not at all: Parquet, a workbook or text, as its name ends. Never the input.
         name : str, optional
             The new column's name. By default the rules' target, numbered if the table has such a column.
+        overwrite : bool, default=False
+            Whether a lazy frame may replace an existing ``output``, which could be one of the files that it reads.
         **options : dict
             How to read a file: the keywords of :func:`clusterwhy.read_table`.
 
@@ -419,20 +427,24 @@ class RuleSet(Printable, frozen=True, tag="RuleSet", dict=True):
         table or None
             Without ``output``, a table of the type that came in, still lazy if it was. A path gives a LazyFrame.
         """
-        from .applying import apply
+        from ..io.appending import append_column
+        from .applying import answers_of
 
-        return apply(self, table, output, name=name, **options)
+        return append_column(table, answers_of(self), output, name=name, overwrite=overwrite, **options)
 
-    def save(self, path: PathLike) -> None:
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Write the rules as JSON, for :func:`clusterwhy.load`.
 
         Parameters
         ----------
         path : str or path-like
             The file to write.
+        overwrite : bool, default=False
+            Whether to replace a file that does not hold saved rules, and so could be the fitted table.
         """
         from ..explanation.storage import save
 
+        check_saved_output(path, overwrite=overwrite)
         save(self, path)
 
 
