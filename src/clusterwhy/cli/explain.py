@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from cyclopts import Group, Parameter
 
 from ..methods.registry import DEFAULT, METHODS
+from ..report.formats import report_format
 from ..support.writing import check_outputs
 from .beef_options import BeefOptions
 from .cluster_options import ClusterOptions
@@ -57,6 +58,8 @@ def explain(
         Write the rules and findings as JSON, for apply, why, check and export.
     """
     check_outputs([output, save, *beef.paths], file)
+    if output:
+        report_format(output)
     beef.check(method, output, save, as_json)
     names, options = pairs("--rename", rename, "0=Savers"), columns.keywords | reading.keywords
     chosen: Any = clustering.method(method, clusters)

@@ -66,7 +66,7 @@ def extract(
         **columns.keywords | reading.keywords,
     )
     if save:
-        result.rules.save(save)
+        result.rules.save(save, overwrite=True)  # It is known not to be the input.
     if as_json:
         print_json(extraction_facts(result))
     else:

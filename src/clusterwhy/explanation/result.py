@@ -14,9 +14,10 @@ from ..data.labels import Label, label_array
 from ..io.files import FileOptions
 from ..models.rule import Rule
 from ..models.ruleset import RuleSet
+from ..report.formats import report_format
 from ..support.arrays import Values
 from ..support.errors import InputError
-from ..support.writing import PathLike, check_output, write_text
+from ..support.writing import PathLike, check_output, check_saved_output, write_text
 from .context import Details, FitContext
 
 if TYPE_CHECKING:
@@ -242,18 +243,22 @@ class Explanation:
         path : str or path-like
         """
         check_output(path, *self._inputs)
-        write_text(path, self._page())
+        writers = {"html": self._page}
+        write_text(path, writers[report_format(path)]())
 
-    def save(self, path: PathLike) -> None:
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Write everything but the rows as JSON, for :func:`clusterwhy.load` and the commands.
 
         Parameters
         ----------
         path : str or path-like
+        overwrite : bool, default=False
+            Whether to replace a file that does not hold saved rules, and so could be the fitted table.
         """
         from .storage import save
 
         check_output(path, *self._inputs)
+        check_saved_output(path, overwrite=overwrite or bool(self._inputs))
         save(self, path)
 
     def __repr__(self) -> str:

@@ -63,15 +63,17 @@ class Extracted(RuleSet, frozen=True, eq=False):
     def __hash__(self) -> int:
         return hash(self.plain)
 
-    def save(self, path: PathLike) -> None:
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Write the rules as JSON, for :func:`clusterwhy.load`.
 
         Parameters
         ----------
         path : str or path
             The file to write.
+        overwrite : bool, default=False
+            Whether to replace a file that does not hold saved rules, and so could be the fitted table.
         """
-        self.plain.save(path)
+        self.plain.save(path, overwrite=overwrite)
 
 
 def extract(
