@@ -13,7 +13,7 @@ from .conditions import AtLeast, Condition, Interval, IsMissing, Membership
 from .rule import Linear, Outcome, Rule
 from .ruleset import RuleSet
 
-_CONFUSING = re.compile(r"^$|^\s|\s$|[<>=\"]|\b(?:and|or|is|then)\b|^not\b|^missing$")
+_CONFUSING = re.compile(r"^$|^\s|\s$|[<>=≤≥;{}\"]|,$|\b(?:and|n?or|is|then)\b|^(?:not|neither)\b|^missing\W*$")
 
 
 def words(thing: object) -> str:
