@@ -68,9 +68,11 @@ def test_a_lone_row_in_another_convention_is_read_with_a_note(answer, caplog):
     assert "decimal=','" in caplog.text
 
 
-def test_a_small_mixture_names_the_option_too(answer):
-    with pytest.raises(cw.InputError, match="decimal=','"):
-        answer(POINT, 1, ["1.5", "2.5", "3,5", "4,5"])
+@pytest.mark.parametrize("repeats", [1, 30])
+def test_an_even_mixture_offers_no_option_that_would_fail_too(answer, repeats):
+    with pytest.raises(cw.InputError, match="one way") as refusal:
+        answer(POINT, 1, ["1.5", "2.5", "3,5", "4,5"] * repeats)
+    assert "decimal=" not in str(refusal.value)
 
 
 def test_the_year_comes_first_on_the_users_word(answer):

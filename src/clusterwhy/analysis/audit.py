@@ -14,6 +14,7 @@ from ..data.column import Column
 from ..data.labels import read_labels
 from ..data.limits import check_has_rows
 from ..data.loading import load_table, read_columns, resolve_name
+from ..data.pairing import in_row_order
 from ..data.source import Source, as_source
 from ..data.table import Table, missing_mask
 from ..data.target import read_numbers
@@ -134,7 +135,7 @@ def audit(rules: RuleSet, X: Any, protected: Protected | Table, answers: Any = N
     table = read_columns(X, rules.inputs)
     check_has_rows(len(table))
     fired = rules.fired(table)
-    outcomes, ours, theirs = _answers(rules, table, fired, answers)
+    outcomes, ours, theirs = _answers(rules, table, fired, in_row_order(answers, table, "answers"))
     inputs = {column.name: _fine_bins(column, table[column]) for column in rules.inputs}
     findings = []
     for column in protected.columns:
@@ -177,6 +178,7 @@ def _shares(codes: Indices, width: int) -> tuple[float, ...]:
 
 def read_protected(source: Source, protected: Protected) -> Table:
     """The protected columns, given by name, by position, or as a data frame or series of their own."""
+    protected = in_row_order(protected, source, "protected columns")
     own = nw.from_native(protected, pass_through=True, eager_only=True, allow_series=True)  # type: ignore[call-overload]
     if isinstance(own, nw.DataFrame | nw.Series):
         separate = as_source((own.to_frame() if isinstance(own, nw.Series) else own).to_native())

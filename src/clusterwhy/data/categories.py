@@ -5,6 +5,7 @@ round it, in lower case. That is little enough for every exported program to do 
 """
 
 import math
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -15,6 +16,7 @@ from .table import UNSEEN
 
 Cell = bool | int | float | str
 
+_WHOLE_NUMERAL = re.compile(r"(-?)0*([0-9]+)(?:\.0+)?")
 _TRUTH_WORDS = (("true", "yes", "y", "t", "1"), ("false", "no", "n", "f", "0"))
 
 
@@ -50,12 +52,12 @@ def build_vocabulary(column: Column) -> Vocabulary:
     meanings = {text.lower(): meant for text, meant in exact.items()}
     is_ambiguous = any(meanings[text.lower()] != meant for text, meant in exact.items())
     if is_ambiguous or not all(map(_has_simple_case, set("".join(exact)))):
-        return Vocabulary(exact, ignores_case=False)
+        return Vocabulary(_with_numerals(exact), ignores_case=False)
     # Loaders turn a column of yes and no into booleans, and those into 1 and 0.
     for words in _TRUTH_WORDS if len(column.categories) <= 2 else ():
         if known := [meanings[word] for word in words if meanings.get(word)]:
             meanings |= {word: known[0] for word in words if word not in meanings}
-    return Vocabulary(meanings, ignores_case=True)
+    return Vocabulary(_with_numerals(meanings), ignores_case=True)
 
 
 def category_codes(spellings: Iterable[str], column: Column) -> list[float]:
@@ -64,7 +66,8 @@ def category_codes(spellings: Iterable[str], column: Column) -> list[float]:
     codes: dict[str | None, float] = {category: float(code) for code, category in enumerate(column.categories)}
     codes[None] = math.nan
     keys = (text.strip(" ").lower() if ignores_case else text.strip(" ") for text in spellings)
-    return [codes[meanings[key]] if key in meanings else UNSEEN for key in keys]
+    known = (key if key in meanings else _plain_numeral(key) for key in keys)
+    return [codes[meanings[key]] if key in meanings else UNSEEN for key in known]
 
 
 def restore_type(column: Column, category: str) -> Cell:
@@ -74,6 +77,20 @@ def restore_type(column: Column, category: str) -> Cell:
     if column.storage in ("integer", "float32", "float64"):
         return int(category) if category.lstrip("-").isdigit() else float(category)
     return category
+
+
+def _with_numerals(meanings: dict[str, str | None]) -> dict[str, str | None]:
+    """Loaders turn the code 01 into 1, and that into 1.0 beside an empty cell. Add those keys where they are clear."""
+    meant = defaultdict(set)
+    for key in filter(_WHOLE_NUMERAL.fullmatch, meanings):
+        meant[_plain_numeral(key)].add(meanings[key])
+    clear = {numeral: found.pop() for numeral, found in meant.items() if len(found) == 1}
+    return meanings | clear | {f"{numeral}.0": category for numeral, category in clear.items()}
+
+
+def _plain_numeral(text: str) -> str:
+    found = _WHOLE_NUMERAL.fullmatch(text)
+    return found[1] + found[2] if found else text
 
 
 def _has_simple_case(letter: str) -> bool:

@@ -14,6 +14,7 @@ Number = int | float
 KINDS: tuple[Kind, ...] = get_args(Kind)
 DAY = 86_400_000_000  # In microseconds.
 EPOCH = datetime(1970, 1, 1)
+_EARLIEST, _LATEST = ((end - EPOCH) // timedelta(microseconds=1) for end in (datetime.min, datetime.max))
 EXACT_INTEGERS = 2**53  # From here on, float64 skips integers.
 
 
@@ -85,5 +86,6 @@ class Column(Struct, frozen=True, tag="Column", omit_defaults=True):
         datetime
             In UTC if the column has a time zone, and otherwise without one.
         """
-        moment = EPOCH + timedelta(microseconds=int(microseconds))
+        # A float rounds the last moment of 9999, which stands for "no end" in many tables, up into the next year.
+        moment = EPOCH + timedelta(microseconds=min(max(int(microseconds), _EARLIEST), _LATEST))
         return moment.replace(tzinfo=UTC) if self.storage == "instant" else moment

@@ -1,6 +1,7 @@
 """Deciding a column's decimal mark or date order, from a survey of all its cells that every engine makes alike."""
 
 import logging
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import islice
 
@@ -13,6 +14,7 @@ from ..support.notes import Note
 from ..support.options import option
 from .column import Column, Kind
 from .notation import AMBIGUOUS, UNREADABLE, Notation, Survey, sample_text
+from .numbers import may_be_lists
 from .reading import (
     MOST_UNREADABLE,
     NOTATIONS,
@@ -57,7 +59,7 @@ class Conventions:
 
     def __init__(self, source: Source, *, is_new: bool = False) -> None:
         self.source, self.is_new = source, is_new
-        self._shown_by_others: dict[Kind, str | None] = {}
+        self._shown: dict[Kind, set[str]] = {}
 
     def impose(self, column: Column) -> Column:
         """The column with the convention that the user gave, if any. Cells are surveyed under this one."""
@@ -84,14 +86,16 @@ class Conventions:
         """A fitted column, with the convention for these new rows. Many unreadable cells are an error."""
         notation = NOTATIONS[column.kind]
         stored, given = getattr(column, notation.parameter), getattr(self.source, notation.parameter)
-        chosen = given or (_keep_or_switch(column, survey, stored, n_rows) if stored else self._infer(column, survey))
+        chosen = given or (
+            self._keep_or_switch(column, survey, stored, n_rows) if stored else self._infer(column, survey)
+        )
         is_unproven = (
             not stored and not self.source.from_text and survey.counts[AMBIGUOUS] > survey.counts[chosen or ""]
         )
         if chosen and not given and (chosen != (stored or notation.default) or is_unproven):
             facts = {"column": column.name, "parameter": notation.parameter, "value": chosen}
             log.warning(Note("other_convention", facts))
-        _check_unreadable(column, survey, chosen, n_rows)
+        self._check_unreadable(column, survey, chosen, n_rows)
         return _with_convention(column, chosen)
 
     def _infer(self, column: Column, survey: Survey) -> str | None:
@@ -99,7 +103,7 @@ class Conventions:
         notation = NOTATIONS[column.kind]
         shown = _shown_conventions(notation, survey)
         if len(shown) > 1:
-            raise _mixture(column, survey)
+            raise self._mixture(column, survey, self.source.n_rows)
         if shown:
             return shown[0]
         if not survey.counts[AMBIGUOUS]:
@@ -110,35 +114,71 @@ class Conventions:
         if self.is_new and notation.default and not self.source.from_text:  # As the rules print their own numbers.
             return notation.default
         example = survey.examples[AMBIGUOUS]
-        raise InputError(f"Column {column.name!r} holds {example!r}, which {notation.doubt}. Set {_either(notation)}.")
+        remedy = self._remedy(notation, notation.conventions)
+        raise InputError(f"Column {column.name!r} holds {example!r}, which {notation.doubt}.{remedy}")
+
+    def _keep_or_switch(self, column: Column, survey: Survey, stored: str, n_rows: int) -> str:
+        notation = NOTATIONS[column.kind]
+        shown = _shown_conventions(notation, survey)
+        if n_rows == 1:  # A lone row, such as one typed as the rules print, has no other cells to be the odd one among.
+            shown = [convention for convention in notation.conventions if survey.counts[convention]]
+        rivals = [convention for convention in shown if convention != stored]
+        if rivals and survey.counts[stored]:
+            raise self._mixture(column, survey, n_rows)
+        return rivals[0] if rivals else stored
+
+    def _check_unreadable(self, column: Column, survey: Survey, chosen: str | None, n_rows: int) -> None:
+        notation = NOTATIONS[column.kind]
+        verdicts = [
+            verdict for verdict in (UNREADABLE, *notation.conventions) if verdict != chosen and survey.counts[verdict]
+        ]
+        if not verdicts:
+            return
+        count = sum(survey.counts[verdict] for verdict in verdicts)
+        examples = pl.Series([survey.examples[verdict] for verdict in verdicts])
+        if _are_too_many(count, n_rows):
+            workable = [convention for convention in _workable(notation, survey, n_rows) if convention != chosen]
+            remedy = "" if verdicts == [UNREADABLE] else self._remedy(notation, workable) or " Write them all one way."
+            raise wrong_kind(column, examples, remedy)
+        log.warning(unreadable_note(column, examples, count))
+
+    def _mixture(self, column: Column, survey: Survey, n_rows: int) -> InputError:
+        notation = NOTATIONS[column.kind]
+        first, second = (survey.examples[convention] for convention in notation.conventions)
+        cause = f"Column {column.name!r} mixes {column.kind}s written like {first!r} and like {second!r}."
+        if remedy := self._remedy(notation, _workable(notation, survey, n_rows)):
+            return InputError(f"{cause} Write them one way, or have the rarer read as missing.{remedy}")
+        return InputError(f"{cause} Write them one way: no value of {option(notation.parameter)} reads both.")
+
+    def _remedy(self, notation: Notation, conventions: Sequence[str]) -> str:
+        """A sentence on the option. Of the functions that take a table in memory, only some have it."""
+        if not conventions:
+            return ""
+        settings = " or ".join(option(notation.parameter, convention) for convention in conventions)
+        return f" Set {settings}." if self.source.from_text else f" Set {settings} in explain, apply or read_table."
 
     def _ask_other_columns(self, column: Column) -> str | None:
-        if column.kind not in self._shown_by_others:
-            notation, blank = NOTATIONS[column.kind], Column("", column.kind)
+        shown = self.shown_anywhere(column.kind)
+        return min(shown) if len(shown) == 1 else None
+
+    def shown_anywhere(self, kind: Kind) -> set[str]:
+        """The conventions that the source's columns of text show."""
+        if kind not in self._shown:
+            notation, blank = NOTATIONS[kind], Column("", kind)
             surveys = [
                 survey for cells in self._samples if not (survey := _survey_cells(blank, cells)).counts[UNREADABLE]
             ]
             shown = {convention for survey in surveys for convention in _shown_conventions(notation, survey)}
-            self._shown_by_others[column.kind] = shown.pop() if len(shown) == 1 else None
-        return self._shown_by_others[column.kind]
+            self._shown[kind] = shown
+        return self._shown[kind]
 
     @cached_property
     def _samples(self) -> list[pl.Series]:
         columns = map(self.source.cells, range(len(self.source.names)))
         texts = (cells for cells in columns if isinstance(cells, pl.Series) and cells.dtype == pl.String)
         n_rows = HEAD_ROWS if self.is_new else self.source.n_rows
-        return [sample_text(cells.head(n_rows)) for cells in islice(texts, _MOST_OTHER_COLUMNS)]
-
-
-def _keep_or_switch(column: Column, survey: Survey, stored: str, n_rows: int) -> str:
-    notation = NOTATIONS[column.kind]
-    shown = _shown_conventions(notation, survey)
-    if n_rows == 1:  # A lone row, such as one typed as the rules print, has no other cells to be the odd one among.
-        shown = [convention for convention in notation.conventions if survey.counts[convention]]
-    rivals = [convention for convention in shown if convention != stored]
-    if rivals and survey.counts[stored]:
-        raise _mixture(column, survey)
-    return rivals[0] if rivals else stored
+        samples = (sample_text(cells.head(n_rows)) for cells in islice(texts, _MOST_OTHER_COLUMNS))
+        return [some for some in samples if not may_be_lists(some)]
 
 
 def _shown_conventions(notation: Notation, survey: Survey) -> list[str]:
@@ -152,31 +192,15 @@ def _shown_conventions(notation: Notation, survey: Survey) -> list[str]:
     return [convention for convention in notation.conventions if is_many(survey.counts[convention])]
 
 
-def _check_unreadable(column: Column, survey: Survey, chosen: str | None, n_rows: int) -> None:
-    notation = NOTATIONS[column.kind]
-    verdicts = [
-        verdict for verdict in (UNREADABLE, *notation.conventions) if verdict != chosen and survey.counts[verdict]
-    ]
-    if not verdicts:
-        return
-    count = sum(survey.counts[verdict] for verdict in verdicts)
-    examples = pl.Series([survey.examples[verdict] for verdict in verdicts])
-    if count > max(1, MOST_UNREADABLE * n_rows) or count == n_rows:
-        remedy = "" if verdicts == [UNREADABLE] else f" To read them, set {option(notation.parameter, verdicts[-1])}."
-        raise wrong_kind(column, examples, remedy)
-    log.warning(unreadable_note(column, examples, count))
+def _workable(notation: Notation, survey: Survey, n_rows: int) -> list[str]:
+    """The conventions under which few enough cells are unreadable."""
+    n_open = sum(survey.counts[verdict] for verdict in (UNREADABLE, *notation.conventions))
+    return [one for one in notation.conventions if not _are_too_many(n_open - survey.counts[one], n_rows)]
+
+
+def _are_too_many(n_unreadable: int, n_rows: int) -> bool:
+    return n_unreadable > max(1, MOST_UNREADABLE * n_rows) or n_unreadable == n_rows
 
 
 def _with_convention(column: Column, convention: str | None) -> Column:
     return replace(column, **{NOTATIONS[column.kind].parameter: convention})
-
-
-def _mixture(column: Column, survey: Survey) -> InputError:
-    notation = NOTATIONS[column.kind]
-    first, second = (survey.examples[convention] for convention in notation.conventions)
-    cause = f"Column {column.name!r} mixes {column.kind}s written like {first!r} and like {second!r}."
-    return InputError(f"{cause} Write them one way, or say which is right with {_either(notation)}.")
-
-
-def _either(notation: Notation) -> str:
-    return " or ".join(option(notation.parameter, convention) for convention in notation.conventions)

@@ -12,7 +12,7 @@ from .categories import group_spellings
 from .column import DAY, Column, Kind, Storage
 from .conventions import Conventions
 from .notation import Parsed, all_multiples, sample_text
-from .numbers import are_plain_numbers
+from .numbers import are_plain_numbers, may_be_lists
 from .reading import (
     MOST_UNREADABLE,
     NOTATIONS,
@@ -64,6 +64,8 @@ class ColumnFitter:
         codes = tuple(map(as_code, missing))
         name, width = self.source.names[position], len(self.source.names)
         column = Column(name, kind or _infer_kind(cells, storage, codes), storage, position=position, width=width)
+        if kind is None and column.kind == "number" and storage == "text" and self._holds_lists(as_text(cells)):
+            column = replace(column, kind="category")
         if column.kind == "category":
             return self._fit_category(column, as_text(cells), missing)
         column = replace(column, missing=codes)
@@ -83,6 +85,20 @@ class ColumnFitter:
             column = replace(column, missing=(*column.missing, "NaN"))
         whole = column.storage == "integer" or all_multiples(values, DAY if column.kind == "date" else 1)
         return replace(column, whole=whole), values
+
+    def _holds_lists(self, text: pl.Series) -> bool:
+        """Whether 1,3 is two answers: some cell has three, or the table's decimals have points."""
+        some = sample_text(text)
+        if not may_be_lists(some):
+            return False
+        if some.str.contains(",.*,|, ").any():
+            return True
+        if self.source.decimal:
+            return self.source.decimal == "."
+        if shown := self.conventions.shown_anywhere("number"):
+            return shown == {"."}
+        types = (storage_of(self.source.cells(position)) for position in range(len(self.source.names)))
+        return self.source.separator == "," or any(storage in ("float32", "float64") for storage in types)
 
     def _fit_written(self, column: Column, text: pl.Series, parsed: Parsed) -> Column:
         storage = NOTATIONS[column.kind].storage(drop_words(text, column.missing), parsed.values, self.source)

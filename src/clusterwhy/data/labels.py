@@ -1,6 +1,7 @@
 """Cluster labels and class labels."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,11 +10,14 @@ import polars as pl
 
 from ..support.arrays import Indices, Mask, Values
 from ..support.errors import InputError
-from .categories import group_spellings
+from .categories import folded, group_spellings
 from .column import EXACT_INTEGERS
+from .fitted_range import check_fitted_range
 from .limits import check_has_rows
-from .loading import position_of, resolve_name
+from .loading import Missing, codes_by_column, position_of, resolve_name
 from .notation import MISSING_WORDS, keep_where
+from .pairing import in_row_order
+from .reading import as_code, as_text
 from .source import Source, as_one_column
 
 Label = bool | int | float | str
@@ -46,6 +50,9 @@ def label_array(labels: Any) -> Values:
 
 
 def is_noise(label: object) -> bool:
+    """Whether a label is a negative integer, as a number or as text."""
+    if isinstance(label, str):
+        return bool(re.fullmatch(r"-[1-9][0-9]*(?:\.0)?", label))
     return isinstance(label, int | float) and label < 0 and float(label).is_integer()
 
 
@@ -58,19 +65,27 @@ def label_column(source: Source, name: str) -> Labels:
 
 
 def _parse_labels(cells: pl.Series) -> pl.Series:
-    """Numbers if every label is one. Otherwise words, those that differ only in case or spacing being one label."""
+    """Numbers where they lose nothing. Otherwise words, those that differ only in case or spacing being one label."""
     text = cells.str.strip_chars()
     present = keep_where(text, ~text.str.to_lowercase().is_in(MISSING_WORDS))
     if not present.str.contains(r"^0\d").any():  # A leading zero makes digits a code.
         for dtype in (pl.Int64, pl.Float64):
             numbers = present.cast(dtype, strict=False)
-            if numbers.count() == present.count():
+            if numbers.count() == present.count() and _loses_nothing(numbers, present):
                 return numbers
-    words = text.replace("", None).alias("word")  # Among words, NA may be a label.
+    are_numerals = present.cast(pl.Float64, strict=False).count() == present.count()
+    words = (present if are_numerals else text.replace("", None)).alias("word")  # Among words, NA may be a label.
     if words.n_unique() > MOST_LABEL_CELLS:
         return words
     _, spellings = group_spellings(dict(words.drop_nulls().value_counts().rows()))
     return words.replace(dict(spellings))
+
+
+def _loses_nothing(numbers: pl.Series, text: pl.Series) -> bool:
+    """Whether the numbers are whole, or print as they were written. The sub-cluster 1.10 is not 1.1."""
+    if numbers.dtype.is_integer() or ((numbers % 1 == 0) & (numbers.abs() < EXACT_INTEGERS)).all():
+        return True
+    return numbers.n_unique() == text.n_unique() and (as_text(numbers) == text.str.strip_suffix(".0")).all()
 
 
 def check_label_count(n_values: int, most: int = MAX_CLUSTERS) -> None:
@@ -114,16 +129,33 @@ class GivenLabels:
     column: str | None = None
 
 
-def read_given_labels(labels: Any, source: Source, data: Any) -> GivenLabels:
+def read_given_labels(labels: Any, source: Source, data: Any, missing: Missing = ()) -> GivenLabels:
     """Read labels for the rows of ``source``. A model is asked about ``data``, the table as the user holds it."""
     check_has_rows(source.n_rows)
     if isinstance(labels, str):
         name = resolve_name(source, labels)
-        return GivenLabels(_sort_classes(label_column(source, name)), f"from {name!r}", name)
+        known = _without_codes(label_column(source, name), source, name, missing)
+        return GivenLabels(_sort_classes(known), f"from {name!r}", name)
     origin = "as given"
     if is_model(labels):
         labels, origin = _from_model(labels, data, source.n_rows), f"from {type(_last_step(labels)).__name__}"
+    else:
+        labels = in_row_order(labels, source)
     return GivenLabels(_sort_classes(read_labels(labels, source.n_rows, allow_missing=True)), origin)
+
+
+def _without_codes(labels: Labels, source: Source, name: str, missing: Missing) -> Labels:
+    """Take away the labels that are codes for a missing value.
+
+    A number counts only if it was given for this column: 0 may be a code in all others, and a cluster here.
+    """
+    codes = [code for code in map(as_code, codes_by_column(source, missing)[name]) if isinstance(code, str)]
+    by_name = {key: given for key, given in missing.items() if key is not None} if isinstance(missing, Mapping) else {}
+    words = {folded(str(as_code(code))) for code in (*codes, *codes_by_column(source, by_name)[name])}
+    kept = [at for at, label in enumerate(labels.classes) if folded(str(as_code(label))) not in words]
+    places = np.full(len(labels.classes) + 1, -1, np.intp)
+    places[kept] = np.arange(len(kept))
+    return Labels(tuple(labels.classes[at] for at in kept), places[labels.codes])
 
 
 def is_model(labels: Any) -> bool:
@@ -153,12 +185,15 @@ def _from_model(model: Any, data: Any, n_rows: int) -> Any:
         raise InputError(f"This {name} has no labels. Fit it first, or pass it as method.")
     try:
         names = getattr(model, "feature_names_in_", None)
-        return model.predict(data if names is None or not hasattr(data, "columns") else data[list(names)])
+        rows = data if names is None or not hasattr(data, "columns") else data[list(names)]
+        answers = model.predict(rows)
     except Exception as error:  # The model is the user's own, and may raise anything.
         if (own := own_labels(_last_step(model), n_rows)) is not None and len(own) == n_rows:
             return own
         reason = str(error).strip().splitlines()[0]
         raise InputError(f"This {name} cannot label the table: {reason} Pass its labels as an array.") from error
+    check_fitted_range(model, rows)
+    return answers
 
 
 def _sort_classes(labels: Labels) -> Labels:
@@ -172,7 +207,8 @@ def _sort_classes(labels: Labels) -> Labels:
     def key(label: Label) -> Any:
         if not isinstance(label, str):
             return is_noise(label), label
-        return [int(part) if at % 2 else part.casefold() for at, part in enumerate(re.split(r"(\d{1,18})", label))]
+        parts = enumerate(re.split(r"(\d{1,18})", label))
+        return is_noise(label), [int(part) if at % 2 else part.casefold() for at, part in parts]
 
     order = sorted(range(len(classes)), key=lambda code: key(classes[code]))
     return Labels(tuple(classes[code] for code in order), np.append(np.argsort(order), -1)[labels.codes])

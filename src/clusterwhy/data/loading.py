@@ -14,7 +14,7 @@ from .conventions import Conventions
 from .inference import ColumnFitter
 from .limits import MAX_COLUMNS, check_has_rows, check_shape
 from .reading import MissingCodes
-from .screening import IDENTIFIER, reason_to_leave_out
+from .screening import IDENTIFIER, reason_to_leave_out, repetition_notes
 from .source import Source, as_source, made_up_names
 from .table import Table
 
@@ -62,9 +62,10 @@ def load_table(
     forced = dict(zip(resolve_names(source, kinds), kinds.values(), strict=True))
     for kind in forced.values():
         check_choice("kind", kind, KINDS)
-    codes = _codes_by_column(source, missing)
+    codes = codes_by_column(source, missing)
     fitter = ColumnFitter(source)
     kept, counters, left_out = [], [], {}
+    repeats: list[Note] = []
     for position, name in enumerate(source.names):
         if name not in wanted:
             continue
@@ -81,12 +82,14 @@ def load_table(
             kept.append(found)
             continue
         left_out[name] = reason
+        if reason == IDENTIFIER and not repeats:
+            repeats = repetition_notes(column, values)
         if reason == IDENTIFIER and column.kind == "number":
             counters.append(found)
     if not kept and len(counters) == len(left_out) == 1:  # A table of one column is about that column.
-        kept, left_out = counters, {}
-    table = Table((column for column, _ in kept), (values for _, values in kept), source.n_rows)
-    return Loaded(table, left_out, (*source.notes, *fitter.notes))
+        kept, left_out, repeats = counters, {}, []
+    table = Table((column for column, _ in kept), (values for _, values in kept), source.n_rows, source.row_index)
+    return Loaded(table, left_out, (*source.notes, *fitter.notes, *repeats))
 
 
 def read_columns(data: Any, columns: Sequence[Column]) -> Table:
@@ -97,7 +100,7 @@ def read_columns(data: Any, columns: Sequence[Column]) -> Table:
     conventions = Conventions(source, is_new=True)
     found = zip(columns, find_columns(source, columns), strict=True)
     values = [conventions.read(column, source.cells(position)) for column, position in found]
-    return Table(columns, values, source.n_rows)
+    return Table(columns, values, source.n_rows, source.row_index)
 
 
 def find_columns(source: Source, columns: Sequence[Column]) -> list[int]:
@@ -159,7 +162,7 @@ def _loose_name(name: str) -> str:
     return re.sub(r"[\s_-]+", "_", folded(name))
 
 
-def _codes_by_column(source: Source, missing: Missing) -> dict[str, MissingCodes]:
+def codes_by_column(source: Source, missing: Missing) -> dict[str, MissingCodes]:
     def as_codes(codes: MissingCodes | str | float) -> MissingCodes:
         return tuple(codes) if isinstance(codes, Iterable) and not isinstance(codes, str) else (codes,)
 

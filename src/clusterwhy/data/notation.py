@@ -127,4 +127,5 @@ def all_multiples(values: Values, step: int) -> bool:
     def holds(some: Values) -> bool:
         return bool((missing_mask(some) | (np.rint(some / step) * step == some)).all())
 
-    return values.dtype == object or (holds(values[:100]) and holds(values))  # The first few usually say no.
+    values = values.astype(float, copy=False)
+    return holds(values[:100]) and holds(values)  # The first few usually say no.

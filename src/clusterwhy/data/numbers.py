@@ -25,6 +25,7 @@ _INFINITY = r"(?i)^[+-]?inf(?:inity)?$"
 # Three decimals in every cell are a format. Beside cells such as 635, the point of 1.060 may part thousands.
 # It takes this many cells like 1.060, and this many like 635 for each of them, to raise that doubt.
 _FEWEST_GROUPED, _HUNDREDS_PER_GROUPED = 3, 0.1
+_MOST_OPTIONS = 30  # More than a question offers.
 
 
 class NumberNotation(Notation):
@@ -82,6 +83,14 @@ def are_plain_numbers(text: pl.Series) -> bool:
     return len(some) > min(text.len(), SAMPLE_CELLS) // 2 and all(map(_PLAIN.fullmatch, some))
 
 
+def may_be_lists(some: pl.Series) -> bool:
+    """Whether cells such as 1,3 may be the ticked options of a question: a few codes, none twice in a cell."""
+    if not some.str.contains(",", literal=True).any() or not some.str.contains(r"^[1-9]\d?(?:, ?[1-9]\d?)*$").all():
+        return False
+    lists = some.str.extract_all(r"\d+")
+    return (lists.list.n_unique() == lists.list.len()).all() and lists.explode().n_unique() <= _MOST_OPTIONS
+
+
 def exact_values(series: pl.Series) -> Values:
     """Numbers as float64, or as Python integers if float64 would merge some."""
     values = series.cast(pl.Float64).to_numpy()
@@ -91,11 +100,14 @@ def exact_values(series: pl.Series) -> Values:
 
 
 def _exact_numbers(digits: pl.Series, floats: pl.Series) -> Values:
-    if (floats.abs() >= EXACT_INTEGERS).any():
-        integers = digits.cast(pl.Int128, strict=False)
-        if integers.count() == floats.fill_nan(None).count():
-            return exact_values(integers)
-    return floats.to_numpy()
+    """An integer that float64 would round is kept whole, whatever the other cells are."""
+    if not (floats.fill_nan(None).abs() >= EXACT_INTEGERS).any():
+        return floats.to_numpy()
+    integers = digits.cast(pl.Int128, strict=False)
+    if not (integers.cast(pl.Float64).abs() >= EXACT_INTEGERS).any():
+        return floats.to_numpy()
+    pairs = zip(integers, floats.fill_null(np.nan), strict=True)
+    return np.array([rounded if exact is None else exact for exact, rounded in pairs], dtype=object)
 
 
 def _fits(bare: pl.Series, decimal: DecimalMark) -> pl.Series:

@@ -5,7 +5,9 @@ import re
 import numpy as np
 
 from ..support.arrays import Values, thin
+from ..support.notes import Note
 from .column import Column
+from .personal import MOST_GROUPS, is_personal_number, is_personal_text, name_words
 from .table import missing_mask
 
 MAX_CATEGORIES = 10_000
@@ -17,7 +19,6 @@ _PROSE_WORDS = {"comment", "comments", "note", "notes", "remark", "remarks", "re
 
 # The limits below were found by trial. Loosening one leaves out more real measurements, or remarks on more real values.
 _PROBE_ROWS = 2000  # The first rows usually spare a pass over all.
-_MOST_GROUPS = 20  # So few different values are groups, whatever the column is called.
 _PROSE_LENGTH, _PROSE_WORD_COUNT, _PROSE_SHARE_SEEN_ONCE, _PROSE_EXAMPLES = 60, 4, 0.3, 200
 _FEWEST_NUMBERS, _FEWEST_TEXTS, _FEWEST_COUNTED = 5, 8, 10  # Fewer rows are often all different by chance.
 _ROWS_TO_COLLIDE, _MISSED_COLLISIONS = 500, 30
@@ -40,7 +41,7 @@ def reason_to_leave_out(column: Column, values: Values, *, named: bool) -> str |
 
 
 def likely_code(column: Column, values: Values) -> float | None:
-    """The smallest or largest value, if it is a spike far outside the other values."""
+    """The smallest or largest value, if it looks like a code and is a spike far outside the other values."""
     if column.kind != "number" or values.dtype == object:
         return None
     some = values[thin(len(values), _SPIKE_SAMPLE)]
@@ -49,7 +50,7 @@ def likely_code(column: Column, values: Values) -> float | None:
         return None
     for inward, tally in ((distinct, counts), (distinct[::-1], counts[::-1])):
         code, rest = inward[0], inward[1:]
-        if code == 0 or tally[0] < max(_SPIKE_ROWS, _SPIKE_SHARE * counts.sum()):
+        if not _looks_like_code(code) or tally[0] < max(_SPIKE_ROWS, _SPIKE_SHARE * counts.sum()):
             continue
         distance, spacing = abs(rest[0] - code), np.median(np.abs(np.diff(rest[:_SPIKE_STEPS])))
         crosses_zero = code < 0 <= rest.min()
@@ -58,12 +59,24 @@ def likely_code(column: Column, values: Values) -> float | None:
     return None
 
 
-def _words(name: str) -> list[str]:
-    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|#", name)] or [""]
+def repetition_notes(column: Column, values: Values) -> list[Note]:
+    """A note if an identifier has several rows for each value, since the clusters are then not of what it names."""
+    present = values[~missing_mask(values)]
+    rows_each = len(present) / len(np.unique(present))
+    return [Note("repeated_identifier", {"column": column.name, "rows": round(rows_each)})] if rows_each >= 2 else []
+
+
+def _looks_like_code(number: float) -> bool:
+    """Nines as in 999 and 98, other repeated digits, a round negative number, or the end of a machine's type."""
+    digits = f"{abs(number):.15g}".replace(".", "")
+    if re.fullmatch(r"9+[0-9]?0*|([1-8])\1{2,}|66|77|88", digits) and (digits[:2] != "90" or number < 0):
+        return True
+    is_limit = any(abs(number) in (2**bits - 1, 2**bits) for bits in (7, 8, 15, 16, 31, 32)) or abs(number) >= 1e20
+    return is_limit or (number < 0 and len(digits.rstrip("0")) == 1)
 
 
 def _is_called_identifier(name: str) -> bool:
-    words = _words(name)
+    words = name_words(name)
     return bool({words[0], words[-1]} & _IDENTIFIER_WORDS) or name.startswith(("__index_level_", "Unnamed: 0"))
 
 
@@ -72,13 +85,13 @@ def _text_reason(column: Column, codes: Values) -> str | None:
     examples = column.categories[:: max(1, n_values // _PROSE_EXAMPLES)]
     is_prose = np.mean([len(text.split()) >= _PROSE_WORD_COUNT or len(text) > _PROSE_LENGTH for text in examples]) > 0.5
     seen_once = np.count_nonzero(np.bincount(codes.astype(np.intp)) == 1)
-    is_open_ended = seen_once >= _PROSE_SHARE_SEEN_ONCE * n_values or _words(column.name)[-1] in _PROSE_WORDS
+    is_open_ended = seen_once >= _PROSE_SHARE_SEEN_ONCE * n_values or name_words(column.name)[-1] in _PROSE_WORDS
     if is_prose and n_values > 3 and is_open_ended:
         return "free text"
-    almost_unique = n_values == len(codes) >= _FEWEST_TEXTS or n_values > max(_MOST_GROUPS, len(codes) / 2)
-    if almost_unique or (
-        _is_called_identifier(column.name) and n_values > max(_MOST_GROUPS, len(codes) / _MOST_GROUPS)
-    ):
+    almost_unique = n_values == len(codes) >= _FEWEST_TEXTS or n_values > max(MOST_GROUPS, len(codes) / 2)
+    if is_personal_text(column.name, examples, n_values):
+        return IDENTIFIER
+    if almost_unique or (_is_called_identifier(column.name) and n_values > max(MOST_GROUPS, len(codes) / MOST_GROUPS)):
         return IDENTIFIER
     return f"more than {MAX_CATEGORIES:,} different values" if n_values > MAX_CATEGORIES else None
 
@@ -87,18 +100,20 @@ def _numbers_the_rows(column: Column, values: Values) -> bool:
     """Whether whole numbers name rows. Being almost unique is not enough: so is a balance."""
     if len(values) < _FEWEST_NUMBERS or not np.isfinite(values.astype(float)).all():
         return False
-    is_hinted, is_called_so = _words(column.name)[-1] in _NUMBERING_WORDS, _is_called_identifier(column.name)
+    is_hinted, is_called_so = name_words(column.name)[-1] in _NUMBERING_WORDS, _is_called_identifier(column.name)
     first = values[:_PROBE_ROWS]
+    if is_personal_number(column.name, np.unique(values[thin(len(values), _PROBE_ROWS)])):
+        return True
     if not is_hinted and not is_called_so and len(np.unique(first)) < len(first):
         return False
     distinct = np.unique(values)
     unique, span = len(distinct) == len(values), float(distinct[-1] - distinct[0]) + 1
     if is_called_so:
-        return unique or len(distinct) > _MOST_GROUPS
+        return unique or len(distinct) > MOST_GROUPS
     if is_hinted:
         same_length = distinct[0] >= 1000 and len(str(int(distinct[0]))) == len(str(int(distinct[-1])))
         if (unique and same_length) or (
-            len(distinct) > _MOST_GROUPS and np.mean(np.diff(values) == 1) > _SHARE_IN_SEQUENCE
+            len(distinct) > MOST_GROUPS and np.mean(np.diff(values) == 1) > _SHARE_IN_SEQUENCE
         ):
             return True
     counts_up = span == len(values) >= _FEWEST_COUNTED and distinct[0] % 1000 in (0, 1)

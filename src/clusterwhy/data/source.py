@@ -1,7 +1,7 @@
 """One view of any input: named columns, each a numeric NumPy array or a polars series."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import narwhals as nw
@@ -12,7 +12,7 @@ from narwhals import dependencies
 from ..support.arrays import Values
 from ..support.errors import InputError
 from ..support.notes import Note
-from .column import DateOrder, DecimalMark
+from .column import EXACT_INTEGERS, DateOrder, DecimalMark
 
 Cells = Values | pl.Series
 
@@ -40,6 +40,8 @@ class Source:
         The user's word on how text is written.
     notes
         What was decided in opening it that the user should know.
+    row_index
+        The index of a pandas frame.
     """
 
     names: Sequence[str]
@@ -51,6 +53,7 @@ class Source:
     decimal: DecimalMark | None = None
     date_order: DateOrder | None = None
     notes: tuple[Note, ...] = ()
+    row_index: Any = None
 
 
 def as_source(data: Any) -> Source:
@@ -62,9 +65,11 @@ def as_source(data: Any) -> Source:
     if isinstance(data, pl.DataFrame):
         return _named(data.columns, data.to_series, data.height)
     if dependencies.is_pandas_dataframe(data):
-        return _named(data.columns, lambda at: _from_pandas(data.iloc[:, at]), len(data))
-    if dependencies.is_pyarrow_table(data):
-        return _named(data.column_names, lambda at: pl.Series(data.column(at)), data.num_rows)
+        return replace(_named(data.columns, lambda at: _from_pandas(data.iloc[:, at]), len(data)), row_index=data.index)
+    if (arrow := dependencies.get_pyarrow()) and isinstance(data, arrow.Table | arrow.RecordBatch):
+        return _named(data.column_names, lambda at: _from_arrow(data.column(at)), data.num_rows)
+    if arrow and isinstance(data, arrow.RecordBatchReader):
+        return as_source(data.read_all())
     if hasattr(data, "toarray"):
         raise InputError("Got a sparse matrix, but rules need a dense table. Pass X.toarray().")
     if dependencies.is_pandas_series(data) or isinstance(data, Mapping):
@@ -151,6 +156,12 @@ def _from_mapping(data: dict[Any, Any]) -> Source:
     return _named(data, lambda at: as_cells(columns[at]), max(lengths, default=0))
 
 
+def _from_arrow(array: Any) -> pl.Series:
+    if getattr(array.type, "tz", None):  # polars knows no zone such as +05:30.
+        array = array.cast(dependencies.get_pyarrow().timestamp(array.type.unit, "UTC"))
+    return pl.Series(array)
+
+
 def _from_pandas(series: Any) -> Cells:
     """Convert without pyarrow, which a pandas user may not have."""
     dtype = series.dtype
@@ -179,7 +190,8 @@ def _from_objects(values: Sequence[Any]) -> pl.Series:
     types = {type(value) for value in plain} - {type(None)}
     if types & {dict, list, tuple, set, np.ndarray}:
         return pl.Series([None] * len(plain), dtype=pl.List(pl.Null))
-    if len(types) == 1 or types == {int, float}:
+    are_floats = types == {int, float} and all(abs(value) < EXACT_INTEGERS for value in plain if type(value) is int)
+    if len(types) == 1 or are_floats:
         series = pl.Series(plain, dtype=pl.Float64 if float in types else None, strict=False)
         if series.dtype != pl.Object and series.null_count() == plain.count(None):
             return series

@@ -1,7 +1,7 @@
 """A table after reading: the one form that searches and rules work on."""
 
 from collections.abc import Iterable, Sequence
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -25,13 +25,14 @@ class Table:
 
     A category's values are indices into ``Column.categories``, or ``UNSEEN``. A column of integers that float64 cannot
     tell apart is an object array of Python integers, so that comparisons stay exact. The arrays may be views of the
-    user's data: never write to them.
+    user's data: never write to them. ``row_index`` is the index of the pandas frame that they came from.
     """
 
-    def __init__(self, columns: Iterable[Column], values: Iterable[Values], n_rows: int) -> None:
+    def __init__(self, columns: Iterable[Column], values: Iterable[Values], n_rows: int, row_index: Any = None) -> None:
         self.columns = tuple(columns)
         self.values = {column.name: array for column, array in zip(self.columns, values, strict=True)}
         self.n_rows = n_rows
+        self.row_index = row_index
 
     @classmethod
     def from_matrix(cls, columns: Sequence[Column], matrix: Floats) -> Self:
@@ -56,7 +57,7 @@ class Table:
     def select(self, columns: Iterable[Column]) -> "Table":
         """Some columns, without a copy."""
         chosen = tuple(columns)
-        return Table(chosen, (self[column] for column in chosen), self.n_rows)
+        return Table(chosen, (self[column] for column in chosen), self.n_rows, self.row_index)
 
     def gather(self, columns: Sequence[Column]) -> "Table":
         """Some columns, each in one run of memory. Those of an array stored by row are copied, in one pass over it."""

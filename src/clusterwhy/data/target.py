@@ -10,6 +10,7 @@ import polars as pl
 from ..support.arrays import Floats, Indices, Mask, Values
 from ..support.errors import InputError, check_choice
 from .labels import Label, Labels, read_labels
+from .pairing import in_row_order
 from .source import as_one_column
 from .table import Table, missing_mask
 
@@ -75,6 +76,7 @@ class Target:
 def read_target(table: Table, y: Any, output: Output | None = None) -> Target:
     """Check one answer for each training row. Without ``output``, measurements give constants and the rest labels."""
     check_choice("output", output, [None, *get_args(Output)])
+    y = in_row_order(y, table, "targets")
     output = output or ("constant" if y is not None and _is_measurement(as_one_column(y, "The target")) else "label")
     if y is None or output in ("cluster", "label"):
         labels = read_labels(y, len(table))

@@ -27,7 +27,7 @@ from ..io.lazy import scan
 from ..methods import registry
 from ..methods.result import Clustering
 from ..models.wording import plural
-from ..support.errors import InputError
+from ..support.errors import InputError, check_whole
 from ..support.options import option
 from ..support.threads import in_threads
 from .context import FitContext
@@ -112,13 +112,15 @@ def explain(
     if labels is not None and (n_clusters is not None or (method is not None and entry.clusters)):
         raise InputError("The labels are given, so there is nothing to cluster. Drop the method and cluster count.")
     check_budget(max_comparisons)
+    if isinstance(random_state, int):
+        check_whole(option("random_state"), random_state, 0)
     seed = random_state if isinstance(random_state, int) else int(as_generator(random_state).integers(2**31))
     drawn = DrawnSample.of(lazy, labels, seed) if (lazy := scan(table, **options)) else None
     source, labels = (drawn.source, drawn.labels) if drawn else (open_table(table, **options), labels)
     check_shape(source.n_rows, len(source.names))
     is_model, is_path = hasattr(labels, "predict"), isinstance(table, str | os.PathLike)
     as_held = read_table(source, kinds=kinds, missing=missing) if is_model and (is_path or drawn) else table
-    given = None if labels is None else read_given_labels(labels, source, as_held)
+    given = None if labels is None else read_given_labels(labels, source, as_held, missing)
     roles = {"excluded": exclude, "profiled": profile, "protected": protected}
     columns = _Columns.read(source, given.column if given else None, roles, kinds, missing)
     check_usable(columns.loaded.table, columns.left_out)

@@ -10,6 +10,7 @@ import numpy as np
 from ..data.column import Column
 from ..data.labels import Label, Labels, label_column, read_labels
 from ..data.loading import read_columns
+from ..data.pairing import in_row_order
 from ..data.source import Source
 from ..data.table import Table
 from ..io.engines import collected
@@ -57,7 +58,7 @@ def count_rows(rows: Source | Table | LazyTable, rules: RuleSet, tests: Tests, l
     elif isinstance(labels, str) and isinstance(rows, Source):
         labels = label_column(rows, labels)
     elif not isinstance(labels, Labels):
-        labels = read_labels(labels, len(table), allow_missing=True)
+        labels = read_labels(in_row_order(labels, table), len(table), allow_missing=True)
     width = len(labels.classes) + 1
     codes = labels.codes % width
     answered = cross_counts(rules.fired(table), codes, len(rules), width)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..data.labels import read_labels
+from ..data.pairing import in_row_order
 from ..support.arrays import Values
 from ..support.errors import InputError, check_choice
 from .ruleset import RuleSet
@@ -55,7 +56,7 @@ def score(rules: RuleSet, X: Any, y: Any, metric: str | None = None) -> Score | 
     metric = metric or next(iter(choices))
     check_choice("metric", metric, list(choices))
     is_model = hasattr(y, "predict") or callable(y)
-    reference, answers = getattr(y, "predict", y)(X) if is_model else y, rules.predict(X)
+    reference, answers = getattr(y, "predict", y)(X) if is_model else in_row_order(y, X), rules.predict(X)
     if rules.task != "number":
         reference = read_labels(reference, len(answers)).to_array()
         if (reference.dtype == object) != (answers.dtype == object) and metric in ("accuracy", "f1", "confusion"):

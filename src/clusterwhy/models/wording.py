@@ -86,7 +86,7 @@ def outcome_words(outcome: Outcome, task: Task) -> str:
         ]
         return " ".join([number_words(outcome.intercept), *terms])
     if task == "cluster" and is_noise(outcome):
-        return "noise" if outcome == -1 else f"noise ({number_words(float(outcome))})"
+        return "noise" if float(outcome) == -1 else f"noise ({number_words(float(outcome))})"
     return number_words(outcome) if isinstance(outcome, float) else printable(str(outcome))
 
 

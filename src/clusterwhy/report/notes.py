@@ -109,6 +109,22 @@ def likely_code(code: float, columns: list[str]) -> str:
 
 
 @_wording
+def repeated_identifier(column: str, rows: int) -> str:
+    return (
+        f"There are about {rows:,} rows for each value of {column!r}, so these are clusters of rows. "
+        "To cluster what it identifies, first sum up its rows into one."
+    )
+
+
+@_wording
+def vanished_category(column: str, category: str, count: int) -> str:
+    return (
+        f"The rules test {column!r} for {category!r}, which no row has. "
+        f"Was it renamed? A value that they do not know has {plural(count, 'row')}."
+    )
+
+
+@_wording
 def copies_labels(column: str) -> str:
     return (
         f"The column {column!r} copies the labels, so rules on it explain nothing else. "

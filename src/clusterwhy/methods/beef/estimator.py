@@ -14,7 +14,9 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from ...analysis.balance import Balance, balance
 from ...analysis.descriptions import check_usable
+from ...data.fitted_range import check_fitted_range
 from ...data.labels import Label, Labels, label_array, read_labels
+from ...data.pairing import in_row_order
 from ...data.sampling import as_generator
 from ...data.table import Table
 from ...data.target import Task
@@ -309,7 +311,10 @@ class BEEF(ClassifierMixin, RuleEstimator):
         if y is None:
             y = find_clusters(table, self._given_boxes, self.random_state).labels
         elif hasattr(y, "predict"):
+            check_fitted_range(y, X)
             y = y.predict(X)
+        else:
+            y = in_row_order(y, X)
         labels = read_labels(column_or_1d(y, warn=True) if getattr(y, "ndim", 1) == 2 else y, len(table))
         if any(isinstance(label, float) and not label.is_integer() for label in labels.classes):
             raise InputError(

@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator
 
 from ...data.column import Column
 from ...data.labels import Label
+from ...data.pairing import index_of
 from ...data.table import Table, stack
 from ...data.target import Output, Target, read_target
 from ...search.bins import screen_columns
@@ -61,7 +62,7 @@ class Model:
             raise InputError(
                 f"The model answered {n_rows:,} rows with the shape {shape}, but each row needs one answer.{hint}"
             )
-        return answers
+        return answers if index_of(answers) is None else answers.to_numpy()  # They are in the rows' order.
 
 
 @dataclass(frozen=True)

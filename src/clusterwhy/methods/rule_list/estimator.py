@@ -10,6 +10,7 @@ from sklearn.utils.validation import column_or_1d
 from ...analysis.rule_list import fit_rule_list
 from ...data.dataset import Dataset
 from ...data.labels import label_array, read_labels
+from ...data.pairing import in_row_order
 from ...data.sampling import as_generator
 from ...models.estimator import RuleEstimator
 
@@ -61,6 +62,7 @@ class RuleList(ClassifierMixin, RuleEstimator):
         self
         """
         table = self._read(X)
+        y = in_row_order(y, X)
         labels = read_labels(column_or_1d(y, warn=True) if getattr(y, "ndim", 1) == 2 else y, len(table))
         self.classes_ = label_array(labels.classes)
         if self.classes_.dtype.kind == "f":

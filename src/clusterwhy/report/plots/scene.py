@@ -12,6 +12,7 @@ from matplotlib.lines import Line2D
 from ...analysis.summary import Cluster
 from ...data.column import DAY, Column
 from ...data.labels import Label, Labels, is_noise, read_labels
+from ...data.pairing import in_row_order
 from ...data.sampling import stratified_sample
 from ...data.table import Table
 from ...models.wording import outcome_words
@@ -69,7 +70,7 @@ class Scene:
     @classmethod
     def of(cls, table: Table, labels: Any, outcomes: Sequence[Any] = ()) -> Self:
         """The key holds the labels and any other ``outcomes``, sorted, with noise last."""
-        known = labels if isinstance(labels, Labels) else read_labels(labels, len(table))
+        known = labels if isinstance(labels, Labels) else read_labels(in_row_order(labels, table), len(table))
         order = sorted({*known.classes, *outcomes}, key=lambda label: (is_noise(label), isinstance(label, str), label))
         return cls(table, np.array([order.index(label) for label in known.classes])[known.codes], Key.of(order))
 
