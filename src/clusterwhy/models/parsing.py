@@ -7,7 +7,7 @@ sign, and is only then looked up.
 import json
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import Generic, NamedTuple, TypeVar
@@ -56,7 +56,7 @@ class _Vocabulary(Generic[T]):
     """Things by their printed text or, where that leaves no doubt, by it in any case, spacing and quotes."""
 
     def __init__(self, spellings: Iterable[tuple[str, T]]) -> None:
-        self._forms = (str, _unwrapped, lambda text: folded(_unquoted(_unwrapped(text))))
+        self._forms: list[Callable[[str], str]] = [str, _unwrapped, lambda text: folded(_unquoted(_unwrapped(text)))]
         self._found: list[dict[str, set[T]]] = [{} for _ in self._forms]
         for text, thing in spellings:
             for form, found in zip(self._forms, self._found, strict=True):
