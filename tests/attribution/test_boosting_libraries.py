@@ -4,6 +4,10 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from scipy.special import softmax
+from sklearn.compose import make_column_transformer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 
 from clusterwhy import InputError, tree_shap
 
@@ -49,6 +53,7 @@ def xgboost_contributions(model, X, **options):
         ("XGBClassifier", 2, {}),
         ("XGBClassifier", 3, {"max_cat_to_onehot": 8}),
         ("XGBClassifier", 3, {"booster": "dart", "rate_drop": 0.5}),
+        ("XGBRegressor", 9, {"booster": "dart", "rate_drop": 0.5, "one_drop": True}),
         ("XGBRegressor", 9, {"objective": "count:poisson", "num_parallel_tree": 2, "subsample": 0.7}),
         ("XGBRegressor", 9, {"objective": "reg:quantileerror", "quantile_alpha": [0.2, 0.8]}),
     ],
@@ -101,7 +106,6 @@ def lightgbm_model(kind, **options):
         ("LGBMClassifier", 2, {}),
         ("LGBMClassifier", 3, {"zero_as_missing": True}),
         ("LGBMClassifier", 3, {"boosting_type": "dart", "use_missing": False}),
-        ("LGBMRegressor", 9, {"boosting_type": "rf", "subsample": 0.6, "subsample_freq": 1}),
         ("LGBMRegressor", 9, {"min_child_samples": 500}),
     ],
 )
@@ -129,8 +133,73 @@ def test_lightgbm_takes_text_from_another_kind_of_frame():
     X = X.drop(columns="code")
     model = lightgbm_model("LGBMClassifier").fit(X, y)
     assert_same(tree_shap(model, pl.DataFrame(X.astype({"word": "str"}))), model.predict(X, pred_contrib=True), 1e-10)
-    with pytest.raises(InputError, match="0 columns of categories"):
+    with pytest.raises(InputError, match="'word' holds 1, but the model's categories are 'eel'"):
         tree_shap(model, X.assign(word=1))
+
+
+def totals(found):
+    return found.base_values[-1] + found.values[..., -1].sum(axis=1)
+
+
+@pytest.mark.parametrize("build", [xgboost_model, lightgbm_model])
+@pytest.mark.parametrize("dropped", [[], ["word"]])
+def test_the_model_says_which_columns_hold_categories(build, dropped):
+    X, y = problem(9)
+    X = X.drop(columns=dropped).assign(constant=pd.Categorical([7] * 600))
+    model = build("XGBRegressor" if build is xgboost_model else "LGBMRegressor").fit(X, y)
+    output = model.predict(X)
+    np.testing.assert_allclose(totals(tree_shap(model, X.astype({"code": int}))), output, atol=1e-5)
+    for at in range(12):
+        for row in (X.iloc[at], dict(X.iloc[at][::-1])):
+            np.testing.assert_allclose(totals(tree_shap(model, row)), output[at], atol=1e-5)
+
+
+def test_lightgbm_refuses_a_row_whose_categories_it_cannot_place():
+    X, y = problem(9)
+    X["code"] = X.code.cat.as_ordered()
+    model = lightgbm_model("LGBMRegressor").fit(X, y)
+    np.testing.assert_allclose(totals(tree_shap(model, X.iloc[[0]])), model.predict(X)[0])
+    with pytest.raises(InputError, match="but the model was fitted on 2"):
+        tree_shap(model, X.iloc[0])
+
+
+@pytest.mark.parametrize("dtype", [object, np.int64, np.float64])
+def test_lightgbm_keeps_or_rounds_large_numbers_as_it_does_in_predict(dtype):
+    X = 1.7e9 + np.random.default_rng(0).integers(200, size=(300, 2))
+    model = lightgbm_model("LGBMRegressor").fit(X, X[:, 0] - 1.7e9)
+    for form in (model, model.booster_):
+        np.testing.assert_allclose(totals(tree_shap(form, X.astype(dtype))), form.predict(X.astype(dtype)))
+
+
+def test_lightgbms_random_forest_is_a_mean():
+    X, y = problem(3)
+    options = {"boosting_type": "rf", "subsample": 0.6, "subsample_freq": 1}
+    model = lightgbm_model("LGBMRegressor", **options).fit(X, y)
+    np.testing.assert_allclose(totals(tree_shap(model, X)), model.predict(X), atol=1e-10)
+    model = lightgbm_model("LGBMClassifier", **options).fit(X, y)
+    found = tree_shap(model, X)
+    np.testing.assert_allclose(softmax(found.base_values + found.values.sum(axis=1), axis=1), model.predict_proba(X))
+
+
+def test_xgboost_with_columns_in_two_levels():
+    X, y = problem(9)
+    X.columns = pd.MultiIndex.from_arrays([[*"uuvvw"], [1, 2, 1, 2, 1]])
+    model = xgboost_model("XGBRegressor").fit(X, y)
+    np.testing.assert_allclose(totals(tree_shap(model, X)), model.predict(X), atol=1e-5)
+
+
+def test_xgboosts_rounding_is_no_mismatch():
+    X, y = problem(9)
+    model = xgboost_model("XGBRegressor", n_estimators=300, max_depth=2).fit(X, 1e6 + y)
+    np.testing.assert_allclose(totals(tree_shap(model, X)), model.predict(X), atol=300 * np.spacing(np.float32(1e6)) / 2)
+
+
+@pytest.mark.parametrize("build", [xgboost_model, lightgbm_model])
+def test_a_pipelines_sparse_matrix_is_read_as_the_library_reads_it(build):
+    X, y = problem(9)
+    encoder = make_column_transformer((OneHotEncoder(), ["word", "code"]), remainder="passthrough", sparse_threshold=1)
+    model = make_pipeline(encoder, build("XGBRegressor" if build is xgboost_model else "LGBMRegressor")).fit(X, y)
+    np.testing.assert_allclose(totals(tree_shap(model, X)), model.predict(X), atol=1e-5)
 
 
 @pytest.mark.parametrize(

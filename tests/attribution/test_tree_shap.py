@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 from scipy import sparse
 from sklearn import ensemble
+from sklearn.base import clone
 from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeRegressor
@@ -145,6 +146,51 @@ def test_histogram_boosting_with_categories_missing_values_and_new_categories(fr
     assert not found.values[:, 2].any()
 
 
+@pytest.mark.parametrize("model", [*MODELS, ExtraTreeRegressor(), ensemble.ExtraTreesRegressor(3)], ids=repr)
+@pytest.mark.parametrize("levels", [[f"kind {at}" for at in range(40)], list(range(5, 205, 5))], ids=["text", "whole"])
+def test_categories_in_every_model_that_takes_them(model, levels):
+    """Before scikit-learn 1.10 only histogram boosting does, and the others get the codes."""
+    rng = np.random.default_rng(0)
+    codes = rng.integers(-1, 40, 500)
+    X = pd.DataFrame({"x": rng.normal(size=500), "kind": pd.Categorical.from_codes(codes, levels)})
+    model = clone(model).set_params(random_state=0)
+    if "categorical_features" in model.get_params():
+        model.set_params(categorical_features=["kind"])
+    else:
+        X["kind"] = codes
+    model.fit(X, (X.x + 2 * (codes % 3 == 0) > 1).astype(int))
+    method = next(name for name in ("decision_function", "predict_proba", "predict") if hasattr(model, name))
+    output = getattr(model, method)(X).reshape(500, -1)[:, -1]
+    np.testing.assert_allclose(totals(tree_shap(model, X))[:, -1], output, atol=1e-11)
+    for row in (0, int(codes.argmin())):
+        np.testing.assert_allclose(totals(tree_shap(model, X.iloc[row]))[0, -1], output[row], atol=1e-11)
+
+
+def test_a_null_that_the_model_took_for_a_category_stays_one():
+    X = pl.DataFrame({"kind": ["a", "b", None, "c"] * 50, "x": range(200)})
+    model = ensemble.HistGradientBoostingRegressor(max_iter=5, categorical_features=["kind"]).fit(X, [0, 1, 9, 2] * 50)
+    np.testing.assert_allclose(totals(tree_shap(model, X))[:, 0], model.predict(X), atol=1e-12)
+
+
+@pytest.mark.parametrize("kind", [DecisionTreeRegressor, ensemble.GradientBoostingRegressor])
+def test_values_that_miss_the_models_own_output_are_refused(kind):
+    class Capped(kind):
+        def predict(self, X):
+            return super().predict(X).clip(max=1)
+
+    X, y = problem()
+    with pytest.raises(InputError, match="but the model gives 1,"):
+        tree_shap(Capped().fit(X, y), X)
+
+
+def test_the_model_as_read_outlives_a_new_fit():
+    X, y = problem()
+    model = DecisionTreeRegressor().fit(X, y)
+    found = tree_shap(model, X)
+    model.fit(X, -y)
+    np.testing.assert_array_equal(tree_shap(found.model, X).values, found.values)
+
+
 def test_a_tree_without_splits_explains_nothing():
     found = tree_shap(DecisionTreeRegressor().fit([[0], [1]], [4, 4]), [[0.5]])
     assert (found.values.tolist(), found.base_values.tolist()) == ([[[0]]], [4])
@@ -195,7 +241,7 @@ TREE = DecisionTreeRegressor().fit(NAMED, range(4))
     [
         (LinearRegression(), NAMED, "does not support a LinearRegression"),
         (None, NAMED, "does not support a NoneType"),
-        (make_pipeline(TREE), NAMED, "Pass its last step"),
+        (make_pipeline(LinearRegression()), NAMED, "does not support a LinearRegression"),
         (ensemble.RandomForestClassifier(), NAMED, "RandomForestClassifier is not fitted"),
         (ensemble.HistGradientBoostingRegressor(), NAMED, "not fitted"),
         (

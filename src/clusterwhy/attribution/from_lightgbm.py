@@ -1,5 +1,6 @@
 """Reading LightGBM's models, from the text that they save."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -24,7 +25,8 @@ def read(model: Any) -> TreeModel | None:
     booster = model if isinstance(model, lightgbm.Booster) else getattr(model, "booster_", None)
     if booster is None or not booster.num_trees():
         raise not_fitted(model)
-    header, *saved = map(_fields, booster.model_to_string().partition("\nend of trees")[0].split("\nTree="))
+    text = booster.model_to_string().partition("\nend of trees")[0]
+    header, *saved = map(_fields, text.split("\nTree="))
     n_outputs, names = booster.num_model_per_iteration(), booster.feature_name()
     trees = [_read_tree(fields, index % n_outputs) for index, fields in enumerate(saved)]
     kinds = _numbers(" ".join(tree["decision_type"] for tree in saved), int)
@@ -33,15 +35,38 @@ def read(model: Any) -> TreeModel | None:
     if np.isin(columns[kinds & _NAN_IS_MISSING > 0], zero_is_missing).any():
         raise InputError("Some of this model's trees were fitted with zero_as_missing and some without it.")
     coded = np.unique(columns[kinds & _ON_CATEGORIES > 0])
-    encode = partial(_encode, stored=booster.pandas_categorical or [], zero_is_missing=zero_is_missing, coded=coded)
+    as_given = partial(
+        _as_given,
+        stored=booster.pandas_categorical or [],
+        declared=_declared_categories(booster, header),
+        is_estimator=model is not booster,
+    )
+    # A random forest predicts the mean of its trees, though its raw score is their sum.
+    scale = n_outputs / len(trees) if "average_output" in text.partition("\nTree=")[0].split("\n") else 1.0
     objective = header.get("objective", "")
     classes = np.asarray(getattr(model, "classes_", [])).tolist() or None
     if objective.startswith(("binary", "multiclass")):
         classes = classes or list(range(max(2, n_outputs)))
     pair_total = 0.0 if classes and len(classes) == 2 and n_outputs == 1 else None
     has_names = names != [f"Column_{at}" for at in range(len(names))]
-    joined = Ensemble(trees, len(names), n_outputs)
-    return TreeModel(joined, names if has_names else None, encode, classes=classes, pair_total=pair_total, spell=_spell)
+    return TreeModel(
+        Ensemble(trees, len(names), n_outputs, scale),
+        n_columns=len(names),
+        columns=names if has_names else None,
+        encode=partial(_encode, as_given=as_given, zero_is_missing=zero_is_missing, coded=coded),
+        own_output=lambda rows: scale * np.asarray(booster.predict(as_given(rows), raw_score=True)),
+        classes=classes,
+        pair_total=pair_total,
+        spell=_spell,
+    )
+
+
+def _declared_categories(booster: Any, header: dict[str, str]) -> dict[int, int]:
+    """The highest code of each column that the model takes for categories, or 0 if the column was of no use."""
+    infos = header["feature_infos"].split()
+    named = [at for at in booster.params.get("categorical_column", ()) if isinstance(at, int)]
+    listed = {at: max(map(int, info.split(":"))) for at, info in enumerate(infos) if info[0] not in "[n"}
+    return dict.fromkeys(named, 0) | listed
 
 
 def _fields(text: str) -> dict[str, str]:
@@ -77,17 +102,38 @@ def _read_tree(fields: dict[str, str], output: int) -> FlatTree:
     return FlatTree(left, right, of_splits("split_feature"), threshold, missing_left, cover, value, output, masks)
 
 
-def _encode(rows: ModelRows, stored: list[list[Any]], zero_is_missing: Indices, coded: Indices) -> Floats:
-    """The model keeps the categories of a frame's categorical columns, in order, but not which columns they were."""
-    positions = category_columns(rows)
-    if not isinstance(rows, np.ndarray) and len(positions) != len(stored):
-        raise InputError(
-            f"X has {len(positions)} columns of categories or text, but the model was fitted on {len(stored)}. "
-            "Give the columns the types that they had in fitting."
-        )
-    matrix = as_matrix(rows, dict(zip(positions, stored, strict=False)))
-    if isinstance(rows, np.ndarray) and rows.dtype != np.float64:
-        matrix = in_float32(matrix)
+def _coded_columns(rows: ModelRows, stored: list[list[Any]], declared: dict[int, int]) -> list[int]:
+    """Which columns the ``stored`` lists of categories belong to. The model keeps the lists in order, but not that.
+
+    Ordered categories have a list and are not declared, and whole numbers may be declared and have none. So a frame's
+    own types decide if they account for each list, as in LightGBM, and otherwise the declared columns fill the gaps.
+    """
+    typed = category_columns(rows)
+    if len(typed) == len(stored):
+        return typed
+    positions = sorted({*typed, *declared})
+    has_room = all(declared.get(at, 0) < len(levels) for at, levels in zip(positions, stored, strict=False))
+    if len(positions) == len(stored) and has_room:
+        return positions
+    raise InputError(
+        f"X has {len(typed)} columns of categories or text, but the model was fitted on {len(stored)}. "
+        "Give the columns the types that they had in fitting, such as X.iloc[[0]] for one row."
+    )
+
+
+def _as_given(rows: ModelRows, stored: list[list[Any]], declared: dict[int, int], is_estimator: bool) -> Floats:
+    """The numbers that LightGBM's Python side hands on. It turns an array of any type but float64 into float32."""
+    if not isinstance(rows, np.ndarray):
+        return as_matrix(rows, dict(zip(_coded_columns(rows, stored, declared), stored, strict=True)))
+    # An estimator has turned objects into float64 by then.
+    is_exact = rows.dtype == np.float64 or (is_estimator and rows.dtype == object)
+    return as_matrix(rows, {}) if is_exact else in_float32(as_matrix(rows, {}))
+
+
+def _encode(
+    rows: ModelRows, as_given: Callable[[ModelRows], Floats], zero_is_missing: Indices, coded: Indices
+) -> Floats:
+    matrix = as_given(rows)
     matrix[np.abs(matrix) <= _TINY] = 0
     matrix[:, coded] = np.trunc(matrix[:, coded])
     matrix[:, zero_is_missing] = np.where(matrix[:, zero_is_missing] == 0, np.nan, matrix[:, zero_is_missing])

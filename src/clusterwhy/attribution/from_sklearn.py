@@ -1,6 +1,8 @@
 """Reading scikit-learn's trees, forests and gradient boosting."""
 
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from functools import partial
 from typing import Any
 
@@ -20,6 +22,10 @@ _RANDOM_FORESTS = (ensemble.RandomForestClassifier, ensemble.RandomForestRegress
 _EXTRA_TREES = (ensemble.ExtraTreesClassifier, ensemble.ExtraTreesRegressor)
 _BOOSTED = (ensemble.GradientBoostingClassifier, ensemble.GradientBoostingRegressor)
 _BINNED = (ensemble.HistGradientBoostingClassifier, ensemble.HistGradientBoostingRegressor)
+# A node's split_kind, from scikit-learn 1.10: its categories are listed as bits, or drawn by a seeded hash.
+_LISTED, _HASHED = 1, 2
+
+Levels = Mapping[int, Sequence[Any]]
 
 
 def read(model: Any) -> TreeModel | None:
@@ -40,7 +46,39 @@ def read(model: Any) -> TreeModel | None:
 def as_tree(fitted: Any, value: Values, output: int = 0) -> FlatTree:
     """From the ``tree_`` of an estimator."""
     left, right, cover = fitted.children_left, fitted.children_right, fitted.weighted_n_node_samples
-    return FlatTree(left, right, fitted.feature, fitted.threshold, fitted.missing_go_to_left, cover, value, output)
+    missing_left, masks = fitted.missing_go_to_left, _category_masks(fitted)
+    return FlatTree(left, right, fitted.feature, fitted.threshold, missing_left, cover, value, output, masks)
+
+
+def fitted_names(model: Any) -> list[str] | None:
+    return list(getattr(model, "feature_names_in_", [])) or None
+
+
+def _category_masks(fitted: Any) -> dict[int, bytes]:
+    nodes = fitted.__getstate__()["nodes"]
+    if "split_kind" not in nodes.dtype.names:
+        return {}
+    kinds, bitsets = np.where(nodes["left_child"] < 0, 0, nodes["split_kind"]), nodes["left_cat_bitset"]
+    masks = {node: bitsets[node].astype("<u4").tobytes() for node in np.flatnonzero(kinds == _LISTED).tolist()}
+    for node in np.flatnonzero(kinds == _HASHED).tolist():
+        codes = np.arange(fitted._n_categories[nodes["feature"][node]], dtype=np.uint32)
+        masks[node] = np.packbits(_lowbias32(codes ^ bitsets[node, 0]) & 1, bitorder="little").tobytes()
+    return masks
+
+
+def _lowbias32(words: Values) -> Values:
+    """Wellons's integer hash, whose last bit sends a category left in a random split."""
+    for shift, factor in ((16, 0x7FEB352D), (15, 0x846CA68B), (16, 1)):
+        words = (words ^ (words >> shift)) * np.uint32(factor)
+    return words
+
+
+def _levels(model: Any) -> Levels:
+    """The categories of each column that has them, in the order of the model's codes."""
+    if getattr(model, "is_categorical_", None) is None:
+        return {}
+    _, encoder, _ = model._preprocessor.transformers_[0]
+    return dict(zip(np.flatnonzero(model.is_categorical_).tolist(), encoder.categories_, strict=True))
 
 
 def _read_forest(model: Any) -> TreeModel:
@@ -58,7 +96,9 @@ def _read_forest(model: Any) -> TreeModel:
     width = trees[0].value.shape[1]
     joined = Ensemble(trees, model.n_features_in_, width, scale=1 / len(trees))
     pair_total = 1.0 if classes and len(classes) > width else None
-    return TreeModel(joined, _fitted_names(model), _float32_encoder(model), classes=classes, pair_total=pair_total)
+    own_output = partial(_own_output, model=model, method="predict_proba" if classes else "predict")
+    names, encode = fitted_names(model), _float32_encoder(model)
+    return TreeModel(joined, joined.n_columns, names, encode, own_output, classes=classes, pair_total=pair_total)
 
 
 def _read_boosting(model: Any) -> TreeModel:
@@ -75,11 +115,9 @@ def _read_boosting(model: Any) -> TreeModel:
 
 def _read_histogram_boosting(model: Any) -> TreeModel:
     """These trees test float64 values, number the columns of categories first, and take a new category as missing."""
-    order, levels = np.arange(model.n_features_in_), {}
+    order = np.arange(model.n_features_in_)
     if model.is_categorical_ is not None:
         order = np.argsort(~model.is_categorical_, kind="stable")
-        known = model._preprocessor.named_transformers_["encoder"].categories_
-        levels = dict(zip(order.tolist(), known, strict=False))
     trees = []
     for predictors in model._predictors:
         for output, predictor in enumerate(predictors):
@@ -92,26 +130,43 @@ def _read_histogram_boosting(model: Any) -> TreeModel:
             trees.append(FlatTree(left, right, column, threshold, missing_left, cover, value, output, masks))
     joined = Ensemble(trees, model.n_features_in_, model.n_trees_per_iteration_)
     offset = model._baseline_prediction[0].copy()
-    return _margin_model(model, joined, partial(as_matrix, levels=levels), offset)
-
-
-def _fitted_names(model: Any) -> list[str] | None:
-    return list(getattr(model, "feature_names_in_", [])) or None
+    return _margin_model(model, joined, partial(as_matrix, levels=_levels(model)), offset)
 
 
 def _margin_model(model: Any, joined: Ensemble, encode: Callable[[ModelRows], Floats], offset: Floats) -> TreeModel:
     classes = model.classes_.tolist() if is_classifier(model) else None
     pair_total = 0.0 if classes and len(classes) == 2 else None
-    return TreeModel(joined, _fitted_names(model), encode, offset=offset, classes=classes, pair_total=pair_total)
+    # A histogram regressor's predict undoes the link of its loss, and it has no public method for the margin.
+    margin = "_raw_predict" if isinstance(model, _BINNED) else "predict"
+    own_output = partial(_own_output, model=model, method="decision_function" if classes else margin)
+    names = fitted_names(model)
+    return TreeModel(
+        joined, joined.n_columns, names, encode, own_output, offset, classes=classes, pair_total=pair_total
+    )
+
+
+def _own_output(rows: ModelRows, model: Any, method: str) -> Values:
+    """The rows go in as an array of their own values, which a model takes whatever kind of table it was fitted on."""
+    levels = _levels(model)
+    cells = as_matrix(rows, levels).astype(object if levels else float)
+    for at in levels:
+        cells[:, at] = list(rows[:, at])
+    quiet = copy(model)
+    quiet.verbose, quiet.n_jobs = 0, None
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "X does not have valid feature names")
+        output = getattr(quiet, method)(cells)
+    return np.hstack(output) if isinstance(output, list) else output
 
 
 def _float32_encoder(model: Any) -> Callable[[ModelRows], Floats]:
-    return partial(_encode, name=type(model).__name__, takes_missing=get_tags(model).input_tags.allow_nan)
+    takes_missing = get_tags(model).input_tags.allow_nan
+    return partial(_encode, levels=_levels(model), name=type(model).__name__, takes_missing=takes_missing)
 
 
-def _encode(rows: ModelRows, name: str, takes_missing: bool) -> Floats:
+def _encode(rows: ModelRows, levels: Levels, name: str, takes_missing: bool) -> Floats:
     """These trees round values to float32. What the model would refuse has no output to explain."""
-    matrix = in_float32(as_matrix(rows, {}))
+    matrix = in_float32(as_matrix(rows, levels))
     refused = (np.isinf(matrix) if takes_missing else ~np.isfinite(matrix)).any(axis=0)
     if refused.any():
         at = int(refused.argmax())
