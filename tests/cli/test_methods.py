@@ -88,7 +88,10 @@ def test_options_reach_the_method(command, path, options, words):
         ("--method classix --radius 50", "Try a smaller radius"),
         ("--method classix --radius 0", "radius must be a positive number"),
         ("--method imm --clusters 195", "Cannot make 195 clusters from 190 distinct rows"),
-        ("--method exact --clusters 1", "at least 2"),
+        ("--method exact --clusters 1", "--clusters must be a whole number of at least 2"),
+        ("--method exact --max-depth 0", "--max-depth must be a whole number"),
+        ("--method beef --boxes 0", "--boxes must be a whole number"),
+        ("--method beef --min-purity 2", "--min-purity must be a number between 0 and 1"),
     ],
 )
 def test_a_mistake_is_one_line(command, path, options, words):

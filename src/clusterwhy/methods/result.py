@@ -53,8 +53,8 @@ class Request(NamedTuple):
 
 
 def _check_count(count: int) -> None:
-    check_whole(option("n_clusters"), count, 2)
-    check_between(option("n_clusters"), count, 2, MAX_CLUSTERS)
+    check_whole("n_clusters", count, 2)
+    check_between("n_clusters", count, 2, MAX_CLUSTERS)
 
 
 def _check_range(method: Any, counts: range) -> None:

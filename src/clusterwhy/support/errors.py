@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from numbers import Integral, Real
 
+from .options import option
+
 
 class InputError(ValueError):
     """A mistake in the input. The message is one line that names the cause and the remedy."""
@@ -30,10 +32,15 @@ def check_choice(name: str, value: object, choices: Sequence[object]) -> None:
 
 def check_whole(name: str, value: object, at_least: int) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < at_least:
-        raise InputError(f"{name} must be a whole number of at least {at_least}, not {value!r}.")
+        raise InputError(f"{_setting(name)} must be a whole number of at least {at_least}, not {value!r}.")
 
 
 def check_between(name: str, value: object, low: float, high: float = float("inf")) -> None:
     if not isinstance(value, Real) or not low <= float(value) <= high:
         wanted = f"at least {low}" if high == float("inf") else f"between {low} and {high}"
-        raise InputError(f"{name} must be a number {wanted}, not {value!r}.")
+        raise InputError(f"{_setting(name)} must be a number {wanted}, not {value!r}.")
+
+
+def _setting(name: str) -> str:
+    """A parameter as the user would type it. A phrase for a part of one stays as it is."""
+    return option(name) if name.isidentifier() else name
