@@ -191,7 +191,9 @@ def test_xgboost_with_columns_in_two_levels():
 def test_xgboosts_rounding_is_no_mismatch():
     X, y = problem(9)
     model = xgboost_model("XGBRegressor", n_estimators=300, max_depth=2).fit(X, 1e6 + y)
-    np.testing.assert_allclose(totals(tree_shap(model, X)), model.predict(X), atol=300 * np.spacing(np.float32(1e6)) / 2)
+    np.testing.assert_allclose(
+        totals(tree_shap(model, X)), model.predict(X), atol=300 * np.spacing(np.float32(1e6)) / 2
+    )
 
 
 @pytest.mark.parametrize("build", [xgboost_model, lightgbm_model])
