@@ -1,11 +1,13 @@
-"""Fixtures that start and stop PostgreSQL and Spark on this computer's loopback address."""
+"""Fixtures that start and stop PostgreSQL, MariaDB and Spark, which only this computer can reach."""
 
+import getpass
 import os
 import shutil
 import socket
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -37,6 +39,29 @@ def postgres():
                 yield link
         finally:
             control("stop", "--mode=immediate")
+
+
+@pytest.fixture(scope="session")
+def mariadb():
+    """A connection to a server of its own, which listens only on a socket in a temporary folder."""
+    import pymysql
+
+    with tempfile.TemporaryDirectory() as folder:
+        settings = ["--no-defaults", f"--datadir={folder}/data", f"--user={getpass.getuser()}"]
+        settings += ["--innodb-log-file-size=4M", "--skip-networking", "--skip-grant-tables"]
+        Path(folder, "data", "tests").mkdir(parents=True)
+        address = Path(folder, "socket")
+        program = shutil.which("mariadbd") or "/usr/sbin/mariadbd"
+        command = [program, *settings, f"--socket={address}", f"--pid-file={folder}/pid", f"--log-error={folder}/log"]
+        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as server:
+            try:
+                while not address.exists():
+                    assert server.poll() is None, Path(folder, "log").read_text()
+                    time.sleep(0.05)
+                with pymysql.connect(unix_socket=str(address), database="tests", charset="utf8mb4") as link:
+                    yield link
+            finally:
+                server.kill()
 
 
 @pytest.fixture(scope="session")

@@ -5,7 +5,7 @@ import operator
 import random
 import sqlite3
 import subprocess
-from datetime import date
+from datetime import UTC, date, datetime
 from importlib.util import find_spec
 from itertools import pairwise
 from pathlib import Path
@@ -13,15 +13,17 @@ from pathlib import Path
 import clingo
 import duckdb
 import narwhals as nw
+import numpy as np
 import polars as pl
 import pytest
-from outside_engines import postgres, spark  # noqa: F401
+from outside_engines import mariadb, postgres, spark  # noqa: F401
 from random_rules import random_case
 from rdflib import RDF, RDFS, Graph, Literal, Namespace, URIRef
 
 import clusterwhy as cw
 from clusterwhy.data.loading import load_table
-from clusterwhy.models.conditions import Interval, Membership
+from clusterwhy.models.conditions import Interval, IsMissing, Membership
+from clusterwhy.models.rule import Linear, Term
 
 SWRL = Namespace("http://www.w3.org/2003/11/swrl#")
 
@@ -53,6 +55,20 @@ def in_postgres(rules, rows, request):
             for row in rows.rows():
                 copy.write_row(row)
         return [answer for (answer,) in link.execute(f"SELECT {rules.to_sql('postgres')} FROM t ORDER BY ctid")]
+
+
+def in_mariadb(rules, rows, request, text="text CHARACTER SET utf8mb4"):
+    """The rows go in under UTC, and are asked for under another zone."""
+    types = {pl.Float64: "double", pl.Float32: "float", pl.Int64: "bigint", pl.String: text, pl.Boolean: "boolean"}
+    types |= {pl.Date: "date", pl.Datetime("us"): "datetime(6)", pl.Datetime("us", "UTC"): "timestamp(6) NULL"}
+    columns = [f"`{name.replace('`', '``')}` {types[kind]}" for name, kind in rows.schema.items()]
+    with request.getfixturevalue("mariadb").cursor() as cursor:
+        cursor.execute("SET time_zone = '+00:00'")
+        cursor.execute(f"CREATE OR REPLACE TEMPORARY TABLE t ({', '.join(columns)})")
+        cursor.executemany(f"INSERT INTO t VALUES ({', '.join(['%s'] * rows.width)})", rows.rows())
+        cursor.execute("SET time_zone = '+09:00'")
+        cursor.execute(f"SELECT {rules.to_sql('mysql')} FROM t")
+        return [answer for (answer,) in cursor.fetchall()]
 
 
 def spark_frame(rows, request):
@@ -208,6 +224,7 @@ RUNS = {
     "duckdb": (in_duckdb, 24, []),
     "sqlite": (in_sqlite, 24, []),
     "postgres": (in_postgres, 48, ENGINE),
+    "mariadb": (in_mariadb, 24, ENGINE),
     "spark": (in_spark, 12, SPARK),
     "prolog": (in_prolog, 24, ENGINE),
     "clingo": (in_clingo, 24, []),
@@ -229,6 +246,9 @@ RUNS = {
 def test_the_engine_answers_as_predict_does(run, n_cases, request):
     for seed in range(n_cases):
         rules, rows = random_case(seed)
+        if run is in_mariadb:  # It has no NaN, and no TIMESTAMP before 1970.
+            instants = pl.col(pl.Datetime("us", "UTC"))
+            rows = rows.fill_nan(None).with_columns(pl.when(instants.dt.year() > 1970).then(instants))
         expected = rules.predict(rows).tolist()
         if rules.task == "number":  # An engine may fuse a multiplication with an addition.
             expected = pytest.approx(expected, rel=1e-12, abs=0)
@@ -261,3 +281,147 @@ def test_a_raw_cell_is_read_the_same_everywhere(name, condition, cells, expected
     rules = cw.RuleSet((cw.Rule((condition,), 1), cw.Rule((), 0)))
     run, rows = RUNS[name][0], pl.DataFrame({"x": cells})
     assert run(rules, rows, request) == rules.predict(rows).tolist() == expected
+
+
+def engines(*names):
+    return pytest.mark.parametrize("run", [pytest.param(RUNS[name][0], marks=RUNS[name][2], id=name) for name in names])
+
+
+def where(condition):
+    return cw.RuleSet((cw.Rule((condition,), 1), cw.Rule((), 0)))
+
+
+EVERY_READER = engines(
+    *("duckdb", "sqlite", "postgres", "mariadb", "spark", "python"),
+    *("narwhals on polars", "narwhals on pandas", "narwhals on pyarrow"),
+)
+ODD_NUMBERS = [
+    *("12abc", "12ABC", "abc12", "1,2,3", "1.2.3", "0.500", "0,500", "3.000", "3,000", "3.000,5", "3,000.5", "12,5"),
+    *("3 000", "3\xa0000", "1\u202f234\u202f567", "3'000", "3 00", "3 0000", "1234,567", "1234.567", "12,34,567"),
+    *(" 30 ", "30\t", "\xa030", "3e3", "3E-2", "3e", "+30", "-30", "−30", "--30", "(30)", "30-", "3-0", "30.", "30,"),
+    *(".5", ",5", "30 €", "€30", "-$30", "$-30", "US$ 30", "30 EUR", "EUR 30", "kr. 30", "30 kr.", "30%", "(30 €)"),
+    *("'30", '="30"', "2024-01-05", "3_000", "0x10", "n/a", "", "-", ".", "€", "e", "inf", "-Inf", "nan", "007"),
+]
+
+
+@EVERY_READER
+@pytest.mark.parametrize("usual", ["1,200.5", "1.200,5"])
+def test_an_odd_cell_among_written_numbers_is_read_as_predict_reads_it(run, usual, request):
+    column = fitted([usual] * 3)
+    rules = cw.RuleSet((cw.Rule((), Linear(0.0, (Term(column, 1.0, -7.0),))),), "number")
+    expected = [rules.predict(pl.DataFrame({"x": [cell, usual, usual]}))[0] for cell in ODD_NUMBERS]
+    answers = run(rules, pl.DataFrame({"x": ODD_NUMBERS}), request)
+    largest = 1e300  # MySQL has no infinity.
+    pairs = zip(ODD_NUMBERS, np.clip(answers, -largest, largest), np.clip(expected, -largest, largest), strict=True)
+    assert [(cell, answer, right) for cell, answer, right in pairs if answer != right] == []
+
+
+@EVERY_READER
+def test_blanks_and_composed_accents_make_no_new_category(run, request):
+    same = ["Plüs\xa0Pro", "Plüs     Pro", "\tPLÜS \t Pro\r\n", "Plüs Pro\xa0", "Plu\u0308s Pro"]
+    rules = where(one_of(["Plüs Pro", "Basic"], "Plüs Pro"))
+    rows = pl.DataFrame({"x": [*same, "PlüsPro", "Plus Pro", "Basic", None]})
+    assert run(rules, rows, request) == rules.predict(rows).tolist() == [1] * len(same) + [0] * 4
+
+
+@pytest.mark.engine
+@pytest.mark.parametrize("charset", ["latin1", "utf16", "utf8mb3"])
+def test_mysql_reads_text_in_any_character_set(charset, request):
+    text = f"varchar(20) CHARACTER SET {charset}"
+    cities = pl.DataFrame({"x": ["Zürich", "ZÜRICH", "Zurich", "Bern"]})
+    assert in_mariadb(where(one_of(["Zürich", "Bern"], "Zürich")), cities, request, text) == [1, 1, 0, 0]
+    amounts = pl.DataFrame({"x": ["1.200,5", "3,5"]})
+    assert in_mariadb(where(Interval(fitted(amounts["x"]), low=1000)), amounts, request, text) == [1, 0]
+
+
+NOON = int(datetime(2024, 1, 1, 12, tzinfo=UTC).timestamp()) * 10**6
+ZONED = ["2024-01-01T12:00:00Z", "2024-01-01 13:00:00+01", "2024-01-01T06:30:00.000-0530", "2024-01-01T13:00+01:00"]
+
+
+@pytest.mark.parametrize(
+    ("condition", "cells", "expected"),
+    [
+        (Interval(fitted([1.5, 2000.0]), low=1000), ["999.5", "10000", "", "NA", "2e3"], [0, 1, 0, 0, 1]),
+        (Interval(fitted([1, 2000]), high=20), ["3", "100", "", "12abc"], [1, 0, 0, 0]),
+        (one_of([True, False], "true"), ["True", "false", "1", ""], [1, 0, 1, 0]),
+        (IsMissing(fitted([date(2024, 1, 1)])), ["2024-01-01", "", "NA"], [0, 1, 1]),
+        (Interval(fitted(ZONED), high=NOON), [*ZONED, "2024-01-01T12:00:00.000001Z", ""], [1, 1, 1, 1, 0, 0]),
+        (Interval(fitted(ZONED), low=NOON - 1), [*ZONED, "2024-01-01T11:59:59.999999Z"], [1, 1, 1, 1, 0]),
+    ],
+)
+def test_sqlite_reads_a_column_that_was_imported_as_text(condition, cells, expected):
+    link = sqlite3.connect(":memory:")
+    link.execute("CREATE TABLE t (x TEXT)")
+    link.executemany("INSERT INTO t VALUES (?)", zip(cells))
+    assert [answer for (answer,) in link.execute(f"SELECT {where(condition).to_sql('sqlite')} FROM t")] == expected
+
+
+@engines("narwhals on polars", "narwhals on pandas", "narwhals on pyarrow")
+def test_narwhals_compares_times_in_any_zone(run, request):
+    times = pl.Series([NOON - 1, NOON, NOON + 1, None]).cast(pl.Datetime("us", "Europe/Berlin"))
+    assert run(where(Interval(fitted(times), high=NOON)), pl.DataFrame({"x": times}), request) == [1, 1, 0, 0]
+
+
+@engines("pellet")
+def test_a_negative_zero_is_zero(run, request):
+    rows = pl.DataFrame({"x": [-0.5, -0.0, 0.0, 0.5]})
+    assert run(where(Interval(fitted(rows["x"]), high=0.0, high_closed=False)), rows, request) == [1, 0, 0, 0]
+
+
+@pytest.mark.engine
+@pytest.mark.parametrize(("negated", "expected"), [(False, "[1,1,0,0]"), (True, "[0,0,1,1]")])
+def test_prolog_matches_a_numeric_category_by_value(negated, expected, tmp_path):
+    grade = load_table(pl.DataFrame({"x": [1.0, 2.0]}), screen=False, kinds={"x": "category"}).table.columns[0]
+    (theory := tmp_path / "rules.pl").write_text(where(Membership(grade, ("2",), negated)).to_prolog())
+    goal = "findall(Out, (member(X, [2, 2.0, 1.0, other]), predict_cluster(X, Out)), All), write(All)"
+    command = ["swipl", "-g", goal, "-t", "halt", theory]
+    assert subprocess.check_output(command, text=True, stdin=subprocess.DEVNULL) == expected
+
+
+def both_ways_in_duckdb(rules, relation):
+    """The answers of ``apply``, which must be those of the SQL."""
+    answers = rules.apply(relation, name="answer").project("answer").fetchall()
+    assert answers == relation.project(rules.to_sql()).fetchall()
+    return [answer for (answer,) in answers]
+
+
+@pytest.mark.parametrize("kind", ["DATE", "TIMESTAMP", "TIMESTAMPTZ"])
+def test_an_infinite_date_is_missing(kind):
+    relation = duckdb.sql(f"SELECT CAST(UNNEST(['infinity', '-infinity', '2020-01-01', '2020-03-01']) AS {kind}) AS x")
+    rules = cw.explain(relation.cross(duckdb.sql("FROM range(20)")).project("x, isfinite(x)::INT AS y"), "y").rules
+    assert "missing" in str(rules)
+    assert both_ways_in_duckdb(rules, relation) == [0, 0, 1, 1]
+
+
+@pytest.mark.parametrize("cells", [["08:00", "17:30"], ["yes", "no"], ["T", "F"]])
+def test_categories_match_in_the_type_that_duckdb_gives_a_csv(cells, tmp_path):
+    (path := tmp_path / "rows.csv").write_text("\n".join(["x", *cells]))
+    column = load_table(pl.DataFrame({"x": cells}), screen=False, kinds={"x": "category"}).table.columns[0]
+    assert both_ways_in_duckdb(where(Membership(column, (cells[0],))), duckdb.read_csv(str(path))) == [1, 0]
+
+
+@pytest.mark.parametrize("other", ["INTERVAL 1 DAY", "[INTERVAL 1 MONTH]", "union_value(k := 1)", "uuid()", "NULL"])
+def test_an_unused_duckdb_column_may_have_any_type(other):
+    relation = duckdb.sql(f"SELECT i % 10 AS x, {other} AS other, (x > 4)::INT AS y FROM range(100) t(i)")
+    assert both_ways_in_duckdb(cw.explain(relation, "y").rules, relation) == [int(i % 10 > 4) for i in range(100)]
+
+
+@pytest.mark.engine
+@pytest.mark.xdist_group("spark")
+def test_an_unused_spark_column_may_have_any_type(spark):  # noqa: F811
+    others = ["map('a', 1)", "named_struct('a', 1)", "INTERVAL 1 DAY", "INTERVAL 1 MONTH", "make_interval(1, 2, 3)"]
+    others += ["parse_json('{}')", "array(INTERVAL 1 YEAR)", "NULL", "CAST('a' AS BINARY)"]
+    frame = spark.range(4).selectExpr("id AS x", *(f"{other} AS other{at}" for at, other in enumerate(others)))
+    applied = where(Interval(fitted([0, 3]), low=1)).apply(frame, name="answer")
+    assert applied.dtypes[:-1] == frame.dtypes
+    assert [answer for (answer,) in applied.select("answer").collect()] == [0, 0, 1, 1]
+
+
+@pytest.mark.engine
+@pytest.mark.xdist_group("spark")
+def test_spark_reads_times_without_a_zone_as_they_were_written(spark, tmp_path):  # noqa: F811
+    cells = ["2024-01-01 09:00:00", "2024-01-01 12:00:00", "2024-01-01 12:00:01"]
+    (path := tmp_path / "rows.csv").write_text("\n".join(["x", *cells]))
+    frame, rules = spark.read.csv(str(path), header=True, inferSchema=True), where(Interval(fitted(cells), high=NOON))
+    answers = rules.apply(frame, name="answer").selectExpr("answer", rules.to_sql("spark")).collect()
+    assert [tuple(pair) for pair in answers] == [(1, 1), (1, 1), (0, 0)]

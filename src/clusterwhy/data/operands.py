@@ -7,12 +7,19 @@ language has one ``read_operand``, with a case for each kind. To add a kind, sub
 
 import re
 from collections.abc import Iterable
+from typing import ClassVar
 
 import numpy as np
 from msgspec import Struct
 
 from .categories import Cell, build_vocabulary, restore_type
 from .column import Column
+
+# What may stand in and round a written number. They are spelled out, since engines share no classes of characters.
+CURRENCY_SIGNS = "$¢£¤¥฿₡₦₩₪₫€₱₴₸₹₺₼₽₿￥"
+CURRENCY_CODES = (*"USD EUR GBP CHF JPY CNY INR CAD AUD SEK NOK DKK PLN BRL".split(), "kr.", "kr", "zł", "Kč")  # noqa: SIM905
+GROUP_MARKS = " \xa0\u2009\u202f'’"
+MINUS_SIGNS = "−–-"
 
 
 class BaseOperand(Struct, frozen=True):
@@ -44,7 +51,16 @@ class DateCell(BaseOperand, frozen=True):
 
 
 class ParsedNumber(BaseOperand, frozen=True):
-    """The number that a cell of text spells, by the stored decimal mark. A cell that is a number already is kept."""
+    """The number that a cell of text spells, by the stored decimal mark. A cell that is a number already is kept.
+
+    Every language reads it in the same steps, with patterns that all engines take alike. The text is trimmed, and is
+    missing unless it matches ``infinity``, or ``pattern`` once each ``currency`` is a ¤. Its size is what is left
+    without ``decoration``, and it is below zero if it matches ``negative``. The tests hold this to ``NumberNotation``.
+    """
+
+    currency: ClassVar = f"[A-Z]?[A-Z]?[{CURRENCY_SIGNS}]|{'|'.join(CURRENCY_CODES).replace('.', '[.]')}"
+    infinity: ClassVar = "^[+-]?(?:inf|Inf|INF)(?:inity|INITY)?$"
+    negative: ClassVar = f"^[^0-9]*[({MINUS_SIGNS}]|[{MINUS_SIGNS}][^0-9]*$"
 
     @property
     def marks(self) -> tuple[str, str]:
@@ -53,8 +69,23 @@ class ParsedNumber(BaseOperand, frozen=True):
 
     @property
     def pattern(self) -> str:
-        """What text must match not to be missing: it has a digit, and three follow the last mark for thousands."""
-        return "^([^{0}]*[0-9][^{0}]*|.*[{0}][0-9]{{3}}([^0-9{0}][^{0}]*)?)$".format(self.marks[0])
+        """A number with its sign, its unit and marks between its thousands."""
+        if self.marks[1] == ",":
+            grouped, fraction = "[1-9][0-9]{0,2}([.][0-9]{3})+", ",[0-9]+"
+            ending = f"({fraction})?"
+        else:
+            grouped, fraction = "[1-9][0-9]{0,2}(,[0-9]{2})*(,[0-9]{3})+", "[.][0-9]+"
+            ending = "([.][0-9]*)?"
+        spaced, space = f"([{GROUP_MARKS}][0-9]{{3}})*", "[ \xa0\u202f]*"
+        size = f"(([0-9]+{spaced}|{grouped}){ending}|{fraction}){spaced}([eE][+-]?[0-9]+)?"
+        sign = f"[+({MINUS_SIGNS}]"
+        return f"""^('|=")?({sign}?¤{space}|(¤{space})?{sign})?{size}({space}[¤%])?[)"{MINUS_SIGNS}]?$"""
+
+    @property
+    def decoration(self) -> str:
+        """All of a number but its digits, decimal mark and exponent."""
+        thousands, decimal = self.marks
+        return f"^(kr[.]|[^0-9{decimal}])+|[^0-9]+$|[{thousands}{GROUP_MARKS}]"
 
     @property
     def missing_words(self) -> list[str]:
@@ -71,7 +102,7 @@ class CategoryCell(BaseOperand, frozen=True):
 
 
 class CategoryKey(BaseOperand, frozen=True):
-    """A cell of text without the spaces round it, and in lower case if ``ignores_case``."""
+    """A cell of text with its blanks tidied, and in lower case if ``ignores_case``."""
 
     @property
     def ignores_case(self) -> bool:

@@ -236,7 +236,8 @@ def _range(column: Column, values: Iterable[Any]) -> URIRef:
 def _bound(column: Column, value: Number) -> Literal:
     if column.kind == "date":
         return Literal(column.moment(value))
-    return Literal(value) if isinstance(value, int) else _double(value)
+    # Adding zero turns -0.0 into 0.0, which OWL holds to be another number.
+    return Literal(value) if isinstance(value, int) else _double(value + 0.0)
 
 
 def _double(value: float) -> Literal:

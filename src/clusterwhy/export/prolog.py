@@ -67,10 +67,10 @@ def _goal(predicate: Predicate, variables: dict[str, str], names: Identifiers) -
             return ", ".join([_present(operand.column, variable), *tests])
         case IsIn(operand, categories, negated):
             variable = variables[operand.column.name]
-            terms = map(_term, CategoryCell(operand.column).values_of(categories))
+            cells = CategoryCell(operand.column).values_of(categories)
             if negated:
-                return ", ".join([_present(operand.column, variable), *(f"{variable} \\== {term}" for term in terms)])
-            return f"( {' ; '.join(f'{variable} == {term}' for term in terms)} )"
+                return ", ".join([_present(operand.column, variable), *(_differs(variable, cell) for cell in cells)])
+            return f"( {' ; '.join(_equals(variable, cell) for cell in cells)} )"
         case IsNull(operand, negated):
             present = _present(operand.column, variables[operand.column.name])
             return present if negated else f"\\+ ( {present} )"
@@ -88,9 +88,21 @@ def _goal(predicate: Predicate, variables: dict[str, str], names: Identifiers) -
 
 def _present(column: Column, variable: str) -> str:
     """The argument is bound, and is no code for a missing value. Text stands as it is, since ISO cannot change case."""
-    operand, differs = (CategoryCell(column), "\\==") if column.kind == "category" else (operand_of(column), "=\\=")
-    tests = [f"{variable} {differs} {_term(code)}" for code in operand.missing_codes]
-    return ", ".join([f"nonvar({variable})", *tests])
+    operand = CategoryCell(column) if column.kind == "category" else operand_of(column)
+    return ", ".join([f"nonvar({variable})", *(_differs(variable, code) for code in operand.missing_codes)])
+
+
+def _equals(variable: str, cell: Cell) -> str:
+    """Numbers are compared by value, since 2 and 2.0 are different terms."""
+    if isinstance(cell, str | bool):
+        return f"{variable} == {_term(cell)}"
+    return f"number({variable}), {variable} =:= {_term(cell)}"
+
+
+def _differs(variable: str, cell: Cell) -> str:
+    if isinstance(cell, str | bool):
+        return f"{variable} \\== {_term(cell)}"
+    return f"\\+ ( {_equals(variable, cell)} )"
 
 
 def _facts(rules: RuleSet, rows: Any) -> list[str]:

@@ -4,6 +4,7 @@ import builtins
 import keyword
 from typing import assert_never
 
+from ..data.categories import BLANK_RUN
 from ..data.column import Column, Number
 from ..data.operands import CategoryCell, CategoryKey, DateCell, NumberCell, Operand, ParsedNumber, operand_of
 from ..models.conditions import translate_all
@@ -12,12 +13,14 @@ from ..models.rule import Linear, Outcome
 from ..models.ruleset import RuleSet
 from .naming import Identifiers, expected
 
+_POINT, _COMMA = ParsedNumber(Column("", decimal=".")), ParsedNumber(Column("", decimal=","))
 # The functions that a module may need. Each comes after those that call it.
 _HELPERS = {
-    "_key": """\
+    "_key": f"""\
 def _key(value, ignores_case, *missing):
     value = _category(value)
-    key = str(int(value) if isinstance(value, float) and value.is_integer() else value).strip(" ")
+    key = str(int(value) if isinstance(value, float) and value.is_integer() else value)
+    key = re.sub({BLANK_RUN!r}, " ", key).strip(" ")
     return None if value is None else _category(key.lower() if ignores_case else key, *missing)
 """,
     "_category": """\
@@ -26,16 +29,27 @@ def _category(value, *missing):
     value = value if _is_missing(value) or isinstance(value, (str, int, float)) else str(value)
     return None if _is_missing(value) or value in missing else value
 """,
-    "_parse": """\
-def _parse(value, thousands, decimal, pattern, *missing):
+    "_parse": f"""\
+def _parse(value, decimal, *missing):
     if not isinstance(value, str):
         return value
-    is_number = re.match(pattern, value) and value.strip(" ") not in missing
-    return value.replace(thousands, "").replace(decimal, ".") if is_number else None
+    pattern, decoration = {{
+        ".": {_POINT.pattern, _POINT.decoration},
+        ",": {_COMMA.pattern, _COMMA.decoration},
+    }}[decimal]
+    text = value.strip()
+    if re.search({ParsedNumber.infinity!r}, text):
+        return float(text)
+    shape = re.sub({ParsedNumber.currency!r}, "¤", text)
+    if text in missing or not re.search(pattern, shape):
+        return None
+    digits = re.sub(decoration, "", text).replace(",", ".")
+    size = int(digits) if digits.isdigit() else float(digits)
+    return -size if re.search({ParsedNumber.negative!r}, text) else size
 """,
     "_number": """\
 def _number(value, *missing):
-    if _is_missing(value) or (isinstance(value, str) and not any(map(str.isdigit, value))):
+    if _is_missing(value):
         return None
     number = int(value) if hasattr(value, "__index__") else float(value)
     return None if number in missing else number
@@ -56,7 +70,7 @@ def _is_missing(value):
 
 def to_python(rules: RuleSet) -> str:
     """A module that defines ``predict(row)``, where ``row`` maps column names to values."""
-    names = Identifiers([*keyword.kwlist, *dir(builtins), "row", "datetime"])
+    names = Identifiers([*keyword.kwlist, *dir(builtins), "row", "datetime", "re"])
     variables = {column.name: names.new(column.name) for column in rules.inputs}
     lines = ["def predict(row):", '    """The answer for one row, by column name. None and NaN are missing values."""']
     for column in rules.inputs:
@@ -78,12 +92,11 @@ def read_operand(operand: Operand) -> str:
     """An expression on ``row`` for the value that the rules see, or None if it is missing."""
     cell = f"row[{operand.column.name!r}]"
     match operand:
-        case NumberCell():
-            return _call("_number", cell, *operand.missing_codes)
         case DateCell():
             return _call("_date", cell)
-        case ParsedNumber():
-            digits = _call("_parse", cell, *operand.marks, operand.pattern, *operand.missing_words)
+        case NumberCell() | ParsedNumber():  # The csv module gives every cell as text.
+            written = ParsedNumber(operand.column)
+            digits = _call("_parse", cell, written.marks[1], *written.missing_words)
             return _call("_number", digits, *operand.missing_codes)
         case CategoryCell():
             return _call("_category", cell, *operand.missing_codes)

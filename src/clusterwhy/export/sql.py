@@ -1,13 +1,14 @@
 """Rules as SQL. sqlglot spells each dialect and quotes all names and text."""
 
 import re
+import sys
 from collections.abc import Iterable
 from decimal import Decimal
 from typing import Literal, assert_never, get_args
 
 from sqlglot import exp
 
-from ..data.categories import Cell
+from ..data.categories import BLANKS, Cell
 from ..data.column import DAY, EXACT_INTEGERS, Column, Number
 from ..data.operands import CategoryCell, CategoryKey, DateCell, NumberCell, Operand, ParsedNumber, operand_of
 from ..models.conditions import translate_all
@@ -16,6 +17,7 @@ from ..models.rule import Linear, Outcome, Rule
 from ..models.ruleset import RuleSet
 from ..models.wording import number_words
 from ..support.errors import InputError, check_choice
+from . import sqlite
 from .naming import expected
 
 Dialect = Literal["duckdb", "sqlite", "postgres", "mysql", "spark", "bigquery", "snowflake"]
@@ -24,15 +26,16 @@ Dialect = Literal["duckdb", "sqlite", "postgres", "mysql", "spark", "bigquery", 
 _UNQUOTABLE = {"bigquery": r"[`\\\r\n]", "spark": r"\$\{", "snowflake": r"\\"}
 _TIMESTAMPS = {"spark": "timestampntz", "snowflake": "timestampntz", "mysql": "datetime(6)"}
 # How to ask for a cell's type, and the answers that mean text.
-_TEXT_TYPES = {
+_TEXT_TYPES: dict[Dialect, tuple[str, list[Cell]]] = {
     "duckdb": ("TYPEOF({})", ["VARCHAR"]),
-    "sqlite": ("TYPEOF({})", ["text"]),
     "postgres": ("CAST(PG_TYPEOF({}) AS TEXT)", ["text", "character varying"]),
-    "mysql": ("CHARSET({})", ["utf8mb4", "utf8mb3", "latin1"]),
+    "mysql": ("NULLIF(CHARSET({}), 'binary') IS NULL", [False]),
     "spark": ("TYPEOF({})", ["string"]),
     "bigquery": ("TYPEOF({})", ["STRING"]),
     "snowflake": ("TYPEOF(TO_VARIANT({}))", ["VARCHAR"]),
 }
+# ``BLANK_RUN`` in escapes, which a reader can see.
+_BLANK_RUN = f"[{BLANKS.encode('unicode_escape').decode()}]+"
 # The decimal digits that always survive the trip through a double.
 _DOUBLE_DIGITS = 15
 
@@ -43,7 +46,7 @@ def to_sql(rules: RuleSet, dialect: Dialect = "duckdb") -> str:
     answers = [_outcome(rule.outcome, dialect).sql(dialect) for rule in rules]
     tests = [_print(translate_all(rule.conditions), dialect).sql(dialect) for rule in rules[:-1] or rules]
     branches = [f"  WHEN {test} THEN {answer}" for test, answer in zip(tests, answers, strict=False)]
-    date = "ISO text, as 2024-01-31 or 2024-01-31 23:59:00 (in UTC if it has a zone)" if dialect == "sqlite" else None
+    date = "ISO text, as 2024-01-31 or 2024-01-31 23:59:00" if dialect == "sqlite" else None
     types = "; ".join(expected(column, date) for column in rules.inputs)
     comment = re.sub(r"(?<=[*/$])(?=[*/{])", " ", types)  # So that no name ends the comment, or starts another.
     return "\n".join([f"CASE /* {comment} */" if types else "CASE", *branches, f"  ELSE {answers[-1]}", "END"])
@@ -91,27 +94,16 @@ def _switch(value: exp.Expr, options: Iterable[exp.Expr], result: exp.Expr) -> e
 def _compare(value: exp.Expr, column: Column, sign: Sign, bound: Number, dialect: Dialect) -> exp.Expr:
     if column.kind == "number":
         return COMPARE[sign](value, _literal(bound, dialect))
-    if dialect == "sqlite":
-        return _compare_as_text(value, column, sign, bound)
     moment = column.moment(bound)
+    if dialect == "sqlite":
+        text = moment.replace(tzinfo=None).isoformat(" ")
+        return COMPARE[sign](value, exp.Literal.string(text.rstrip("0") if moment.microsecond else text))
     if column.storage == "date" and bound % DAY == 0:
         return COMPARE[sign](value, exp.cast(exp.Literal.string(moment.date().isoformat()), "date"))
     if dialect == "mysql":  # Its DATETIME has no zone.
         moment = moment.replace(tzinfo=None)
     kind = "timestamptz" if moment.tzinfo else _TIMESTAMPS.get(dialect, "timestamp")
     return COMPARE[sign](value, exp.cast(exp.Literal.string(moment.isoformat(" ")), kind))
-
-
-def _compare_as_text(value: exp.Expr, column: Column, sign: Sign, bound: Number) -> exp.Expr:
-    """SQLite's dates are text. Any spelling of a moment sorts at or after its shortest, so test only < and >=."""
-    if sign in ("<=", ">"):
-        step = DAY if column.storage == "date" else 1
-        bound = (bound // step + 1) * step
-    text = column.moment(bound).replace(tzinfo=None).isoformat(" ", "microseconds")
-    shortest = re.sub(r"( 00:00:00\.|:00\.|\.)?0*$", "", text)
-    if column.storage != "date":
-        value = _replace(value, "T", " ")
-    return COMPARE["<" if "<" in sign else ">="](value, exp.Literal.string(shortest))
 
 
 def _is_in(test: IsIn, dialect: Dialect) -> exp.Expr:
@@ -132,14 +124,15 @@ def read_operand(operand: Operand, dialect: Dialect, *, keeps_nan: bool = False)
     operand = _keep_numerals(operand)
     column, value = operand.column, _name(operand.column.name, dialect)
     match operand:
-        case NumberCell() | DateCell() | CategoryCell():
-            value = exp.cast(value, "double") if column.storage == "float32" else value
+        case NumberCell() | CategoryCell():
+            value = _read_typed(value, column, dialect)
+        case DateCell():
+            value = _read_date(value, column, dialect)
         case ParsedNumber():
             value = _parse_number(value, operand, dialect)
         case CategoryKey():
-            value = exp.Lower(this=_trim(value, dialect)) if operand.ignores_case else _trim(value, dialect)
-            if dialect == "mysql":  # Its usual collations ignore case and accents.
-                value = exp.cast(value, "binary")
+            value = _tidy_blanks(value, operand, dialect)
+            value = exp.Lower(this=value) if operand.ignores_case else value
         case _:
             assert_never(operand)
     for code in operand.missing_codes:
@@ -150,6 +143,27 @@ def read_operand(operand: Operand, dialect: Dialect, *, keeps_nan: bool = False)
     if dialect == "bigquery":
         return exp.If(this=exp.IsNan(this=value.copy()), true=exp.null(), false=value)
     return exp.Nullif(this=value, expression=exp.cast(exp.Literal.string("NaN"), "double"))
+
+
+def _read_typed(cell: exp.Expr, column: Column, dialect: Dialect) -> exp.Expr:
+    if dialect == "sqlite" and column.storage == "boolean":
+        return exp.var(sqlite.read_boolean(cell.sql(dialect)))
+    if dialect == "sqlite" and column.storage in ("integer", "float32", "float64"):
+        return exp.var(sqlite.read_number(cell.sql(dialect)))
+    return exp.cast(cell, "double") if column.storage == "float32" else cell
+
+
+def _read_date(cell: exp.Expr, column: Column, dialect: Dialect) -> exp.Expr:
+    name = cell.sql(dialect)
+    if dialect == "sqlite":
+        return exp.var(f"DATETIME({name})" if column.storage == "date" else sqlite.read_moment(name))
+    if dialect == "mysql" and column.storage == "instant":
+        # It shows a TIMESTAMP in the session's zone. UNIX_TIMESTAMP does not, but is 0 or null outside its range.
+        return exp.var(f"COALESCE(TIMESTAMP('1970-01-01') + INTERVAL NULLIF(UNIX_TIMESTAMP({name}), 0) SECOND, {name})")
+    if dialect in ("duckdb", "postgres"):  # An open end is no date.
+        for end in ("infinity", "-infinity"):
+            cell = exp.Nullif(this=cell, expression=exp.convert(end))
+    return cell
 
 
 def _keep_numerals(operand: Operand) -> Operand:
@@ -169,32 +183,57 @@ def _lower_accents(value: exp.Expr, operand: Operand, keys: list[Cell], dialect:
 
 
 def _parse_number(cell: exp.Expr, operand: ParsedNumber, dialect: Dialect) -> exp.Expr:
-    """Numbers that were text may be either in the database. Text that fits the operand's pattern must cast."""
-    thousands, decimal = operand.marks
-    # A number can go through its own text if that has the right mark, and every digit, as it has not in two dialects.
-    asks_type = decimal == "," or dialect in ("sqlite", "mysql")
-    text = _trim(cell, dialect) if asks_type or operand.missing_words else exp.cast(cell, "text")
+    """Numbers that were text may be either in the database."""
+    text = _as_text(cell, dialect)
+    if dialect == "sqlite":
+        text = exp.var(sqlite.tidy_blanks(text.sql(dialect), inner=False))
+    else:
+        text = _substitute(text, f"^{_BLANK_RUN}|{_BLANK_RUN}$", "", dialect)
     for word in operand.missing_words:
         text = exp.Nullif(this=text, expression=_literal(word, dialect))
-    is_number: exp.Expr = text.rlike(exp.convert(operand.pattern))
-    if dialect == "sqlite":  # It has no regular expressions.
-        shapes = ["*[0-9]*", f"*{thousands}*", f"*{thousands}[0-9][0-9][0-9]", f"*{thousands}[0-9][0-9][0-9]{decimal}*"]
-        has_digit, has_mark, *grouped = (exp.Glob(this=text.copy(), expression=exp.convert(s)) for s in shapes)
-        is_number = exp.or_(has_digit.and_(has_mark.not_()), *grouped)
-    digits = _replace(text, thousands, "")
-    digits = digits if decimal == "." else _replace(digits, decimal, ".")
-    parsed = _switch(is_number, [exp.true()], exp.cast(digits, "double"))
-    if not asks_type:
+    if dialect == "sqlite":
+        return exp.var(sqlite.parse_number(cell.sql(dialect), text.sql(dialect), operand))
+    has_comma = operand.marks[1] == ","
+    digits = _substitute(text, operand.decoration, "", dialect)
+    digits = _replace(digits, ",", ".") if has_comma else digits
+    is_number = _matches(_substitute(text, operand.currency, "¤", dialect), operand.pattern, dialect)
+    infinity = _number(sys.float_info.max) if dialect == "mysql" else exp.cast(exp.convert("Infinity"), "double")
+    size = _switch(is_number, [exp.true()], exp.cast(digits, "double"))
+    size = size.else_(_switch(_matches(text, operand.infinity, dialect), [exp.true()], infinity))
+    parsed = size * _switch(_matches(text, operand.negative, dialect), [exp.true()], exp.convert(-1)).else_("1")
+    if not has_comma and dialect != "mysql":  # A number's own text has the right mark, and every digit.
         return parsed
     question, text_types = _TEXT_TYPES[dialect]
     cell_type = exp.var(question.format(cell.sql(dialect)))
     return _switch(cell_type, map(exp.convert, text_types), parsed).else_(exp.cast(cell, "double"))
 
 
-def _trim(cell: exp.Expr, dialect: Dialect) -> exp.Expr:
-    """Without the plain spaces round it. Two dialects would trim other blanks too."""
-    blanks = exp.convert(" ") if dialect in ("duckdb", "bigquery") else None
-    return exp.Trim(this=exp.cast(cell, "text"), expression=blanks)
+def _tidy_blanks(cell: exp.Expr, operand: CategoryKey, dialect: Dialect) -> exp.Expr:
+    text = _as_text(cell, dialect)
+    if dialect == "sqlite":
+        keys = [*operand.values_of(operand.column.categories), *operand.missing_codes]
+        return exp.var(sqlite.tidy_blanks(text.sql(dialect), inner=any(" " in str(key) for key in keys)))
+    space = exp.convert(" ") if dialect in ("duckdb", "bigquery") else None  # These two would trim rarer blanks too.
+    return exp.Trim(this=_substitute(text, _BLANK_RUN, " ", dialect), expression=space)
+
+
+def _as_text(cell: exp.Expr, dialect: Dialect) -> exp.Expr:
+    if dialect == "mysql":  # Its columns have many character sets, and its usual collations ignore case and accents.
+        return exp.var(f"CONVERT({cell.sql(dialect)} USING utf8mb4) COLLATE utf8mb4_bin")
+    return exp.cast(cell, "text")
+
+
+def _matches(text: exp.Expr, pattern: str, dialect: Dialect) -> exp.Expr:
+    """Whether some part of the text matches."""
+    if dialect == "mysql":  # MariaDB has no REGEXP_LIKE.
+        return exp.var(f"({text.sql(dialect)} REGEXP {exp.convert(pattern).sql(dialect)})")
+    return text.rlike(exp.convert(pattern))
+
+
+def _substitute(text: exp.Expr, pattern: str, new: str, dialect: Dialect) -> exp.Expr:
+    """Replace every match."""
+    flags = [exp.convert("g")] if dialect in ("duckdb", "postgres") else []
+    return exp.Anonymous(this="REGEXP_REPLACE", expressions=[text.copy(), exp.convert(pattern), exp.convert(new), *flags])
 
 
 def _replace(text: exp.Expr, old: str, new: str) -> exp.Expr:

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
+from itertools import starmap
 from typing import Any, Literal
 
 import narwhals as nw
@@ -66,8 +67,12 @@ def with_draws(frame: Frame, seed: int) -> Frame:
     return _with_sql(frame, f"floor(rand({seed}) * {DRAWS})", DRAW)
 
 
-def with_microseconds(frame: Frame, source: str, name: str) -> Frame:
-    """Add a date column as microseconds since 1970, whatever the session's time zone."""
+def with_microseconds(frame: Frame, source: str, name: str, *, has_zone: bool) -> Frame:
+    """Add a date column as microseconds since 1970, whatever the session's time zone.
+
+    Spark puts times that were written without a zone into the session's. So unless the rules' column ``has_zone``,
+    they are read as its clock shows them.
+    """
     native = frame.to_native()
     if engine_of(native) == "polars":
         return nw.from_native(native.with_columns(pl.col(source).dt.epoch("us").alias(name)))
@@ -76,11 +81,8 @@ def with_microseconds(frame: Frame, source: str, name: str) -> Frame:
     midnight = f"unix_date(CAST({source} AS DATE)) * {DAY}"
     # Field by field, since Spark's differences of timestamps go through the session's zone and its skipped hours.
     seconds = f"hour({source}) * 3600 + minute({source}) * 60 + extract(SECOND FROM {source})"
-    by_type = {
-        "date": midnight,
-        "timestamp": f"unix_micros({source})",
-        "timestamp_ntz": f"{midnight} + CAST(({seconds}) * 1000000 AS BIGINT)",
-    }
+    clock = f"{midnight} + CAST(({seconds}) * 1000000 AS BIGINT)"
+    by_type = {"date": midnight, "timestamp": f"unix_micros({source})" if has_zone else clock, "timestamp_ntz": clock}
     return _with_sql(frame, by_type[dict(native.dtypes)[source]], name)
 
 
@@ -112,7 +114,31 @@ def collected(frame: Frame) -> pl.DataFrame:
     if find_spec("pyarrow") is None:
         wanted = "'clusterwhy[spark]'" if engine_of(frame.to_native()) == "spark" else "pyarrow"
         raise InputError(f"Reading from this engine needs pyarrow. Install it with: pip install {wanted}")
-    return frame.collect("polars").to_native()
+    native = frame.to_native()
+    if engine_of(native) == "spark":
+        return nw.from_native(native.selectExpr(*starmap(_portable_in_spark, native.dtypes))).collect("polars").to_native()
+    types = dict(zip(native.columns, map(str, native.types), strict=True))
+    rows = native.project(", ".join(starmap(_portable_in_duckdb, types.items()))).pl()
+    return rows.cast({name: pl.Duration("us") for name, kind in types.items() if kind == "INTERVAL"})
+
+
+def _portable_in_duckdb(name: str, kind: str) -> str:
+    """A column in a type that polars has. What has no such type becomes a list, which no rule tests."""
+    column = value = '"' + name.replace('"', '""') + '"'
+    if kind == "INTERVAL":
+        value = f"epoch_us({column})"
+    elif re.search(r"\b(INTERVAL|UNION|VARIANT)\b", kind) and not kind.startswith("ENUM"):
+        value = f"[CAST({column} AS VARCHAR)]"
+    elif re.fullmatch(r"DATE|TIMESTAMP[\w ]*", kind):  # An open end is no date.
+        value = f"CASE WHEN isfinite({column}) THEN {column} END"
+    return f"{value} AS {column}"
+
+
+def _portable_in_spark(name: str, kind: str) -> str:
+    """As :func:`_portable_in_duckdb`."""
+    column = "`" + name.replace("`", "``") + "`"
+    is_portable = not re.search(r"\b(interval(?! (day|hour|minute|second))|variant|vector|matrix|udt)\b", kind)
+    return column if is_portable else f"array(CAST({column} AS STRING)) AS {column}"
 
 
 @contextmanager

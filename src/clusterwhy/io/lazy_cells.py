@@ -76,7 +76,7 @@ def read_lazily(table: LazyTable, columns: Sequence[Column]) -> tuple[Frame, dic
             continue
         codes: dict[Any, int] = {}
         if column.kind == "date" and schema[key] in (nw.Date, nw.Datetime):
-            frame = with_microseconds(frame, key, name)
+            frame = with_microseconds(frame, key, name, has_zone=column.storage == "instant")
         elif table.has_order:
             dtype = pl.Int32() if column.kind == "category" else pl.Int128() if is_huge else pl.Float64()
             read = partial(_read_batch, column, dtype=dtype, from_text=table.head.from_text)

@@ -1,11 +1,13 @@
 """Rules as a narwhals expression, which any data frame library can run."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any, assert_never
 
 import narwhals as nw
 
+from ..data.categories import BLANK_RUN, BLANKS
 from ..data.column import DAY, Column, Number
 from ..data.operands import CategoryCell, CategoryKey, DateCell, NumberCell, Operand, ParsedNumber, operand_of
 from ..io.engines import among
@@ -71,6 +73,7 @@ def read_operand(operand: Operand) -> Reading:
     is_float = column.kind == "number" or column.storage in ("float32", "float64")
     match operand:
         case DateCell():
+            value = value.dt.convert_time_zone("UTC") if column.storage == "instant" else value
             return Reading(value, value.is_null(), {}, has_dates=True)
         case NumberCell():
             is_exact = column.whole and column.storage != "float32"  # A cast would merge large integers.
@@ -82,7 +85,8 @@ def read_operand(operand: Operand) -> Reading:
                 value = value.cast(nw.Float64 if is_float else nw.String)
         case CategoryKey():
             # Older pandas spells out a null that it casts to text.
-            value = nw.when(~value.is_null()).then(value.cast(nw.String).str.strip_chars(" "))
+            tidy = value.cast(nw.String).str.replace_all(BLANK_RUN, " ").str.strip_chars(" ")
+            value = nw.when(~value.is_null()).then(tidy)
             value = value.str.to_lowercase() if operand.ignores_case else value
         case _:
             assert_never(operand)
@@ -94,15 +98,19 @@ def read_operand(operand: Operand) -> Reading:
 
 
 def _parse_number(operand: ParsedNumber) -> nw.Expr:
-    (thousands, decimal), cell = operand.marks, nw.col(operand.column.name)
+    cell = nw.col(operand.column.name)
     # An expression cannot ask for a column's type. But this selects nothing if the column holds numbers already.
     if_text = nw.selectors.matches(f"^{re.escape(operand.column.name)}$") - nw.selectors.numeric()
     is_ready = nw.all_horizontal(~cell.is_null(), if_text.is_null(), ignore_nulls=False)
-    text = cell.cast(nw.String).str.strip_chars(" ")
-    pattern = operand.pattern.replace("(", "(?:")  # pandas warns of groups that capture.
-    is_number = ~cell.is_null() & text.str.contains(pattern) & ~text.is_in(["", *operand.missing_words])
-    digits = text.str.replace_all(thousands, "", literal=True).str.replace_all(decimal, ".", literal=True)
-    return nw.when(is_ready).then(text).otherwise(nw.when(is_number).then(digits)).cast(nw.Float64)
+    text = cell.cast(nw.String).str.strip_chars(BLANKS)
+    pattern = re.sub(r"(?<!\[\+)\(", "(?:", operand.pattern)  # pandas warns of groups that capture.
+    is_number = text.str.replace_all(operand.currency, "¤").str.contains(pattern)
+    is_number &= ~cell.is_null() & ~text.is_in(["", *operand.missing_words])
+    digits = text.str.replace_all(operand.decoration, "").str.replace_all(",", ".", literal=True)
+    finite = nw.when(is_number).then(digits).cast(nw.Float64)
+    size = nw.when(text.str.contains(operand.infinity)).then(math.inf).otherwise(finite)
+    parsed = size * nw.when(text.str.contains(operand.negative)).then(-1.0).otherwise(1.0)
+    return nw.when(is_ready).then(nw.when(is_ready).then(text).cast(nw.Float64)).otherwise(parsed)
 
 
 def _first(rules: RuleSet, results: Sequence[nw.Expr], readings: Readings) -> nw.Expr:
