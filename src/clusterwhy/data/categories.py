@@ -1,7 +1,7 @@
 """Telling categories apart, and seeing when two spellings are one category.
 
-Fitting groups spellings generously, and stores them. A new cell is matched by its *key*: its text without the spaces
-round it, in lower case. That is little enough for every exported program to do the same.
+Fitting groups spellings generously, and stores them. A new cell is matched by its *key*: its text in lower case, with
+one space between words and none round them. That is little enough for every exported program to do the same.
 """
 
 import math
@@ -17,6 +17,9 @@ from .table import UNSEEN
 Cell = bool | int | float | str
 
 _WHOLE_NUMERAL = re.compile(r"(-?)0*([0-9]+)(?:\.0+)?")
+BLANKS = " \t\n\r\xa0"
+BLANK_RUN = f"[{BLANKS}]+"
+
 _TRUTH_WORDS = (("true", "yes", "y", "t", "1"), ("false", "no", "n", "f", "0"))
 
 
@@ -48,7 +51,8 @@ def group_spellings(counts: Mapping[str, int]) -> tuple[tuple[str, ...], tuple[t
 def build_vocabulary(column: Column) -> Vocabulary:
     """The keys of a column. Case counts only if it tells two values apart, or if engines would lower it differently."""
     pairs = [*((str(code), None) for code in column.missing), *((c, c) for c in column.categories), *column.spellings]
-    exact = {text.strip(" "): meant for text, meant in pairs}
+    seen = {_tidy_blanks(text): meant for text, meant in pairs}
+    exact = seen | {form: meant for text, meant in seen.items() for form in _other_forms(text) if form not in seen}
     meanings = {text.lower(): meant for text, meant in exact.items()}
     is_ambiguous = any(meanings[text.lower()] != meant for text, meant in exact.items())
     if is_ambiguous or not all(map(_has_simple_case, set("".join(exact)))):
@@ -65,7 +69,7 @@ def category_codes(spellings: Iterable[str], column: Column) -> list[float]:
     meanings, ignores_case = build_vocabulary(column)
     codes: dict[str | None, float] = {category: float(code) for code, category in enumerate(column.categories)}
     codes[None] = math.nan
-    keys = (text.strip(" ").lower() if ignores_case else text.strip(" ") for text in spellings)
+    keys = (text.lower() if ignores_case else text for text in map(_tidy_blanks, spellings))
     known = (key if key in meanings else _plain_numeral(key) for key in keys)
     return [codes[meanings[key]] if key in meanings else UNSEEN for key in known]
 
@@ -91,6 +95,17 @@ def _with_numerals(meanings: dict[str, str | None]) -> dict[str, str | None]:
 def _plain_numeral(text: str) -> str:
     found = _WHOLE_NUMERAL.fullmatch(text)
     return found[1] + found[2] if found else text
+
+
+def _tidy_blanks(text: str) -> str:
+    return re.sub(BLANK_RUN, " ", text).strip(" ")
+
+
+def _other_forms(text: str) -> list[str]:
+    """What programs make of a text: accents joined to their letters or apart from them, and a time with its seconds."""
+    if re.fullmatch("[0-9]?[0-9]:[0-5][0-9]", text):
+        return [f"{text:0>5}:00"]
+    return [unicodedata.normalize("NFC", text), unicodedata.normalize("NFD", text)]
 
 
 def _has_simple_case(letter: str) -> bool:

@@ -233,7 +233,9 @@ def _matches(text: exp.Expr, pattern: str, dialect: Dialect) -> exp.Expr:
 def _substitute(text: exp.Expr, pattern: str, new: str, dialect: Dialect) -> exp.Expr:
     """Replace every match."""
     flags = [exp.convert("g")] if dialect in ("duckdb", "postgres") else []
-    return exp.Anonymous(this="REGEXP_REPLACE", expressions=[text.copy(), exp.convert(pattern), exp.convert(new), *flags])
+    return exp.Anonymous(
+        this="REGEXP_REPLACE", expressions=[text.copy(), exp.convert(pattern), exp.convert(new), *flags]
+    )
 
 
 def _replace(text: exp.Expr, old: str, new: str) -> exp.Expr:

@@ -39,13 +39,6 @@ def column_names(native: Any) -> list[str]:
     return native.collect_schema().names() if engine_of(native) == "polars" else list(native.columns)
 
 
-def files_named(data: Any) -> list[str]:
-    """Texts in the plan of a polars or DuckDB frame that may be the paths of its files. Empty for anything else."""
-    if engine_of(data) == "polars":
-        return re.findall(r"SCAN \[(.+?)(?:, \.\.\..*)?\]$", data.explain(optimized=False), re.MULTILINE)
-    return re.findall("'([^'\0]{1,255})'", data.sql_query()) if engine_of(data) == "duckdb" else []
-
-
 def renamed(native: Any, names: Sequence[str]) -> Any:
     """The columns under new names, by position. Each engine reads something into a name: a dot, a star or a quote."""
     match engine_of(native):
@@ -116,7 +109,9 @@ def collected(frame: Frame) -> pl.DataFrame:
         raise InputError(f"Reading from this engine needs pyarrow. Install it with: pip install {wanted}")
     native = frame.to_native()
     if engine_of(native) == "spark":
-        return nw.from_native(native.selectExpr(*starmap(_portable_in_spark, native.dtypes))).collect("polars").to_native()
+        return (
+            nw.from_native(native.selectExpr(*starmap(_portable_in_spark, native.dtypes))).collect("polars").to_native()
+        )
     types = dict(zip(native.columns, map(str, native.types), strict=True))
     rows = native.project(", ".join(starmap(_portable_in_duckdb, types.items()))).pl()
     return rows.cast({name: pl.Duration("us") for name, kind in types.items() if kind == "INTERVAL"})
