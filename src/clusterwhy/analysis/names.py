@@ -48,7 +48,7 @@ def _phrase(condition: Condition, table: Table) -> str:
     if isinstance(condition, IsMissing):
         return f"{name} {'missing' if condition.missing else 'known'}"
     if isinstance(condition, Interval):
-        low, high = ("early", "late") if column.kind == "date" else ("low", "high")
+        low, high = ("early", "late") if column.kind == "date" or column.clock == "time" else ("low", "high")
         if condition.n_comparisons == 1:
             return f"{low if condition.low is None else high} {name}"
         below, above = (len(table) - replace(side, missing=True).holds(table).sum() for side in sides(condition))

@@ -3,6 +3,7 @@
 import numpy as np
 from msgspec import Struct
 
+from ..data.clock import HOUR, MINUTE
 from ..data.column import DAY, Column
 from ..data.dataset import Dataset
 from ..data.sampling import rows_by_class
@@ -136,6 +137,8 @@ def rough_words(column: Column, value: float) -> str:
     """A typical value: a date to the day, and a number to three digits, or whole if it has more."""
     if column.kind == "date":
         return value_words(column, value // DAY * DAY).removesuffix(" UTC")
+    if column.clock:
+        return value_words(column, round(value / MINUTE) * MINUTE if abs(value) >= HOUR else round(value))
     return number_words(round(value) if 100 <= abs(value) < 1e15 else float(f"{value:.3g}"))
 
 
@@ -161,7 +164,7 @@ def _statistics(column: Column, data: Dataset) -> list[ProfileStatistic]:
         if is_yes_or_no or column.kind == "number":
             mean = float(np.average(values[rows], weights=weights[rows]))
             words = percent(mean) if is_flag else f"mean {rough_words(column, mean)}"
-            if total <= 0:
+            if total <= 0 or column.clock == "time":
                 return ProfileStatistic(column.name, words, mean)
             share = float(values[rows] @ weights[rows]) / total
             return ProfileStatistic(column.name, f"{words} ({percent(share)} of total)", mean, share)

@@ -9,6 +9,7 @@ Kind = Literal["number", "category", "date"]
 Storage = Literal["float64", "float32", "integer", "boolean", "text", "date", "timestamp", "instant"]
 DecimalMark = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy", "ymd"]
+Clock = Literal["time", "duration"]
 Number = int | float
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -41,6 +42,10 @@ class Column(Struct, frozen=True, tag="Column", omit_defaults=True):
         The codes and words that were read as missing. ``NaN`` is listed if the source told it from null.
     decimal, date_order : str or None
         How text was read, where it showed. New rows are read so wherever that fits.
+    unit : str or None
+        What followed each number, such as ``mm``. A new cell with another unit is unreadable.
+    clock : {"time", "duration"} or None
+        The numbers are seconds, and are read and printed as on a clock.
     """
 
     name: str
@@ -54,6 +59,8 @@ class Column(Struct, frozen=True, tag="Column", omit_defaults=True):
     missing: tuple[str | int | float, ...] = ()
     decimal: DecimalMark | None = None
     date_order: DateOrder | None = None
+    unit: str | None = None
+    clock: Clock | None = None
 
     def __repr__(self) -> str:
         return f"Column({self.name!r}, {self.kind!r})"

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from ..support.arrays import Values
 from ..support.notes import Note
 from .categories import group_spellings
+from .clock import find_clock
 from .column import DAY, Column, Kind, Storage
 from .conventions import Conventions
 from .notation import Parsed, all_multiples, sample_text
@@ -21,6 +22,7 @@ from .reading import (
     as_text,
     drop_codes,
     drop_words,
+    is_clock_type,
     is_written,
     missing_words,
     read_cells,
@@ -31,6 +33,7 @@ from .reading import (
 from .screening import MAX_CATEGORIES
 from .source import DECLARED_CATEGORY, Cells, Source
 from .table import missing_mask
+from .units import find_unit
 
 # Unreadable cells leave a column numeric if they are slips, or up to three words among more values than a rating
 # scale has, or a small share among more values than a list of categories is likely to have.
@@ -53,7 +56,9 @@ class ColumnFitter:
             return False
         first = cells.head(2 * MAX_CATEGORIES)
         # With room to spare, since some spellings may turn out to be one category.
-        return first.n_unique() > 1.5 * MAX_CATEGORIES and _infer_kind(first, "text", ()) == "category"
+        if first.n_unique() <= 1.5 * MAX_CATEGORIES:
+            return False
+        return _infer_kind(first, "text", ()) == "category" and not _as_measure(Column(""), first, ())
 
     def fit(self, position: int, kind: Kind | None, missing: MissingCodes) -> tuple[Column, Values] | None:
         """Decide how to read a column, and read it. None for cells that no rule can test, such as lists."""
@@ -64,7 +69,15 @@ class ColumnFitter:
         codes = tuple(map(as_code, missing))
         name, width = self.source.names[position], len(self.source.names)
         column = Column(name, kind or _infer_kind(cells, storage, codes), storage, position=position, width=width)
-        if kind is None and column.kind == "number" and storage == "text" and self._holds_lists(as_text(cells)):
+        if kind in (None, "number") and storage == "text":
+            column = _as_measure(column, pl.Series(cells), codes, is_asked=bool(kind)) or column
+        if (
+            kind is None
+            and column.kind == "number"
+            and not column.clock
+            and storage == "text"
+            and self._holds_lists(as_text(cells))
+        ):
             column = replace(column, kind="category")
         if column.kind == "category":
             return self._fit_category(column, as_text(cells), missing)
@@ -76,7 +89,7 @@ class ColumnFitter:
             written = self.conventions.fit(written, text)
             parsed = read_cells(written, text)
             if kind is None and not _has_few_unreadable(parsed):
-                return self._fit_category(replace(column, kind="category"), text, missing)
+                return self._fit_category(replace(column, kind="category", unit=None, clock=None), text, missing)
             column = self._fit_written(replace(written, missing=codes), text, parsed)
             values = drop_codes(parsed.values, codes)
         else:
@@ -109,6 +122,8 @@ class ColumnFitter:
         self.notes.append(unreadable_note(column, parsed.unreadable, parsed.unreadable.len()))
         # A cell that the other convention reads is no word for a missing value: new rows may be written that way.
         is_word = ~NOTATIONS[column.kind].recognise(parsed.unreadable)
+        if column.unit:  # Nor is a number in another unit.
+            is_word &= ~parsed.unreadable.str.contains(r"\d")
         repeated = parsed.unreadable.filter(is_word).alias("word").value_counts(sort=True).filter(pl.col("count") > 1)
         words = repeated["word"].head(_STORED_WORDS).sort()
         return replace(column, storage=storage, missing=(*column.missing, *words))
@@ -141,6 +156,21 @@ def _infer_kind(cells: Cells, storage: Storage, missing: MissingCodes) -> Kind:
         return "category"
     fitting = (kind for kind, notation in NOTATIONS.items() if 2 * notation.recognise(some).sum() > some.len())
     return next(fitting, "category")
+
+
+def _as_measure(column: Column, cells: pl.Series, missing: MissingCodes, *, is_asked: bool = False) -> Column | None:
+    """The column as one of times, of durations or of numbers with a unit. None if the cells are none of these."""
+    if is_clock_type(cells):
+        return replace(column, kind="number", clock="time" if cells.dtype == pl.Time else "duration")
+    if (cells.dtype != pl.String and not is_asked) or are_plain_numbers(as_text(cells)):
+        return None
+    some = sample_text(drop_words(as_text(cells), missing))
+    if clock := find_clock(some):
+        return replace(column, kind="number", clock=clock)
+    unit = find_unit(some)
+    if unit is None or NOTATIONS["number"].recognise(pl.Series([f"1 {unit}"])).all():  # A currency needs no unit.
+        return None
+    return replace(column, kind="number", unit=unit)
 
 
 def _has_few_unreadable(parsed: Parsed) -> bool:

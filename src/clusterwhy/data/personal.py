@@ -47,7 +47,7 @@ _PERSONAL_TEXT = re.compile(
             r"^(?=(?:\D*\d){9,19}\D*$)(?:\+\d|0\d|\(\d+\)|\d+[ .-]\d+[ .-]\d)(?:[ ./-]?[\d()])+(?: ?x\d+)?$",  # Phone.
             r"^[a-z]{2}\d\d ?[a-z\d]{4}(?: ?\d){7}[a-z\d ]*$",  # IBAN.
             r"^\d{1,3}(?:\.\d{1,3}){3}$",  # IP address.
-            rf"\b\d+[a-z]?,? (?:[\w.']+ ){{1,3}}(?:{_STREETS})\b(?:[.,]|$| (?:apt|suite|[nsew]{{1,2}})\b)",
+            rf"\b\d+[a-z]?,? (?!wheel )(?:[\w.']+ ){{1,3}}(?:{_STREETS})\b(?:[.,]|$| (?:apt|suite|[nsew]{{1,2}})\b)",
             r"(?:stra(?:ss|ß)e|str\.|weg|gasse|straat|laan|gatan|vej) \d+|^(?:\d+,? )?(?:rue|calle|rua) \w",
         ]
     ),

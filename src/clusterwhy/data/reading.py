@@ -9,12 +9,14 @@ from ..support.arrays import Values
 from ..support.errors import InputError, listed
 from ..support.notes import Note
 from .categories import category_codes, folded
+from .clock import clock_words, parse_clock, typed_seconds
 from .column import EXACT_INTEGERS, Column, Kind, Storage
 from .dates import DateNotation
-from .notation import MISSING_WORDS, Notation, Parsed, keep_where
+from .notation import MISSING_WORDS, UNREADABLE, Notation, Parsed, keep_where
 from .numbers import NumberNotation, exact_values
 from .source import Cells
 from .table import missing_mask
+from .units import unit_pattern
 
 MissingCodes = Sequence[str | int | float]
 
@@ -33,20 +35,38 @@ def read_cells(column: Column, cells: Cells, *, from_text: bool = False) -> Pars
         return Parsed(_read_categories(column, as_text(cells), from_text), _NO_CELLS)
     if not is_written(column, cells):
         return Parsed(drop_codes(_read_typed(column, cells), column.missing), _NO_CELLS)
-    notation = NOTATIONS[column.kind]
-    values, unreadable = notation.parse(drop_words(as_text(cells), column.missing), getattr(column, notation.parameter))
+    notation, text = NOTATIONS[column.kind], bare_text(column, cells)
+    values, unreadable = (
+        parse_clock(text) if column.clock else notation.parse(text, getattr(column, notation.parameter))
+    )
     return Parsed(drop_codes(values, column.missing), unreadable)
 
 
 def classify_cells(column: Column, cells: Cells) -> pl.Series:
     """What each written cell shows of the column's convention."""
-    notation = NOTATIONS[column.kind]
-    return notation.classify(drop_words(as_text(cells), column.missing), getattr(column, notation.parameter))
+    notation, text = NOTATIONS[column.kind], bare_text(column, cells)
+    if column.clock:  # It has no conventions.
+        is_unreadable = text.is_in(parse_clock(text).unreadable.implode())
+        return pl.select(pl.when(is_unreadable).then(pl.lit(UNREADABLE, notation.verdicts))).to_series()
+    return notation.classify(text, getattr(column, notation.parameter))
+
+
+def bare_text(column: Column, cells: Cells) -> pl.Series:
+    """The cells as text, without the column's words for a missing value and its unit."""
+    text = drop_words(as_text(cells), column.missing)
+    if column.unit is None:
+        return text
+    bare = text.str.replace(unit_pattern(column.unit), "")
+    return bare.zip_with(bare.str.contains(r"\d\s*$").fill_null(False), text)
+
+
+def is_clock_type(cells: Cells) -> bool:
+    return isinstance(cells, pl.Series) and cells.dtype in (pl.Time, pl.Duration)
 
 
 def is_written(column: Column, cells: Cells) -> bool:
     """Whether the cells are in a notation: text, or dates such as 20240131."""
-    storage = storage_of(cells)
+    storage = None if is_clock_type(cells) else storage_of(cells)
     return column.kind in NOTATIONS and (storage == "text" or (column.kind, storage) == ("date", "integer"))
 
 
@@ -59,7 +79,7 @@ def storage_of(cells: Cells) -> Storage | None:
         return "integer" if dtype.is_integer() else "float32" if dtype == pl.Float32 else "float64"
     if isinstance(dtype, pl.Datetime):
         return "instant" if dtype.time_zone else "timestamp"
-    if dtype in (pl.String, pl.Categorical, pl.Enum, pl.Time, pl.Null):
+    if dtype in (pl.String, pl.Categorical, pl.Enum, pl.Time, pl.Duration, pl.Null):
         return "text"
     return "boolean" if dtype == pl.Boolean else "date" if dtype == pl.Date else None
 
@@ -76,8 +96,11 @@ def _read_categories(column: Column, text: pl.Series, from_text: bool) -> Values
 
 
 def _read_typed(column: Column, cells: Cells) -> Values:
+    if column.clock and is_clock_type(cells):
+        return typed_seconds(pl.Series(cells))
     is_date = isinstance(cells, pl.Series) and cells.dtype.is_temporal()
-    if is_date != (column.kind == "date") and not missing_mask(pl.Series(cells).cast(pl.Float64).to_numpy()).all():
+    is_other = column.clock or is_clock_type(cells) or is_date != (column.kind == "date")
+    if is_other and not missing_mask(pl.Series(cells).cast(pl.Float64).to_numpy()).all():
         raise wrong_kind(column, as_text(cells).drop_nulls())
     if isinstance(cells, pl.Series):
         return cells.dt.epoch("us").cast(pl.Float64).to_numpy() if is_date else exact_values(cells)
@@ -88,6 +111,9 @@ def _read_typed(column: Column, cells: Cells) -> Values:
 
 def as_text(cells: Cells) -> pl.Series:
     series = pl.Series(cells)
+    if series.dtype == pl.Duration:
+        words = [None if value != value else clock_words(value, "duration") for value in typed_seconds(series)]
+        return pl.Series(words, dtype=pl.String)
     if series.dtype.is_float():
         return series.fill_nan(None).cast(pl.String).str.replace(r"\.0$", "")
     return series.cast(pl.String)
@@ -124,9 +150,14 @@ def drop_words(text: pl.Series, missing: MissingCodes) -> pl.Series:
 
 def unreadable_note(column: Column, unreadable: pl.Series, count: int) -> Note:
     examples = tuple(unreadable.unique(maintain_order=True).head(3))
-    return Note("unreadable_cells", {"column": column.name, "kind": column.kind, "count": count}, examples)
+    return Note("unreadable_cells", {"column": column.name, "kind": _one_value(column), "count": count}, examples)
 
 
 def wrong_kind(column: Column, unreadable: pl.Series, remedy: str = "") -> InputError:
     examples = listed(unreadable.unique(maintain_order=True).to_list(), most=3)
-    return InputError(f"Column {column.name!r} should hold {column.kind}s, but holds {examples}.{remedy}")
+    wanted = f"numbers in {column.unit}" if column.unit else f"{_one_value(column)}s"
+    return InputError(f"Column {column.name!r} should hold {wanted}, but holds {examples}.{remedy}")
+
+
+def _one_value(column: Column) -> str:
+    return f"number in {column.unit}" if column.unit else column.clock or column.kind

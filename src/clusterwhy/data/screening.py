@@ -35,14 +35,15 @@ def reason_to_leave_out(column: Column, values: Values, *, named: bool) -> str |
         return "constant"
     if column.kind == "category":
         return _text_reason(column, values[~missing_mask(values)])
-    if named and column.kind == "number" and column.whole and _numbers_the_rows(column, values[~missing_mask(values)]):
+    is_count = column.kind == "number" and column.whole and not column.clock and not column.unit
+    if named and is_count and _numbers_the_rows(column, values[~missing_mask(values)]):
         return IDENTIFIER
     return None
 
 
 def likely_code(column: Column, values: Values) -> float | None:
     """The smallest or largest value, if it looks like a code and is a spike far outside the other values."""
-    if column.kind != "number" or values.dtype == object:
+    if column.kind != "number" or column.clock or values.dtype == object:
         return None
     some = values[thin(len(values), _SPIKE_SAMPLE)]
     distinct, counts = np.unique(some[np.isfinite(some)], return_counts=True)

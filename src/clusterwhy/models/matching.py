@@ -40,7 +40,7 @@ class Matcher:
         self.predicates, self.columns = predicates, columns
         self.others: list[Predicate] = []
         self.tests = [[self._lay_out(part) for part in predicate.parts] for predicate in predicates]
-        self.are_numbers = all(c.kind == "number" and all(isinstance(x, str) for x in c.missing) for c in columns)
+        self.are_numbers = all(_takes_numbers(c) and all(isinstance(x, str) for x in c.missing) for c in columns)
         self.codes = [{name: code for code, name in enumerate(column.categories)} for column in columns]
 
     def _lay_out(self, predicate: Predicate) -> _Test:
@@ -63,7 +63,7 @@ class Matcher:
             return None
         values = []
         for cell, column, codes in zip(cells, self.columns, self.codes, strict=True):
-            if column.kind == "number" and type(cell) in (int, float) and not abs(cell) >= EXACT_INTEGERS:
+            if _takes_numbers(column) and type(cell) in (int, float) and not abs(cell) >= EXACT_INTEGERS:
                 values.append(math.nan if cell in column.missing else cell)
             elif type(cell) is str and cell in codes:
                 values.append(codes[cell])
@@ -127,6 +127,10 @@ class Matcher:
         flat = [test for tests in self.tests for test in tests]
         fields = [np.array([test[at] for test in flat], kind) for at, kind in enumerate((np.intp, float, float, bool))]
         return *fields, np.cumsum([0, *map(len, self.tests)], dtype=np.intp)
+
+
+def _takes_numbers(column: Column) -> bool:
+    return column.kind == "number" and not column.clock
 
 
 def _is_range(test: Compare) -> bool:

@@ -307,7 +307,7 @@ class _Parser:
 
 def _read_bound(column: Column, text: str) -> Number:
     """A bound as rules print it, whatever the file's decimal mark, or else as the column's cells are written."""
-    if column.kind == "number":
+    if column.kind == "number" and not column.clock:
         for exact in (int, float):
             with suppress(ValueError, OverflowError):
                 if math.isfinite(number := exact(text)):
@@ -318,7 +318,9 @@ def _read_bound(column: Column, text: str) -> Number:
         raise InputError(f"{text!r} could be either of two days. Write the year first, as in 2024-01-31.")
     value = read_cells(column, cells).values[0]
     if not math.isfinite(value):
-        raise InputError(f"{shortened(text)!r} is not a {column.kind}, which a bound on {column.name!r} must be.")
+        raise InputError(
+            f"{shortened(text)!r} is not a {column.clock or column.kind}, which a bound on {column.name!r} must be."
+        )
     return value
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..data.categories import restore_type
+from ..data.clock import clock_words
 from ..data.column import DAY, Column, Number
 from ..data.labels import Label
 from ..data.loading import read_columns
@@ -243,6 +244,8 @@ def plain_value(column: Column, value: Number) -> Any:
     """A value of a table, in the type that the user's column has."""
     if value != value or (column.kind == "category" and value < 0):
         return None
+    if column.clock:
+        return clock_words(value, column.clock)
     if column.kind == "number":
         return int(value) if column.whole and value % 1 == 0 else value
     if column.kind == "date":

@@ -13,22 +13,27 @@ from .conditions import Interval
 
 # A day, an hour, a minute, a second and its parts, in microseconds.
 _TIME_STEPS = (DAY, 3_600_000_000, 60_000_000, 1_000_000, 1000, 1)
+_CLOCK_STEPS = (7 * 86_400, 86_400, 3600, 1800, 900, 300, 60, 30, 10, 1)  # In seconds.
 
 
 def cut_between(column: Column, below: Number, above: Number, *, missing: bool = False) -> Interval:
     """The shortest condition that ``below`` and all smaller values meet, and that ``above`` does not.
 
-    It is ``x <= t`` for numbers, and ``x < t`` for dates, so that a whole day stays on one side.
+    It is ``x <= t`` for numbers, and ``x < t`` for dates and times, so that a whole day stays on one side.
     Its ``opposite()`` is the other side of the cut.
     """
     if column.kind == "date":
         return Interval(column, high=_roundest_moment(int(below), int(above)), high_closed=False, missing=missing)
+    if column.clock and (round_times := [time for time in _round_times(below, above) if below < time <= above]):
+        return Interval(column, high=round_times[0], high_closed=False, missing=missing)
     return Interval(column, high=threshold_between(column, below, above), missing=missing)
 
 
 def threshold_between(column: Column, below: Number, above: Number) -> Number:
     """The shortest decimal ``t`` with ``below <= t < above``. Among equally short ones, the most central."""
     below, above = _make_finite(below, above)
+    if column.clock and (round_times := [time for time in _round_times(below, above) if below <= time < above]):
+        return round_times[0]
     if column.storage == "float32" and not column.whole:
         # Keep clear of numbers that float32 rounds up to ``above``, so that both precisions agree.
         above = max((above + float(np.nextafter(np.float32(above), -np.inf))) / 2, math.nextafter(below, math.inf))
@@ -55,6 +60,12 @@ def shortest_decimal(low: Number, high: Number) -> Number:
             if low <= number < high:
                 return number
         exponent -= 1
+
+
+def _round_times(below: Number, above: Number) -> list[int]:
+    """The whole hours, half hours and so on that lie nearest to the middle, the roundest first."""
+    middle = sum(_make_finite(below, above)) / 2
+    return [(round(middle / step) + shift) * step for step in _CLOCK_STEPS for shift in (0, 1, -1)]
 
 
 def _make_finite(below: Number, above: Number) -> tuple[Number, Number]:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..data.clock import clock_words
 from ..data.column import DAY, Column, Number
 from ..data.labels import is_noise
 from ..data.target import Task
@@ -103,7 +104,7 @@ def value_words(column: Column, value: Number) -> str:
     if column.kind == "category":
         return quoted(column.categories[int(value)]) if value >= 0 else "a new category"
     if column.kind == "number":
-        return number_words(value)
+        return clock_words(value, column.clock) if column.clock and np.isfinite(value) else number_words(value)
     moment = column.moment(value).replace(tzinfo=None)
     text = moment.isoformat(" ") if value % DAY else moment.date().isoformat()
     return f"{text} UTC" if column.storage == "instant" else text

@@ -15,7 +15,7 @@ from ...data.sampling import rows_by_class
 from ...data.table import Table, missing_mask, stack
 from ...data.target import Target
 from ...models.conditions import Condition, Interval, IsMissing, Membership
-from ...models.rounding import cut_between
+from ...models.rounding import cut_between, threshold_between
 from ...models.rule import Rule
 from ...models.ruleset import RuleSet
 from ...search.outcomes import region_outcome
@@ -94,8 +94,11 @@ class Axis:
         if column.whole:
             unit = DAY if column.kind == "date" else 1
             below, above = math.floor(below / unit) * unit, math.ceil(above / unit) * unit
-        cut = float(cut_between(column, below, above).high or 0)
-        return cut - 1 if column.kind == "date" else cut  # A date's bound is the first moment after the cut.
+        if column.kind != "date":
+            return float(threshold_between(column, below, above))
+        return (
+            float(cut_between(column, below, above).high or 0) - 1
+        )  # A date's bound is the first moment after the cut.
 
     def draw(self, lows: Floats, highs: Floats, sizes: Indices, rng: np.random.Generator) -> Floats:
         """Valid values, uniform on each interval, and as many as its size says."""

@@ -10,6 +10,7 @@ from matplotlib.axis import Axis
 from matplotlib.lines import Line2D
 
 from ...analysis.summary import Cluster
+from ...data.clock import clock_words
 from ...data.column import DAY, Column
 from ...data.labels import Label, Labels, is_noise, read_labels
 from ...data.pairing import in_row_order
@@ -115,6 +116,8 @@ def label_axis(axis: Axis, column: Column) -> None:
 
         axis.axis_date()
         axis.set_major_formatter(ConciseDateFormatter(axis.get_major_locator()))
+    elif clock := column.clock:
+        axis.set_major_formatter(lambda seconds, _: clock_words(seconds, clock))
     elif column.kind == "category":
         codes = range(0, len(column.categories), 1 + len(column.categories) // _MOST_TICKS)
         slant: dict[str, Any] = {"rotation": 35, "ha": "right"} if axis.axis_name == "x" and len(codes) > 4 else {}  # type: ignore[attr-defined]

@@ -1,0 +1,88 @@
+"""Times of day and durations, which are numbers of seconds that are read and printed as on a clock."""
+
+from datetime import date
+
+import polars as pl
+
+from ..support.arrays import Values
+from .column import Clock, Number
+from .notation import Parsed, strip_missing
+
+MINUTE, HOUR, SECONDS_A_DAY = 60, 3600, 86_400
+# Days and hours have a sign each, as Python, pandas and databases write them: "-1 day, 22:00:00" is two hours short.
+_SHAPE = (
+    r"^(?:(?<days>-?[0-9]{1,6}) days?,? ?)?(?:(?<sign>[+-])?(?<hour>[0-9]{1,7}):(?<minute>[0-5][0-9])"
+    r"(?::(?<second>[0-5][0-9])(?:[.,](?<fraction>[0-9]+))?)? ?(?:(?<half>[ap])\.?m\.?)?)?$"
+)
+# A spreadsheet holds a time as a moment on its day zero, and a duration as one soon after.
+_SHEET_MOMENT = r"^(1899-12-31|190[0-2]-[0-9]{2}-[0-9]{2})[ t]([0-9:.]+)$"
+_SHEET_ZERO, _SHEET_LEAP_DAY = date(1899, 12, 31), 60  # It counts a 29 February in 1900.
+
+
+def find_clock(some: pl.Series) -> Clock | None:
+    """What most of a sample of text holds, if it is times or durations."""
+    if 2 * some.str.contains(":", literal=True).sum() <= some.len():
+        return None
+    on_sheet = some.filter(some.str.contains(_SHEET_MOMENT))
+    days = on_sheet.str.head(10).unique().to_list()
+    if days and (min(days) > "1900-02" or days == ["1900-01-01"] or on_sheet.len() < some.len() * 0.9):
+        return None  # Real dates, or the day that some databases give to every time.
+    fields = _split_fields(some).filter(pl.col("hour").is_not_null())
+    if 2 * fields.height <= some.len():
+        return None
+    is_long, has_seconds = fields["hour"].cast(pl.Int64) >= 24, fields["second"].is_not_null()
+    if has_seconds.any() and (is_long & ~has_seconds).any():
+        return None  # Beside 1:02:03, the cell 45:30 is minutes and seconds.
+    has_days = (fields["days"].cast(pl.Int64) != 0).any() or some.str.contains("day").any()
+    return "duration" if has_days or (is_long & has_seconds).any() else "time"
+
+
+def parse_clock(text: pl.Series) -> Parsed:
+    """Seconds, from each cell on its own."""
+    spellings = text.drop_nulls().unique()
+    cells = strip_missing(spellings)
+    seconds = _to_seconds(_split_fields(cells))
+    unreadable = spellings.filter(cells.is_not_null() & seconds.is_null())
+    values = text.replace_strict(spellings, seconds, default=None, return_dtype=pl.Float64).cast(pl.Float64)
+    return Parsed(values.to_numpy(), text.filter(text.is_in(unreadable.implode())))
+
+
+def typed_seconds(cells: pl.Series) -> Values:
+    """Seconds, from cells of the type Time or Duration."""
+    microseconds = cells.to_physical() // 1000 if cells.dtype == pl.Time else cells.dt.total_microseconds()
+    return microseconds.cast(pl.Float64).to_numpy() / 1e6
+
+
+def clock_words(seconds: Number, clock: Clock) -> str:
+    """Such as 08:30 for a time, and 00:02:00 or 3 days 12:00:00 for a duration."""
+    whole, fraction = divmod(round(abs(seconds) * 1e6), 10**6)
+    sign, days = "-" if seconds < 0 else "", ""
+    if clock == "duration" and seconds >= 2 * SECONDS_A_DAY:
+        days, whole = f"{whole // SECONDS_A_DAY} days ", whole % SECONDS_A_DAY
+        if not whole and not fraction:
+            return days.strip()
+    text = f"{sign}{days}{whole // HOUR:02}:{whole // MINUTE % 60:02}"
+    if fraction:
+        return f"{text}:{whole % MINUTE:02}.{fraction:06}".rstrip("0")
+    return f"{text}:{whole % MINUTE:02}" if whole % MINUTE or clock == "duration" else text
+
+
+def _split_fields(text: pl.Series) -> pl.DataFrame:
+    cell = pl.lit(text).str.to_lowercase()
+    day = cell.str.extract(_SHEET_MOMENT, 1).str.to_date("%Y-%m-%d", strict=False)
+    days = (day - _SHEET_ZERO).dt.total_days()
+    from_sheet = pl.format("{} days {}", days + (days >= _SHEET_LEAP_DAY), cell.str.extract(_SHEET_MOMENT, 2))
+    return pl.select(pl.coalesce(from_sheet, cell).str.extract_groups(_SHAPE).struct.unnest())
+
+
+def _to_seconds(fields: pl.DataFrame) -> pl.Series:
+    def field(name: str) -> pl.Expr:
+        return pl.col(name).cast(pl.Int64).fill_null(0)
+
+    half = pl.col("half")
+    hour = pl.when(half.is_null()).then(field("hour")).otherwise(field("hour") % 12 + 12 * (half == "p"))
+    fraction = pl.col("fraction").str.pad_end(6, "0").str.head(6).cast(pl.Int64).fill_null(0)
+    size = (HOUR * hour + MINUTE * field("minute") + field("second")) * 10**6 + fraction
+    total = SECONDS_A_DAY * 10**6 * field("days") + pl.when(pl.col("sign") == "-").then(-size).otherwise(size)
+    microseconds = fields.select(pl.when(pl.coalesce("days", "hour").is_not_null()).then(total)).to_series()
+    return pl.Series(microseconds.cast(pl.Float64).to_numpy() / 1e6, nan_to_null=True)

@@ -1,0 +1,85 @@
+"""Columns that say who a row is about, codes for missing values, and categories that arrive respelled."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import clusterwhy as cw
+from clusterwhy.data.column import Column
+from clusterwhy.data.loading import load_table
+from clusterwhy.data.screening import likely_code
+
+RNG = np.random.default_rng(0)
+
+
+def load(name, values):
+    return load_table(pl.DataFrame({name: list(values) * 30}).with_columns(spend=pl.int_range(pl.len()) % 7 / 2))
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("a", [f"user{at}@example.org" for at in range(4)]),
+        ("a", [f"+44 20 7946 0{at}00" for at in range(4)]),
+        ("a", [f"(202) 555-010{at}" for at in range(4)]),
+        ("a", [f"{at} High Street" for at in range(1, 5)]),
+        ("a", [f"Hauptstraße {at}" for at in range(1, 5)]),
+        ("a", [f"DE0{at} 0000 0000 0000 0000 00" for at in range(4)]),
+        ("a", [f"{given} Example" for given in ("Mary", "John", "Ngozi")]),
+        ("a", RNG.integers(10**6, 10**7, 100)),
+        ("surname", ["Aa", "Bb"]),
+        ("CustomerName", ["Aa", "Bb"]),
+        ("patient", [f"P{at}" for at in range(25)]),
+        ("Member_number", range(1000, 1010)),
+        ("customer", RNG.integers(10**4, 10**5, 30)),
+        ("home phone", [2025550100, 2025550101]),
+    ],
+)
+def test_personal_columns_are_identifiers_however_often_they_repeat(name, values):
+    loaded = load(name, values)
+    assert loaded.left_out == {name: "an identifier"}
+    assert f"about 30 rows for each value of {name!r}" in str(loaded.notes[0])
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("address", ["urban", "rural"]),
+        ("phone", ["yes", "no"]),
+        ("email", [0, 1]),
+        ("customer", ["Small Business", "Home Office"]),
+        ("product_name", [f"item {at}" for at in range(30)]),
+        ("income", ["10000-20000", "100 000 - 200 000"]),
+        ("city", ["San Jose", "St. Louis", "New York"]),
+        ("drive", ["4 wheel drive", "2 wheel drive"]),
+        ("sales_per_customer", range(1000, 1030)),
+        ("number_of_orders", range(30)),
+        ("price", RNG.lognormal(15, 0.2, 100).astype(int)),
+    ],
+)
+def test_their_lookalikes_are_kept(name, values):
+    assert not load(name, values).left_out
+
+
+@pytest.mark.parametrize(("value", "is_code"), [(999, True), (-200, True), (9998, True), (-1, True), (48_213, False)])
+def test_only_a_number_like_a_code_is_suggested(value, is_code):
+    values = np.r_[np.linspace(20, 60, 200), np.full(100, value)]
+    assert likely_code(Column("x"), values) == (value if is_code else None)
+
+
+@pytest.mark.parametrize("fitted", [["01", "02", "10"], [1, 2, 10]])
+@pytest.mark.parametrize("new", [["1.0", "2.0", "10.0"], [1, 2, 10], [1.0, 2.0, 10.0], ["01", "02", "010"]])
+def test_codes_match_however_a_loader_spells_them(fitted, new):
+    rules = cw.explain({"shop": fitted * 20}, [0, 1, 2] * 20, kinds={"shop": "category"}).rules
+    assert rules.predict({"shop": new}).tolist() == [0, 1, 2]
+
+
+def test_codes_that_differ_only_in_zeros_stay_apart():
+    rules = cw.explain({"shop": ["01", "1", "001"] * 20}, [0, 1, 2] * 20).rules
+    assert rules.predict({"shop": ["01", "1", "001"]}).tolist() == [0, 1, 2]
+
+
+def test_a_record_batch_keeps_its_names():
+    rows = pl.DataFrame({"a": RNG.normal(size=50), "b": RNG.normal(size=50)})
+    rules = cw.RuleList().fit(rows, rows["a"] > 0).rules_
+    assert rules.predict(rows.select("b", "a").to_arrow().to_batches()[0]).tolist() == (rows["a"] > 0).to_list()
