@@ -28,6 +28,7 @@ app = App(
     help_format="plaintext",
     result_action="return_value",
 )
+_ENDING_SIGNALS = ("SIGTERM", "SIGHUP", "SIGQUIT", "SIGXCPU", "SIGBREAK")  # No system has them all.
 _COMMANDS: tuple[Callable[..., None], ...] = (explain, why, apply, check, export, extract)
 for order, command in enumerate(_COMMANDS):
     app.command(command, sort_key=order)
@@ -38,7 +39,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     log, handler = logging.getLogger("clusterwhy"), logging.StreamHandler(sys.stderr)
     log.setLevel(logging.INFO)
     log.addHandler(handler)
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # So that scratch files are removed.
+    _exit_on_signals()
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         with options_spelled(as_option):
@@ -54,6 +55,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
         _fail("There is not enough memory. Leave out columns with --exclude, or use a Parquet file.")
     finally:
         log.removeHandler(handler)
+
+
+def _exit_on_signals() -> None:
+    """End by an exception, so that scratch files are removed. A signal that nohup has us ignore stays ignored."""
+    for ending in signal.Signals:
+        if ending.name in _ENDING_SIGNALS and signal.getsignal(ending) == signal.SIG_DFL:
+            signal.signal(ending, lambda number, _: sys.exit(128 + number))
 
 
 def _fail(message: str) -> NoReturn:

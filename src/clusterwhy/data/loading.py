@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from ..support.errors import InputError, check_choice, listed, unknown
+from ..support.forks import polars_can_run, require_polars
 from ..support.notes import Note
 from .categories import folded
 from .column import KINDS, Column, Kind
@@ -17,6 +18,7 @@ from .reading import MissingCodes
 from .screening import IDENTIFIER, reason_to_leave_out, repetition_notes
 from .source import Source, as_source, made_up_names
 from .table import Table
+from .without_polars import read_without_polars
 
 Missing = MissingCodes | Mapping[Any, MissingCodes | str | float] | str | float
 
@@ -54,6 +56,7 @@ def load_table(
     """
     if isinstance(data, Table):
         return Loaded(data, {}, ())
+    require_polars()
     source = as_source(data)
     source = replace(source, cells=lru_cache(maxsize=1)(source.cells))
     _check_size(source)
@@ -99,7 +102,10 @@ def read_columns(data: Any, columns: Sequence[Column]) -> Table:
     source = as_source(data)
     conventions = Conventions(source, is_new=True)
     found = zip(columns, find_columns(source, columns), strict=True)
-    values = [conventions.read(column, source.cells(position)) for column, position in found]
+    if polars_can_run():
+        values = [conventions.read(column, source.cells(position)) for column, position in found]
+    else:
+        values = [read_without_polars(source, column, position) for column, position in found]
     return Table(columns, values, source.n_rows, source.row_index)
 
 

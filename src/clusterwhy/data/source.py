@@ -11,6 +11,7 @@ from narwhals import dependencies
 
 from ..support.arrays import Values
 from ..support.errors import InputError
+from ..support.forks import require_polars
 from ..support.notes import Note
 from .column import EXACT_INTEGERS, DateOrder, DecimalMark
 
@@ -42,6 +43,8 @@ class Source:
         What was decided in opening it that the user should know.
     row_index
         The index of a pandas frame.
+    given
+        The table in memory that it wraps.
     """
 
     names: Sequence[str]
@@ -54,12 +57,15 @@ class Source:
     date_order: DateOrder | None = None
     notes: tuple[Note, ...] = ()
     row_index: Any = None
+    given: Any = None
 
 
 def as_source(data: Any) -> Source:
     """Wrap a data frame, an array, nested lists, or a mapping of names to one row's values or to columns."""
-    if isinstance(data, Source):
-        return data
+    return data if isinstance(data, Source) else replace(_wrap(data), given=data)
+
+
+def _wrap(data: Any) -> Source:
     if isinstance(data, np.ndarray):
         return _from_array(data)
     if isinstance(data, pl.DataFrame):
@@ -76,6 +82,7 @@ def as_source(data: Any) -> Source:
         return _from_mapping(dict(data))
     frame = nw.from_native(data, pass_through=True)
     if isinstance(frame, nw.DataFrame | nw.LazyFrame):
+        require_polars()
         return as_source((frame.collect() if isinstance(frame, nw.LazyFrame) else frame).to_polars())
     array = np.asarray(data)
     return _from_array(np.asarray(data, dtype=object) if array.dtype.kind == "U" else array)
@@ -101,6 +108,7 @@ def as_cells(values: Any) -> Cells:
 
 def as_one_column(values: Any, what: str) -> pl.Series:
     """A series from one dimension, or from a table of one column. ``what`` names the values in an error."""
+    require_polars()
     shape = values.shape if hasattr(values, "shape") else np.asarray(values, dtype=object).shape
     if len(shape) != 1 and tuple(shape[1:]) != (1,):
         raise InputError(f"{what} must be one column, not of the shape {shape}.")
@@ -185,7 +193,7 @@ def _from_pandas(series: Any) -> Cells:
 def _from_objects(values: Sequence[Any]) -> pl.Series:
     """Python objects keep their type if they share one, and otherwise become text."""
     plain = [
-        None if _is_missing(value) else value.item() if isinstance(value, np.generic) else value for value in values
+        None if is_missing(value) else value.item() if isinstance(value, np.generic) else value for value in values
     ]
     types = {type(value) for value in plain} - {type(None)}
     if types & {dict, list, tuple, set, np.ndarray}:
@@ -198,7 +206,7 @@ def _from_objects(values: Sequence[Any]) -> pl.Series:
     return pl.Series([None if value is None else str(value) for value in plain], dtype=pl.String)
 
 
-def _is_missing(value: Any) -> bool:
+def is_missing(value: Any) -> bool:
     if isinstance(value, float | np.floating | np.datetime64):
         return bool(value != value)
     return value is None or type(value).__name__ in ("NAType", "NaTType")

@@ -28,6 +28,7 @@ from ..methods import registry
 from ..methods.result import Clustering
 from ..models.wording import plural
 from ..support.errors import InputError, check_whole
+from ..support.forks import require_polars
 from ..support.options import option
 from ..support.threads import in_threads
 from .context import FitContext
@@ -108,6 +109,7 @@ def explain(
     >>> explanation.predict({"age": 58}).tolist()
     ['b']
     """
+    require_polars()
     entry, _ = registry.resolve(method)
     if labels is not None and (n_clusters is not None or (method is not None and entry.clusters)):
         raise InputError("The labels are given, so there is nothing to cluster. Drop the method and cluster count.")

@@ -17,6 +17,7 @@ from ..models.ruleset import RuleSet
 from ..report.formats import report_format
 from ..support.arrays import Values
 from ..support.errors import InputError
+from ..support.forks import require_polars
 from ..support.writing import PathLike, check_output, check_saved_output, write_text
 from .context import Details, FitContext
 
@@ -226,6 +227,7 @@ class Explanation:
         -------
         Drift
         """
+        require_polars()
         noise = [cluster.label for cluster in self.clusters if cluster.is_noise]
         return check(self.rules, self.details.baseline, new_table, labels, noise, **options)
 

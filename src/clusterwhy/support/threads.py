@@ -2,12 +2,13 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import OpenBLASController, ThreadpoolController
 
 Item = TypeVar("Item")
 Returned = TypeVar("Returned")
@@ -21,9 +22,43 @@ def n_threads() -> int:
     return int(os.environ.get("NUMBA_NUM_THREADS", cores))
 
 
-def one_thread() -> Any:
+class _SharedBlasLimit:
+    """BLAS has one limit for the whole process, so the first thread to enter sets it and the last to leave lifts it."""
+
+    def __init__(self) -> None:
+        self.lock, self.n_holders = threading.Lock(), 0
+
+    def __enter__(self) -> None:
+        with self.lock:
+            if not self.n_holders:
+                with _in_control():
+                    self.limit = _pools().select(user_api="blas").limit(limits=1)
+            self.n_holders += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self.lock:
+            self.n_holders -= 1
+            if not self.n_holders:
+                with _in_control():
+                    self.limit.restore_original_limits()
+
+
+@contextmanager
+def _in_control() -> Iterator[None]:
+    """threadpoolctl heeds only the thread that last limited OpenBLAS, which may have ended since."""
+    OpenBLASController.clear_controlling_thread(force=True)
+    yield
+    OpenBLASController.clear_controlling_thread()
+
+
+_BLAS_LIMIT = _SharedBlasLimit()
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
     """A context in which BLAS and OpenMP use one thread. More would add up in another order, and change results."""
-    return _pools().limit(limits=1)
+    with _BLAS_LIMIT, _pools().select(user_api="openmp").limit(limits=1):  # OpenMP's limit is each thread's own.
+        yield
 
 
 @cache
