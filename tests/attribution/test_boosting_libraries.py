@@ -1,5 +1,7 @@
 """XGBoost and LightGBM, against the contributions that each works out for itself."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -179,6 +181,18 @@ def test_lightgbms_random_forest_is_a_mean():
     model = lightgbm_model("LGBMClassifier", **options).fit(X, y)
     found = tree_shap(model, X)
     np.testing.assert_allclose(softmax(found.base_values + found.values.sum(axis=1), axis=1), model.predict_proba(X))
+
+
+def test_xgboost_without_kept_categories_takes_no_values_for_codes():
+    X, y = problem(9)
+    X = X.drop(columns="word")
+    booster = xgboost_model("XGBRegressor").fit(X, y).get_booster()
+    expected, saved = booster.inplace_predict(X), json.loads(booster.save_raw("json"))
+    del saved["learner"]["gradient_booster"]["model"]["cats"]  # As XGBoost saved models before 3.1.
+    booster = type(booster)(model_file=bytearray(json.dumps(saved), "utf-8"))
+    np.testing.assert_allclose(totals(tree_shap(booster, X)), expected, atol=1e-5)
+    with pytest.raises(InputError, match="did not keep the names of the categories of 'code'"):
+        tree_shap(booster, X.iloc[0])
 
 
 def test_xgboost_with_columns_in_two_levels():

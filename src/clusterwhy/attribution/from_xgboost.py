@@ -55,7 +55,8 @@ def read(model: Any) -> TreeModel | None:
         classes, pair_total = [0, 1], 0.0
     kept = saved.get("cats", {}).get("enc") or [{}] * booster.num_features()
     stored = {at: kept[at] for at, kind in enumerate(booster.feature_types or ()) if kind == "c"}
-    takes_codes = not booster.feature_names or getattr(model, "feature_types", None) is not None
+    # Before 3.1 a model fitted on a frame kept no categories, so a frame's numbers could be values or codes.
+    takes_codes = not booster.feature_names
     encode = partial(_encode, stored=stored, takes_codes=takes_codes, missing=getattr(model, "missing", None))
     return TreeModel(
         Ensemble(trees, booster.num_features(), len(offset)),
@@ -144,5 +145,5 @@ def _levels(cells: Any, stored: dict[str, Any]) -> list[Any]:
             return [text[start:stop].decode() for start, stop in pairwise(ends)]
     raise InputError(
         f"This XGBoost model did not keep the names of the categories of {cells.name!r}. Pass a pandas frame in which "
-        "the column has the categories that it had in fitting, such as X.iloc[[0]] for one row."
+        "the column has the categories that it had in fitting, such as X.iloc[[0]] for one row, or an array of codes."
     )
