@@ -425,3 +425,20 @@ def test_spark_reads_times_without_a_zone_as_they_were_written(spark, tmp_path):
     frame, rules = spark.read.csv(str(path), header=True, inferSchema=True), where(Interval(fitted(cells), high=NOON))
     answers = rules.apply(frame, name="answer").selectExpr("answer", rules.to_sql("spark")).collect()
     assert [tuple(pair) for pair in answers] == [(1, 1), (1, 1), (0, 0)]
+
+
+@pytest.mark.parametrize("kind", ["TIMESTAMP", "TIMESTAMPTZ"])
+def test_the_zone_of_a_duckdb_session_moves_no_bound(kind):
+    link = duckdb.connect()
+    link.execute("SET TimeZone = 'Asia/Tokyo'")
+    relation = link.sql(f"SELECT CAST(UNNEST(['2024-01-01 12:00:00+00', '2024-01-01 12:00:01+00']) AS {kind}) AS x")
+    assert both_ways_in_duckdb(where(Interval(fitted(ZONED), high=NOON)), relation) == [1, 0]
+
+
+@pytest.mark.parametrize("name", ["cell", "zone", "body", "marked"])
+@pytest.mark.parametrize("cells", [["1,000.5", "2,000.5"], ["a b", "c d"], [ZONED[0], "2025-01-01T00:00:00Z"]])
+def test_a_column_may_have_the_name_of_a_step_in_sqlite(name, cells):
+    table = load_table(rows := pl.DataFrame({name: cells}), screen=False).table
+    (column,) = table.columns
+    first = Membership(column, (cells[0],)) if column.categories else Interval(column, high=table[column][0].item())
+    assert in_sqlite(where(first), rows, None) == [1, 0]

@@ -12,9 +12,11 @@ from typing import ClassVar
 import numpy as np
 from msgspec import Struct
 
-from .categories import Cell, build_vocabulary, restore_type
+from .categories import BLANKS, Cell, build_vocabulary, restore_type
 from .column import Column
 
+# One of ``BLANKS``, as a pattern in escapes that a reader can see.
+BLANK = f"[{BLANKS.encode('unicode_escape').decode()}]"
 # What may stand in and round a written number. They are spelled out, since engines share no classes of characters.
 CURRENCY_SIGNS = "$¢£¤¥฿₡₦₩₪₫€₱₴₸₹₺₼₽₿￥"
 CURRENCY_CODES = (*"USD EUR GBP CHF JPY CNY INR CAD AUD SEK NOK DKK PLN BRL".split(), "kr.", "kr", "zł", "Kč")  # noqa: SIM905
@@ -53,14 +55,15 @@ class DateCell(BaseOperand, frozen=True):
 class ParsedNumber(BaseOperand, frozen=True):
     """The number that a cell of text spells, by the stored decimal mark. A cell that is a number already is kept.
 
-    Every language reads it in the same steps, with patterns that all engines take alike. The text is trimmed, and is
+    Every language reads it in the same steps, with patterns that all engines take alike. The text is
     missing unless it matches ``infinity``, or ``pattern`` once each ``currency`` is a ¤. Its size is what is left
     without ``decoration``, and it is below zero if it matches ``negative``. The tests hold this to ``NumberNotation``.
     """
 
     currency: ClassVar = f"[A-Z]?[A-Z]?[{CURRENCY_SIGNS}]|{'|'.join(CURRENCY_CODES).replace('.', '[.]')}"
-    infinity: ClassVar = "^[+-]?(?:inf|Inf|INF)(?:inity|INITY)?$"
-    negative: ClassVar = f"^[^0-9]*[({MINUS_SIGNS}]|[{MINUS_SIGNS}][^0-9]*$"
+    # Each test spans the whole text, since Snowflake matches no other way.
+    infinity: ClassVar = "^ *[+-]?(inf|Inf|INF)(inity|INITY)? *$"
+    negative: ClassVar = f"^([^0-9]*[({MINUS_SIGNS}].*|.*[{MINUS_SIGNS}])[^0-9]*$"
 
     @property
     def marks(self) -> tuple[str, str]:
@@ -79,7 +82,8 @@ class ParsedNumber(BaseOperand, frozen=True):
         spaced, space = f"([{GROUP_MARKS}][0-9]{{3}})*", "[ \xa0\u202f]*"
         size = f"(([0-9]+{spaced}|{grouped}){ending}|{fraction}){spaced}([eE][+-]?[0-9]+)?"
         sign = f"[+({MINUS_SIGNS}]"
-        return f"""^('|=")?({sign}?¤{space}|(¤{space})?{sign})?{size}({space}[¤%])?[)"{MINUS_SIGNS}]?$"""
+        number = f"""('|=")?({sign}?¤{space}|(¤{space})?{sign})?{size}({space}[¤%])?[)"{MINUS_SIGNS}]?"""
+        return f"^{BLANK}*{number}{BLANK}*$"
 
     @property
     def decoration(self) -> str:

@@ -10,7 +10,7 @@ from sqlglot import exp
 
 from ..data.categories import BLANKS, Cell
 from ..data.column import DAY, EXACT_INTEGERS, Column, Number
-from ..data.operands import CategoryCell, CategoryKey, DateCell, NumberCell, Operand, ParsedNumber, operand_of
+from ..data.operands import BLANK, CategoryCell, CategoryKey, DateCell, NumberCell, Operand, ParsedNumber, operand_of
 from ..models.conditions import translate_all
 from ..models.predicate import COMPARE, And, AtLeastOf, Compare, IsIn, IsNull, Or, Predicate, Sign
 from ..models.rule import Linear, Outcome, Rule
@@ -34,8 +34,6 @@ _TEXT_TYPES: dict[Dialect, tuple[str, list[Cell]]] = {
     "bigquery": ("TYPEOF({})", ["STRING"]),
     "snowflake": ("TYPEOF(TO_VARIANT({}))", ["VARCHAR"]),
 }
-# ``BLANK_RUN`` in escapes, which a reader can see.
-_BLANK_RUN = f"[{BLANKS.encode('unicode_escape').decode()}]+"
 # The decimal digits that always survive the trip through a double.
 _DOUBLE_DIGITS = 15
 
@@ -100,6 +98,8 @@ def _compare(value: exp.Expr, column: Column, sign: Sign, bound: Number, dialect
         return COMPARE[sign](value, exp.Literal.string(text.rstrip("0") if moment.microsecond else text))
     if column.storage == "date" and bound % DAY == 0:
         return COMPARE[sign](value, exp.cast(exp.Literal.string(moment.date().isoformat()), "date"))
+    if moment.tzinfo and dialect in ("duckdb", "postgres"):  # Untyped, so that a column without a zone is in UTC.
+        return COMPARE[sign](value, exp.Literal.string(moment.isoformat(" ")))
     if dialect == "mysql":  # Its DATETIME has no zone.
         moment = moment.replace(tzinfo=None)
     kind = "timestamptz" if moment.tzinfo else _TIMESTAMPS.get(dialect, "timestamp")
@@ -187,8 +187,8 @@ def _parse_number(cell: exp.Expr, operand: ParsedNumber, dialect: Dialect) -> ex
     text = _as_text(cell, dialect)
     if dialect == "sqlite":
         text = exp.var(sqlite.tidy_blanks(text.sql(dialect), inner=False))
-    else:
-        text = _substitute(text, f"^{_BLANK_RUN}|{_BLANK_RUN}$", "", dialect)
+    elif operand.missing_words:
+        text = _substitute(text, f"^{BLANK}+|{BLANK}+$", "", dialect)
     for word in operand.missing_words:
         text = exp.Nullif(this=text, expression=_literal(word, dialect))
     if dialect == "sqlite":
@@ -197,7 +197,7 @@ def _parse_number(cell: exp.Expr, operand: ParsedNumber, dialect: Dialect) -> ex
     digits = _substitute(text, operand.decoration, "", dialect)
     digits = _replace(digits, ",", ".") if has_comma else digits
     is_number = _matches(_substitute(text, operand.currency, "¤", dialect), operand.pattern, dialect)
-    infinity = _number(sys.float_info.max) if dialect == "mysql" else exp.cast(exp.convert("Infinity"), "double")
+    infinity = _number(sys.float_info.max) if dialect == "mysql" else exp.cast(exp.convert("inf"), "double")
     size = _switch(is_number, [exp.true()], exp.cast(digits, "double"))
     size = size.else_(_switch(_matches(text, operand.infinity, dialect), [exp.true()], infinity))
     parsed = size * _switch(_matches(text, operand.negative, dialect), [exp.true()], exp.convert(-1)).else_("1")
@@ -214,7 +214,7 @@ def _tidy_blanks(cell: exp.Expr, operand: CategoryKey, dialect: Dialect) -> exp.
         keys = [*operand.values_of(operand.column.categories), *operand.missing_codes]
         return exp.var(sqlite.tidy_blanks(text.sql(dialect), inner=any(" " in str(key) for key in keys)))
     space = exp.convert(" ") if dialect in ("duckdb", "bigquery") else None  # These two would trim rarer blanks too.
-    return exp.Trim(this=_substitute(text, _BLANK_RUN, " ", dialect), expression=space)
+    return exp.Trim(this=_substitute(text, f"{BLANK}+", " ", dialect), expression=space)
 
 
 def _as_text(cell: exp.Expr, dialect: Dialect) -> exp.Expr:
@@ -226,16 +226,21 @@ def _as_text(cell: exp.Expr, dialect: Dialect) -> exp.Expr:
 def _matches(text: exp.Expr, pattern: str, dialect: Dialect) -> exp.Expr:
     """Whether some part of the text matches."""
     if dialect == "mysql":  # MariaDB has no REGEXP_LIKE.
-        return exp.var(f"({text.sql(dialect)} REGEXP {exp.convert(pattern).sql(dialect)})")
-    return text.rlike(exp.convert(pattern))
+        return exp.var(f"({text.sql(dialect)} REGEXP {_pattern(pattern, dialect).sql(dialect)})")
+    return text.rlike(_pattern(pattern, dialect))
 
 
 def _substitute(text: exp.Expr, pattern: str, new: str, dialect: Dialect) -> exp.Expr:
     """Replace every match."""
     flags = [exp.convert("g")] if dialect in ("duckdb", "postgres") else []
     return exp.Anonymous(
-        this="REGEXP_REPLACE", expressions=[text.copy(), exp.convert(pattern), exp.convert(new), *flags]
+        this="REGEXP_REPLACE", expressions=[text.copy(), _pattern(pattern, dialect), exp.convert(new), *flags]
     )
+
+
+def _pattern(pattern: str, dialect: Dialect) -> exp.Expr:
+    """Snowflake's patterns are POSIX's, which have no escapes for characters."""
+    return exp.convert(pattern.replace(BLANK, f"[{BLANKS}]") if dialect == "snowflake" else pattern)
 
 
 def _replace(text: exp.Expr, old: str, new: str) -> exp.Expr:

@@ -103,14 +103,18 @@ def _parse_number(operand: ParsedNumber) -> nw.Expr:
     if_text = nw.selectors.matches(f"^{re.escape(operand.column.name)}$") - nw.selectors.numeric()
     is_ready = nw.all_horizontal(~cell.is_null(), if_text.is_null(), ignore_nulls=False)
     text = cell.cast(nw.String).str.strip_chars(BLANKS)
-    pattern = re.sub(r"(?<!\[\+)\(", "(?:", operand.pattern)  # pandas warns of groups that capture.
-    is_number = text.str.replace_all(operand.currency, "¤").str.contains(pattern)
+    is_number = _matches(text.str.replace_all(operand.currency, "¤"), operand.pattern)
     is_number &= ~cell.is_null() & ~text.is_in(["", *operand.missing_words])
     digits = text.str.replace_all(operand.decoration, "").str.replace_all(",", ".", literal=True)
     finite = nw.when(is_number).then(digits).cast(nw.Float64)
-    size = nw.when(text.str.contains(operand.infinity)).then(math.inf).otherwise(finite)
-    parsed = size * nw.when(text.str.contains(operand.negative)).then(-1.0).otherwise(1.0)
+    size = nw.when(_matches(text, operand.infinity)).then(math.inf).otherwise(finite)
+    parsed = size * nw.when(_matches(text, operand.negative)).then(-1.0).otherwise(1.0)
     return nw.when(is_ready).then(nw.when(is_ready).then(text).cast(nw.Float64)).otherwise(parsed)
+
+
+def _matches(text: nw.Expr, pattern: str) -> nw.Expr:
+    """pandas warns of groups that capture, so each bracket outside a class opens one that does not."""
+    return text.str.contains(re.sub(r"(\[[^]]*\])|\(", lambda found: found[1] or "(?:", pattern))
 
 
 def _first(rules: RuleSet, results: Sequence[nw.Expr], readings: Readings) -> nw.Expr:
