@@ -1,0 +1,35 @@
+"""Lists of columns, in which a pattern such as ``Mnt*`` stands for every name that it fits."""
+
+import re
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+
+from ..support.errors import InputError, listed
+from .loading import as_names, has_column, resolve_name
+from .source import Source
+
+ColumnNames = str | Iterable[str]
+
+
+def expand_names(source: Source, names: ColumnNames, *, spared: str | None = None) -> list[str]:
+    """The source's spelling of each column that is named or matched, once. No pattern takes the column ``spared``."""
+    found: list[str] = []
+    for name in as_names(names):
+        if is_pattern(source, name):
+            found += [match for match in _matches(source, name) if match != spared]
+        else:
+            found.append(resolve_name(source, name))
+    return list(dict.fromkeys(found))
+
+
+def is_pattern(source: Source, name: object) -> bool:
+    """A column's real name is never a pattern, whatever signs it holds."""
+    return isinstance(name, str) and re.search(r"[*?\[]", name) is not None and not has_column(source, name)
+
+
+def _matches(source: Source, pattern: str) -> list[str]:
+    """Brackets more often hold a unit, as in ``* [kg]``, than a set of characters, so they are first taken as text."""
+    for reading in (pattern.replace("[", "[[]"), pattern):
+        if found := [name for name in source.names if fnmatchcase(name.casefold(), reading.casefold())]:
+            return found
+    raise InputError(f"No column fits the pattern {pattern!r}. The table has {listed(source.names)}.")

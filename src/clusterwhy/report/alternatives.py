@@ -1,0 +1,57 @@
+"""The clusterings that were weighed, in words."""
+
+from collections.abc import Sequence
+
+from ..analysis.alternatives import Alternative
+from ..models.wording import percent
+from .tables import UNWRAPPED, paragraphs, text_table, wrap_lines
+
+_LEGEND = (
+    "* is explained here. Separation is the silhouette. Stability is 1 if resamples give the same clusters, and "
+    "Weakest is that of the least stable cluster. Rules right is on held-out rows, for a list of that many Tests. "
+    "Of a large table, all are taken on a sample. Shares are in the order of the clusters' numbers, from 0."
+)
+
+
+def alternatives_text(alternatives: Sequence[Alternative], width: int = UNWRAPPED) -> str:
+    if not alternatives:
+        return ""
+    headings = ["Clusters", "Shares (%)", "Separation", "Stability", "Weakest", "Rules right", "Tests"]
+    table = text_table(headings, map(_row, alternatives), left=(0, 1), width=width)
+    changes = [
+        f"From {_title(alternatives[found.compared_with])} to {_title(found)}: {change_words(found)}."
+        for found in alternatives
+        if found.compared_with is not None
+    ]
+    return paragraphs(f"{table}\n{wrap_lines([_LEGEND], width)}", wrap_lines(changes, width))
+
+
+def change_words(alternative: Alternative) -> str:
+    """Which clusters of the alternative that it is compared with split, and which merge."""
+    parts = alternative.parts
+    changes = [f"{old} splits into {and_words(new)}" for old, new in enumerate(parts) if len(new) > 1]
+    for new in range(alternative.n_clusters):
+        if len(merged := [old for old, found in enumerate(parts) if found == (new,)]) > 1:
+            changes.append(f"{and_words(merged)} merge into {new}")
+    return "; ".join(changes) or "only the borders move"
+
+
+def and_words(items: Sequence[object]) -> str:
+    *others, last = map(str, items)
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def _title(alternative: Alternative) -> str:
+    return f"{alternative.n_clusters} by {alternative.method}"
+
+
+def _row(alternative: Alternative) -> list[str]:
+    return [
+        f"{_title(alternative)}{' *' if alternative.is_chosen else ''}",
+        " ".join(percent(share).removesuffix("%") for share in alternative.shares),
+        f"{alternative.separation:.2f}",
+        f"{alternative.stability:.2f}",
+        f"{min(alternative.stabilities):.2f}",
+        percent(alternative.fidelity),
+        str(alternative.n_comparisons),
+    ]
