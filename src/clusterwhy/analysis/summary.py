@@ -46,6 +46,8 @@ class Cluster(Struct, frozen=True, omit_defaults=True):
         Where the description fits badly: one longer rule, or two alternatives.
     figures
         Its summary of each ``profile`` column.
+    stability
+        Its mean Jaccard index with the best match among the clusters of resamples, where a method measured that.
     """
 
     label: Label
@@ -56,6 +58,7 @@ class Cluster(Struct, frozen=True, omit_defaults=True):
     better: tuple[Rule, ...] = ()
     stand_ins: tuple[SurrogateColumn, ...] = ()
     figures: tuple[ProfileStatistic, ...] = ()
+    stability: float | None = None
 
     @property
     def is_noise(self) -> bool:
@@ -109,6 +112,8 @@ class Summary(Struct, frozen=True, omit_defaults=True):
         The evidence for the number of clusters, if k-means found them.
     boxes, ties
         BEEF's boxes, each counted on its own, and any other sets of boxes that are as good.
+    is_range, is_typed
+        Whether a range of counts was compared, and whether the user typed the rules.
     is_sampled
         Only a sample of a large table was clustered, and the sizes and counts are that sample's.
     """
@@ -128,6 +133,8 @@ class Summary(Struct, frozen=True, omit_defaults=True):
     boxes: tuple[Rule, ...] = ()
     is_sampled: bool = False
     ties: tuple[tuple[Rule, ...], ...] = ()
+    is_range: bool = False
+    is_typed: bool = False
 
     def __post_init__(self) -> None:
         labels = [cluster.label for cluster in self.clusters]

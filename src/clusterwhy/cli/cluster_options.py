@@ -56,7 +56,7 @@ class ClusterOptions:
     merging: Literal["distance", "density"] | None = None
     noise: bool = False
 
-    def method(self, name: str | None, n_clusters: int | None) -> Named | None:
+    def method(self, name: str | None, n_clusters: int | range | None) -> Named | None:
         """What ``explain`` takes as its method."""
         given = {setting: value for setting, value in asdict(self).items() if value is not None and value is not False}
         for setting in given.keys() & {"max_depth", "error_threshold", "radius"} if n_clusters else ():

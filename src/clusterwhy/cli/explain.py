@@ -11,6 +11,7 @@ from ..support.writing import check_outputs
 from .beef_options import BeefOptions
 from .cluster_options import ClusterOptions
 from .options import COLUMNS, ColumnOptions, Json, ReadingOptions, Seed, pairs, print_json
+from .reshape_options import ReshapeOptions, cluster_counts
 
 _OUTPUT = Group("Output", sort_key=1)
 
@@ -20,17 +21,20 @@ def explain(
     /,
     *,
     labels: str | None = None,
-    clusters: int | None = None,
+    clusters: str | None = None,
     method: Annotated[str | None, Parameter(help=f"One of {', '.join(METHODS)}. The default is {DEFAULT}.")] = None,
     max_comparisons: int | None = None,
+    cluster_on: Annotated[tuple[str, ...], Parameter(group=COLUMNS)] = (),
     profile: Annotated[tuple[str, ...], Parameter(group=COLUMNS)] = (),
     rename: Annotated[tuple[str, ...], Parameter(group=_OUTPUT, allow_leading_hyphen=True)] = (),
     output: Annotated[Path | None, Parameter(name=["--output", "-o"], group=_OUTPUT)] = None,
     save: Annotated[Path | None, Parameter(group=_OUTPUT)] = None,
+    labelled: Annotated[Path | None, Parameter(group=_OUTPUT)] = None,
     as_json: Annotated[Json, Parameter(group=_OUTPUT)] = False,
     seed: Seed = 0,
     clustering: ClusterOptions = ClusterOptions(),
     columns: ColumnOptions = ColumnOptions(),
+    reshaping: ReshapeOptions = ReshapeOptions(),
     beef: BeefOptions = BeefOptions(),
     reading: ReadingOptions = ReadingOptions(),
 ) -> None:
@@ -45,9 +49,11 @@ def explain(
     labels
         The column that holds each row's cluster. Without it, the rows are clustered first.
     clusters
-        How many clusters to find. By default it is chosen.
+        How many clusters to find, or a range to compare, such as 3-7. By default it is chosen.
     max_comparisons
         The most bounds and listed categories in the whole rule list. By default it is chosen.
+    cluster_on
+        A column, or a pattern such as 'Mnt*', to form the clusters. The other columns still describe them.
     profile
         A column to summarise for each cluster, such as churn or revenue. It takes no part in clusters or rules.
     rename
@@ -56,34 +62,50 @@ def explain(
         Write the report, one HTML file.
     save
         Write the rules and findings as JSON, for apply, why, check and export.
+    labelled
+        Write the table with each row's own cluster as one more column: CSV, Excel or Parquet, as the name ends.
     """
-    check_outputs([output, save, *beef.paths], file)
+    check_outputs([output, save, labelled, *beef.paths], *filter(None, [file, reshaping.rules]))
+    check_outputs([output, labelled, *beef.paths], *filter(None, [reshaping.names_from]))
+    counts, typed = cluster_counts(clusters), reshaping.read_rules()
     if output:
         report_format(output)
     beef.check(method, output, save, as_json)
     names, options = pairs("--rename", rename, "0=Savers"), columns.keywords | reading.keywords
-    chosen: Any = clustering.method(method, clusters)
+    chosen: Any = clustering.method(method, counts)
     if beef.given:
         chosen = None if beef.stops_early else beef.estimator(seed)
-        clusters = beef.n_clusters if clusters is None and labels is None else clusters
+        counts = beef.n_clusters if counts is None and labels is None else counts
     from ..explanation import explaining
+    from ..io.outputs import output_format
 
+    if labelled:
+        output_format(labelled)
+    earlier = explaining.earlier_explanation(reshaping.names_from) if reshaping.names_from else None
     result = explaining.explain(
         file,
         labels,
-        n_clusters=clusters,
+        n_clusters=counts,
         method=chosen,
         max_comparisons=max_comparisons,
+        cluster_on=cluster_on or None,
         profile=profile,
         random_state=seed,
         **options,
     )
+    result = reshaping.reshape(result)
+    if earlier:
+        result = result.named_after(earlier)
     if names:
         result = result.rename(names)
+    if typed is not None:
+        result = result.with_rules(typed)
     if beef.stops_early:
         beef.preview(result)
         return
     beef.write(result)
+    if labelled:
+        result.labelled(labelled)
     if output:
         result.report(output)
     if save:

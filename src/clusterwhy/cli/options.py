@@ -57,7 +57,7 @@ class ColumnOptions:
     Parameters
     ----------
     exclude
-        A column to leave out.
+        A column to leave out, or a pattern such as 'Z_*'.
     protected
         A column that stays out of the rules. The output shows how they treat its groups.
     kind

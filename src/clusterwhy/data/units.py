@@ -4,7 +4,9 @@ import re
 
 import polars as pl
 
-_WITH_UNIT = r"^[-+−]?(?:0|[1-9][0-9]*(?: [0-9]{3})*)(?:[.,][0-9]+)*(?<space>\s*)(?<unit>[\p{L}°][\p{L}°/²³]{0,11}[23]?\.?)$"
+_WITH_UNIT = (
+    r"^[-+−]?(?:0|[1-9][0-9]*(?: [0-9]{3})*)(?:[.,][0-9]+)*(?<space>\s*)(?<unit>[\p{L}°][\p{L}°/²³]{0,11}[23]?\.?)$"
+)
 # Without a space, other letters make a code, such as 5G or 12B.
 _CLOSE_UNITS = (
     "mm cm m km in ft mi mg g kg lb lbs oz ml mL cl l L cc ms s sec min h hr hrs yr yrs °C °F ° m² m2 sqft km/h mph "

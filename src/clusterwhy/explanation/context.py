@@ -1,18 +1,19 @@
 """The rows behind an explanation, and the details that are worked out from them only when they are asked for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from msgspec import Struct
 
+from ..analysis.alternatives import Alternative, compare
 from ..analysis.drift import Baseline, fit_baseline, sparse_tally
-from ..analysis.fidelity import CurvePoint
+from ..analysis.fidelity import CurvePoint, Fidelity
 from ..analysis.profiles import Effect, strongest_effects
 from ..attribution.drivers import Drivers
 from ..data.dataset import Dataset
-from ..data.labels import Labels
+from ..data.labels import Label, Labels
 from ..data.table import Table
 from ..models.ruleset import RuleSet
 from ..support.arrays import Indices
@@ -20,8 +21,10 @@ from ..support.arrays import Indices
 if TYPE_CHECKING:
     from ..analysis.descriptions import Describer
     from ..analysis.rule_list import ValidatedRules
+    from ..analysis.structure import Candidate
     from ..analysis.typicality import Typicality
     from ..attribution.surrogate import Surrogate
+    from .job import Job
 
 
 class Details(Struct, frozen=True):
@@ -40,6 +43,7 @@ class Details(Struct, frozen=True):
     stability: tuple[dict[str, float], ...]
     curve: tuple[CurvePoint, ...]
     baseline: Baseline
+    alternatives: tuple[Alternative, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +58,12 @@ class FitContext:
         The explanation's rules, with the labels as given, and the search behind them unless a method brought its own.
     model
         The fitted clusterer or BEEF, if one was used.
+    job
+        What ``explain`` was asked.
+    searched
+        The rules that the search gave, where typed ones have taken their place.
+    described
+        For each cluster that a merge or a split left as it was, the describer that found its description.
     is_sample, whole_tally
         Whether the rows are a sample of a table beyond memory, and if all its rows have labels, their counts by rule.
     """
@@ -66,6 +76,9 @@ class FitContext:
     search: "ValidatedRules | None"
     model: Any
     seed: int
+    job: "Job"
+    searched: RuleSet | None = None
+    described: "dict[Label, Describer]" = field(default_factory=dict)
     is_sample: bool = False
     whole_tally: Indices | None = None
 
@@ -99,8 +112,26 @@ class FitContext:
 
     @cached_property
     def stability(self) -> tuple[dict[str, float], ...]:
-        found = self.describer.stability()
-        return tuple(found.get(label, {}) for label in self.labels.classes)
+        describers = {label: self.described.get(label, self.describer) for label in self.labels.classes}
+        found = {describer: describer.stability() for describer in set(describers.values())}
+        return tuple(found[describer].get(label, {}) for label, describer in describers.items())
+
+    @cached_property
+    def alternatives(self) -> tuple[Alternative, ...]:
+        from ..analysis.rule_list import ValidatedRules
+
+        candidates = self.job.clustering.candidates
+
+        def score(candidate: "Candidate") -> tuple[Fidelity, int]:
+            search = self.search
+            if search is None or candidate is not candidates[0] or len(candidate.rows) < len(self.all_rows):
+                order = np.argsort(candidate.rows)
+                labels = Labels(tuple(range(candidate.k)), candidate.labels[order])
+                data = Dataset(self.all_rows.take(candidate.rows[order]), labels)
+                search = ValidatedRules(data, self.job.max_comparisons, self.seed)
+            return search.fidelity, search.rules.n_comparisons
+
+        return compare(candidates, score, by_count=self.job.is_range)
 
     @cached_property
     def curve(self) -> tuple[CurvePoint, ...]:
@@ -115,4 +146,4 @@ class FitContext:
 
 
 def details_of(source: FitContext | Details) -> Details:
-    return Details(source.drivers, source.traits, source.stability, source.curve, source.baseline)
+    return Details(source.drivers, source.traits, source.stability, source.curve, source.baseline, source.alternatives)

@@ -2,9 +2,12 @@
 
 import logging
 import os
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from itertools import zip_longest
 from typing import TYPE_CHECKING, Any, Unpack
+
+import msgspec
 
 from ..analysis.audit import audit, read_protected
 from ..analysis.cautions import code_notes, copy_notes, skipped_notes
@@ -19,6 +22,7 @@ from ..data.dataset import Dataset
 from ..data.labels import read_given_labels
 from ..data.limits import check_shape
 from ..data.loading import Loaded, Missing, as_names, load_table, resolve_name
+from ..data.patterns import ColumnNames, expand_names, is_pattern
 from ..data.sampling import as_generator
 from ..data.source import Source
 from ..data.table import Table
@@ -29,9 +33,12 @@ from ..methods.result import Clustering
 from ..models.wording import plural
 from ..support.errors import InputError, check_whole
 from ..support.forks import require_polars
+from ..support.notes import Note
 from ..support.options import option
 from ..support.threads import in_threads
+from ..support.writing import PathLike
 from .context import FitContext
+from .job import Job
 from .large import DrawnSample
 from .result import Explanation
 
@@ -39,8 +46,6 @@ if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
 
 log = logging.getLogger("clusterwhy")
-
-ColumnNames = str | Iterable[str]
 
 # Cells beyond which the steps take long enough to be announced.
 _LONG_WORK = 2_000_000
@@ -50,14 +55,16 @@ def explain(
     table: Any,
     labels: Any = None,
     *,
-    n_clusters: int | None = None,
+    n_clusters: int | range | None = None,
     method: "str | BaseEstimator | None" = None,
     max_comparisons: int | None = None,
+    cluster_on: ColumnNames | None = None,
     exclude: ColumnNames = (),
     profile: ColumnNames = (),
     protected: ColumnNames = (),
     kinds: Mapping[str, Kind] | None = None,
     missing: Missing = (),
+    names_from: Explanation | PathLike | None = None,
     random_state: int | None = 0,
     **options: Unpack[FileOptions],
 ) -> Explanation:
@@ -72,16 +79,18 @@ def explain(
     labels : str, array-like of shape (n_rows,) or fitted estimator, default=None
         A column's name, one label for each row, or a fitted clusterer or pipeline. None clusters the table first.
         Negative integers are noise, and rows without a label are skipped.
-    n_clusters : int, default=None
-        How many clusters to find. By default it is chosen.
+    n_clusters : int or range, default=None
+        How many clusters to find. By default it is chosen. The best of a range is explained, and all are compared.
     method : str or estimator, default=None
         How to find the clusters: ``"kmeans"`` (the default), ``"exact"``, ``"cream"``, ``"threshold-tree"``,
         ``"imm"``, ``"exkmc"``, ``"exgreedy"``, ``"exshallow"``, ``"classix"``, or an unfitted clusterer.
         ``"beef"``, or a :class:`BEEF`, explains the labels by boxes in place of a rule list.
     max_comparisons : int, default=None
         The rule list's budget, as for :class:`RuleList`, which gives the same list. By default it is chosen.
+    cluster_on : str or list of str, default=None
+        The columns that form the clusters, by default all that are used. The others still describe them.
     exclude : str or list of str, default=()
-        Columns to leave out.
+        Columns to leave out. Every list of columns takes patterns, such as ``"Mnt*"``.
     profile : str or list of str, default=()
         Columns that are summarised for each cluster, and used for nothing else.
     protected : str or list of str, default=()
@@ -90,6 +99,8 @@ def explain(
         A column's kind, where the cells would suggest another.
     missing : list or dict, default=()
         Codes that mean a missing value, such as ``-200``: a list for every column, or a dict by column.
+    names_from : Explanation or path, default=None
+        An earlier explanation, or its saved file. The clusters that continue its named ones take their names.
     random_state : int or None, default=0
         The same input and seed give the same result, on any number of threads.
     **options : dict
@@ -113,7 +124,10 @@ def explain(
     entry, _ = registry.resolve(method)
     if labels is not None and (n_clusters is not None or (method is not None and entry.clusters)):
         raise InputError("The labels are given, so there is nothing to cluster. Drop the method and cluster count.")
+    if labels is not None and cluster_on is not None:
+        raise InputError(f"The labels are given, so there is nothing to cluster. Drop {option('cluster_on')}.")
     check_budget(max_comparisons)
+    earlier = None if names_from is None else earlier_explanation(names_from)
     if isinstance(random_state, int):
         check_whole(option("random_state"), random_state, 0)
     seed = random_state if isinstance(random_state, int) else int(as_generator(random_state).integers(2**31))
@@ -124,22 +138,61 @@ def explain(
     as_held = read_table(source, kinds=kinds, missing=missing) if is_model and (is_path or drawn) else table
     given = None if labels is None else read_given_labels(labels, source, as_held, missing)
     roles = {"excluded": exclude, "profiled": profile, "protected": protected}
-    columns = _Columns.read(source, given.column if given else None, roles, kinds, missing)
+    columns = Columns.read(source, given.column if given else None, roles, kinds, missing)
     check_usable(columns.loaded.table, columns.left_out)
+    if cluster_on is not None:
+        columns = columns.clustering_on(source, cluster_on)
     if given:
         clustering = Clustering(given.labels, given.origin)
     else:
         _announce(columns.loaded.table, "Finding clusters")
-        clustering = registry.cluster(method, columns.loaded.table, n_clusters, seed)
-    summary, context = _explain(columns, clustering, method, max_comparisons, seed)
+        clustering = registry.cluster(method, columns.clustered, n_clusters, seed)
+    job = Job(
+        table=table,
+        options=options,
+        drawn=drawn,
+        columns=columns,
+        clustering=clustering,
+        is_given=given is not None,
+        is_range=isinstance(n_clusters, range),
+        method=method,
+        max_comparisons=max_comparisons,
+        seed=seed,
+    )
+    summary, context = run(job)
+    result = Explanation(summary, context, (table,) if is_path else ())
+    return result if earlier is None else result.named_after(earlier)
+
+
+def earlier_explanation(names_from: Explanation | PathLike) -> Explanation:
+    """The explanation whose names are to be taken over, which is checked before any work."""
+    from .reshaping import names_to_take
+    from .storage import load
+
+    earlier = load(names_from) if isinstance(names_from, str | os.PathLike) else names_from
+    if not isinstance(earlier, Explanation):
+        raise InputError(f"{option('names_from')} needs an explanation, or a file that one was saved to.")
+    names_to_take(earlier.summary)
+    return earlier
+
+
+def run(job: Job) -> tuple[Summary, FitContext]:
+    """Describe the job's clusters and search for their rules."""
+    job.check_input()
+    columns, clustering, drawn = job.columns, job.clustering, job.drawn
+    summary, context = _explain(job)
+    if clustering.structure and (stabilities := clustering.structure.stabilities):
+        paired = zip_longest(summary.clusters, stabilities)
+        clusters = tuple(msgspec.structs.replace(cluster, stability=stability) for cluster, stability in paired)
+        summary = msgspec.structs.replace(summary, clusters=clusters)
     if drawn and not drawn.is_whole:
         log.info("Counting on all %s...", plural(drawn.n_rows, "row"))
         summary, context = drawn.recount(summary, context, columns.profile.take(clustering.labels.codes >= 0))
-    return Explanation(summary, context, (table,) if is_path else ())
+    return summary, context
 
 
 @dataclass(frozen=True)
-class _Columns:
+class Columns:
     """The input's columns by the part that they play."""
 
     width: int
@@ -148,6 +201,7 @@ class _Columns:
     protected: Table | None
     set_aside: dict[str, str]
     label_column: str | None
+    cluster_on: tuple[str, ...] = ()
 
     @classmethod
     def read(
@@ -157,8 +211,8 @@ class _Columns:
         roles: Mapping[str, ColumnNames],
         kinds: Mapping[str, Kind] | None,
         missing: Missing,
-    ) -> "_Columns":
-        names = {role: [resolve_name(source, name) for name in as_names(given)] for role, given in roles.items()}
+    ) -> "Columns":
+        names = {role: expand_names(source, given, spared=label_column) for role, given in roles.items()}
         set_aside = {name: role for role, chosen in names.items() for name in chosen if name != label_column}
         unused = [*set_aside, *filter(None, [label_column])]
         loaded = load_table(source, exclude=unused, kinds=kinds, missing=missing)
@@ -170,10 +224,30 @@ class _Columns:
     def left_out(self) -> dict[str, str]:
         return self.loaded.left_out | self.set_aside
 
+    @property
+    def clustered(self) -> Table:
+        """The columns that form the clusters."""
+        table = self.loaded.table
+        return table.select(c for c in table.columns if c.name in self.cluster_on) if self.cluster_on else table
 
-def _explain(
-    columns: _Columns, clustering: Clustering, method: Any, max_comparisons: int | None, seed: int
-) -> tuple[Summary, FitContext]:
+    def clustering_on(self, source: Source, names: ColumnNames) -> "Columns":
+        """A pattern passes over the columns that are left out, but one that is named must be of use."""
+        names, left_out = as_names(names), self.left_out
+        for name in (resolve_name(source, name) for name in names if not is_pattern(source, name)):
+            if name in left_out:
+                raise InputError(
+                    f"{name!r} is left out ({left_out[name]}), so it cannot form clusters. "
+                    f"Drop it from {option('cluster_on')}."
+                )
+        chosen = tuple(name for name in expand_names(source, names) if name not in left_out)
+        if not chosen:
+            raise InputError(f"{option('cluster_on')} names no column that is used. Name one, or drop the setting.")
+        return replace(self, cluster_on=chosen)
+
+
+def _explain(job: Job) -> tuple[Summary, FitContext]:
+    columns, clustering, method = job.columns, job.clustering, job.method
+    max_comparisons, seed = job.max_comparisons, job.seed
     all_rows, is_labelled = columns.loaded.table, clustering.labels.codes >= 0
     rows = slice(None) if is_labelled.all() else is_labelled
     data = Dataset(all_rows, clustering.labels).take(rows)
@@ -191,8 +265,10 @@ def _explain(
         search, rules = None, clustering.rules.counted(data.table, data.labels)
         fidelity = Fidelity.of(confusion(rules, data), "fitted rows")
     notes = [*columns.loaded.notes, *skipped_notes(len(all_rows) - len(data)), *code_notes(data.table)]
-    if clustering.model is None:
+    if job.is_given and clustering.model is None:
         notes += copy_notes(data)
+    if columns.cluster_on and len(columns.cluster_on) < len(all_rows.columns):
+        notes.append(Note("clustered_on", {"columns": list(columns.cluster_on)}))
     summary = Summary(
         n_rows=len(all_rows),
         n_columns=columns.width,
@@ -208,8 +284,9 @@ def _explain(
         audit=None if columns.protected is None else audit(rules, data.table, columns.protected.take(rows)),
         boxes=clustering.solutions[0] if clustering.solutions else (),
         ties=clustering.solutions[1:],
+        is_range=job.is_range and bool(clustering.candidates),
     )
-    return summary, FitContext(all_rows, clustering.labels, data, describer, rules, search, clustering.model, seed)
+    return summary, FitContext(all_rows, clustering.labels, data, describer, rules, search, clustering.model, seed, job)
 
 
 def _clusters(describer: Describer, profile: Dataset) -> tuple[Cluster, ...]:

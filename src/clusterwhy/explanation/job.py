@@ -31,8 +31,8 @@ class Job:
         The input as the user gave it, and how to read it.
     drawn
         The sample, if the input is lazy.
-    is_given
-        Whether the labels came from the user.
+    is_given, is_range
+        Whether the labels came from the user, and whether a range of counts was to be compared.
     """
 
     table: Any
@@ -41,6 +41,7 @@ class Job:
     columns: "Columns"
     clustering: Clustering
     is_given: bool
+    is_range: bool
     method: Any
     max_comparisons: int | None
     seed: int

@@ -69,7 +69,9 @@ def split(summary: Summary, context: FitContext, label: Any, n_clusters: int) ->
     if len(rows) < n_clusters:
         raise InputError(f"Cannot make {n_clusters} parts from the {plural(len(rows), 'row')} of {cluster.called}.")
     entry, method = registry.resolve(job.method)
-    parts = registry.cluster(method if entry.adapter.startswith("automatic") else None, table.take(rows), n_clusters, job.seed)
+    parts = registry.cluster(
+        method if entry.adapter.startswith("automatic") else None, table.take(rows), n_clusters, job.seed
+    )
     numbers = range(1, len(parts.labels.classes) + 1)
     names = [f"{cluster.label} {number}" for number in numbers]
     labels = _part_labels(old.classes, cluster, names)
@@ -232,7 +234,7 @@ def take_names(summary: Summary, context: FitContext, earlier: Summary) -> Summa
         fired = earlier.rules.fired(context.job.source())
     except InputError as error:
         raise InputError(f"Cannot take the earlier names. {error}") from None
-    old_labels = [cluster.label for cluster in earlier.clusters]
+    old_labels: list[Any] = [cluster.label for cluster in earlier.clusters]
     old = np.array([old_labels.index(rule.outcome) for rule in earlier.rules])[fired[labels.codes >= 0]]
     shared = cross_counts(old, context.labels.codes, len(old_labels), len(labels.classes))
     is_same = (2 * shared > shared.sum(axis=0)) & (2 * shared > shared.sum(axis=1, keepdims=True))

@@ -1,10 +1,11 @@
 """The result of ``explain``."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
+from ..analysis.alternatives import Alternatives
 from ..analysis.drift import check
 from ..analysis.fidelity import CurvePoint
 from ..analysis.profiles import Effect
@@ -56,7 +57,7 @@ class Explanation:
     def labels(self) -> Values:
         """Each row's cluster, or None where a row was given none."""
         if self.context.is_sample:
-            raise InputError("Only a sample of this large table is held. Label all its rows with rules.apply(table).")
+            raise InputError("Only a sample of this large table is held. Label all its rows with labelled().")
         codes = self.context.all_labels.codes
         labels = label_array([cluster.label for cluster in self.clusters])
         return labels[codes] if codes.min() >= 0 else np.append(labels.astype(object), np.array([None]))[codes]
@@ -105,6 +106,11 @@ class Explanation:
     def curve(self) -> tuple[CurvePoint, ...]:
         """Shorter and longer rule lists, each with its ``rules`` and held-out ``fidelity``."""
         return tuple(CurvePoint(self.summary.as_named(step.rules), step.fidelity) for step in self.details.curve)
+
+    @property
+    def alternatives(self) -> Alternatives:
+        """The best few clusterings that were weighed, or one for each count of a range. They print as a table."""
+        return Alternatives(self.details.alternatives)
 
     @property
     def profiles(self) -> dict[Label, tuple[Effect, ...]]:
@@ -184,6 +190,100 @@ class Explanation:
         """
         return Explanation(self.summary.rename(names), self.details, self._inputs)
 
+    def named_after(self, earlier: "Explanation") -> "Explanation":
+        """Take over the names that you gave to the clusters of an earlier explanation.
+
+        A cluster gets a name if the earlier rules give it to most of its rows, and to fewer rows elsewhere.
+
+        Parameters
+        ----------
+        earlier : Explanation
+
+        Returns
+        -------
+        Explanation
+            A copy, as from :meth:`rename`. A note says which names were taken.
+        """
+        from .reshaping import take_names
+
+        return Explanation(take_names(self.summary, self.context, earlier.summary), self.details, self._inputs)
+
+    def merge(self, labels: Iterable[Any]) -> "Explanation":
+        """Make one cluster of several, and search for the rules again. The others stay as they are.
+
+        Parameters
+        ----------
+        labels : list
+            The clusters' labels or names. The new cluster has the number of the first, or their names joined by "+".
+
+        Returns
+        -------
+        Explanation
+        """
+        from .reshaping import merge
+
+        return Explanation(*merge(self.summary, self.context, labels), self._inputs)
+
+    def split(self, label: Any, n_clusters: int = 2) -> "Explanation":
+        """Cluster the rows of one cluster, and search for the rules again. The others stay as they are.
+
+        Parameters
+        ----------
+        label : int or str
+            The cluster's label or name. The largest part keeps its number, or the parts have its name and 1, 2 etc.
+        n_clusters : int, default=2
+            How many parts to make.
+
+        Returns
+        -------
+        Explanation
+        """
+        from .reshaping import split
+
+        return Explanation(*split(self.summary, self.context, label, n_clusters), self._inputs)
+
+    def with_rules(self, text: str) -> "Explanation":
+        """Score rules that you typed or edited against the same clusters.
+
+        Parameters
+        ----------
+        text : str
+            A rule list, written as ``rules`` prints. Lines may be wrapped, and one that starts with # is a comment.
+
+        Returns
+        -------
+        Explanation
+            It predicts, saves and exports these rules. Their fidelity is counted on all rows, with none held out,
+            and a note compares it with that of the searched list.
+        """
+        from .reshaping import with_rules
+
+        return Explanation(*with_rules(self.summary, self.context, text), self._inputs)
+
+    def labelled(self, output: PathLike | None = None, *, name: str | None = None, overwrite: bool = False) -> Any:
+        """The explained table with each row's own cluster, not the rules' answer, as one more column.
+
+        Every row and cell is kept. A row that has no label gets an empty cell.
+
+        Parameters
+        ----------
+        output : path, default=None
+            A file to write, whole or not at all: Parquet, a workbook or text, as its name ends. Never the input.
+        name : str, default=None
+            The new column's name. By default ``cluster``, numbered if the table has such a column.
+        overwrite : bool, default=False
+            Whether to replace a file that the table may have been read from, as for :meth:`RuleSet.apply`.
+
+        Returns
+        -------
+        table or None
+            Without ``output``, a table of the type that came in. A path gives a polars LazyFrame, and so does a
+            DuckDB relation whose clusters were found here.
+        """
+        from .labelling import labelled
+
+        return labelled(self.summary, self.context, output, name, overwrite)
+
     def predict(self, X: Any) -> Values:
         """The cluster that the rules give each row.
 
@@ -235,7 +335,7 @@ class Explanation:
         """What ``clusterwhy explain --json`` prints."""
         from ..report.facts import as_dict
 
-        return as_dict(self.summary, self.details.traits, self.curve)
+        return as_dict(self.summary, self.details.traits, self.curve, self.alternatives)
 
     def report(self, path: PathLike) -> None:
         """Write the report: one HTML file that works offline, and holds no identifier and no row.
@@ -266,7 +366,7 @@ class Explanation:
     def __repr__(self) -> str:
         from ..report.terminal import summary_text
 
-        return summary_text(self.summary)
+        return summary_text(self.summary, alternatives=self.alternatives if self.summary.is_range else ())
 
     def _repr_html_(self) -> str:
         from ..report.page import framed

@@ -1,16 +1,28 @@
-"""The clusterings that were weighed, in words."""
+"""The evidence for the clusters in words: how stable each is, and the other clusterings that were weighed."""
 
 from collections.abc import Sequence
 
 from ..analysis.alternatives import Alternative
-from ..models.wording import percent
+from ..analysis.summary import Cluster
+from ..models.wording import percent, shortened
 from .tables import UNWRAPPED, paragraphs, text_table, wrap_lines
 
+_DOUBTFUL = 0.6  # A mean Jaccard index below which resamples give a cluster largely other rows.
 _LEGEND = (
     "* is explained here. Separation is the silhouette. Stability is 1 if resamples give the same clusters, and "
     "Weakest is that of the least stable cluster. Rules right is on held-out rows, for a list of that many Tests. "
     "Of a large table, all are taken on a sample. Shares are in the order of the clusters' numbers, from 0."
 )
+
+
+def cluster_stability(clusters: Sequence[Cluster]) -> str:
+    measured = {shortened(c.called): c.stability for c in clusters if c.stability is not None}
+    if not measured:
+        return ""
+    figures = ", ".join(f"{name} {stability:.2f}" for name, stability in measured.items())
+    sentence = f"Stability (1 if resamples give a cluster the same rows): {figures}."
+    doubtful = [name for name, stability in measured.items() if stability < _DOUBTFUL]
+    return f"{sentence} Do not rely on {and_words(doubtful)}." if doubtful else sentence
 
 
 def alternatives_text(alternatives: Sequence[Alternative], width: int = UNWRAPPED) -> str:

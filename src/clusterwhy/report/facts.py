@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from ..analysis.alternatives import Alternative
 from ..analysis.fidelity import CurvePoint
 from ..analysis.profiles import Effect
 from ..analysis.summary import Cluster, Summary
@@ -16,7 +17,12 @@ from . import sentences
 _MOST_TRAITS = 10  # For each cluster. ``Explanation.profiles`` has more.
 
 
-def as_dict(summary: Summary, traits: Sequence[Sequence[Effect]], curve: Sequence[CurvePoint]) -> dict[str, Any]:
+def as_dict(
+    summary: Summary,
+    traits: Sequence[Sequence[Effect]],
+    curve: Sequence[CurvePoint],
+    alternatives: Sequence[Alternative] = (),
+) -> dict[str, Any]:
     figures = summary.fidelity
     facts = {
         "rows": summary.n_rows,
@@ -39,6 +45,7 @@ def as_dict(summary: Summary, traits: Sequence[Sequence[Effect]], curve: Sequenc
         "curve": [{"comparisons": step.rules.n_comparisons, "fidelity": step.fidelity} for step in curve],
         "structure": summary.structure
         and {**msgspec.structs.asdict(summary.structure), "weak": summary.structure.is_weak},
+        "alternatives": list(alternatives),
         "audit": summary.audit,
         "notes": [*sentences.rule_cautions(summary), *summary.notes],
     }
@@ -64,6 +71,7 @@ def _cluster(cluster: Cluster, traits: Sequence[Effect], n_rows: int) -> dict[st
         "name": cluster.name,
         "size": cluster.size,
         "share": cluster.size / n_rows,
+        "stability": cluster.stability,
         "description": sentences.description(rule),
         "description_columns": rule.columns,
         "covers": rule.recall,

@@ -6,6 +6,7 @@ from ..models.wording import number_words, percent, plural
 from ..support.errors import listed
 from ..support.notes import Note
 from ..support.options import option
+from .alternatives import and_words
 
 WORDINGS: dict[str, Callable[..., str]] = {}
 
@@ -202,3 +203,57 @@ def other_count(method: str, found: int, asked: int) -> str:
 @_wording
 def rules_define_clusters() -> str:
     return "The rules define these clusters, so they are right for every row by construction."
+
+
+@_wording
+def clustered_on(columns: list[str]) -> str:
+    return f"The clusters were formed on {listed(columns)}. The other columns only describe them."
+
+
+# The user's changes.
+
+
+@_wording
+def merged_clusters(clusters: list[str], into: str) -> str:
+    return f"Clusters {and_words(clusters)} were merged into {into}."
+
+
+@_wording
+def split_cluster(cluster: str, parts: list[str], is_weak: bool) -> str:
+    caution = " They divide its rows, but may not be natural groups." if is_weak else ""
+    return f"Cluster {cluster} was split into {and_words(parts)}.{caution}"
+
+
+@_wording
+def weak_before_reshaping() -> str:
+    return "The structure was weak before reshaping. These clusters divide the rows, but may not be natural groups."
+
+
+@_wording
+def typed_rules(rows: int, right: list[int], comparisons: list[int], moved: float) -> str:
+    typed, searched = (
+        f"{count:,} right ({count / rows:.1%}) with {plural(size, 'comparison')}"
+        for count, size in zip(right, comparisons, strict=True)
+    )
+    gain = right[0] - right[1]
+    verdict = f"{'gains' if gain > 0 else 'costs'} {plural(abs(gain), 'row')}" if gain else "costs nothing"
+    return (
+        f"Of {plural(rows, 'row')}, the typed rules get {typed}, and the searched list {searched}. "
+        f"So the edit {verdict}, and it changes the answer for {percent(moved)} of the rows. "
+        "Neither figure holds rows out, so expect less on new ones."
+    )
+
+
+@_wording
+def idle_rules(numbers: list[int]) -> str:
+    return (
+        f"No row reaches and meets rule {' or '.join(map(str, numbers))}. Check its bounds and its place in the list."
+    )
+
+
+@_wording
+def names_taken(overlaps: dict[str, float], unused: list[str]) -> str:
+    shares = ", ".join(f"{name} {percent(share)}" for name, share in overlaps.items())
+    taken = f"Names were taken over, each with the share of its rows that the earlier rules call so: {shares}."
+    lost = f" No cluster clearly continues {and_words(unused)}." if unused else ""
+    return f"{taken if overlaps else 'No earlier name was taken over.'}{lost}"

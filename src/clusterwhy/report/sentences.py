@@ -76,7 +76,7 @@ def rule_cautions(summary: Summary) -> list[str]:
     """What the rules cannot do."""
     cautions = []
     figures = summary.fidelity
-    if not figures.beats_guessing and figures.share < 1 - (1 - figures.baseline) / 2:
+    if not summary.is_typed and not figures.beats_guessing and figures.share < 1 - (1 - figures.baseline) / 2:
         cautions.append(
             "The rules do no better than chance, so these columns do not explain the clusters. "
             "Are the labels in the same order as the rows?"
@@ -84,7 +84,8 @@ def rule_cautions(summary: Summary) -> list[str]:
     answered = {rule.outcome for rule in summary.rules}
     if lacking := [c for c in summary.clusters if c.label not in answered and not c.is_noise]:
         names = some([f"{shortened(cluster.called)} ({plural(cluster.size, 'row')})" for cluster in lacking])
-        cautions.append(f"No rule was found for {names}. The list gives those rows to other clusters.")
+        lack = "There is no rule" if summary.is_typed else "No rule was found"
+        cautions.append(f"{lack} for {names}. The list gives those rows to other clusters.")
     return cautions
 
 

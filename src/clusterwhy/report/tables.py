@@ -1,6 +1,7 @@
 """The one formatter of text tables."""
 
 import io
+import textwrap
 from collections.abc import Collection, Iterable, Sequence
 
 from rich.console import Console
@@ -30,6 +31,12 @@ def text_table(
     text = io.StringIO()
     Console(file=text, width=width, color_system=None, force_jupyter=False, legacy_windows=False).print(table)
     return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
+
+
+def wrap_lines(lines: Iterable[str], width: int, indent: str = "") -> str:
+    """Each line wrapped between words, with what runs over indented further."""
+    wrapper = textwrap.TextWrapper(width, indent, f"{indent}  ", break_long_words=False, break_on_hyphens=False)
+    return "\n".join(map(wrapper.fill, lines))
 
 
 def paragraphs(*parts: str) -> str:

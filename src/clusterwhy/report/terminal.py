@@ -1,33 +1,35 @@
 """An explanation's summary as plain text."""
 
 import shutil
-import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from ..analysis.alternatives import Alternative
 from ..analysis.summary import Summary
 from ..models.wording import conjunction_words, percent, printable, rule_lines
 from . import sentences
-from .tables import UNWRAPPED, paragraphs, text_table
+from .alternatives import alternatives_text, cluster_stability
+from .tables import UNWRAPPED, paragraphs, text_table, wrap_lines
 
 _NARROWEST = 60  # Below this, the table of descriptions breaks words.
 _MOST_REMARKS = 30  # About a screen.
 
 
-def summary_text(summary: Summary, width: int | None = None) -> str:
+def summary_text(summary: Summary, width: int | None = None, alternatives: Sequence[Alternative] = ()) -> str:
     """The summary, wrapped to ``width``, which by default is the terminal's."""
     width = max(_NARROWEST, width or shutil.get_terminal_size((UNWRAPPED, 0)).columns)
 
     def wrap(*lines: str, indent: str = "") -> str:
-        wrapper = textwrap.TextWrapper(width, indent, f"{indent}  ", break_long_words=False, break_on_hyphens=False)
-        return "\n".join(map(wrapper.fill, lines))
+        return wrap_lines(lines, width, indent)
 
     return paragraphs(
         wrap(f"{sentences.overview(summary)} {sentences.left_out(summary.left_out)}"),
         f"{_descriptions(summary, width)}\nCovers and Right are counted on {summary.counted_on}, with none held out.",
+        wrap(cluster_stability(summary.clusters)),
         wrap(*_remarks(summary)),
         _profile(summary, width),
         wrap(f"{sentences.fidelity(summary)}:") + "\n" + wrap(*rule_lines(summary.rules), indent="  "),
         *_solutions(summary, width),
+        alternatives_text(alternatives, width),
         repr(summary.audit) if summary.audit else "",
         wrap(*(f"Note: {note}" for note in (*sentences.rule_cautions(summary), *summary.notes))),
     )

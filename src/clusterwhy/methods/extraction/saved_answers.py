@@ -11,6 +11,7 @@ from ...analysis.cautions import code_notes, skipped_notes
 from ...data.column import Kind
 from ...data.labels import label_column
 from ...data.loading import Missing, load_table, resolve_name
+from ...data.patterns import expand_names
 from ...data.source import Source
 from ...data.table import missing_mask
 from ...data.target import Output, read_target
@@ -69,7 +70,7 @@ def extract_from_file(
     source = open_table(path, **options)
     column, true_column = resolve_name(source, predictions), truth and resolve_name(source, truth)
     roles = {"excluded": exclude, "protected": protected, "the truth": [true_column] if true_column else []}
-    set_aside = {resolve_name(source, name): role for role, names in roles.items() for name in names}
+    set_aside = {name: role for role, names in roles.items() for name in expand_names(source, names, spared=column)}
     loaded = load_table(source, exclude=[column, *set_aside], kinds=kinds, missing=missing)
     if not loaded.table.columns:
         raise InputError(f"No column is left to explain {column!r} with: the others are set aside, or of no use.")
