@@ -63,6 +63,10 @@ SAVED = {
     "repeated header": [HEAD, *BODY[:20], HEAD, *BODY[20:]],
     "named total": [*lines(), f"Total{TOTAL}"],
     "unnamed total": [*lines(), TOTAL],
+    "total first": [HEAD, f"All shops{TOTAL}", *BODY],
+    "totals at both ends": [HEAD, TOTAL, *BODY, f"Total{TOTAL}"],
+    "three header lines": ["city,when,money,money,active", HEAD, "city,date,EUR,count,active", *BODY],
+    "Ctrl-Z": [*lines(), "\x1a"],
     "footnote": [*lines(), "", "Source: the shop"],
 }
 
@@ -100,6 +104,25 @@ def test_encodings_and_line_ends(read, encoding, newline):
 )
 def test_text_in_any_script_is_read_as_written(read, word, encoding):
     assert read("\n".join(lines()).replace("Zürich", word).replace("ã", "a").encode(encoding))["city"][0] == word
+
+
+@pytest.mark.parametrize(
+    ("words", "encoding"),
+    [
+        ("서울특별시 부산광역시 대구광역시", "cp949"),
+        ("東京都 さいたま市 ひろしま", "cp932"),
+        ("Eskişehir Ağrı İstanbul", "cp1254"),
+        ("Łódź Kraków Gdańsk", "cp1250"),
+        ("Αθήνα Πάτρα", "cp1253"),
+        ("España", "cp1252"),
+        ("São Paulo", "cp1252"),
+        ("£5", "cp1252"),
+        ("°C", "cp1252"),
+    ],
+)
+def test_a_few_late_words_tell_the_encoding(read, words, encoding):
+    content = "name,x\n" + "plain,1\n" * 2000 + f"{words},2\n" * 5
+    assert read(content.encode(encoding))["name"][-1] == words
 
 
 def test_a_named_encoding_and_gzip(read):

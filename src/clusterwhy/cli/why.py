@@ -63,9 +63,7 @@ def why(
         raise InputError("Say which row in one way: --row NUMBER, --where COLUMN=VALUE, or --value for a new one.")
     if is_saved and is_picked and table is None:
         raise InputError("Saved rules hold no rows. Name the table after them: why RULES FILE --row NUMBER.")
-    asked: Any = cells
-    if is_picked:
-        asked = _picked(table or file, row, where, cells, reading, by_position=not is_saved)
+    picked = _pick(table or file, row, where, reading) if is_picked else None
     subject: Any
     if is_saved:
         from ..explanation.storage import load
@@ -76,6 +74,7 @@ def why(
 
         options = columns.keywords | reading.keywords
         subject = explain(file, labels, n_clusters=clusters, method=method, random_state=seed, **options)
+    asked = _read_picked(*picked, cells, subject, by_position=not is_saved) if picked else cells
     story, change = subject.why(asked), None if why_not is None else subject.why_not(asked, why_not)
     if as_json:
         print_json(story.to_dict() | ({"why_not": change.to_dict()} if change else {}))
@@ -83,15 +82,25 @@ def why(
         print(*filter(None, [story, change]), sep="\n\n")
 
 
-def _picked(
-    file: Path, row: int | None, where: str | None, cells: dict[str, str], reading: ReadingOptions, by_position: bool
-) -> Any:
-    """The row's position if the explanation will hold it, since only then is a found cluster known. Else its cells."""
-    from ..io.lazy import LazyTable, open_rows
-    from ..io.one_row import changed, number_where, row_at
+def _pick(file: Path, row: int | None, where: str | None, reading: ReadingOptions) -> tuple[Any, int]:
+    """The file's rows, and the number of the one that is asked about."""
+    from ..io.lazy import open_rows
+    from ..io.one_row import number_where, row_at
 
     rows = open_rows(file, **reading.keywords)
     if row is None:
         row = number_where(rows, *pairs("--where", [where or ""], "id=C1042").popitem())
-    found = changed(row_at(rows, row), cells)
-    return row - 1 if by_position and not cells and not isinstance(rows, LazyTable) else found
+    row_at(rows, row)  # A wrong number is refused before any search.
+    return rows, row
+
+
+def _read_picked(rows: Any, number: int, cells: dict[str, str], subject: Any, *, by_position: bool) -> Any:
+    """The row's position if the explanation holds it, since only then is a found cluster known. Else its cells."""
+    from ..io.lazy import LazyTable
+    from ..io.one_row import changed, read_row_at
+    from ..models.ruleset import RuleSet
+
+    if by_position and not cells and not isinstance(rows, LazyTable):
+        return number - 1
+    rules = subject if isinstance(subject, RuleSet) else subject.rules
+    return changed(read_row_at(rows, number, rules.inputs), cells)

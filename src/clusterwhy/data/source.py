@@ -1,7 +1,7 @@
 """One view of any input: named columns, each a numeric NumPy array or a polars series."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import narwhals as nw
@@ -41,6 +41,8 @@ class Source:
         The user's word on how text is written.
     notes
         What was decided in opening it that the user should know.
+    variable_labels, value_labels
+        From an SPSS, Stata or SAS file: what each column is about, and its categories in the order of their codes.
     row_index
         The index of a pandas frame.
     given
@@ -56,6 +58,8 @@ class Source:
     decimal: DecimalMark | None = None
     date_order: DateOrder | None = None
     notes: tuple[Note, ...] = ()
+    variable_labels: Mapping[str, str] = field(default_factory=dict)
+    value_labels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     row_index: Any = None
     given: Any = None
 

@@ -1,47 +1,220 @@
-"""Splitting a text file into a grid of cells, whatever its separator."""
+"""Splitting a text file into records and cells, a block at a time, so that it is read alike at any size.
+
+polars' CSV reader splits a block that is regular. It refuses what spreadsheets accept, such as the quote in
+``5" nail`` or cells lined up by spaces, so such a block is split by the patterns of ``Dialect``.
+"""
 
 import codecs
-import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import IO
 
-import chardet
 import polars as pl
 
 from ..data.limits import MAX_GRID_CELLS, check_shape
 from ..support.errors import InputError
 from ..support.options import option
+from .charsets import find_encoding, unread_format
 
 SPACES = " "  # As a separator, any run of spaces and tabs.
+HEAD_RECORDS = 300  # The separator and the layout are found from these.
+BLOCK_CHARACTERS = 2**22
 
 _SEPARATORS = ("\t", ";", "|", ",", SPACES)
 _NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": SPACES, "pipe": "|"}
-HEAD_RECORDS = 300  # The separator and the layout are found from these.
-_HEAD_CHARACTERS = 2_000_000
+_HEAD_CHARACTERS, _LONGEST_RECORD = 2**21, 2**26
 # A separator scores the share of records that it splits. By trial: an uneven record counts a little less, commas may be
 # decimal, spaces also part words, and below the last figure the file has one column.
 _UNEVEN_WEIGHT, _COMMA_WEIGHT, _SPACES_WEIGHT, _LEAST_SCORE = 0.9, 0.9, 0.7, 0.3
-# A few words cannot tell the Latin code pages apart, so only the commonest of them is a candidate.
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1251", "gb18030")
+_QUOTED = r'"(?:[^"]|"")*"'
+_SPACED_NUMBERS = re.compile(r"(?:^|\t) *(?:-?[\d.]+ {2,}|-?\d+\.\d* )-?[\d.]+(?: +-?[\d.]+)* *(?:\t|$)")
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How cells are parted. With tabs, a record of more than ``usual_length`` cells may only be lined up by them."""
+
+    separator: str
+    usual_length: int = 0
+
+    @property
+    def _edge(self) -> str:
+        return r" \t" if self.separator == SPACES else rf"\x{ord(self.separator):02x}"
+
+    @property
+    def _cell(self) -> str:
+        """Only at the start of a cell does a quote open. One that never closes runs to the end."""
+        return rf'(?: *"(?:[^"]|"")*(?:"|\z))?[^{self._edge}\r\n]*'
+
+    def is_regular(self, text: str) -> bool:
+        """Whether quotes stand only round whole cells, and every line ends in a line feed."""
+        if self.separator == SPACES:
+            return False
+        if '"' not in text:
+            return "\r" not in text or text.count("\r") == text.count("\r\n")
+        cell = rf'(?:{_QUOTED}|[^"{self._edge}\r\n]*)'
+        return bool(pl.Series([text]).str.contains(rf"\A{cell}(?:(?:{self._edge}|\r?\n){cell})*\z").item())
+
+    def split_records(self, text: str) -> pl.Series:
+        """Each record's own text, with its line end."""
+        record = rf"{self._cell}(?:[{self._edge}]{self._cell})*(?:\r\n|\r|\n|\z)"
+        records = pl.Series([text]).str.extract_all(record)[0]
+        return records.filter(records != "")
+
+    def split_cells(self, records: pl.Series) -> pl.Series:
+        """A list of cells for each record, still in their quotes."""
+        lines = records.str.strip_chars_end("\r\n")
+        if self.separator == SPACES:
+            return lines.str.extract_all(rf"{_QUOTED}[^ \t]*|[^ \t]+")
+        cells = (lines + self.separator).str.extract_all(rf"(?: *{_QUOTED})?[^{self._edge}]*{self._edge}")
+        cells = cells.list.eval(pl.element().str.strip_suffix(self.separator))
+        if self.separator != "\t" or not self.usual_length:
+            return cells
+        filled = cells.list.eval(pl.element().filter(pl.element() != ""))
+        return pl.select(pl.when(filled.list.len() == self.usual_length).then(filled).otherwise(cells)).to_series()
+
+    def find_open_quote(self, records: pl.Series) -> int | None:
+        """The first record with a quote that runs past its line, and does not close at the end of a cell."""
+        rest = rf"[^{self._edge}\r\n]*"
+        plain = rf' *(?:[^ "{self._edge}\r\n]{rest})?'
+        lines = records.str.strip_chars_end("\r\n")
+
+        def consists_of(cell: str) -> pl.Series:
+            return lines.str.contains(rf"\A(?:{cell})(?:[{self._edge}](?:{cell}))*\z")
+
+        is_open = ~consists_of(f" *{_QUOTED}{rest}|{plain}")
+        is_open |= lines.str.contains("[\r\n]") & ~consists_of(f" *{_QUOTED} *|{plain}")
+        return int(is_open.arg_true()[0]) if is_open.any() else None
+
+
+@dataclass(frozen=True)
+class TextFile:
+    """A text file and how it is written.
+
+    Attributes
+    ----------
+    open
+        Gives its bytes from the start, already out of any archive. A copy of the file should read these.
+    preamble
+        Excel's line that names the separator, which is no record.
+    lengths
+        The number of cells in each of the first records. No later record may fill more than the longest of them.
+    """
+
+    open: Callable[[], IO[bytes]]
+    encoding: str
+    dialect: Dialect
+    preamble: str = ""
+    newline: str = "\n"
+    lengths: tuple[int, ...] = ()
+
+    @property
+    def width(self) -> int:
+        return max(self.lengths, default=0)
+
+    def read_cells(self) -> Iterator[pl.DataFrame]:
+        """Blocks with one row for each record, blank ones too. An empty cell is null."""
+        n_records = 0
+        for text, is_regular in self._read_blocks():
+            check_shape(text.count("\n") or text.count("\r"), self.width, MAX_GRID_CELLS)
+            cells = self._split_regular(text) if is_regular else None
+            if cells is None:
+                cells = self._split_irregular(text, n_records)
+            n_records += cells.height
+            yield cells
+
+    def read_text(self) -> Iterator[str]:
+        """What follows the preamble, in pieces that may end anywhere."""
+        with io.TextIOWrapper(self.open(), self.encoding, newline="") as file:
+            try:
+                chunk = file.read(BLOCK_CHARACTERS).removeprefix("\ufeff").removeprefix(self.preamble)
+                while following := file.read(BLOCK_CHARACTERS):
+                    yield chunk
+                    chunk = following
+            except UnicodeError:
+                cause = f"it is not {self.encoding} text, a workbook or Parquet"
+                raise InputError(f"{cause}. Set {option('encoding')}") from None
+        yield chunk.rstrip("\0\x1a")  # Old programs end a file with Ctrl-Z.
+
+    def _read_blocks(self) -> Iterator[tuple[str, bool]]:
+        """Runs of whole records, and whether each run is regular."""
+        rest = ""
+        for chunk in self.read_text():
+            if "\0" in chunk:
+                raise unread_format(None)
+            if len(rest) > _LONGEST_RECORD:
+                raise InputError(f"a record is over the limit of {_LONGEST_RECORD:,} characters. Close its quote")
+            text = rest + chunk
+            block = text[: text.rfind("\n") + 1]
+            is_regular = bool(block) and self.dialect.is_regular(block)
+            if text and not is_regular:
+                block = text.removesuffix(self.dialect.split_records(text)[-1])
+            rest = text[len(block) :]
+            if block:
+                yield block, is_regular
+        if rest:
+            yield rest, False
+
+    def _split_regular(self, text: str) -> pl.DataFrame | None:
+        """None if a record is longer than the first ones, or tabs may be lining cells up."""
+        separator = self.dialect.separator
+        if separator == "\t" and self.width > self.dialect.usual_length:
+            return None
+        names = separator.join(f'"{name}"' for name in _column_names(self.width))
+        with suppress(pl.exceptions.ComputeError, pl.exceptions.SchemaError):
+            return pl.read_csv(f"{names}\n{text}".encode(), separator=separator, infer_schema=False)
+        return None
+
+    def _split_irregular(self, text: str, n_before: int) -> pl.DataFrame:
+        records = self.dialect.split_records(text)
+        if (at := self.dialect.find_open_quote(records)) is not None:
+            raise InputError(f"the quote that opens on line {n_before + at + 1} may never close")
+        cells = self.dialect.split_cells(records)
+        check_shape(0, int(cells.list.len().to_numpy().max()))
+        spills = cells.list.slice(self.width).list.join("").str.contains(r'[^\s"]').arg_true()
+        if len(spills):
+            at = spills[0]
+            raise spill_error(n_before + at, len(cells[at]), self.width, self.dialect.separator)
+        names = _column_names(self.width)
+        columns = pl.DataFrame({name: cells.list.get(at, null_on_oob=True) for at, name in enumerate(names)})
+        return columns.select(_unquote(pl.all()))
 
 
 @dataclass(frozen=True)
 class CellGrid:
-    """Every record of a file or sheet as text, with what is needed to write it back.
+    """The records of a sheet or a text file, as text. Of a streamed file, only the first ones.
 
-    ``lengths`` holds the number of cells in each of the first records, or in all of them if a later one is longer.
+    Attributes
+    ----------
+    text
+        The text file that they come from.
+    sheet
+        The name of the sheet that they come from. The first record is its row 1, and the first column its column A.
     """
 
     cells: pl.DataFrame
-    separator: str | None = None
-    lengths: tuple[int, ...] = ()
-    newline: str = "\n"
-    encoding: str = "utf-8"
-    preamble: str = ""
+    text: TextFile | None = None
+    sheet: str | None = None
+
+    @property
+    def separator(self) -> str | None:
+        return self.text.dialect.separator if self.text else None
+
+    @property
+    def newline(self) -> str:
+        return self.text.newline if self.text else "\n"
+
+    @property
+    def preamble(self) -> str:
+        return self.text.preamble if self.text else ""
+
+    @property
+    def encoding(self) -> str:
+        return self.text.encoding if self.text else "utf-8"
 
     @property
     def needs_byte_order_mark(self) -> bool:
@@ -49,109 +222,95 @@ class CellGrid:
         return self.encoding not in ("ascii", "utf-8")
 
 
-def read_grid(raw: bytes, separator: str | None, encoding: str | None) -> CellGrid:
-    encoding = (
-        encoding or chardet.detect(raw, max_bytes=len(raw) + 1, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
-    )
+def open_text(
+    open_bytes: Callable[[], IO[bytes]], *, separator: str | None, encoding: str | None, header: int | None
+) -> TextFile:
+    """Find how a text file is written, except for what the user has said."""
+    if not encoding:
+        with open_bytes() as raw:
+            encoding = find_encoding(raw)
     try:
-        text = raw.decode(encoding).rstrip("\0\x1a")
+        "".encode(encoding)
+        file = TextFile(open_bytes, codecs.lookup(encoding).name, Dialect(","))
     except LookupError:
         raise InputError(f"there is no encoding {encoding!r}") from None
-    except UnicodeError:
-        raise InputError(f"it is not {encoding} text, a workbook or Parquet. Set {option('encoding')}") from None
-    if "\0" in text:
-        raise InputError("it is not text, a workbook or Parquet: it holds NUL characters")
-    text = text.removeprefix("\ufeff")
-    preamble = ""
-    if hint := re.match(r'"?sep=(.)"?[\r\n]+', text):  # Excel's own way to name the separator.
-        preamble, text, separator = hint[0], text[hint.end() :], separator or hint[1]
-    head = text[:_HEAD_CHARACTERS]
+    head = next(file.read_text())
+    if hint := re.match(r'"?sep=(.)"?[\r\n]+', head):  # Excel's own way to name the separator.
+        file, head, separator = replace(file, preamble=hint[0]), head[hint.end() :], separator or hint[1]
+    if not head.strip():
+        raise InputError("it is empty")
+    n_records = HEAD_RECORDS + (header or 0)
+    head = _first_lines(head, n_records)
     separator = _NAMES.get(separator.lower(), separator) if separator else _find_separator(head)
     if len(separator.encode()) != 1 or separator in '"\r\n':
         raise InputError(f"the separator must be one plain character, or 'tab', not {separator!r}")
-    lengths = [len(record) for record in islice(_records(head, separator), HEAD_RECORDS)]
-    check_shape(text.count("\n"), max(lengths, default=0), MAX_GRID_CELLS)
-    cells = _split_quickly(text, separator, max(lengths, default=0))
-    if cells is None:
-        records = list(_records(text, separator, strict=True))
-        lengths = [len(record) for record in records]
-        check_shape(len(records), max(lengths, default=0), MAX_GRID_CELLS)
-        cells = _as_frame(records)
-    if separator == "\t" and (aligned := _drop_padding(cells, lengths)) is not None:
-        cells, lengths = aligned, []
-    newline = "\r\n" if "\r\n" in head else "\n"
-    return CellGrid(cells, separator, tuple(lengths), newline, codecs.lookup(encoding).name, preamble)
+    dialect = Dialect(separator)
+    records = dialect.split_records(head).head(n_records)
+    usual = Counter(length for length in dialect.split_cells(records).list.len() if length > 1).most_common(1)
+    dialect = Dialect(separator, usual[0][0] if usual else 1)
+    lengths = tuple(dialect.split_cells(records).list.len())
+    check_shape(0, max(lengths))
+    return replace(file, dialect=dialect, lengths=lengths, newline="\r\n" if "\r\n" in head else "\n")
 
 
-def _records(text: str, separator: str, *, strict: bool = False) -> Iterator[list[str]]:
-    lines: Iterator[str] = io.StringIO(text, newline="")
-    if separator == SPACES:
-        lines = (line.strip().replace("\t", " ") for line in lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    csv.field_size_limit(2**31 - 1)
-    start = 1
-    for record in reader:
-        if strict and reader.line_num > start and text.count('"') % 2:
-            raise InputError(f"the quote that opens on line {start} may never close")
-        start = reader.line_num + 1
-        yield record
+def read_grid(file: TextFile) -> CellGrid:
+    blocks, n_records = [], 0
+    for block in file.read_cells():
+        blocks.append(block)
+        n_records += block.height
+        check_shape(n_records, file.width, MAX_GRID_CELLS)
+    return CellGrid(pl.concat(blocks, rechunk=False), file)
+
+
+def spill_error(record: int, length: int, width: int, separator: str | None) -> InputError:
+    """A record that is longer than the others is refused, since its cells would land in the wrong columns."""
+    return InputError(
+        f"line {record + 1} has {length} cells where {width} are expected. "
+        f"Put quotes round cells that hold {separator!r}, or set {option('separator')} or {option('header')}"
+    )
+
+
+def _column_names(width: int) -> list[str]:
+    return [f"c{at}" for at in range(width)]
+
+
+def _unquote(cell: pl.Expr) -> pl.Expr:
+    inside = cell.str.strip_chars(" ").str.strip_prefix('"').str.strip_suffix('"').str.replace_all('""', '"')
+    return pl.when(cell.str.contains(rf"\A *{_QUOTED} *\z")).then(inside).when(cell != "").then(cell)
+
+
+def _first_lines(text: str, n_records: int) -> str:
+    """Enough for so many records, even if each takes several lines."""
+    lines = re.match(rf"(?:[^\r\n]*[\r\n]+){{0,{4 * n_records}}}[^\r\n]*", text[:_HEAD_CHARACTERS])
+    assert lines
+    return lines[0]
 
 
 def _find_separator(head: str) -> str:
     """The separator that gives most records the same number of cells. Commas lose ties, as they may be decimal."""
+    scores = {separator: _score_separator(head, separator) for separator in _SEPARATORS if separator in head}
+    best = max(scores, key=scores.__getitem__, default="\t")
+    return best if scores.get(best, 0) > _LEAST_SCORE else "\t"
 
-    def evenness(separator: str) -> float:
-        records = [record for record in islice(_records(head, separator), HEAD_RECORDS) if any(map(str.strip, record))]
-        lengths = Counter(len(record) for record in records if len(record) > 1)
-        if not lengths:
-            return 0.0
-        width, count = lengths.most_common(1)[0]
-        if separator == SPACES:  # Words in a single column are no table: there must be numbers.
-            numeric = sum(bool(re.fullmatch(r"[-+.\deE]+", cell)) for cell in records[-1])
-            return _SPACES_WEIGHT * count / len(records) if numeric and len(records[0]) >= width - 1 else 0.0
-        if separator == "," and width == 2 and "," not in head.partition("\n")[0] and _are_decimals(records[1:]):
-            return 0.0
-        share = (count + _UNEVEN_WEIGHT * (lengths.total() - count)) / len(records)
-        return share * _COMMA_WEIGHT if separator == "," else share
 
-    scores = {separator: evenness(separator) for separator in _SEPARATORS}
-    best = max(scores, key=scores.__getitem__)
-    return best if scores[best] > _LEAST_SCORE else "\t"
+def _score_separator(head: str, separator: str) -> float:
+    dialect = Dialect(separator)
+    lines = dialect.split_records(head).head(HEAD_RECORDS).str.strip_chars_end("\r\n")
+    records = [record for record in dialect.split_cells(lines).to_list() if any(cell.strip(' \t"') for cell in record)]
+    lengths = Counter(len(record) for record in records if len(record) > 1)
+    if not lengths:
+        return 0.0
+    width, count = lengths.most_common(1)[0]
+    if separator == SPACES:  # Words in a single column are no table: there must be numbers.
+        has_numbers = any(re.fullmatch(r"[-+.\deE]+", cell) for cell in records[-1])
+        return _SPACES_WEIGHT * count / len(records) if has_numbers and len(records[0]) >= width - 1 else 0.0
+    if separator == "," and width == 2 and "," not in head.partition("\n")[0] and _are_decimals(records[1:]):
+        return 0.0
+    share = (count + _UNEVEN_WEIGHT * (lengths.total() - count)) / len(records)
+    if separator == "\t" and all(_SPACED_NUMBERS.search(line) for line in lines[len(lines) // 2 :] if line):
+        return share / 2  # The tabs leave numbers together that spaces would part.
+    return share * _COMMA_WEIGHT if separator == "," else share
 
 
 def _are_decimals(records: list[list[str]]) -> bool:
     return all(re.fullmatch(r"-?\d+(,\d+)?", ",".join(record)) for record in records)
-
-
-def _split_quickly(text: str, separator: str, width: int) -> pl.DataFrame | None:
-    """Split with polars, unless the quoting, the line ends or a long record need a more forgiving reader."""
-    edge = re.escape(separator)
-    quoted = rf'"(?<![^{edge}\n]")[^"]*(?:""[^"]*)*"(?![^{edge}\r\n])'
-    if not width or separator == SPACES or re.search(r"\r(?!\n)", text):
-        return None
-    if '"' in text and '"' in re.sub(quoted, "", text):
-        return None
-    # A first record of full width, since polars takes the width from it.
-    padded = f"{separator.join('x' * width)}\n{text}".encode()
-    try:
-        return pl.read_csv(padded, has_header=False, separator=separator, infer_schema=False).slice(1)
-    except pl.exceptions.PolarsError:
-        return None
-
-
-def _as_frame(records: list[list[str]]) -> pl.DataFrame:
-    rows = pl.Series(records, dtype=pl.List(pl.String))
-    width = max(map(len, records), default=0)
-    return pl.DataFrame({f"column_{at}": rows.list.get(at, null_on_oob=True).replace("", None) for at in range(width)})
-
-
-def _drop_padding(cells: pl.DataFrame, lengths: list[int]) -> pl.DataFrame | None:
-    """The cells closed up, if some records are longer only because extra tabs line their cells up."""
-    usual = Counter(length for length in lengths if length > 1).most_common(1)
-    if not usual or usual[0][0] == cells.width:
-        return None
-    filled = cells.select(pl.concat_list(pl.all()).list.drop_nulls()).to_series()
-    counts = filled.list.len()
-    if counts.filter(counts > 1).n_unique() != 1:
-        return None
-    return _as_frame(filled.to_list())

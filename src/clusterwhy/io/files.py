@@ -1,30 +1,47 @@
 """Opening a file of any supported format as a source of columns."""
 
-import gzip
 import io
 import os
-import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypedDict, Unpack
+from typing import IO, Any, TypedDict, Unpack
 
 import numpy as np
 import polars as pl
 
 from ..data.column import Column, DateOrder, DecimalMark, Kind
-from ..data.limits import MAX_FILE_BYTES, check_bytes
+from ..data.limits import check_bytes
 from ..data.loading import Missing, load_table
 from ..data.source import Source, as_source, distinct_names
 from ..support.arrays import Values
 from ..support.errors import InputError, check_choice, check_whole
 from ..support.notes import Note
 from ..support.writing import PathLike
-from .delimited import CellGrid, read_grid
-from .layout import Layout, find_layout
+from .archives import ARCHIVE_STARTS, ZIP_START, unpack
+from .charsets import unread_format
+from .delimited import CellGrid, TextFile, open_text, read_grid
+from .layout import Layout, find_layout, take_body
 from .ontology import ONTOLOGY_SUFFIXES, read_ontology
+from .statistical import read_statistical, statistical_format
+from .typed_text import is_arff, is_json, read_arff, read_json
 
-GZIP_START, PARQUET_START, WORKBOOK_STARTS = b"\x1f\x8b", b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+PARQUET_START, WORKBOOK_STARTS = b"PAR1", (ZIP_START, b"\xd0\xcf\x11\xe0")
+_START_BYTES = 2**16  # Tells a file's format, even below a long comment.
+
+# What other programs save tables as, where chardet has no name for it.
+_UNREAD = {
+    b"ARROW1": "Arrow (Feather)",
+    b"\x89HDF": "HDF5",
+    b"\x93NUMPY": "NumPy",
+    b"\x80\x04\x95": "pickle",
+    b"\x80\x05\x95": "pickle",
+    b"RDX3\n": "R data",
+    b"X\n\0\0": "R data",
+    b"MATLAB ": "MATLAB",
+    b"Obj\x01": "Avro",
+}
 
 
 class FileOptions(TypedDict, total=False):
@@ -40,7 +57,7 @@ class FileOptions(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class File:
-    """A file's columns, and its cells as they stand: a typed frame for Parquet, otherwise a grid with its layout."""
+    """A file's columns, and its cells as they stand: a grid with its layout for a sheet or CSV, or a typed frame."""
 
     source: Source
     content: pl.DataFrame | tuple[CellGrid, Layout]
@@ -49,12 +66,12 @@ class File:
 def read_table(
     path: Any, *, kinds: Mapping[str, Kind] | None = None, missing: Missing = (), **options: Unpack[FileOptions]
 ) -> pl.DataFrame:
-    """Read a CSV, Excel, Parquet or OWL file as ``explain`` reads it, with every column, identifiers too.
+    """Read a file as ``explain`` reads it, with every column, identifiers too.
 
     Parameters
     ----------
     path : str or path-like
-        The file. A table in memory is taken too.
+        CSV, Excel, Parquet, JSON, ARFF, SPSS, Stata, SAS or OWL. A table in memory is taken too.
     kinds : dict, optional
         Column name to ``"number"``, ``"category"`` or ``"date"``, where the cells would suggest another.
     missing : scalar, list or dict, default=()
@@ -87,7 +104,7 @@ def read_table(
     """
     source = open_table(path, **options)
     table = load_table(source, kinds=kinds, missing=missing, screen=False).table
-    typed = {column.name: _as_series(column, table[column]) for column in table.columns}
+    typed = {column.name: as_series(column, table[column]) for column in table.columns}
     for name in kinds or ():
         if name in typed and typed[name].dtype == pl.String:
             typed[name] = typed[name].cast(pl.Categorical)
@@ -112,41 +129,70 @@ def open_file(path: PathLike, **options: Unpack[FileOptions]) -> File:
         frame = read_ontology(path, None if (sheet := options.get("sheet")) is None else str(sheet))
         return File(_with_conventions(as_source(frame), options), frame)
     check_bytes(Path(path).stat().st_size)
-    return parse_file(Path(path).read_bytes(), path, options)
-
-
-def parse_file(raw: bytes, path: PathLike, options: FileOptions) -> File:
-    try:
-        file = _parse(raw, options)
-    except (InputError, pl.exceptions.PolarsError, gzip.BadGzipFile, EOFError, zlib.error) as error:
-        reason = str(error).splitlines()[0].rstrip(".")
-        raise InputError(f"Cannot read '{path}': {reason[:1].lower()}{reason[1:]}.".replace("?.", "?")) from None
+    with naming_file(path):
+        file = _parse(path, options)
     return replace(file, source=_with_conventions(file.source, options))
 
 
-def _parse(raw: bytes, options: FileOptions) -> File:
-    if raw.startswith(GZIP_START):
-        with gzip.open(io.BytesIO(raw)) as packed:
-            raw = packed.read(MAX_FILE_BYTES + 1)
-        check_bytes(len(raw))
-    if raw.startswith(PARQUET_START):
-        frame = pl.read_parquet(raw)
-        return File(as_source(frame), frame)
-    notes: tuple[Note, ...] = ()
-    if raw.startswith(WORKBOOK_STARTS):
-        from .workbook import read_sheet
+@contextmanager
+def naming_file(path: PathLike) -> Iterator[None]:
+    """Turn a reader's complaint into one line that names the file."""
+    try:
+        yield
+    except (InputError, pl.exceptions.PolarsError) as error:
+        reason = str(error).strip().splitlines()[0].rstrip(".")
+        raise InputError(f"Cannot read '{path}': {reason[:1].lower()}{reason[1:]}.".replace("?.", "?")) from None
 
-        grid, notes = read_sheet(raw, options.get("sheet"))
-    else:
-        grid = read_grid(raw, options.get("separator"), options.get("encoding"))
-        if not options.get("encoding") and not grid.encoding.startswith(("ascii", "utf")):
-            notes = (Note("guessed_encoding", {"encoding": grid.encoding}),)
-    layout = find_layout(grid, options.get("header"))
+
+def is_delimited(start: bytes, name: str) -> bool:
+    """Whether a file that starts so is of no format but CSV and its kin."""
+    is_binary = start.startswith((PARQUET_START, *WORKBOOK_STARTS, *ARCHIVE_STARTS, *_UNREAD))
+    is_ontology = Path(name).suffix.lower() in ONTOLOGY_SUFFIXES
+    return not (is_binary or is_ontology or is_json(start) or is_arff(start) or statistical_format(start, name))
+
+
+def open_delimited(open_bytes: Callable[[], IO[bytes]], options: FileOptions) -> TextFile:
+    separator, encoding, header = options.get("separator"), options.get("encoding"), options.get("header")
+    return open_text(open_bytes, separator=separator, encoding=encoding, header=header)
+
+
+def grid_source(
+    grid: CellGrid, layout: Layout, body: pl.DataFrame, options: FileOptions, notes: tuple[Note, ...] = ()
+) -> Source:
+    """The columns of ``body``, under the layout's names and with all notes on their reading."""
+    if not options.get("encoding") and not grid.encoding.startswith("utf"):
+        notes = (Note("guessed_encoding", {"encoding": grid.encoding}),)
     names, renamed = distinct_names(layout.names)
-    body = grid.cells[:, layout.columns][layout.rows]
     notes = (*notes, *layout.notes, *renamed)
     source = Source(names, body.to_series, body.height, from_text=True, separator=grid.separator, notes=notes)
-    return File(source, (grid, layout))
+    return _with_conventions(source, options)
+
+
+def _parse(path: PathLike, options: FileOptions) -> File:
+    raw, name = unpack(Path(path).read_bytes(), str(path))
+    start = raw[:_START_BYTES]
+    if is_delimited(start, name):
+        grid = read_grid(open_delimited(lambda: io.BytesIO(raw), options))
+        layout = find_layout(grid, options.get("header"))
+        return File(grid_source(grid, layout, take_body(grid, layout), options), (grid, layout))
+    if start.startswith(WORKBOOK_STARTS):
+        from .workbook import read_sheet
+
+        sheet = read_sheet(raw, options.get("sheet"))
+        layout = find_layout(sheet.grid, options.get("header"))
+        source = grid_source(sheet.grid, layout, sheet.take_body(layout, options.get("decimal")), options, sheet.notes)
+        return File(source, (sheet.grid, layout))
+    if form := statistical_format(start, name):
+        return File(*read_statistical(raw, form, path, options.get("encoding")))
+    if start.startswith(PARQUET_START):
+        frame = pl.read_parquet(raw)
+    elif is_json(start):
+        frame = read_json(raw)
+    elif is_arff(start):
+        frame = read_arff(raw)
+    else:
+        raise unread_format(next((form for magic, form in _UNREAD.items() if start.startswith(magic)), None))
+    return File(as_source(frame), frame)
 
 
 def _with_conventions(source: Source, options: FileOptions) -> Source:
@@ -156,7 +202,7 @@ def _with_conventions(source: Source, options: FileOptions) -> Source:
     return replace(source, decimal=decimal or source.decimal, date_order=order or source.date_order)
 
 
-def _as_series(column: Column, values: Values) -> pl.Series:
+def as_series(column: Column, values: Values) -> pl.Series:
     """A column's values in the polars type that suits them."""
     if column.kind == "category":
         codes = pl.Series(np.where(values >= 0, values, np.nan), nan_to_null=True).cast(pl.Int64)

@@ -1,24 +1,25 @@
 """Tables that stay in their engine: large files, folders of Parquet files, and polars, DuckDB and Spark frames."""
 
-import codecs
 import logging
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
 
 import narwhals as nw
 import polars as pl
+from polars.io.plugins import register_io_source
 
 from ..data.conventions import HEAD_ROWS
 from ..data.source import Source, distinct_names
-from ..support.errors import InputError
-from .delimited import CellGrid
+from ..support.errors import InputError, check_whole
+from .delimited import SPACES, CellGrid, TextFile
 from .engines import Frame, collected, column_names, engine_of, plain_errors, renamed
-from .files import GZIP_START, PARQUET_START, WORKBOOK_STARTS, FileOptions, open_table, parse_file
-from .layout import Layout, is_filled_cell, repeats_header
-from .ontology import ONTOLOGY_SUFFIXES
+from .files import PARQUET_START, FileOptions, grid_source, is_delimited, naming_file, open_delimited, open_table
+from .layout import Layout, find_layout, is_filled_cell, repeats_record, take_body
 
 log = logging.getLogger("clusterwhy")
 
@@ -26,7 +27,8 @@ log = logging.getLogger("clusterwhy")
 MOST_CELLS = 40_000_000
 MOST_TEXT_BYTES = 200 * 2**20
 
-_HEAD_BYTES = 2**21  # Holds the titles, the header and some rows of even a wide file.
+_HEAD_BYTES = 2**16  # Tells a file's format.
+_MOST_HEAD_CELLS = 10_000_000  # The first records of a very wide file stop here.
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class LazyTable:
     top
         For a text file, its first records and their layout. ``records`` starts at the first row.
     is_row
-        For a text file, false on blank lines and repeated headers.
+        For a text file, false on blank lines, repeated headers, totals and notes.
     """
 
     records: Frame
@@ -97,11 +99,12 @@ def scan(data: Any, **options: Unpack[FileOptions]) -> LazyTable | None:
         return _from_engine(frame, options) if n_cells > MOST_CELLS else None
     if path.stat().st_size <= MOST_TEXT_BYTES:
         return None
-    is_text = not start.startswith((GZIP_START, *WORKBOOK_STARTS)) and path.suffix.lower() not in ONTOLOGY_SUFFIXES
-    table = _from_text(path, start, options) if is_text else None
-    if table is None:
-        log.warning(f"Reading all of '{path}' into memory. Only Parquet and regular CSV in UTF-8 are streamed.")
-    return table
+    if is_delimited(start, path.name):
+        with naming_file(path):
+            if table := _from_text(path, options):
+                return table
+    log.warning(f"Reading all of '{path}' into memory. Only Parquet and CSV in UTF-8 are streamed.")
+    return None
 
 
 def _keys(width: int) -> list[str]:
@@ -120,50 +123,90 @@ def _from_engine(native: Any, options: FileOptions) -> LazyTable:
 
 def _scan_folder(folder: Path) -> pl.LazyFrame:
     """Writers keep their unfinished files and their logs under names that start with a dot or an underscore."""
-    if (folder / "_delta_log").exists():  # It keeps the files of its old versions too.
-        raise InputError(f"'{folder}' is a Delta table. In Python, pass polars.scan_delta(folder).")
-    found = [path.relative_to(folder) for path in folder.rglob("*.parquet") if path.is_file()]
-    files = [folder.absolute() / path for path in sorted(found) if not any(part[0] in "._" for part in path.parts)]
-    if not files:
+    _check_not_versioned(folder)
+    found = sorted(path.relative_to(folder) for path in folder.rglob("*.parquet") if path.is_file())
+    found = [path for path in found if not any(part[0] in "._" for part in path.parts)]
+    if not found:
         raise InputError(f"The folder '{folder}' holds no .parquet files.")
-    return pl.scan_parquet(files, glob=False, hive_partitioning=any("=" in str(path.parent) for path in found))
+    files = [folder.absolute() / path for path in found]
+    partitions = _partition_values(path.parent for path in found)
+    if not partitions:
+        return pl.scan_parquet(files, glob=False, hive_partitioning=False)
+    # polars takes keys from the whole path, also from above the folder, and would read 01 as 1.
+    codes = {key: pl.String for key, values in partitions.items() if any(re.match(r"0\d+$", v) for v in values)}
+    with plain_errors():
+        stored = pl.read_parquet_schema(files[0])
+        inferred = pl.scan_parquet(files, glob=False, hive_partitioning=True).collect_schema()
+    above = _partition_values([folder.absolute()])
+    types = {key: inferred[key] for key in (*above, *partitions)} | codes
+    frame = pl.scan_parquet(files, glob=False, hive_partitioning=True, hive_schema=types)
+    if clash := [key for key in above if key in stored or key in partitions]:
+        raise InputError(f"The path of '{folder}' sets {clash[0]!r}, which is a column too. Move the folder.")
+    return frame.drop(pl.selectors.by_name(*above)) if above else frame
 
 
-def _from_text(path: Path, start: bytes, options: FileOptions) -> LazyTable | None:
-    """None unless polars splits the first records into the same cells as the forgiving reader does."""
-    end = start.rfind(b"\n")
-    while end > 0 and start.count(b'"', 0, end) % 2:
-        end = start.rfind(b"\n", 0, start.rfind(b'"', 0, end))
-    if end <= 0 or b"\0" in start:
+def _check_not_versioned(folder: Path) -> None:
+    """These formats keep the files of their old versions beside the current ones."""
+    path = folder.resolve()
+    for table in (path, *path.parents):
+        if (table / "_delta_log").exists():
+            raise InputError(f"'{table}' is a Delta table. In Python, pass polars.scan_delta(folder).")
+        if any((table / "metadata").glob("*.metadata.json*")):
+            raise InputError(f"'{table}' is an Iceberg table. In Python, pass polars.scan_iceberg(table).")
+        if (table / ".hoodie").exists():
+            raise InputError(f"'{table}' is a Hudi table. In Python, pass it as a Spark DataFrame.")
+
+
+def _partition_values(folders: Iterable[Path]) -> dict[str, set[str]]:
+    values: dict[str, set[str]] = {}
+    for folder in folders:
+        for key, is_pair, value in (part.partition("=") for part in folder.parts):
+            if is_pair:
+                values.setdefault(key, set()).add(value)
+    return values
+
+
+def _from_text(path: Path, options: FileOptions) -> LazyTable | None:
+    """One pass finds the layout and any fault, and each query reads the file again. None where that is too slow."""
+    header = options.get("header")
+    if header is not None:
+        check_whole("header", header, 0)
+    absolute = path.absolute()
+    text = open_delimited(lambda: absolute.open("rb"), options)
+    if not text.encoding.startswith("utf-8") or text.dialect.separator == SPACES:
         return None
-    file = parse_file(start[: end + 1], path, options)
-    assert isinstance(file.content, tuple)
-    grid, layout = file.content
-    if not len(layout.rows) or codecs.lookup(options.get("encoding") or "utf-8").name not in ("utf-8", "utf-8-sig"):
-        return None
-    first = int(layout.rows[0])
-    widest = first if layout.header is None else layout.header  # polars takes the width from the line it starts on.
-    native = pl.scan_csv(
-        path.absolute(),
-        glob=False,
-        has_header=False,
-        infer_schema=False,
-        separator=grid.separator or ",",
-        skip_rows=widest + grid.preamble.count("\n"),
-        skip_rows_after_header=first - widest,
-    )
-    expected = grid.cells[first:]
-    try:
-        if native.head(expected.height).collect().fill_null("").rows() != expected.fill_null("").rows():
-            return None
-    except pl.exceptions.PolarsError:
-        return None
-    keys = _keys(grid.cells.width)
-    used = [keys[at] for at in layout.columns]
-    records, is_row = nw.from_native(renamed(native, keys)), _is_row(keys, grid, layout)
-    return LazyTable(records, used, file.source.names, file.source, (grid, layout), is_row)
+    blocks = text.read_cells()
+    cells = next(blocks)
+    while cells.height < HEAD_ROWS + (header or 0) and cells.height * cells.width < _MOST_HEAD_CELLS:
+        if (block := next(blocks, None)) is None:
+            break
+        cells = cells.vstack(block)
+    grid = CellGrid(cells, text)
+    layout = find_layout(grid, header, blocks)
+    head = grid_source(grid, layout, take_body(grid, layout), options)
+    first = int(layout.rows[0]) if len(layout.rows) else cells.height
+    records = register_io_source(partial(_stream_cells, text, first), schema=cells.schema)
+    keys = [cells.columns[at] for at in layout.columns]
+    return LazyTable(nw.from_native(records), keys, head.names, head, (grid, layout), _is_row(grid, layout))
 
 
-def _is_row(keys: list[str], grid: CellGrid, layout: Layout) -> nw.Expr:
+def _stream_cells(
+    text: TextFile, first: int, columns: list[str] | None, test: pl.Expr | None, n_rows: int | None, _: int | None
+) -> Iterator[pl.DataFrame]:
+    """The records from ``first`` on. polars passes the other arguments, to ask for less than all."""
+    for block in text.read_cells():
+        cells, first = block.slice(first, n_rows), max(0, first - block.height)
+        n_rows = None if n_rows is None else n_rows - cells.height
+        cells = cells if test is None else cells.filter(test)
+        yield cells if columns is None else cells[:, columns]
+        if n_rows == 0:
+            return
+
+
+def _is_row(grid: CellGrid, layout: Layout) -> nw.Expr:
+    keys = grid.cells.columns
     is_row = nw.any_horizontal(is_filled_cell(nw.col(keys)), ignore_nulls=False)
-    return is_row if layout.header is None else is_row & ~repeats_header(keys, grid.cells.row(layout.header))
+    headers = [] if layout.header is None else [grid.cells.row(layout.header)]
+    for record in (*headers, *layout.skipped):
+        is_row &= ~repeats_record(keys, record)
+    return is_row

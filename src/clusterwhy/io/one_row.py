@@ -1,16 +1,21 @@
 """Picking one row out of a file, and changing some of its cells."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import narwhals as nw
+import numpy as np
 import polars as pl
 
-from ..data.loading import position_of
+from ..data.column import Column
+from ..data.loading import find_columns, position_of, read_columns
+from ..data.reading import is_written
 from ..data.source import Source
 from ..support.errors import InputError
 from .engines import collected
+from .files import as_series
 from .lazy import LazyTable
+from .lazy_cells import read_lazily
 
 
 def row_at(rows: Source | LazyTable, number: int) -> Source:
@@ -23,6 +28,27 @@ def row_at(rows: Source | LazyTable, number: int) -> Source:
     if not 1 <= number <= rows.n_rows:
         raise InputError(f"There is no row {number}: the table has {rows.n_rows:,}, and the first is 1.")
     return replace(rows, cells=lambda at: rows.cells(at)[number - 1 : number], n_rows=1)
+
+
+def read_row_at(rows: Source | LazyTable, number: int, columns: Sequence[Column]) -> Source:
+    """The row, with the numbers and dates of ``columns`` read as they are among all rows, and not on their own."""
+    row = row_at(rows, number)
+    found = zip(find_columns(row, columns), columns, strict=True)
+    written = {at: column for at, column in found if is_written(column, row.cells(at))}
+    if not written:
+        return row
+    if isinstance(rows, LazyTable):
+        frame, readings = read_lazily(rows, list(written.values()))
+        frame = frame if rows.is_row is None else frame.filter(rows.is_row)
+        seen = (readings[column.name] for column in written.values())
+        frame = frame.select(nw.when(~each.is_missing).then(each.value).alias(str(at)) for at, each in enumerate(seen))
+        cells = collected(nw.from_native(frame.to_native().slice(number - 1, 1)))
+        values = [np.asarray(value.to_numpy(), float) for value in cells]
+    else:
+        table = read_columns(rows, list(written.values()))
+        values = [table[column][number - 1 : number] for column in written.values()]
+    typed = {at: as_series(column, value) for (at, column), value in zip(written.items(), values, strict=True)}
+    return replace(row, cells=lambda at: typed[at] if at in typed else row.cells(at))
 
 
 def number_where(rows: Source | LazyTable, name: str, text: str) -> int:

@@ -1,37 +1,138 @@
-"""Reading one sheet of a workbook as a grid of cells."""
+"""Reading one sheet of a workbook: its cells as text, to find the table by, and then the table's columns."""
 
 import io
 import re
+import warnings
 import zipfile
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from decimal import Decimal
+from typing import Any
 
-import fastexcel
+import numpy as np
 import polars as pl
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from ..data.limits import MAX_GRID_CELLS, check_bytes, check_shape
+from ..data.numbers import GROUPED
 from ..support.errors import InputError, unknown
 from ..support.notes import Note
-from .delimited import CellGrid
+from .archives import ZIP_START
+from .delimited import HEAD_RECORDS, CellGrid
+from .layout import Layout
 
 _COVER_ROWS = 8  # A sheet no longer than this is taken for a cover page, if there is a longer one.
+_COMMA_NUMBER = r"^\D{0,4}[\d.\s]*\d,[\d,.]+\D{0,4}$"
+_LITERALS = r'"[^"]*"|[\\_*].|\[.*?\]'  # The parts of a number format that are only shown.
 
 
-def read_sheet(raw: bytes, sheet: str | int | None) -> tuple[CellGrid, tuple[Note, ...]]:
-    """The named or numbered sheet (from 1), or else the first that is more than a cover page, and a note on which."""
+@dataclass(frozen=True)
+class Sheet:
+    """A sheet's cells as text, which of them are numbers with a fraction, and the corners of its merged ranges."""
+
+    grid: CellGrid
+    is_fraction: pl.DataFrame
+    merged: Sequence[tuple[tuple[int, int], tuple[int, int]]]
+    notes: tuple[Note, ...]
+
+    def take_body(self, layout: Layout, decimal: str | None) -> pl.DataFrame:
+        """The table's columns. Each cell of a merged range has its value, and no number has a decimal mark to doubt."""
+        texts, fractions = self.grid.cells.get_columns(), self.is_fraction.get_columns()
+        origins: dict[int, dict[int, tuple[int, int]]] = {}
+        rows = set(layout.rows.tolist())
+        for (top, left), (bottom, right) in self.merged:
+            for at in range(left, min(right + 1, len(texts))) if top in rows else ():
+                spanned = range(top, min(bottom + 1, self.grid.cells.height))
+                origins.setdefault(at, {}).update(dict.fromkeys(spanned, (top, left)))
+
+        def take(columns: list[pl.Series], at: int) -> pl.Series:
+            column = columns[at].clone()
+            if places := sorted(origins.get(at, ())):
+                column.scatter(places, [columns[left][top] for top, left in map(origins[at].__getitem__, places)])
+            return column.gather(layout.rows)
+
+        body = []
+        for at in layout.columns:
+            text, is_fraction = take(texts, at), take(fractions, at)
+            # A point is read as it is meant unless a comma is the mark, or it may part thousands in every cell.
+            has_commas = decimal == "," or text.str.contains(_COMMA_NUMBER).any()
+            is_in_doubt = has_commas or text.filter(is_fraction).str.contains(GROUPED).all()
+            body.append(_without_marks(text, is_fraction) if is_in_doubt else text)
+        return pl.DataFrame(body)
+
+
+def read_sheet(raw: bytes, sheet: str | int | None) -> Sheet:
+    """The named or numbered sheet (from 1), or else the first visible one that is more than a cover page."""
     try:
-        if raw.startswith(b"PK"):
-            _check_extent(zipfile.ZipFile(io.BytesIO(raw)))
-        book = fastexcel.read_excel(raw)
+        parts: list[str] = []
+        if raw.startswith(ZIP_START):
+            archive = zipfile.ZipFile(io.BytesIO(raw))
+            _check_extent(archive)
+            parts = archive.namelist()
+        is_open_document = "content.xml" in parts
+        book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
         names = book.sheet_names
         chosen = _first_table(book) if sheet is None else _find_sheet(names, sheet)
-        text = book.load_sheet(chosen, header_row=None, skip_rows=0, dtypes="string").to_polars()
-        # As text, fastexcel rounds numbers to nine decimals, so those with a point are taken again as numbers.
-        numbers = book.load_sheet(chosen, header_row=None, skip_rows=0, dtypes="float").to_polars()
-    except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
+        found = book.get_sheet_by_name(chosen, load_merged_cells=not is_open_document)
+        if found.end:
+            check_shape(found.end[0] + 1, found.end[1] + 1, MAX_GRID_CELLS)
+        columns = list(zip(*found.to_python(skip_empty_area=False), strict=True))
+        percentages = _find_percentages(raw, chosen) if "xl/workbook.xml" in parts else set()
+    except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"it is not a workbook that can be opened ({str(error).splitlines()[0]})") from None
-    cells = pl.DataFrame([_in_full(*pair) for pair in zip(text, numbers, strict=True)])
-    if sheet is not None or len(names) == 1:
-        return CellGrid(cells), ()
-    return CellGrid(cells), (Note("chosen_sheet", {"sheet": chosen, "sheets": names}),)
+    texts, is_fraction = {}, {}
+    for at, column in enumerate(columns):
+        cells = list(map(_as_percentage, column)) if at in percentages else column
+        texts[f"c{at}"] = pl.Series(list(map(_as_text, cells)), dtype=pl.String)
+        is_fraction[f"c{at}"] = np.array([isinstance(cell, float) and not cell.is_integer() for cell in cells])
+    notes = (Note("chosen_sheet", {"sheet": chosen, "sheets": names}),) if sheet is None and len(names) > 1 else ()
+    grid = CellGrid(pl.DataFrame(texts), sheet=chosen)
+    return Sheet(grid, pl.DataFrame(is_fraction), found.merged_cell_ranges or (), notes)
+
+
+def _as_text(cell: Any) -> str | None:
+    if isinstance(cell, bool):
+        return str(cell).lower()
+    if isinstance(cell, float):
+        return str(int(cell)) if cell.is_integer() else repr(cell)
+    if isinstance(cell, timedelta):
+        minutes, seconds = divmod(round(abs(cell).total_seconds(), 3), 60)
+        clock = f"{minutes // 60:02.0f}:{minutes % 60:02.0f}:{seconds:06.3f}".removesuffix(".000")
+        return f"-{clock}" if cell < timedelta(0) else clock
+    return str(cell) or None
+
+
+def _as_percentage(cell: Any) -> Any:
+    """The number that the sheet shows, and that a CSV saved from it holds: 12 for 12%."""
+    return float(Decimal(repr(cell)).scaleb(2)) if type(cell) in (int, float) else cell
+
+
+def _without_marks(text: pl.Series, is_fraction: pl.Series) -> pl.Series:
+    """The column with its fractions written as in 1101e-3, which has the same value under any decimal mark."""
+    places = is_fraction.arg_true()
+    parts = (Decimal(cell).as_tuple() for cell in text.gather(places))
+    written = [f"{Decimal((sign, digits, 0))}e{exponent}" for sign, digits, exponent in parts]
+    return text.clone().scatter(places, pl.Series(written, dtype=pl.String)) if written else text
+
+
+def _find_percentages(raw: bytes, sheet: str) -> set[int]:
+    """The columns whose first numbers are mostly shown as percentages. calamine gives no formats, so openpyxl does."""
+    from openpyxl import load_workbook
+
+    votes = Counter[int]()
+    with warnings.catch_warnings(action="ignore"):  # They are about parts that openpyxl would not write back.
+        try:
+            found = load_workbook(io.BytesIO(raw), read_only=True, data_only=True, keep_links=False)[sheet]
+            found.reset_dimensions()
+            for row in found.iter_rows(max_row=HEAD_RECORDS):
+                for at, cell in enumerate(row):
+                    if type(cell.value) in (int, float):
+                        votes[at] += 1 if "%" in re.sub(_LITERALS, "", cell.number_format) else -1
+        except (LookupError, OSError, SyntaxError, TypeError, ValueError, AttributeError):
+            raise InputError("its number formats are damaged. Open it in a spreadsheet, and save it again") from None
+    return {at for at, lead in votes.items() if lead > 0}
 
 
 def _check_extent(archive: zipfile.ZipFile) -> None:
@@ -52,20 +153,21 @@ def _last_value(sheet: bytes) -> int:
     return max(sheet.rfind(b"</v>"), sheet.rfind(b"</is>"))
 
 
-def _in_full(text: pl.Series, numbers: pl.Series) -> pl.Series:
-    rounded = text.cast(pl.Float64, strict=False)
-    return pl.select(
-        pl.when(rounded != numbers).then(numbers.cast(pl.String)).otherwise(text).alias(text.name)
-    ).to_series()
-
-
-def _first_table(book: fastexcel.ExcelReader) -> str:
-    names = book.sheet_names
+def _first_table(book: CalamineWorkbook) -> str:
+    sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    names = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+    if not names:
+        raise InputError("it has no visible sheet of cells")
     if len(names) == 1:
         return names[0]
-    sheets = (book.load_sheet(name, header_row=None, dtypes="string") for name in names)
-    tables = (sheet for sheet in sheets if sheet.width > 1 and sheet.total_height > _COVER_ROWS)
-    return next((sheet.name for sheet in tables if sheet.visible == "visible"), names[0])
+    filled = []
+    for name in names:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        if sheet.width > 1 and sheet.height > _COVER_ROWS:
+            return sheet.name
+        if sheet.height:
+            filled.append(sheet.name)
+    return (filled or names)[0]
 
 
 def _find_sheet(names: list[str], sheet: str | int) -> str:

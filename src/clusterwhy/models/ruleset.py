@@ -1,5 +1,6 @@
 """The ordered list of rules that every method ends in."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Unpack
@@ -89,14 +90,14 @@ class RuleSet(Printable, frozen=True, tag="RuleSet", dict=True):
         Parameters
         ----------
         X : table
-            A data frame, an array, or a mapping of column names to one row's values or to columns.
+            A file's path, a data frame, an array, or a mapping of column names to one row's values or to columns.
 
         Returns
         -------
         ndarray of int
             Each row's index into the rules.
         """
-        return self._matcher.fired(X)
+        return self._matcher.fired(_open_path(X))
 
     @cached_property
     def _matcher(self) -> Matcher:
@@ -116,7 +117,7 @@ class RuleSet(Printable, frozen=True, tag="RuleSet", dict=True):
         Parameters
         ----------
         X : table
-            A data frame, an array, or a mapping of column names to one row's values or to columns.
+            A file's path, a data frame, an array, or a mapping of column names to one row's values or to columns.
 
         Returns
         -------
@@ -125,7 +126,7 @@ class RuleSet(Printable, frozen=True, tag="RuleSet", dict=True):
         """
         if self._constants is not None:
             return self._constants.take(self.fired(X))
-        table = read_columns(X, self.inputs)
+        table = read_columns(_open_path(X), self.inputs)
         fired = self.fired(table)
         answers = np.array([np.nan if isinstance(r.outcome, Linear) else r.outcome for r in self], float)[fired]
         for index, rule in enumerate(self):
@@ -461,3 +462,12 @@ def relabel(rules: RuleSet, mapping: Mapping[Any, Outcome]) -> RuleSet:
 
     relabelled = tuple(replace(rule, outcome=mapping.get(rule.outcome, rule.outcome)) for rule in rules)
     return replace(rules, rules=relabelled, tree=relabel_node(rules.tree) if rules.tree else None)
+
+
+def _open_path(X: Any) -> Any:
+    """The columns of a file if ``X`` is its path, and otherwise ``X``."""
+    if not isinstance(X, str | os.PathLike):
+        return X
+    from ..io.files import open_table
+
+    return open_table(X)
