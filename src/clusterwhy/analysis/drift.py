@@ -7,11 +7,11 @@ from typing import Any, Unpack
 import numpy as np
 from msgspec import Struct
 
-from ..data.column import Column, Number
+from ..data.column import FEWEST_ROWS, Column, Number
 from ..data.dataset import Dataset
 from ..data.labels import Label, is_noise
 from ..data.limits import check_has_rows
-from ..data.table import missing_mask
+from ..data.table import Table, missing_mask
 from ..io.files import FileOptions
 from ..io.lazy import open_rows
 from ..models.conditions import Condition, Interval, IsMissing, Membership
@@ -19,7 +19,7 @@ from ..models.counting import Counts, count_rows
 from ..models.rounding import cut_between
 from ..models.ruleset import RuleSet
 from ..models.wording import condition_words, quoted
-from ..support.arrays import Indices, Values, thin
+from ..support.arrays import Floats, Indices, Values, thin
 from ..support.errors import InputError
 from .drift_result import ClusterDrift, ColumnDrift, Drift, Move, RuleDrift, Shift
 
@@ -42,17 +42,21 @@ class ReferenceDistribution(Struct, frozen=True, tag="Spread", omit_defaults=Tru
     shares: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
-        if self.shares and (len(self.shares) != len(self.tests) or not all(0 <= share <= 1 for share in self.shares)):
+        if self.n_rows < 1 or len(self.shares) != len(self.tests) or not all(0 <= s <= 1 for s in self.shares):
             raise ValueError(f"the shares of {self.column.name!r} do not suit its cuts and categories")
 
     @property
     def tests(self) -> list[Condition]:
-        column = self.column
-        tests: list[Condition] = [IsMissing(column)]
-        if column.categories:
-            tests.append(Membership(column, column.categories, negated=True))
-        tests += [Membership(column, (category,)) for category in self.categories]
-        return tests + [Interval(column, high=cut, high_closed=column.kind != "date") for cut in self.cuts]
+        return _tests(self.column, self.cuts, self.categories)
+
+
+def _tests(column: Column, cuts: Sequence[Number], categories: Sequence[str]) -> list[Condition]:
+    """Private categories count with the new ones, as a saved file cannot tell them apart."""
+    tests: list[Condition] = [IsMissing(column)]
+    if known := tuple(set(column.categories) - set(column.private)):
+        tests.append(Membership(column, known, negated=True))
+    tests += [Membership(column, (category,)) for category in categories]
+    return tests + [Interval(column, high=cut, high_closed=column.kind != "date") for cut in cuts]
 
 
 class Baseline(Struct, frozen=True):
@@ -64,17 +68,21 @@ class Baseline(Struct, frozen=True):
         A rule's position, the position of the first rule that gives some label (-1 if none does), and the number of
         rows with that label that the rule answered.
     spreads
-        One for each column that the rules use.
+        One for each column that was used or profiled.
     """
 
     tally: tuple[tuple[int, int, int], ...]
     spreads: tuple[ReferenceDistribution, ...]
 
 
-def fit_baseline(rules: RuleSet, data: Dataset) -> Baseline:
-    """Summarise the fitted rows."""
+def fit_baseline(rules: RuleSet, data: Dataset, profiled: Table | None = None) -> Baseline:
+    """Summarise the fitted rows, and the same rows of the ``profiled`` columns."""
     tally = count_rows(data.table, rules, [], data.labels).answered[:, :-1]
-    return Baseline(sparse_tally(rules, tally, data.labels.classes), tuple(_reference(c, data) for c in rules.inputs))
+    rows = thin(len(data), _MOST_ROWS)
+    weights = None if data.weights is None else data.weights[rows]
+    tables = [table.take(rows) for table in (data.table, profiled) if table is not None]
+    spreads = tuple(_reference(table.select([column]), weights) for table in tables for column in table.columns)
+    return Baseline(sparse_tally(rules, tally, data.labels.classes), spreads)
 
 
 def sparse_tally(rules: RuleSet, tally: Indices, classes: Sequence[Label]) -> tuple[tuple[int, int, int], ...]:
@@ -86,32 +94,40 @@ def sparse_tally(rules: RuleSet, tally: Indices, classes: Sequence[Label]) -> tu
     return tuple((*key, n_rows) for key, n_rows in sorted(sparse.items()))
 
 
-def _reference(column: Column, data: Dataset) -> ReferenceDistribution:
-    values = data.table[column]
+def _reference(table: Table, weights: Floats | None) -> ReferenceDistribution:
+    """The distribution of a table's one column."""
+    (column,) = table.columns
+    values = table[column]
     cuts: tuple[Number, ...] = ()
     categories: tuple[str, ...] = ()
     if column.kind == "category":
-        sizes = np.bincount(values[values >= 0].astype(np.intp))
-        commonest = sorted(np.argsort(-sizes, kind="stable")[:_MOST_CATEGORIES])
-        categories = tuple(column.categories[code] for code in commonest)
+        sizes, private = np.bincount(values[values >= 0].astype(np.intp)), set(column.private)
+        public = [code for code in np.argsort(-sizes, kind="stable") if column.categories[code] not in private]
+        categories = tuple(column.categories[code] for code in sorted(public[:_MOST_CATEGORIES]))
     else:
-        cuts = _cuts(column, values[thin(len(values), _MOST_ROWS)])
-    tests = ReferenceDistribution(column, 0, cuts, categories).tests
-    shares = tuple(round(float(np.average(test.holds(data.table), weights=data.weights)), 8) for test in tests)
-    return ReferenceDistribution(column, len(data), cuts, categories, shares)
+        cuts = _cuts(column, values)
+    passing = np.array([test.holds(table) for test in _tests(column, cuts, categories)])
+    shares = np.average(passing, axis=1, weights=weights).round(8)
+    return ReferenceDistribution(column, len(table), cuts, categories, tuple(shares.tolist()))
 
 
 def _cuts(column: Column, values: Values) -> tuple[Number, ...]:
-    """Round numbers near the quantiles."""
+    """Round numbers near the quantiles. Each has enough rows on both sides not to give one away."""
     ordered = np.sort(values[~missing_mask(values)])
+    if len(ordered) < 2 * FEWEST_ROWS:
+        return ()
     cuts = set()
-    for share in _QUANTILES if len(ordered) else ():
-        low, high = (ordered[int(near * len(ordered))] for near in (share - _QUANTILE_SLACK, share + _QUANTILE_SLACK))
-        if low == high:  # A value that many rows share: cut just above it, or else just below.
-            larger, smaller = ordered[ordered > low], ordered[ordered < low]
-            low, high = (low, larger[0]) if len(larger) else (smaller[-1], high) if len(smaller) else (low, high)
-        if low < high:
-            cuts.add(cut_between(column, low, high).comparisons[0][1])
+    for share in _QUANTILES:
+        first = max(int((share - _QUANTILE_SLACK) * len(ordered)), FEWEST_ROWS - 1)
+        last = min(int((share + _QUANTILE_SLACK) * len(ordered)), len(ordered) - FEWEST_ROWS)
+        if first > last:
+            continue
+        if ordered[first] == ordered[last]:  # A value that many rows share: cut just above it, or else just below.
+            start, end = (int(np.searchsorted(ordered, ordered[first], side)) for side in ("left", "right"))
+            last = end if end <= len(ordered) - FEWEST_ROWS else start
+            first = last - 1
+        if first >= FEWEST_ROWS - 1:
+            cuts.add(cut_between(column, ordered[first], ordered[last]).comparisons[0][1])
     return tuple(sorted(cuts))
 
 

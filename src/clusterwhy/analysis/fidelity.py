@@ -1,4 +1,4 @@
-"""How often rules give rows their own cluster."""
+"""How often rules give rows their own cluster, and how well a description fits its own."""
 
 import math
 from typing import Literal, Self
@@ -38,10 +38,11 @@ class Fidelity(Struct, frozen=True):
     confusion: tuple[tuple[int, ...], ...]
 
     @classmethod
-    def of(cls, confusion: Indices, basis: Basis) -> Self:
+    def of(cls, confusion: Indices, basis: Basis, share_of_originals: float = 1) -> Self:
+        """Copies of a row tell nothing new, so only the originals narrow the interval."""
         n_rows = int(confusion.sum())
         share = int(np.trace(confusion)) / n_rows
-        low, high = wilson_interval(share, n_rows)
+        low, high = wilson_interval(share, n_rows * share_of_originals)
         baseline = int(confusion.sum(axis=1).max()) / n_rows
         return cls(share, low, high, baseline, basis, tuple(map(tuple, confusion.tolist())))
 
@@ -52,6 +53,30 @@ class Fidelity(Struct, frozen=True):
     @property
     def beats_guessing(self) -> bool:
         return self.low > self.baseline
+
+
+class Quality(Struct, frozen=True, omit_defaults=True):
+    """How well a description fits its cluster.
+
+    Attributes
+    ----------
+    covers, right
+        The share of the cluster that meets it, and the share of the rows that meet it that are in the cluster.
+    is_held_out
+        False for figures of the fitted rows, which a file of format version 1 holds.
+    """
+
+    covers: float
+    right: float
+    is_held_out: bool = True
+
+    def __post_init__(self) -> None:
+        if not (0 <= self.covers <= 1 and 0 <= self.right <= 1):
+            raise ValueError("a description's figures are not shares")
+
+    @property
+    def f1(self) -> float:
+        return 2 * self.covers * self.right / (self.covers + self.right or 1)
 
 
 class CurvePoint(Struct, frozen=True):

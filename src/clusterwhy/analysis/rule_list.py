@@ -4,7 +4,7 @@ import numpy as np
 
 from ..data.dataset import Dataset
 from ..data.labels import Labels, is_noise
-from ..data.sampling import as_generator, stratified_folds
+from ..data.sampling import as_generator, find_copies, stratified_folds
 from ..models.rule import Rule
 from ..models.ruleset import RuleSet
 from ..search.rule_list import LUCK, MAX_COMPARISONS, ListSearch, with_best_outcomes
@@ -12,7 +12,7 @@ from ..support.errors import check_between, check_whole
 from ..support.options import option
 from ..support.threads import in_threads
 from .descriptions import Describer
-from .fidelity import CurvePoint, Fidelity, confusion
+from .fidelity import Basis, CurvePoint, Fidelity, confusion
 from .smoothing import smooth_rules
 
 # Up to this many rows, a single held-out quarter would give an interval wider than 7 points.
@@ -38,6 +38,7 @@ def fit_rule_list(data: Dataset, max_comparisons: int | None, rng: np.random.Gen
     Without a budget, its size is the knee of fidelity against size.
     """
     check_budget(max_comparisons)
+    data = data.by_appearance()
     search = ListSearch(data, rng)
     rules = search.rules(search.explore() if max_comparisons is None else search.solve(max_comparisons))
     if not isinstance(data.target, Labels) or not data.table.columns:
@@ -66,9 +67,12 @@ class ValidatedRules:
 
     def __init__(self, data: Dataset, max_comparisons: int | None, seed: int) -> None:
         is_small = len(data) <= _CROSS_VALIDATED_ROWS
-        n_folds = min(_FOLDS, len(data)) if is_small else max(_LEAST_FOLDS, len(data) // _MOST_HELD_OUT)
+        originals = find_copies(data.table, data.labels.codes)
+        n_originals = int(np.count_nonzero(originals == np.arange(len(data))))
+        n_folds = _FOLDS if is_small else max(_LEAST_FOLDS, len(data) // _MOST_HELD_OUT)
+        n_folds = min(n_folds, n_originals)
         fold_rng, *trial_rngs = as_generator(seed).spawn(1 + (n_folds if is_small else 1))
-        folds = stratified_folds(data.labels.codes, n_folds, fold_rng)
+        folds = stratified_folds(data.labels.codes, n_folds, fold_rng, originals)
         jobs = [(data, as_generator(seed))]
         for fold, rng in enumerate(trial_rngs):
             jobs.append((data.take((folds != fold) & (folds <= _MOST_TRAINING_FOLDS)), rng))
@@ -79,7 +83,8 @@ class ValidatedRules:
         # Of a large table the curve shows the very lists that were measured, which spares polishing each on all rows.
         self._shown = search if is_small else self._searches[0]
         counts = self._confusion([rules for rules, _ in trials])
-        self.fidelity = Fidelity.of(counts, "cross-validation" if is_small else "held-out rows")
+        basis: Basis = "cross-validation" if is_small else "held-out rows"
+        self.fidelity = Fidelity.of(counts, basis, share_of_originals=n_originals / len(data))
 
     def curve(self) -> tuple[CurvePoint, ...]:
         """Lists of rising size, the chosen one among them."""

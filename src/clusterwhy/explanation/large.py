@@ -10,9 +10,10 @@ import polars as pl
 from msgspec.structs import replace
 
 from ..analysis.cautions import skipped_notes
-from ..analysis.fidelity import Fidelity, confusion
+from ..analysis.fidelity import Fidelity, Quality, confusion
 from ..analysis.profiles import ProfileStatistic, profile_statistics
-from ..analysis.summary import Cluster, Summary
+from ..analysis.summary import Cluster, Summary, joint
+from ..data.column import FEWEST_ROWS
 from ..data.dataset import Dataset
 from ..data.labels import Labels, is_model, own_labels
 from ..data.source import Source
@@ -27,6 +28,8 @@ from ..search.rule_list import with_majorities
 from ..support.arrays import Indices
 from ..support.notes import Note
 from .context import FitContext
+
+_LEAST_OUTSIDE = 0.2  # The share of some rows that must lie outside the sample to be scored there: as much as a fold.
 
 
 @dataclass(frozen=True)
@@ -84,7 +87,7 @@ class DrawnSample:
         rules, tally = with_majorities(summary.rules, counts.answered[:, :-1], labels.classes)
         sizes = tally.sum(axis=0)
         data = changed(context.data, weights=(sizes / labels.counts)[labels.codes])
-        counter = _Counter(dict(zip(tests, counts.passed[:, :-1], strict=True)), labels.classes, sizes)
+        counter = _Counter(dict(zip(tests, counts.passed[:, :-1], strict=True)), labels.classes, sizes, labels.counts)
         summary = replace(
             summary,
             n_rows=counts.n_rows,
@@ -125,6 +128,7 @@ class _Counter:
     passed: dict[Conjunction, Indices]
     classes: Sequence[Any]
     sizes: Indices
+    sampled: Indices
 
     def rule(self, rule: Rule, after: Rule | None = None) -> Rule:
         code, passed = self.classes.index(rule.outcome), self.passed[rule.conditions]
@@ -133,14 +137,38 @@ class _Counter:
         return Rule(rule.conditions, rule.outcome, int(passed.sum()), passed[code], self.sizes[code])
 
     def cluster(self, cluster: Cluster, figures: tuple[ProfileStatistic, ...]) -> Cluster:
+        description, stand_ins = cluster.description, []
+        for swap in cluster.stand_ins:
+            stand_ins.append(replace(swap, rule=self.rule(swap.rule), quality=self.quality([swap.rule], swap.quality)))
         return replace(
             cluster,
             figures=figures,
             size=int(self.sizes[self.classes.index(cluster.label)]),
-            description=cluster.description and self.rule(cluster.description),
-            better=tuple(self.rule(rule, cluster.better[0] if at else None) for at, rule in enumerate(cluster.better)),
-            stand_ins=tuple(replace(swap, rule=self.rule(swap.rule)) for swap in cluster.stand_ins),
+            description=description and self.rule(description),
+            quality=description and self.quality([description], cluster.quality),
+            better=self.alternatives(cluster.better),
+            better_quality=self.quality(cluster.better, cluster.better_quality),
+            stand_ins=tuple(stand_ins),
         )
+
+    def alternatives(self, rules: Sequence[Rule]) -> tuple[Rule, ...]:
+        return tuple(self.rule(rule, rules[0] if at else None) for at, rule in enumerate(rules))
+
+    def quality(self, alternatives: Sequence[Rule], in_sample: Quality | None) -> Quality | None:
+        """The figures on the rows outside the sample. A cluster that is nearly all inside keeps the sample's Covers."""
+        if in_sample is None:
+            return None
+        seen, whole = joint(tuple(alternatives)), joint(self.alternatives(alternatives))
+        members_outside = whole.n_outcome - seen.n_outcome
+        others = int(self.sizes.sum()) - whole.n_outcome
+        others_outside = others - (int(self.sampled.sum()) - seen.n_outcome)
+        covers, n_wrong = in_sample.covers, float(whole.n_rows - whole.n_right)
+        if members_outside >= max(FEWEST_ROWS, _LEAST_OUTSIDE * whole.n_outcome):
+            covers = float(np.clip((whole.n_right - seen.n_right) / members_outside, 0, 1))
+        if others_outside >= max(FEWEST_ROWS, _LEAST_OUTSIDE * others):
+            n_wrong = max(n_wrong - (seen.n_rows - seen.n_right), 0) * others / others_outside
+        n_right = covers * whole.n_outcome
+        return Quality(covers, n_right / (n_right + n_wrong or 1))
 
 
 def _outside_the_sample(rules: RuleSet, tally: Indices, sample: Dataset, in_sample: Fidelity) -> Fidelity:

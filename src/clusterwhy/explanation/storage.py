@@ -11,7 +11,8 @@ from ..data.column import Column
 from ..models.ruleset import RuleSet
 from ..support.errors import InputError
 from ..support.writing import PathLike, write_text
-from .context import Details, details_of
+from .context import Details
+from .gate import release
 from .migration import STEPS, VERSION
 from .result import Explanation
 
@@ -43,7 +44,7 @@ class _StoredExplanation(msgspec.Struct, tag="Explanation"):
 
 def save(thing: RuleSet | Explanation, path: PathLike) -> None:
     columns: dict[str, Any] = {}
-    stored = thing if isinstance(thing, RuleSet) else _StoredExplanation(thing.summary, details_of(thing.details))
+    stored = release(thing) if isinstance(thing, RuleSet) else _StoredExplanation(*release(thing.summary, thing.details))
     content = _with_names(msgspec.to_builtins(stored), columns)
     document = msgspec.to_builtins(_StoredFile(FORMAT, VERSION, columns, content))
     text = json.dumps(document, ensure_ascii=False, allow_nan=False, indent=1) + "\n"

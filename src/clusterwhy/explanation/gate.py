@@ -1,0 +1,151 @@
+"""The one gate between a result and a report or a saved file.
+
+:func:`release` is all that a writer of reports or files may read. It passes no quoted cell, no private category
+(``Column.private``) unless the rule list, a description or a box tests it, and no figure of fewer than five rows.
+
+A new fact becomes a field of ``Summary``, ``Cluster`` or ``Details``, and gets a line in the method of :class:`_Gate`
+that rebuilds its class. tests/explanation/test_gate.py fails until the field is listed there as seen to.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple, TypeVar, overload
+
+from msgspec import Struct
+from msgspec.structs import astuple, replace
+
+from ..analysis.audit import Audit
+from ..analysis.profiles import Effect, ProfileStatistic
+from ..analysis.summary import Cluster, Summary
+from ..attribution.drivers import Driver
+from ..data.column import FEWEST_ROWS, Column
+from ..data.withholding import without_private
+from ..models.conditions import Membership
+from ..models.ruleset import RuleSet
+from ..models.wording import quoted
+from .context import Details, FitContext, details_of
+
+Part = TypeVar("Part")
+
+WITHHELD = "withheld"
+
+
+class Released(NamedTuple):
+    """An explanation's facts, as they may leave."""
+
+    summary: Summary
+    details: Details
+
+
+@overload
+def release(result: RuleSet) -> RuleSet: ...
+@overload
+def release(result: Summary, source: FitContext | Details) -> Released: ...
+def release(result: RuleSet | Summary, source: FitContext | Details | None = None) -> RuleSet | Released:
+    """What may leave of bare rules, or of an explanation. The rules answer every row as they did."""
+    if isinstance(result, RuleSet):
+        return _Gate(result.inputs, needing=result).trim_columns(result)
+    assert source is not None
+    details = details_of(source)
+    columns = source.columns if isinstance(source, FitContext) else [s.column for s in details.baseline.spreads]
+    gate = _Gate(columns, needing=(result.rules, result.evidence, result.ties, [c.description for c in result.clusters]))
+    return Released(*gate.trim_columns((gate.summary(result), gate.details(details, result))))
+
+
+class _Gate:
+    """Knows, for each column, the categories that must stay behind."""
+
+    def __init__(self, columns: Iterable[Column], needing: Any) -> None:
+        self._needed = _tested_categories(needing)
+        self._hidden = {c.name: set(c.private) - self._needed.get(c.name, set()) for c in columns if c.private}
+        self._hidden_words = {name: set(map(quoted, hidden)) for name, hidden in self._hidden.items()}
+        self._trimmed: dict[str, Column] = {}
+
+    def summary(self, summary: Summary) -> Summary:
+        return replace(
+            summary,
+            clusters=tuple(map(self._cluster, summary.clusters)),
+            remarks=tuple(replace(note, cells=()) for note in summary.remarks),
+            audit=summary.audit and self._audit(summary.audit),
+        )
+
+    def details(self, details: Details, summary: Summary) -> Details:
+        drivers, traits = [], []
+        for cluster, pushes, effects in zip(summary.clusters, details.drivers.by_cluster, details.traits, strict=True):
+            drivers.append(tuple(map(self._driver, pushes)) if cluster.size >= FEWEST_ROWS else ())
+            both_sides_suffice = min(cluster.size, summary.n_labelled - cluster.size) >= FEWEST_ROWS
+            traits.append(tuple(filter(self._passes_effect, effects)) if both_sides_suffice else ())
+        return replace(
+            details,
+            drivers=replace(details.drivers, by_cluster=tuple(drivers)),
+            traits=tuple(traits),
+            curve=tuple(point for point in details.curve if self._passes_rules(point.rules)),
+        )
+
+    def trim_columns(self, part: Part) -> Part:
+        """The same part, with each column in it listing only the categories that may leave."""
+        if not any(self._hidden.values()):
+            return part
+        return self._trim(part)
+
+    def _trim(self, part: Any) -> Any:
+        if isinstance(part, Column):
+            if part.name not in self._trimmed:
+                self._trimmed[part.name] = without_private(part, keep=self._needed.get(part.name, ()))
+            return self._trimmed[part.name]
+        if isinstance(part, Struct):
+            return type(part)(*map(self._trim, astuple(part)))
+        return tuple(map(self._trim, part)) if isinstance(part, tuple) else part
+
+    def _cluster(self, cluster: Cluster) -> Cluster:
+        if not self._passes_rules(cluster.better):
+            cluster = replace(cluster, better=())
+        return replace(
+            cluster,
+            stand_ins=tuple(swap for swap in cluster.stand_ins if self._passes_rules(swap.rule)),
+            figures=tuple(self._statistic(figure, cluster.size) for figure in cluster.figures),
+        )
+
+    def _statistic(self, figure: ProfileStatistic, size: int) -> ProfileStatistic:
+        n_rows = size if figure.n_rows is None else figure.n_rows
+        if n_rows < FEWEST_ROWS or self._hides(figure.name, figure.category):
+            return ProfileStatistic(figure.name, WITHHELD)
+        return figure
+
+    def _audit(self, audit: Audit) -> Audit:
+        columns = []
+        for column in audit.columns:
+            groups = (g for g in column.groups if g.n_rows >= FEWEST_ROWS and not self._hides(column.name, g.name))
+            columns.append(replace(column, groups=tuple(groups)))
+        return replace(audit, columns=tuple(columns))
+
+    def _driver(self, driver: Driver) -> Driver:
+        if any(words in driver.direction for words in self._hidden_words.get(driver.name, ())):
+            return replace(driver, direction=quoted(driver.name))
+        return driver
+
+    def _passes_effect(self, effect: Effect) -> bool:
+        return not self._hides(effect.name, effect.category)
+
+    def _passes_rules(self, rules: Any) -> bool:
+        """Whether rules that the result can do without test no hidden category."""
+        if not self._hidden:
+            return True
+        return not any(tested & self._hidden.get(name, set()) for name, tested in _tested_categories(rules).items())
+
+    def _hides(self, column: str, category_words: str | None) -> bool:
+        return category_words in self._hidden_words.get(column, ())
+
+
+def _tested_categories(rules: Any) -> Mapping[str, set[str]]:
+    tested: dict[str, set[str]] = {}
+    for test in _memberships(rules):
+        tested.setdefault(test.column.name, set()).update(test.categories)
+    return tested
+
+
+def _memberships(part: Any) -> Iterator[Membership]:
+    if isinstance(part, Membership):
+        yield part
+    elif isinstance(part, Struct | tuple | list) and not isinstance(part, Column):
+        for inner in astuple(part) if isinstance(part, Struct) else part:
+            yield from _memberships(inner)
