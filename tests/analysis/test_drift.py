@@ -148,3 +148,28 @@ def test_the_command_prints_json_and_can_fail(fitted, command, tmp_path):
     assert command("check", saved, path, "--fail-on-drift").status == 1
     fitted.rules.save(saved)
     assert "holds only rules" in command("check", saved, path).err
+
+
+def wider(seed, *, age=40, towns=("Leeds", "York"), spend=10, year=2024):
+    rng, segment = np.random.default_rng(seed), np.arange(600) % 2
+    days = np.datetime64(f"{year}-01-01") + rng.integers(365, size=600)
+    columns = {"x": rng.normal(20 * segment), "age": rng.normal(age, 5, 600), "town": rng.choice(towns, 600)}
+    return pl.DataFrame(columns | {"day": days, "spend": rng.normal(spend, 1, 600), "segment": segment})
+
+
+@pytest.mark.parametrize("is_lazy", [False, True])
+def test_every_used_or_profiled_column_is_watched(is_lazy, tmp_path):
+    cw.explain(wider(0), "segment", profile="spend").save(tmp_path / "saved.json")
+    explanation, changed = cw.load(tmp_path / "saved.json"), wider(1, age=50, towns=("Leeds", "Hull"), spend=20)
+    drift = explanation.check(changed.lazy() if is_lazy else changed)
+    assert explanation.rules.columns == ("x",)
+    assert {column.name for column in drift.columns if column.drifted} == {"age", "town", "spend"}
+    assert "Watched 5 columns" in str(drift) and "New in town: Hull." in str(drift)
+    assert explanation.check(wider(1).drop("age")).absent == ("age",)
+
+
+def test_a_date_that_moved_on_is_no_drift_but_one_that_fell_back_is():
+    explanation = cw.explain(wider(0), "segment")
+    later = explanation.check(wider(1, year=2025))
+    assert not later.drifted and "moved on" in str(later)
+    assert explanation.check(wider(1, year=1970)).drifted

@@ -4,16 +4,22 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, Unpack
 
+import narwhals as nw
 import numpy as np
+import polars as pl
 from msgspec import Struct
 
 from ..data.column import FEWEST_ROWS, Column, Number
 from ..data.dataset import Dataset
 from ..data.labels import Label, is_noise
 from ..data.limits import check_has_rows
-from ..data.table import Table, missing_mask
+from ..data.loading import has_column, find_columns
+from ..data.reading import read_cells
+from ..data.source import Source
+from ..io.engines import collected
+from ..data.table import UNSEEN, Table, missing_mask
 from ..io.files import FileOptions
-from ..io.lazy import open_rows
+from ..io.lazy import LazyTable, open_rows
 from ..models.conditions import Condition, Interval, IsMissing, Membership
 from ..models.counting import Counts, count_rows
 from ..models.rounding import cut_between
@@ -30,6 +36,7 @@ _MOST_ROWS = 200_000  # Enough to place the outer quantiles.
 # Two clusters are the same only if they share this much of the smaller one.
 _LEAST_OVERLAP = 1 / 3
 _NO_RULE = -1
+_MOST_NEW, _MOST_COUNTED = 10, 20_000  # New categories to name, and distinct cells among which to look for them.
 
 
 class ReferenceDistribution(Struct, frozen=True, tag="Spread", omit_defaults=True):
@@ -144,7 +151,7 @@ def check(
     Parameters
     ----------
     new_table
-        A table, a lazy frame or a path. It is counted in one pass, in its own engine.
+        A table, a lazy frame or a path. It is counted in its own engine.
     labels
         A fresh clustering of the new table: a column's name, or one label for each row. Its ids may be new.
     noise
@@ -154,8 +161,11 @@ def check(
         0 <= at < len(rules) > first >= _NO_RULE and n > 0 for at, first, n in baseline.tally
     ):
         raise InputError("The saved counts do not belong to these rules. Run explain again, and save the result.")
-    tests = [[test] for spread in baseline.spreads for test in spread.tests]
-    counts = count_rows(open_rows(new_table, **options), rules, tests, labels)
+    rows = open_rows(new_table, **options)
+    head = rows.head if isinstance(rows, LazyTable) else rows
+    absent = [s.column.name for s in baseline.spreads if _lacks(head, s.column) and s.column.name not in rules.columns]
+    spreads = [spread for spread in baseline.spreads if spread.column.name not in absent]
+    counts = count_rows(rows, rules, [[test] for spread in spreads for test in spread.tests], labels)
     check_has_rows(counts.n_rows)
     clusters = list(dict.fromkeys(sorted(rule.outcome for rule in rules)))  # type: ignore[type-var]
     cluster_of = np.array([*(clusters.index(rule.outcome) for rule in rules), len(clusters)])
@@ -167,9 +177,9 @@ def check(
         ClusterDrift(label, int(now), Shift.of(then, old.sum(), now, counts.n_rows))
         for label, then, now in zip(clusters, old.sum(axis=1), new.sum(axis=1), strict=True)
     ]
-    columns = sorted(_columns(baseline.spreads, counts), key=lambda column: -column.share.size)
+    columns = sorted(_columns(spreads, counts, rows), key=lambda column: (not column.drifted, -column.share.size))
     if labels is None:
-        return Drift(int(old.sum()), counts.n_rows, tuple(sizes), tuple(columns))
+        return Drift(int(old.sum()), counts.n_rows, tuple(sizes), tuple(columns), absent=tuple(absent))
     if not counts.classes:
         raise InputError("Every one of the fresh labels is missing.")
     matches = _matches(new[:, :-1], clusters, counts.classes, noise)
@@ -189,6 +199,7 @@ def check(
         tuple(decay),
         {label: clusters[at] if at >= 0 else None for label, at in zip(counts.classes, matches, strict=True)},
         tuple(sorted(_moves(old, new[:, :-1], clusters, counts.classes, matches), key=lambda move: -move.n_rows)),
+        tuple(absent),
     )
 
 
@@ -198,15 +209,51 @@ def _by_cluster(by_rule: Indices, cluster_of: Indices) -> Indices:
     return tally
 
 
-def _columns(spreads: Sequence[ReferenceDistribution], counts: Counts) -> Iterator[ColumnDrift]:
+def _lacks(source: Source, column: Column) -> bool:
+    """Columns of an array, which have no names, are found by position."""
+    is_by_position = not source.named or (column.name == f"x{column.position}" and len(source.names) == column.width)
+    return not is_by_position and not has_column(source, column.name)
+
+
+def _columns(
+    spreads: Sequence[ReferenceDistribution], counts: Counts, rows: Source | LazyTable
+) -> Iterator[ColumnDrift]:
     """The test of each column whose share has changed the most."""
     passed = iter(counts.passed.sum(axis=1).tolist())
     for spread in spreads:
+        column = spread.column
         shifts = [Shift(share, next(passed) / counts.n_rows, spread.n_rows, counts.n_rows) for share in spread.shares]
-        test, shift = max(zip(spread.tests, shifts, strict=True), key=lambda pair: pair[1].size)
-        is_unseen = isinstance(test, Membership) and test.negated
-        words = f"{quoted(spread.column.name)} is a new category" if is_unseen else condition_words(test)
-        yield ColumnDrift(spread.column.name, words, shift)
+        changes = list(zip(spread.tests, shifts, strict=True))
+        has_moved_on = False
+        if column.kind == "date":  # Fewer rows before a date is only time passing.
+            has_moved_on = any(isinstance(test, Interval) and shift.has_fallen for test, shift in changes)
+            changes = [(test, s) for test, s in changes if not (isinstance(test, Interval) and s.now < s.before)]
+        test, shift = max(changes, key=lambda change: (change[1].matters, change[1].size))
+        words = condition_words(test)
+        if _is_unlisted(test):
+            words = f"{quoted(column.name)} is a new{' or rare' if column.private or column.n_withheld else ''} category"
+        has_unlisted = any(_is_unlisted(test) and shift.now for test, shift in changes)
+        new = _new_categories(rows, column) if has_unlisted else ()
+        yield ColumnDrift(column.name, words, shift, new, has_moved_on)
+
+
+def _is_unlisted(test: Condition) -> bool:
+    return isinstance(test, Membership) and test.negated
+
+
+def _new_categories(rows: Source | LazyTable, column: Column) -> tuple[str, ...]:
+    """The commonest categories that fitting never saw. Where some were withheld, a rare one may be among those."""
+    head = rows.head if isinstance(rows, LazyTable) else rows
+    (position,) = find_columns(head, [column])
+    if isinstance(rows, LazyTable):
+        groups = rows.rows.select(cell=nw.col(rows.keys[position])).group_by("cell").agg(count=nw.len())
+        found = collected(groups.sort("count", descending=True).head(_MOST_COUNTED))
+    else:
+        found = pl.Series(rows.cells(position)).alias("cell").value_counts()
+    is_new = read_cells(column, found["cell"], from_text=head.from_text).values == UNSEEN
+    found = found.filter(pl.Series(is_new), pl.col("count") >= (FEWEST_ROWS if column.n_withheld else 1))
+    names = found.sort("count", "cell", descending=[True, False])["cell"].cast(pl.String)
+    return tuple(names.head(_MOST_NEW))
 
 
 def _matches(overlap: Indices, clusters: Sequence[Any], classes: Sequence[Label], noise: Sequence[Label]) -> Indices:

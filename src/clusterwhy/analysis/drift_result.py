@@ -67,11 +67,21 @@ class ClusterDrift(Struct, frozen=True):
 
 
 class ColumnDrift(Struct, frozen=True):
-    """A column's largest change: a test in words, and the share of rows that pass it."""
+    """A column's largest change: a test in words, and the share of rows that pass it.
+
+    Attributes
+    ----------
+    new_categories
+        The commonest of the categories that the fitted rows did not have.
+    has_moved_on
+        The column's dates are later than they were, which is no drift.
+    """
 
     name: str
     test: str
     share: Shift
+    new_categories: tuple[str, ...] = ()
+    has_moved_on: bool = False
 
     @property
     def drifted(self) -> bool:
@@ -104,14 +114,14 @@ class Move(Struct, frozen=True):
 
 
 class Drift(Struct, frozen=True):
-    """How a new table differs from the fitted one. The last four attributes need fresh labels.
+    """How a new table differs from the fitted one. ``fidelity`` to ``moves`` need fresh labels.
 
     Attributes
     ----------
     clusters
         Each cluster's share of the rows, as the rules assign them both before and now.
     columns
-        Each column that the rules use, the most changed first.
+        Each column that was used or profiled, the most changed first.
     fidelity
         The share of labelled rows that the rules get right. Before, it is that of the fitted rows, not held-out ones.
     rules
@@ -120,6 +130,8 @@ class Drift(Struct, frozen=True):
         Each fresh label, and the old cluster that it continues, or None.
     moves
         Where the rules and the fresh labels disagree, the largest group first.
+    absent
+        The columns outside the rules that the new table lacks.
     """
 
     n_before: int
@@ -130,6 +142,7 @@ class Drift(Struct, frozen=True):
     rules: tuple[RuleDrift, ...] = ()
     matches: dict[Label, Any] = {}
     moves: tuple[Move, ...] = ()
+    absent: tuple[str, ...] = ()
 
     @property
     def drifted(self) -> bool:
@@ -144,8 +157,11 @@ class Drift(Struct, frozen=True):
             {"label": c.label, "rows": c.n_rows, **c.share.to_dict(), "drifted": c.drifted} for c in self.clusters
         ]
         found["columns"] = [
-            {"name": c.name, "test": c.test, **c.share.to_dict(), "drifted": c.drifted} for c in self.columns
+            {"name": c.name, "test": c.test, **c.share.to_dict(), "drifted": c.drifted}
+            | {"new_categories": list(c.new_categories), "moved_on": c.has_moved_on}
+            for c in self.columns
         ]
+        found["absent"] = list(self.absent)
         if self.fidelity:
             found["fidelity"] = self.fidelity.to_dict()
             found["rules"] = [

@@ -6,10 +6,12 @@ from typing import Any
 from ..analysis.audit import STRONGLY, Audit, Group, ProtectedColumn, Proxy
 from ..analysis.drift_result import Drift, Move, Shift
 from ..models.ruleset import RuleSet
-from ..models.wording import outcome_words, percent, plural, printable, rule_lines
+from ..models.wording import outcome_words, percent, plural, printable, quoted, rule_lines
+from .sentences import some
 from .tables import paragraphs, text_table
 
 _MOST_MOVES = 10  # Smaller moves are mostly the rules' own error.
+_MOST_COLUMNS = 30  # About a screen.
 
 
 def audit_text(audit: Audit) -> str:
@@ -67,7 +69,7 @@ def _group_cells(group: Group, outcomes: Sequence[str]) -> Iterator[tuple[str, s
 def drift_text(drift: Drift) -> str:
     """What ``clusterwhy check`` prints."""
     parts: dict[str, Sequence[Any]] = {"cluster size": drift.clusters, "column": drift.columns, "rule": drift.rules}
-    findings = [plural(n, noun) for noun, some in parts.items() if (n := sum(part.drifted for part in some))]
+    findings = [plural(n, noun) for noun, found in parts.items() if (n := sum(part.drifted for part in found))]
     if drift.fidelity and drift.fidelity.has_fallen:
         findings.append("fidelity")
     verdict = f"Drift in: {', '.join(findings)}." if findings else "No drift."
@@ -75,13 +77,29 @@ def drift_text(drift: Drift) -> str:
         [_name(cluster.label), f"{cluster.n_rows:,}", *_change(cluster.share, cluster.drifted, "shrank", "grew")]
         for cluster in drift.clusters
     )
-    columns = ([column.test, *_change(column.share, column.drifted, "drifted", "drifted")] for column in drift.columns)
+    columns = ([column.test, *_change(column.share, column.drifted, "drifted", "drifted")] for column in drift.columns[:_MOST_COLUMNS])
     return paragraphs(
-        f"{plural(drift.n_rows, 'row')}, against {drift.n_before:,} when the rules were fitted. {verdict}",
+        f"{plural(drift.n_rows, 'row')}, against {drift.n_before:,} when the rules were fitted. {verdict}\n"
+        f"{_watched(drift)}",
         text_table(["Cluster, by the rules", "Rows", "Before", "Now", ""], clusters, left=(0, 4)),
         text_table(["Largest change in each column", "Before", "Now", ""], columns, left=(0, 3)),
+        "\n".join(_column_remarks(drift)),
         _decay(drift),
     )
+
+
+def _watched(drift: Drift) -> str:
+    shown = f", of which the {_MOST_COLUMNS} most changed are shown" if len(drift.columns) > _MOST_COLUMNS else ""
+    absent = f" Not in this table: {some(list(map(printable, drift.absent)))}." if drift.absent else ""
+    return f"Watched {plural(len(drift.columns), 'column')}{shown}.{absent}"
+
+
+def _column_remarks(drift: Drift) -> Iterator[str]:
+    for column in drift.columns:
+        if column.new_categories:
+            yield f"New in {quoted(column.name)}: {', '.join(map(quoted, column.new_categories))}."
+        if column.has_moved_on:
+            yield f"The dates of {quoted(column.name)} have moved on, which does not count as drift."
 
 
 def _decay(drift: Drift) -> str:

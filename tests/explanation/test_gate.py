@@ -1,0 +1,94 @@
+"""Marked text, planted wherever a table can hold some, reaches no report and no saved file."""
+
+import re
+
+import numpy as np
+import polars as pl
+import pytest
+
+import clusterwhy as cw
+from clusterwhy.analysis.summary import Cluster, Summary
+from clusterwhy.explanation.context import Details
+
+# The fields that the gate rebuilds, or that hold no text from a cell and no figure of few rows. List a new one only
+# once explanation/gate.py has seen to it.
+SEEN_TO = {
+    Summary: "n_rows n_columns columns left_out origin clusters rules fidelity label_column remarks structure audit "
+    "boxes is_sampled ties labels_given max_comparisons",
+    Cluster: "label given size name description better stand_ins figures quality better_quality",
+    Details: "drivers traits stability curve baseline",
+}
+
+
+@pytest.mark.parametrize("facts", SEEN_TO)
+def test_the_gate_has_seen_to_every_field(facts):
+    assert set(facts.__struct_fields__) == set(SEEN_TO[facts].split())
+
+
+def outputs(explanation, folder):
+    explanation.report(folder / "report.html")
+    explanation.save(folder / "saved.json")
+    explanation.rules.save(folder / "rules.json")
+    cw.load(folder / "saved.json").report(folder / "again.html")
+    texts = [(folder / name).read_text("utf-8") for name in ("report.html", "saved.json", "rules.json", "again.html")]
+    return "\n".join([*texts, explanation._repr_html_()])
+
+
+def planted(n_rows=300):
+    rng, rows = np.random.default_rng(0), range(n_rows)
+    segment = np.arange(n_rows) % 3
+    segment[-1] = 3
+    plan = np.where(segment == 1, "Plus", "Basic").astype(object)
+    plan[[0, 3, 6, 9]] = ["MARKplan", "markplan", "MARKother", "MARKthird"]
+    spend = rng.normal(100 + 100 * (segment == 2), 10).round(1).astype(str).astype(object)
+    spend[12] = "MARKstray"
+    columns = {
+        "name": [f"MARKname{row}" for row in rows],
+        "remark": [f"MARK wrote a long remark here, number {row}" for row in rows],
+        "same": ["MARKconstant"] * n_rows,
+        "dropped": ["MARKexcluded", "markexcluded", "MARKtoo"] * (n_rows // 3),
+        "plan": plan.tolist(),
+        "town": [f"MARKtown{row}" if row % 30 == 1 else "Leeds" for row in rows],
+        "spend": spend.tolist(),
+        "customer_id": [f"MARKcustomer{row % 50}" for row in rows],
+        "illness": ["flu"] * (n_rows - 1) + ["MARKillness"],
+        "bonus": [987654.0 if row == 0 else 1.0 if row % 3 else None for row in rows],
+        "salary": [*rng.normal(5e4, 9e3, n_rows - 1).round(), 876543.0],
+        "faith": ["MARKfaith" if row < 3 else "ab"[row % 2] for row in rows],
+        "segment": segment,
+    }
+    return pl.DataFrame(columns)
+
+
+@pytest.mark.parametrize("is_lazy", [False, True])
+def test_no_marked_text_leaves(is_lazy, tmp_path):
+    path = tmp_path / "table.csv"
+    path.write_text(f"Exported by MARKtitle\n\n{planted().write_csv()}")
+    explanation = cw.explain(
+        planted().lazy() if is_lazy else path,
+        "segment",
+        exclude="dropped",
+        profile=["customer_id", "illness", "salary", "bonus"],
+        protected="faith",
+    )
+    assert "plan" in explanation.rules.columns and "MARKstray" in str(explanation)
+    text = outputs(explanation, tmp_path)
+    assert not re.findall(r"(?i:mark(?!er|s\b|ed)[a-z]+\d*)(?<!marks)|MARK |876543|987654", text.replace("remark", ""))
+    assert "Plus" in text and "100% flu" in text
+    assert cw.load(tmp_path / "saved.json").predict(planted()).tolist() == explanation.predict(planted()).tolist()
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_saved_rules_answer_as_before_without_their_rare_categories(seed, tmp_path):
+    rng = np.random.default_rng(seed)
+    words = ["yes", "no", "y", "1", "01", "1.0", "NA", "null", "AA", "Aa", "aa", "Plus", "PLUS ", "ΣΑΣ", "İz", "x  y"]
+    common, *others = rng.permutation(words)[: rng.integers(2, 8)].tolist()
+    cells = [common] * 30 + [word for word in others for _ in range(rng.choice([1, 3, 20]))]
+    rules = cw.RuleList(max_comparisons=1).fit({"c": cells}, [cell == common for cell in cells]).rules_
+    rules.save(tmp_path / "rules.json")
+    loaded = cw.load(tmp_path / "rules.json")
+    new = pl.DataFrame({"c": [*words, *map(str.upper, words), *map(str.lower, words), "true", None], "n": 1})
+    new.write_csv(tmp_path / "new.csv")
+    for cell in new["c"]:
+        assert loaded.predict({"c": cell}).tolist() == rules.predict({"c": cell}).tolist()
+    assert loaded.to_sql() == rules.to_sql()
