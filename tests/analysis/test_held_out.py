@@ -28,7 +28,9 @@ def test_noise_gets_the_figures_of_chance_and_no_variations():
     clusters = explanation.to_dict()["clusters"]
     assert np.mean([cluster["right"] for cluster in clusters]) < 0.5
     assert not any(cluster["stand_ins"] for cluster in clusters)
-    assert f"right for {clusters[0]['right']:.0%} of held-out" in "".join(str(explanation.why(row)) for row in (0, 3, 6))
+    assert f"right for {clusters[0]['right']:.0%} of held-out" in "".join(
+        str(explanation.why(row)) for row in (0, 3, 6)
+    )
 
 
 def test_copies_of_a_row_stay_in_one_fold():

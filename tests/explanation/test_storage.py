@@ -13,6 +13,7 @@ from random_rules import random_case
 
 import clusterwhy as cw
 from clusterwhy.explanation import storage
+from clusterwhy.explanation.gate import release
 
 SAVED = Path(__file__).parents[1] / "saved"
 EXPLANATION = (SAVED / "explanation-1.json").read_text("utf-8")
@@ -22,10 +23,10 @@ ROWS = pl.read_csv(SAVED / "rows.csv")
 
 
 @pytest.mark.parametrize("seed", range(16))
-def test_any_rule_set_comes_back_equal(seed, tmp_path):
+def test_any_rule_set_comes_back_as_released(seed, tmp_path):
     rules, rows = random_case(seed)
     rules.save(tmp_path / "rules.json")
-    assert cw.load(tmp_path / "rules.json") == rules
+    assert cw.load(tmp_path / "rules.json") == release(rules)
     np.testing.assert_array_equal(cw.load(tmp_path / "rules.json").predict(rows), rules.predict(rows))
 
 

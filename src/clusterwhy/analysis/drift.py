@@ -13,11 +13,11 @@ from ..data.column import FEWEST_ROWS, Column, Number
 from ..data.dataset import Dataset
 from ..data.labels import Label, is_noise
 from ..data.limits import check_has_rows
-from ..data.loading import has_column, find_columns
+from ..data.loading import find_columns, has_column
 from ..data.reading import read_cells
 from ..data.source import Source
-from ..io.engines import collected
 from ..data.table import UNSEEN, Table, missing_mask
+from ..io.engines import collected
 from ..io.files import FileOptions
 from ..io.lazy import LazyTable, open_rows
 from ..models.conditions import Condition, Interval, IsMissing, Membership
@@ -224,14 +224,15 @@ def _columns(
         column = spread.column
         shifts = [Shift(share, next(passed) / counts.n_rows, spread.n_rows, counts.n_rows) for share in spread.shares]
         changes = list(zip(spread.tests, shifts, strict=True))
-        has_moved_on = False
-        if column.kind == "date":  # Fewer rows before a date is only time passing.
-            has_moved_on = any(isinstance(test, Interval) and shift.has_fallen for test, shift in changes)
-            changes = [(test, s) for test, s in changes if not (isinstance(test, Interval) and s.now < s.before)]
+        has_moved_on = column.kind == "date" and any(isinstance(t, Interval) and s.has_fallen for t, s in changes)
+        if has_moved_on:  # Fewer rows before a date is only time passing.
+            changes = [(t, s) for t, s in changes if not (isinstance(t, Interval) and s.now < s.before)]
         test, shift = max(changes, key=lambda change: (change[1].matters, change[1].size))
         words = condition_words(test)
         if _is_unlisted(test):
-            words = f"{quoted(column.name)} is a new{' or rare' if column.private or column.n_withheld else ''} category"
+            words = (
+                f"{quoted(column.name)} is a new{' or rare' if column.private or column.n_withheld else ''} category"
+            )
         has_unlisted = any(_is_unlisted(test) and shift.now for test, shift in changes)
         new = _new_categories(rows, column) if has_unlisted else ()
         yield ColumnDrift(column.name, words, shift, new, has_moved_on)

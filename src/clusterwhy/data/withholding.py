@@ -31,7 +31,9 @@ def without_private(column: Column, keep: Collection[str]) -> Column:
     hidden = {category for category in column.private if category not in keep and folded(category) not in MISSING_WORDS}
     if not hidden:
         return column
-    spellings = [(text, meant) for text, meant in (*zip(hidden, hidden, strict=True), *column.spellings) if meant in hidden]
+    spellings = [
+        (text, meant) for text, meant in (*zip(hidden, hidden, strict=True), *column.spellings) if meant in hidden
+    ]
     codes = category_codes([text for text, _ in spellings], _without(column, hidden))
     mistaken = {meant for (_, meant), code in zip(spellings, codes, strict=True) if code != UNSEEN}
     return _without(column, hidden - mistaken)

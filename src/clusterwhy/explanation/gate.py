@@ -47,7 +47,9 @@ def release(result: RuleSet | Summary, source: FitContext | Details | None = Non
     assert source is not None
     details = details_of(source)
     columns = source.columns if isinstance(source, FitContext) else [s.column for s in details.baseline.spreads]
-    gate = _Gate(columns, needing=(result.rules, result.evidence, result.ties, [c.description for c in result.clusters]))
+    gate = _Gate(
+        columns, needing=(result.rules, result.evidence, result.ties, [c.description for c in result.clusters])
+    )
     return Released(*gate.trim_columns((gate.summary(result), gate.details(details, result))))
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 
 def _from_version_1(content: dict[str, Any]) -> None:
-    """Notes were sentences, Covers and Right were those of the fitted rows, and only the origin told of given labels."""
+    """Notes were sentences, Covers and Right were fitted figures, and only the origin told of given labels."""
     if content["type"] == "Explanation":
         summary = content["summary"]
         summary["remarks"] = [{"kind": "verbatim", "facts": {"text": text}} for text in summary.pop("notes", ())]

@@ -44,7 +44,9 @@ class _StoredExplanation(msgspec.Struct, tag="Explanation"):
 
 def save(thing: RuleSet | Explanation, path: PathLike) -> None:
     columns: dict[str, Any] = {}
-    stored = release(thing) if isinstance(thing, RuleSet) else _StoredExplanation(*release(thing.summary, thing.details))
+    stored = (
+        release(thing) if isinstance(thing, RuleSet) else _StoredExplanation(*release(thing.summary, thing.details))
+    )
     content = _with_names(msgspec.to_builtins(stored), columns)
     document = msgspec.to_builtins(_StoredFile(FORMAT, VERSION, columns, content))
     text = json.dumps(document, ensure_ascii=False, allow_nan=False, indent=1) + "\n"

@@ -77,7 +77,10 @@ def drift_text(drift: Drift) -> str:
         [_name(cluster.label), f"{cluster.n_rows:,}", *_change(cluster.share, cluster.drifted, "shrank", "grew")]
         for cluster in drift.clusters
     )
-    columns = ([column.test, *_change(column.share, column.drifted, "drifted", "drifted")] for column in drift.columns[:_MOST_COLUMNS])
+    columns = (
+        [column.test, *_change(column.share, column.drifted, "drifted", "drifted")]
+        for column in drift.columns[:_MOST_COLUMNS]
+    )
     return paragraphs(
         f"{plural(drift.n_rows, 'row')}, against {drift.n_before:,} when the rules were fitted. {verdict}\n"
         f"{_watched(drift)}",
