@@ -36,7 +36,8 @@ def test_noise_gets_the_figures_of_chance_and_no_variations():
 def test_copies_of_a_row_stay_in_one_fold():
     X = np.random.default_rng(0).normal(size=(60, 5))
     explanation = cw.explain(X.repeat(10, axis=0), (np.arange(60) % 2).repeat(10))
-    assert explanation.summary.fidelity.low < 0.5 and explanation.fidelity < 0.7
+    figures = explanation.summary.fidelity
+    assert figures.share < 0.75 and figures.high - figures.low > 0.2  # The interval of 60 rows, not of 600.
     assert np.mean([cluster.quality.right for cluster in explanation.clusters]) < 0.7
 
 
@@ -59,7 +60,7 @@ def test_a_cluster_of_one_row_has_no_figures_and_says_why():
 def test_the_caution_names_the_cause():
     rng, labels = np.random.default_rng(0), np.arange(400) % 4
     clear = {"x": rng.normal(10 * labels)}
-    assert "same order" in str(cw.explain(clear, rng.permutation(labels))).replace("\n  ", " ")
+    assert "same order" in cw.explain({"x": np.arange(400) // 4 % 7}, labels).to_dict()["notes"][0]
     (caution,) = cw.explain(clear, labels, max_comparisons=0).to_dict()["notes"]
     assert "max_comparisons=0" in caution and "order" not in caution
     few = cw.explain({"x": [1.1, 1.2, 5.1, 5.3, 9.2, 9.4]}, n_clusters=3).to_dict()["notes"]

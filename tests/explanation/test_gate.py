@@ -8,6 +8,7 @@ import pytest
 
 import clusterwhy as cw
 from clusterwhy.analysis.summary import Cluster, Summary
+from clusterwhy.data.loading import load_table
 from clusterwhy.explanation.context import Details
 
 # The fields that the gate rebuilds, or that hold no text from a cell and no figure of few rows. List a new one only
@@ -84,11 +85,10 @@ def test_saved_rules_answer_as_before_without_their_rare_categories(seed, tmp_pa
     words = ["yes", "no", "y", "1", "01", "1.0", "NA", "null", "AA", "Aa", "aa", "Plus", "PLUS ", "ΣΑΣ", "İz", "x  y"]
     common, *others = rng.permutation(words)[: rng.integers(2, 8)].tolist()
     cells = [common] * 30 + [word for word in others for _ in range(rng.choice([1, 3, 20]))]
-    rules = cw.RuleList(max_comparisons=1).fit({"c": cells}, [cell == common for cell in cells]).rules_
+    table = load_table({"c": cells}, kinds={"c": "category"}).table
+    rules = cw.RuleSet((cw.Rule((cw.Membership(table.columns[0], table.columns[0].categories[:1]),), 1), cw.Rule((), 0)))
     rules.save(tmp_path / "rules.json")
     loaded = cw.load(tmp_path / "rules.json")
-    new = pl.DataFrame({"c": [*words, *map(str.upper, words), *map(str.lower, words), "true", None], "n": 1})
-    new.write_csv(tmp_path / "new.csv")
-    for cell in new["c"]:
+    for cell in [*words, *map(str.upper, words), *map(str.lower, words), "true", None]:
         assert loaded.predict({"c": cell}).tolist() == rules.predict({"c": cell}).tolist()
     assert loaded.to_sql() == rules.to_sql()

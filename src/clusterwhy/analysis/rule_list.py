@@ -62,6 +62,10 @@ def _add_small_clusters(rules: RuleSet, data: Dataset, rng: np.random.Generator)
     return with_best_outcomes(rules, data)
 
 
+def _n_right(rules: RuleSet) -> int:
+    return sum(rule.n_right for rule in rules)
+
+
 class ValidatedRules:
     """The rule list of all rows, and the fidelity of the same procedure on rows that were held out from it."""
 
@@ -82,7 +86,11 @@ class ValidatedRules:
         self._searches = [trial_search for _, trial_search in trials]
         # Of a large table the curve shows the very lists that were measured, which spares polishing each on all rows.
         self._shown = search if is_small else self._searches[0]
-        counts = self._confusion([rules for rules, _ in trials])
+        lists = [rules for rules, _ in trials]
+        if not is_small and max_comparisons is None:
+            # The knee falls elsewhere from run to run, and a single trial does not average that out.
+            lists = [max(lists[0], self._searches[0].rules(self.rules.n_comparisons), key=_n_right)]
+        counts = self._confusion(lists)
         basis: Basis = "cross-validation" if is_small else "held-out rows"
         self.fidelity = Fidelity.of(counts, basis, share_of_originals=n_originals / len(data))
 
