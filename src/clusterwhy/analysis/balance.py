@@ -1,8 +1,8 @@
 """The reasons for and against one row's label, read from boxes and their counts alone."""
 
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from ..data.labels import Label
@@ -12,6 +12,7 @@ from ..models.conditions import Condition, Interval, all_hold, columns_of, singl
 from ..models.reasons import read_row
 from ..models.rule import Outcome, Rule, plain_outcome
 from ..models.simplify import sides
+from .fidelity import Quality
 
 
 @dataclass(frozen=True, repr=False)
@@ -26,6 +27,8 @@ class Balance:
         The boxes that contain the row and have its label, or another. The purest come first.
     nearest, missed
         If nothing opposes: the nearest box of another label, and the bounds that keep the row out of it.
+    held_out
+        By label, the held-out figures of the boxes that are descriptions, or None where there are too few rows.
     """
 
     label: Outcome
@@ -35,6 +38,7 @@ class Balance:
     opposing: tuple[Rule, ...]
     nearest: Rule | None
     missed: tuple[Condition, ...]
+    held_out: Mapping[Outcome, Quality | None] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         from ..report.why import balance_text

@@ -54,7 +54,7 @@ def _phrase(condition: Condition, table: Table) -> str:
         below, above = (len(table) - replace(side, missing=True).holds(table).sum() for side in sides(condition))
         return f"{low if _TAIL * below < above else high if _TAIL * above < below else 'mid'} {name}"
     listed, negated = condition.categories, condition.negated
-    if negated and 0 < len(column.categories) - len(listed) <= len(listed):
+    if negated and not column.private and 0 < len(column.categories) - len(listed) <= len(listed):
         listed, negated = tuple(other for other in column.categories if other not in listed), False
     if len(listed) == 1 and (word := listed[0].casefold()) in YES | _NO:
         return name if (word in YES) != negated else f"no {name}"

@@ -2,9 +2,10 @@
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ..data.clock import HOUR, MINUTE
-from ..data.column import DAY, Column
+from ..data.column import DAY, FEWEST_ROWS, Column
 from ..data.dataset import Dataset
 from ..data.sampling import rows_by_class
 from ..data.table import missing_mask
@@ -12,9 +13,6 @@ from ..models.wording import number_words, percent, printable, value_words
 from ..support.arrays import Floats, Indices, Values
 from ..support.threads import in_threads
 from .names import YES
-
-# Typical values of fewer rows than this would give single rows away.
-FEWEST_ROWS = 5
 
 _SAMPLE = 20_000  # Shares are then right to about a point.
 _MOST_CELLS = 4_000_000  # Wide tables get fewer rows.
@@ -54,12 +52,16 @@ class ProfileStatistic(Struct, frozen=True):
         column has no such figure.
     words
         Those figures in words, or else the commonest category or the median date.
+    n_rows, category
+        The cluster's rows that have a value, and the category that ``words`` names.
     """
 
     name: str
     words: str
     mean: float | None = None
     share_of_total: float | None = None
+    n_rows: int | None = None
+    category: str | None = None
 
 
 def profiled_sample(data: Dataset, rng: np.random.Generator) -> Dataset:
@@ -134,12 +136,15 @@ def _median(ordered: Floats, weights: Floats) -> float:
 
 
 def rough_words(column: Column, value: float) -> str:
-    """A typical value: a date to the day, and a number to three digits, or whole if it has more."""
+    """A typical value: a date to the day, and a number to three digits, or four from 1,000, as a year needs.
+
+    A median is some row's own value, which in full could be an account number.
+    """
     if column.kind == "date":
         return value_words(column, value // DAY * DAY).removesuffix(" UTC")
     if column.clock:
         return value_words(column, round(value / MINUTE) * MINUTE if abs(value) >= HOUR else round(value))
-    return number_words(round(value) if 100 <= abs(value) < 1e15 else float(f"{value:.3g}"))
+    return number_words(float(f"{value:.4g}" if abs(value) >= 1000 else f"{value:.3g}"))
 
 
 def profile_statistics(data: Dataset) -> tuple[tuple[ProfileStatistic, ...], ...]:
@@ -171,8 +176,8 @@ def _statistics(column: Column, data: Dataset) -> list[ProfileStatistic]:
         if column.kind == "date":
             return ProfileStatistic(column.name, f"median {rough_words(column, float(np.median(values[rows])))}")
         mass = np.bincount(values[rows].astype(np.intp), weights[rows])
-        return ProfileStatistic(
-            column.name, f"{percent(mass.max() / mass.sum())} {value_words(column, int(mass.argmax()))}"
-        )
+        commonest = value_words(column, int(mass.argmax()))
+        return ProfileStatistic(column.name, f"{percent(mass.max() / mass.sum())} {commonest}", category=commonest)
 
-    return [statistic(rows) for rows in rows_by_class(known.labels.codes, len(data.labels.classes))]
+    groups = rows_by_class(known.labels.codes, len(data.labels.classes))
+    return [replace(statistic(rows), n_rows=len(rows) or None) for rows in groups]

@@ -15,7 +15,7 @@ from ..models.wording import answer_words, outcome_words
 from ..support.errors import InputError, unknown
 from ..support.notes import Note
 from .audit import Audit
-from .fidelity import Fidelity
+from .fidelity import Fidelity, Quality
 from .profiles import ProfileStatistic
 from .structure import Structure
 
@@ -29,6 +29,7 @@ class SurrogateColumn(Struct, frozen=True):
     name: str
     other: str
     rule: Rule
+    quality: Quality | None = None
 
 
 class Cluster(Struct, frozen=True, omit_defaults=True):
@@ -44,6 +45,8 @@ class Cluster(Struct, frozen=True, omit_defaults=True):
         Counted on all rows. Noise has none.
     better
         Where the description fits badly: one longer rule, or two alternatives.
+    quality, better_quality
+        Covers and Right of the description and of ``better``, on held-out rows. None where there are too few rows.
     figures
         Its summary of each ``profile`` column.
     stability
@@ -59,6 +62,8 @@ class Cluster(Struct, frozen=True, omit_defaults=True):
     stand_ins: tuple[SurrogateColumn, ...] = ()
     figures: tuple[ProfileStatistic, ...] = ()
     stability: float | None = None
+    quality: Quality | None = None
+    better_quality: Quality | None = None
 
     @property
     def is_noise(self) -> bool:
@@ -116,6 +121,8 @@ class Summary(Struct, frozen=True, omit_defaults=True):
         Whether a range of counts was compared, and whether the user typed the rules.
     is_sampled
         Only a sample of a large table was clustered, and the sizes and counts are that sample's.
+    labels_given, max_comparisons
+        Whether the user brought the labels, and the budget if the user set one.
     """
 
     n_rows: int
@@ -135,11 +142,15 @@ class Summary(Struct, frozen=True, omit_defaults=True):
     ties: tuple[tuple[Rule, ...], ...] = ()
     is_range: bool = False
     is_typed: bool = False
+    labels_given: bool = False
+    max_comparisons: int | None = None
 
     def __post_init__(self) -> None:
         labels = [cluster.label for cluster in self.clusters]
         if not self.n_labelled > 0 or any(r.outcome not in labels for r in chain(self.rules, self.boxes, *self.ties)):
             raise ValueError("the rules answer with clusters that are not described")
+        if any(cluster.size < 0 or (cluster.description is None) != cluster.is_noise for cluster in self.clusters):
+            raise ValueError("a cluster lacks its size or its description")
         if {len(self.fidelity.confusion), *map(len, self.fidelity.confusion)} != {len(labels)}:
             raise ValueError("the confusion counts do not suit the clusters")
 

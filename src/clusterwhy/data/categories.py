@@ -55,10 +55,10 @@ def build_vocabulary(column: Column) -> Vocabulary:
     exact = seen | {form: meant for text, meant in seen.items() for form in _other_forms(text) if form not in seen}
     meanings = {text.lower(): meant for text, meant in exact.items()}
     is_ambiguous = any(meanings[text.lower()] != meant for text, meant in exact.items())
-    if is_ambiguous or not all(map(_has_simple_case, set("".join(exact)))):
+    if column.keeps_case or is_ambiguous or not all(map(_has_simple_case, set("".join(exact)))):
         return Vocabulary(_with_numerals(exact), ignores_case=False)
     # Loaders turn a column of yes and no into booleans, and those into 1 and 0.
-    for words in _TRUTH_WORDS if len(column.categories) <= 2 else ():
+    for words in _TRUTH_WORDS if len(column.categories) + column.n_withheld <= 2 else ():
         if known := [meanings[word] for word in words if meanings.get(word)]:
             meanings |= {word: known[0] for word in words if word not in meanings}
     return Vocabulary(_with_numerals(meanings), ignores_case=True)

@@ -16,6 +16,7 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 DAY = 86_400_000_000  # In microseconds.
 EPOCH = datetime(1970, 1, 1)
 _EARLIEST, _LATEST = ((end - EPOCH) // timedelta(microseconds=1) for end in (datetime.min, datetime.max))
+FEWEST_ROWS = 5  # A category or a figure of fewer rows could give one away, and says little.
 EXACT_INTEGERS = 2**53  # From here on, float64 skips integers.
 
 
@@ -46,6 +47,13 @@ class Column(Struct, frozen=True, tag="Column", omit_defaults=True):
         What followed each number, such as ``mm``. A new cell with another unit is unreadable.
     clock : {"time", "duration"} or None
         The numbers are seconds, and are read and printed as on a clock.
+    private : tuple of str
+        The categories of fewer than five rows, or all those of an identifier. A report or a saved file names one only
+        if a rule tests it.
+    n_withheld : int
+        How many private categories a saved file left out of ``categories``.
+    keeps_case : bool
+        Case tells cells apart, as it did before those categories were left out.
     """
 
     name: str
@@ -61,6 +69,9 @@ class Column(Struct, frozen=True, tag="Column", omit_defaults=True):
     date_order: DateOrder | None = None
     unit: str | None = None
     clock: Clock | None = None
+    private: tuple[str, ...] = ()
+    n_withheld: int = 0
+    keeps_case: bool = False
 
     def __repr__(self) -> str:
         return f"Column({self.name!r}, {self.kind!r})"

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..support.arrays import Floats, Indices, Mask
 from .labels import Labels
-from .sampling import stratified_sample
+from .sampling import order_of_appearance, stratified_sample
 from .table import Table
 
 
@@ -43,6 +43,14 @@ class Dataset:
     def take(self, rows: Indices | Mask | slice) -> "Dataset":
         target = self.target.take(rows) if isinstance(self.target, Labels) else self.target[rows]
         return Dataset(self.table.take(rows), target, None if self.weights is None else self.weights[rows])
+
+    def by_appearance(self) -> "Dataset":
+        """The same rows, with the labels in the order of their first rows, so that their names cannot matter."""
+        if not isinstance(self.target, Labels):
+            return self
+        order = order_of_appearance(self.target.codes, len(self.target.classes))
+        labels = Labels(tuple(self.target.classes[code] for code in order), np.argsort(order)[self.target.codes])
+        return Dataset(self.table, labels, self.weights)
 
     def sample(self, size: int, rng: np.random.Generator) -> "Dataset":
         """About ``size`` rows, among which small clusters survive, weighted to stand for all."""

@@ -19,6 +19,7 @@ from .screening import IDENTIFIER, reason_to_leave_out, repetition_notes
 from .source import Source, as_source, made_up_names
 from .table import Table
 from .without_polars import read_without_polars
+from .withholding import mark_private
 
 Missing = MissingCodes | Mapping[Any, MissingCodes | str | float] | str | float
 
@@ -82,7 +83,7 @@ def load_table(
         column, values = found
         reason = reason_to_leave_out(column, values, named=source.named) if screen else None
         if reason is None or (name in forced and reason not in ("empty", "constant")):
-            kept.append(found)
+            kept.append((mark_private(column, values, is_screened=screen and name not in forced), values))
             continue
         left_out[name] = reason
         if reason == IDENTIFIER and not repeats:

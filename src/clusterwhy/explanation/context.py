@@ -12,6 +12,7 @@ from ..analysis.drift import Baseline, fit_baseline, sparse_tally
 from ..analysis.fidelity import CurvePoint, Fidelity
 from ..analysis.profiles import Effect, strongest_effects
 from ..attribution.drivers import Drivers
+from ..data.column import Column
 from ..data.dataset import Dataset
 from ..data.labels import Label, Labels
 from ..data.table import Table
@@ -64,6 +65,8 @@ class FitContext:
         The rules that the search gave, where typed ones have taken their place.
     described
         For each cluster that a merge or a split left as it was, the describer that found its description.
+    profiled, protected
+        The ``profile`` columns for the rows of ``data``, and how the ``protected`` ones were read.
     is_sample, whole_tally
         Whether the rows are a sample of a table beyond memory, and if all its rows have labels, their counts by rule.
     """
@@ -79,6 +82,8 @@ class FitContext:
     job: "Job"
     searched: RuleSet | None = None
     described: "dict[Label, Describer]" = field(default_factory=dict)
+    profiled: Table | None = None
+    protected: tuple[Column, ...] = ()
     is_sample: bool = False
     whole_tally: Indices | None = None
 
@@ -89,6 +94,11 @@ class FitContext:
     @property
     def labels(self) -> Labels:
         return self.data.labels
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        """Every column that any fact speaks of."""
+        return (*self.table.columns, *(self.profiled.columns if self.profiled else ()), *self.protected)
 
     @cached_property
     def surrogate(self) -> "Surrogate":
@@ -139,7 +149,7 @@ class FitContext:
 
     @cached_property
     def baseline(self) -> Baseline:
-        baseline = fit_baseline(self.rules, self.data)
+        baseline = fit_baseline(self.rules, self.data, self.profiled)
         if self.whole_tally is None:
             return baseline
         return Baseline(sparse_tally(self.rules, self.whole_tally, self.labels.classes), baseline.spreads)

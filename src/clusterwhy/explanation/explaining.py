@@ -13,6 +13,7 @@ from ..analysis.audit import audit, read_protected
 from ..analysis.cautions import code_notes, copy_notes, skipped_notes
 from ..analysis.descriptions import Describer, check_labels, check_usable
 from ..analysis.fidelity import Fidelity, confusion
+from ..analysis.held_out import HeldOutDescriptions
 from ..analysis.names import cluster_names
 from ..analysis.profiles import profile_statistics
 from ..analysis.rule_list import ValidatedRules, check_budget
@@ -252,6 +253,7 @@ def _explain(job: Job) -> tuple[Summary, FitContext]:
     rows = slice(None) if is_labelled.all() else is_labelled
     data = Dataset(all_rows, clustering.labels).take(rows)
     check_labels(data.labels)
+    labels_given = clustering.model is None
     clustering = registry.explain_labels(method, data, clustering, seed)
     if clustering.rules is not None and max_comparisons is not None:
         raise InputError(f"This method brings its own rules, so leave {option('max_comparisons')} out.")
@@ -285,20 +287,25 @@ def _explain(job: Job) -> tuple[Summary, FitContext]:
         boxes=clustering.solutions[0] if clustering.solutions else (),
         ties=clustering.solutions[1:],
         is_range=job.is_range and bool(clustering.candidates),
+        labels_given=labels_given,
+        max_comparisons=job.max_comparisons,
     )
-    return summary, FitContext(all_rows, clustering.labels, data, describer, rules, search, clustering.model, seed, job)
+    context = FitContext(all_rows, clustering.labels, data, describer, rules, search, clustering.model, seed, job)
+    protected = () if columns.protected is None else columns.protected.columns
+    return summary, replace(context, profiled=columns.profile.take(rows), protected=protected)
 
 
 def _clusters(describer: Describer, profile: Dataset) -> tuple[Cluster, ...]:
     labels, names = describer.labels, cluster_names(describer.rules, describer.table)
     sizes, profiles = labels.counts.tolist(), profile_statistics(profile)
+    held_out = HeldOutDescriptions(describer)
 
     def cluster(code: int) -> Cluster:
         label = labels.classes[code]
         if label not in describer.rules:
             return Cluster(label, label, sizes[code], "noise", figures=profiles[code])
-        variations = (describer.better(label), describer.stand_ins(label))
-        return Cluster(label, label, sizes[code], names[label], describer.rules[label], *variations, profiles[code])
+        described = Cluster(label, label, sizes[code], names[label], describer.rules[label], figures=profiles[code])
+        return msgspec.structs.replace(described, **held_out.assess(label)._asdict())
 
     return tuple(in_threads(cluster, range(len(sizes))))
 

@@ -21,6 +21,7 @@ from ..support.errors import InputError
 from ..support.forks import require_polars
 from ..support.writing import PathLike, check_output, check_saved_output, write_text
 from .context import Details, FitContext
+from .gate import release
 
 if TYPE_CHECKING:
     from ..analysis.audit import Audit
@@ -376,7 +377,8 @@ class Explanation:
     def _page(self) -> str:
         from ..report.page import page
 
-        return page(self.summary, self.details.drivers, self.details.traits, self.details.stability, self.curve)
+        shown = Explanation(*release(self.summary, self.details))
+        return page(shown.summary, shown.details.drivers, shown.details.traits, shown.details.stability, shown.curve)
 
     @property
     def _context_if_any(self) -> FitContext | None:

@@ -98,6 +98,9 @@ def tell(summary: Summary, context: FitContext | None, row: Any) -> RowStory:
     reason = summary.rules.why(table)
     cluster = summary.find(reason.outcome) if code < 0 else summary.clusters[code]
     weighed = balance(summary.evidence, table, cluster.label)
+    if not summary.boxes:
+        estimated = [c for c in summary.clusters if c.quality is None or c.quality.is_held_out]
+        weighed = replace(weighed, held_out={c.label: c.quality for c in estimated})
     if context is None:
         return RowStory(reason, cluster, code >= 0, weighed)
     place = summary.clusters.index(cluster)

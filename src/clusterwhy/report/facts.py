@@ -34,6 +34,7 @@ def as_dict(
             for both in zip(summary.clusters, traits, strict=True)
             if not both[0].is_noise
         ],
+        "covers_basis": "held-out rows" if sentences.is_held_out(summary) else "fitted rows",
         "noise": sum(cluster.size for cluster in summary.clusters if cluster.is_noise),
         "rules": rules_as_list(summary.rules),
         "solutions": [list(map(_box, boxes)) for boxes in (summary.boxes, *summary.ties) if boxes],
@@ -74,8 +75,9 @@ def _cluster(cluster: Cluster, traits: Sequence[Effect], n_rows: int) -> dict[st
         "stability": cluster.stability,
         "description": sentences.description(rule),
         "description_columns": rule.columns,
-        "covers": rule.recall,
-        "right": rule.precision,
+        "covers": cluster.quality and cluster.quality.covers,
+        "right": cluster.quality and cluster.quality.right,
+        "no_figures": sentences.why_no_figures(cluster) or None,
         "better": [conjunction_words(other.conditions) for other in cluster.better],
         "stand_ins": {swap.name: swap.other for swap in cluster.stand_ins},
         "traits": traits[:_MOST_TRAITS],

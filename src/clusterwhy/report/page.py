@@ -1,4 +1,4 @@
-"""The report: one HTML file, filled from an explanation's facts. Those hold no rows, so neither can the page."""
+"""The report: one HTML file, filled from the facts that ``explanation/gate.py`` released."""
 
 from collections.abc import Mapping, Sequence
 from functools import cache
@@ -8,9 +8,10 @@ import jinja2
 from markupsafe import escape
 
 from ..analysis.fidelity import CurvePoint
-from ..analysis.profiles import FEWEST_ROWS, Effect
+from ..analysis.profiles import Effect
 from ..analysis.summary import N_RESAMPLES, Summary
 from ..attribution.drivers import Drivers
+from ..data.column import FEWEST_ROWS
 from ..models.rule import Rule
 from ..models.wording import condition_words, conjunction_words, percent, plural, printable, shortened
 from . import sentences

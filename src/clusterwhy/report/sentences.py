@@ -4,13 +4,16 @@ from collections import defaultdict
 from collections.abc import Mapping
 from math import ceil, floor
 
-from ..analysis.summary import POOR_FIT, Cluster, Summary, joint
+from ..analysis.summary import POOR_FIT, Cluster, Summary
+from ..data.column import FEWEST_ROWS
 from ..models.rule import Rule
 from ..models.wording import conjunction_words, percent, plural, printable, quoted, shortened
+from ..support.options import option
 
 # More names than these would bury the sentence that they stand in.
 _MOST_LISTED = 8
 _MOST_NAMED = 4
+_FEWEST_TO_TELL = 20  # Rows. With fewer, rules can fail on held-out ones however clear the clusters are.
 
 
 def overview(summary: Summary) -> str:
@@ -74,13 +77,7 @@ def fidelity(summary: Summary) -> str:
 
 def rule_cautions(summary: Summary) -> list[str]:
     """What the rules cannot do."""
-    cautions = []
-    figures = summary.fidelity
-    if not summary.is_typed and not figures.beats_guessing and figures.share < 1 - (1 - figures.baseline) / 2:
-        cautions.append(
-            "The rules do no better than chance, so these columns do not explain the clusters. "
-            "Are the labels in the same order as the rows?"
-        )
+    cautions = [caution] if (caution := _chance_caution(summary)) and not summary.is_typed else []
     answered = {rule.outcome for rule in summary.rules}
     if lacking := [c for c in summary.clusters if c.label not in answered and not c.is_noise]:
         names = some([f"{shortened(cluster.called)} ({plural(cluster.size, 'row')})" for cluster in lacking])
@@ -89,17 +86,56 @@ def rule_cautions(summary: Summary) -> list[str]:
     return cautions
 
 
-def fit_remark(cluster: Cluster) -> str:
-    """That the description fits badly, if it does, with something better where there is any."""
-    if cluster.description is None or cluster.description.f1 >= POOR_FIT:
+def _chance_caution(summary: Summary) -> str:
+    """That the rules are not shown to beat guessing, if so, with the likeliest cause."""
+    figures = summary.fidelity
+    halfway = (1 + figures.baseline) / 2
+    if figures.beats_guessing or figures.share >= halfway:
         return ""
-    if not cluster.better:
+    fits = [cluster.quality.f1 for cluster in summary.clusters if cluster.quality]
+    is_describable = any(fit >= max(POOR_FIT, halfway) for fit in fits)
+    budget = summary.max_comparisons
+    if budget is not None and (is_describable or budget < len(fits)):
+        return f"The rules do no better than chance within {option('max_comparisons', budget)}. Allow more comparisons."
+    if summary.n_labelled < _FEWEST_TO_TELL or figures.high >= halfway or not fits:
+        return "Too few rows to tell whether the rules do better than chance."
+    verdict = "The rules do no better than chance, so these columns do not explain the clusters."
+    return f"{verdict} Are the labels in the same order as the rows?" if summary.labels_given else verdict
+
+
+def is_held_out(summary: Summary) -> bool:
+    return all(cluster.quality.is_held_out for cluster in summary.clusters if cluster.quality)
+
+
+def quality_basis(summary: Summary) -> str:
+    """The rows that Covers and Right speak of."""
+    if is_held_out(summary):
+        return "Covers and Right are estimated on held-out rows."
+    return f"Covers and Right are counted on {summary.counted_on}, with none held out."
+
+
+def why_no_figures(cluster: Cluster) -> str:
+    if cluster.quality or cluster.description is None:
+        return ""
+    if not cluster.description.conditions:
+        return "No short rule was found."
+    return f"Too few rows to tell how well it is described: that takes {FEWEST_ROWS} different ones."
+
+
+def fit_remark(cluster: Cluster) -> str:
+    """That the description has no figures, or fits badly, with something better where there is any."""
+    if cluster.quality is None:
+        return why_no_figures(cluster) if cluster.description and cluster.description.conditions else ""
+    if cluster.quality.f1 >= POOR_FIT:
+        return ""
+    if (both := cluster.better_quality) is None:
         return "Three columns fit it badly, and more do little better."
-    both = joint(cluster.better)
+    if not cluster.better:  # The gate has withheld it.
+        return "Three columns fit it badly."
     offer = "A longer rule covers" if len(cluster.better) == 1 else "Two alternatives cover"
     rules = [conjunction_words(rule.conditions) for rule in cluster.better]
     words = rules[0] if len(rules) == 1 else f"either ({rules[0]}) or ({rules[1]})"
-    return f"Three columns fit it badly. {offer} {percent(both.recall)}, {percent(both.precision)} right: {words}."
+    return f"Three columns fit it badly. {offer} {percent(both.covers)}, {percent(both.right)} right: {words}."
 
 
 def stand_in_remark(cluster: Cluster) -> str:

@@ -23,7 +23,7 @@ def summary_text(summary: Summary, width: int | None = None, alternatives: Seque
 
     return paragraphs(
         wrap(f"{sentences.overview(summary)} {sentences.left_out(summary.left_out)}"),
-        f"{_descriptions(summary, width)}\nCovers and Right are counted on {summary.counted_on}, with none held out.",
+        f"{_descriptions(summary, width)}\n{sentences.quality_basis(summary)}",
         wrap(cluster_stability(summary.clusters)),
         wrap(*_remarks(summary)),
         _profile(summary, width),
@@ -41,8 +41,8 @@ def _descriptions(summary: Summary, width: int) -> str:
         row = [cluster.heading, percent(cluster.size / summary.n_labelled)]
         if rule := cluster.description:
             row.append(sentences.description(rule))
-        if rule and rule.conditions:
-            row += [percent(rule.recall), percent(rule.precision)]
+        if cluster.quality:
+            row += [percent(cluster.quality.covers), percent(cluster.quality.right)]
         rows.append(row)
     return text_table(["Cluster", "Share", "Description", "Covers", "Right"], rows, left=(0, 2), width=width)
 

@@ -46,7 +46,11 @@ def balance_text(balance: Balance) -> str:
     def evidence(box: Rule) -> str:
         verb, label = "is" if box.n_right == 1 else "are", answer_words(box.outcome, balance.task)
         rows = f"{plural(box.n_rows, 'row')} where {conjunction_words(box.conditions)}"
-        return f"  Of {rows}, {box.n_right:,} ({percent(box.precision)}) {verb} {label}."
+        if box.outcome not in balance.held_out:
+            return f"  Of {rows}, {box.n_right:,} ({percent(box.precision)}) {verb} {label}."
+        quality = balance.held_out[box.outcome]
+        worth = f"right for {percent(quality.right)} of held-out rows" if quality else "too few rows to tell"
+        return f"  Of {rows}, {box.n_right:,} {verb} {label} ({worth})."
 
     name = answer_words(balance.label, balance.task)
     supporting = [*map(evidence, balance.supporting)] or [f"  Nothing: the row is in no box of {name}."]
