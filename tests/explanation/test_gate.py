@@ -15,9 +15,9 @@ from clusterwhy.explanation.context import Details
 # once explanation/gate.py has seen to it.
 SEEN_TO = {
     Summary: "n_rows n_columns columns left_out origin clusters rules fidelity label_column remarks structure audit "
-    "boxes is_sampled ties labels_given max_comparisons",
-    Cluster: "label given size name description better stand_ins figures quality better_quality",
-    Details: "drivers traits stability curve baseline",
+    "boxes is_sampled ties is_range is_typed labels_given max_comparisons",
+    Cluster: "label given size name description better stand_ins figures stability quality better_quality",
+    Details: "drivers traits stability curve baseline alternatives",
 }
 
 
@@ -86,7 +86,9 @@ def test_saved_rules_answer_as_before_without_their_rare_categories(seed, tmp_pa
     common, *others = rng.permutation(words)[: rng.integers(2, 8)].tolist()
     cells = [common] * 30 + [word for word in others for _ in range(rng.choice([1, 3, 20]))]
     table = load_table({"c": cells}, kinds={"c": "category"}).table
-    rules = cw.RuleSet((cw.Rule((cw.Membership(table.columns[0], table.columns[0].categories[:1]),), 1), cw.Rule((), 0)))
+    rules = cw.RuleSet(
+        (cw.Rule((cw.Membership(table.columns[0], table.columns[0].categories[:1]),), 1), cw.Rule((), 0))
+    )
     rules.save(tmp_path / "rules.json")
     loaded = cw.load(tmp_path / "rules.json")
     for cell in [*words, *map(str.upper, words), *map(str.lower, words), "true", None]:

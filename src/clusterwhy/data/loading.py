@@ -18,8 +18,8 @@ from .reading import MissingCodes
 from .screening import IDENTIFIER, reason_to_leave_out, repetition_notes
 from .source import Source, as_source, made_up_names
 from .table import Table
-from .without_polars import read_without_polars
 from .withholding import mark_private
+from .without_polars import read_without_polars
 
 Missing = MissingCodes | Mapping[Any, MissingCodes | str | float] | str | float
 

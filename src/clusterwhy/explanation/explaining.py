@@ -253,7 +253,6 @@ def _explain(job: Job) -> tuple[Summary, FitContext]:
     rows = slice(None) if is_labelled.all() else is_labelled
     data = Dataset(all_rows, clustering.labels).take(rows)
     check_labels(data.labels)
-    labels_given = clustering.model is None
     clustering = registry.explain_labels(method, data, clustering, seed)
     if clustering.rules is not None and max_comparisons is not None:
         raise InputError(f"This method brings its own rules, so leave {option('max_comparisons')} out.")
@@ -287,8 +286,8 @@ def _explain(job: Job) -> tuple[Summary, FitContext]:
         boxes=clustering.solutions[0] if clustering.solutions else (),
         ties=clustering.solutions[1:],
         is_range=job.is_range and bool(clustering.candidates),
-        labels_given=labels_given,
-        max_comparisons=job.max_comparisons,
+        labels_given=job.is_given,
+        max_comparisons=max_comparisons,
     )
     context = FitContext(all_rows, clustering.labels, data, describer, rules, search, clustering.model, seed, job)
     protected = () if columns.protected is None else columns.protected.columns

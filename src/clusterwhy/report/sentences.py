@@ -97,7 +97,8 @@ def _chance_caution(summary: Summary) -> str:
     budget = summary.max_comparisons
     if budget is not None and (is_describable or budget < len(fits)):
         return f"The rules do no better than chance within {option('max_comparisons', budget)}. Allow more comparisons."
-    if summary.n_labelled < _FEWEST_TO_TELL or figures.high >= halfway or not fits:
+    are_tiny = all(cluster.size < FEWEST_ROWS for cluster in summary.clusters)
+    if summary.n_labelled < _FEWEST_TO_TELL or figures.high >= halfway or are_tiny:
         return "Too few rows to tell whether the rules do better than chance."
     verdict = "The rules do no better than chance, so these columns do not explain the clusters."
     return f"{verdict} Are the labels in the same order as the rows?" if summary.labels_given else verdict
