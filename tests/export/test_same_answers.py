@@ -268,6 +268,7 @@ def one_of(cells, category):
     ("condition", "cells", "expected"),
     [
         (one_of(["Plus", "Basic"], "Plus"), ["Plus", "Plus ", "PLUS", "Plu s", None], [1, 1, 1, 0, 0]),
+        (Membership(fitted(["Plus", "Basic"]), ("Plus",), negated=True), ["Basic", "", " ", "new"], [1, 0, 0, 1]),
         (one_of(["AA", "Aa", "aa"], "Aa"), ["AA", "Aa", " Aa", "aa", "aA"], [0, 1, 1, 0, 0]),
         (one_of(["Été", "Hiver"], "Été"), ["ÉTÉ", "été", "Ete", "Hiver"], [1, 1, 0, 0]),
         (one_of(["Yes", "No"], "Yes"), [True, False, None, True], [1, 0, 0, 1]),
@@ -344,6 +345,7 @@ ZONED = ["2024-01-01T12:00:00Z", "2024-01-01 13:00:00+01", "2024-01-01T06:30:00.
         (Interval(fitted([1.5, 2000.0]), low=1000), ["999.5", "10000", "", "NA", "2e3"], [0, 1, 0, 0, 1]),
         (Interval(fitted([1, 2000]), high=20), ["3", "100", "", "12abc"], [1, 0, 0, 0]),
         (one_of([True, False], "true"), ["True", "false", "1", ""], [1, 0, 1, 0]),
+        (IsMissing(fitted(["Plus", "Basic"])), ["Plus", "", " ", "new"], [0, 1, 1, 0]),
         (IsMissing(fitted([date(2024, 1, 1)])), ["2024-01-01", "", "NA"], [0, 1, 1]),
         (Interval(fitted(ZONED), high=NOON), [*ZONED, "2024-01-01T12:00:00.000001Z", ""], [1, 1, 1, 1, 0, 0]),
         (Interval(fitted(ZONED), low=NOON - 1), [*ZONED, "2024-01-01T11:59:59.999999Z"], [1, 1, 1, 1, 0]),

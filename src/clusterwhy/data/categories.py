@@ -51,7 +51,8 @@ def group_spellings(counts: Mapping[str, int]) -> tuple[tuple[str, ...], tuple[t
 def build_vocabulary(column: Column) -> Vocabulary:
     """The keys of a column. Case counts only if it tells two values apart, or if engines would lower it differently."""
     pairs = [*((str(code), None) for code in column.missing), *((c, c) for c in column.categories), *column.spellings]
-    seen = {_tidy_blanks(text): meant for text, meant in pairs}
+    # A blank cell is missing unless it was a category: some loaders give null for it, and others empty text.
+    seen = {_tidy_blanks(text): meant for text, meant in [("", None), *pairs]}
     exact = seen | {form: meant for text, meant in seen.items() for form in _other_forms(text) if form not in seen}
     meanings = {text.lower(): meant for text, meant in exact.items()}
     is_ambiguous = any(meanings[text.lower()] != meant for text, meant in exact.items())

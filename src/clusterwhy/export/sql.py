@@ -107,8 +107,9 @@ def _compare(value: exp.Expr, column: Column, sign: Sign, bound: Number, dialect
 
 
 def _is_in(test: IsIn, dialect: Dialect) -> exp.Expr:
-    cells = _keep_numerals(test.operand).values_of(test.categories)
-    value = read_operand(test.operand, dialect, keeps_nan=not test.negated)
+    cells = _keep_numerals(test.operand, dialect).values_of(test.categories)
+    # What stands for a missing value is in no list, so only a negated test has to tell it.
+    value = (read_operand if test.negated else _read_cell)(test.operand, dialect)
     value = _lower_accents(value, test.operand, cells, dialect)
     items = [_literal(cell, dialect) for cell in cells]
     if len(items) > len(test.categories):  # So that a list after IN is always the one that the rule prints.
@@ -119,9 +120,9 @@ def _is_in(test: IsIn, dialect: Dialect) -> exp.Expr:
     return value.isin(*items).not_() if test.negated else value.isin(*items)
 
 
-def read_operand(operand: Operand, dialect: Dialect, *, keeps_nan: bool = False) -> exp.Expr:
-    """The value that the rules see: in double precision, and null if it is missing."""
-    operand = _keep_numerals(operand)
+def _read_cell(operand: Operand, dialect: Dialect) -> exp.Expr:
+    """The cell's value, which may yet be NaN or a code for a missing one."""
+    operand = _keep_numerals(operand, dialect)
     column, value = operand.column, _name(operand.column.name, dialect)
     match operand:
         case NumberCell() | CategoryCell():
@@ -135,6 +136,13 @@ def read_operand(operand: Operand, dialect: Dialect, *, keeps_nan: bool = False)
             value = exp.Lower(this=value) if operand.ignores_case else value
         case _:
             assert_never(operand)
+    return value
+
+
+def read_operand(operand: Operand, dialect: Dialect, *, keeps_nan: bool = False) -> exp.Expr:
+    """The value that the rules see: in double precision, and null if it is missing."""
+    operand = _keep_numerals(operand, dialect)
+    column, value = operand.column, _read_cell(operand, dialect)
     for code in operand.missing_codes:
         value = exp.Nullif(this=_lower_accents(value, operand, [code], dialect), expression=_literal(code, dialect))
     is_float = column.storage in ("float32", "float64") or (isinstance(operand, ParsedNumber) and column.decimal == ",")
@@ -166,9 +174,11 @@ def _read_date(cell: exp.Expr, column: Column, dialect: Dialect) -> exp.Expr:
     return cell
 
 
-def _keep_numerals(operand: Operand) -> Operand:
+def _keep_numerals(operand: Operand, dialect: Dialect) -> Operand:
     """Categories that are all numerals are compared as they stand: a database that holds numbers may spell 2 as 2.0."""
     column = operand.column
+    if dialect == "sqlite" and all(map(str.isdigit, column.categories)):  # The keys have both of its spellings.
+        return operand
     are_numerals = not column.spellings and all(re.fullmatch("[-+0-9.:]+", text) for text in column.categories)
     return CategoryCell(column) if isinstance(operand, CategoryKey) and are_numerals else operand
 
