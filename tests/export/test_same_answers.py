@@ -22,6 +22,7 @@ from rdflib import RDF, RDFS, Graph, Literal, Namespace, URIRef
 
 import clusterwhy as cw
 from clusterwhy.data.loading import load_table
+from clusterwhy.io.engines import stream_to_polars
 from clusterwhy.models.conditions import Interval, IsMissing, Membership
 from clusterwhy.models.rule import Linear, Term
 
@@ -444,3 +445,8 @@ def test_a_column_may_have_the_name_of_a_step_in_sqlite(name, cells):
     (column,) = table.columns
     first = Membership(column, (cells[0],)) if column.categories else Interval(column, high=table[column][0].item())
     assert in_sqlite(where(first), rows, None) == [1, 0]
+
+
+def test_a_duckdb_type_that_polars_lacks_is_streamed_as_its_text():
+    relation = duckdb.sql("SELECT 1 AS x, INTERVAL 1 MONTH AS span, union_value(k := 2) AS either")
+    assert stream_to_polars(relation).collect().rows() == [(1, "1 month", "2")]

@@ -45,8 +45,7 @@ def renamed(native: Any, names: Sequence[str]) -> Any:
         case "polars":
             return native.rename(dict(zip(column_names(native), names, strict=True)))
         case "duckdb":
-            quoted = (name.replace('"', '""') for name in names)
-            return native.project(", ".join(f'#{at} AS "{name}"' for at, name in enumerate(quoted, 1)))
+            return native.project(", ".join(f"#{at} AS {_quote(name)}" for at, name in enumerate(names, 1)))
     return native.toDF(*names)
 
 
@@ -117,12 +116,32 @@ def collected(frame: Frame) -> pl.DataFrame:
     return rows.cast({name: pl.Duration("us") for name, kind in types.items() if kind == "INTERVAL"})
 
 
+def stream_to_polars(native: Any) -> pl.LazyFrame:
+    """The rows of a polars or DuckDB frame, to be written. A type that polars lacks becomes its text."""
+    if engine_of(native) == "polars":
+        return native
+    columns = []
+    for at, (name, kind) in enumerate(zip(native.columns, native.types, strict=True), 1):
+        value = f"CAST(#{at} AS VARCHAR)" if _is_foreign(str(kind)) else f"#{at}"
+        columns.append(f"{value} AS {_quote(name)}")
+    return native.project(", ".join(columns)).pl(lazy=True)
+
+
+def _quote(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def _is_foreign(kind: str) -> bool:
+    """Whether polars lacks this type of DuckDB's, or a part of it."""
+    return bool(re.search(r"\b(INTERVAL|UNION|VARIANT)\b", kind)) and not kind.startswith("ENUM")
+
+
 def _portable_in_duckdb(name: str, kind: str) -> str:
     """A column in a type that polars has. What has no such type becomes a list, which no rule tests."""
-    column = value = '"' + name.replace('"', '""') + '"'
+    column = value = _quote(name)
     if kind == "INTERVAL":
         value = f"epoch_us({column})"
-    elif re.search(r"\b(INTERVAL|UNION|VARIANT)\b", kind) and not kind.startswith("ENUM"):
+    elif _is_foreign(kind):
         value = f"[CAST({column} AS VARCHAR)]"
     elif re.fullmatch(r"DATE|TIMESTAMP[\w ]*", kind):  # An open end is no date.
         value = f"CASE WHEN isfinite({column}) THEN {column} END"
