@@ -48,7 +48,7 @@ def test_durations_of_every_library_are_read_alike():
     tables.append({"wait": [str(pd.Timedelta(span)) for span in spans]})
     for fitted in tables:
         rules = cw.describe(fitted, IS_LATE)
-        assert str(rules[0]) == "if wait < 42:00:00 then 0" or "42:30:00" in str(rules[0])
+        assert str(rules[0]) == "if wait < 42:30:00 then 0"
         for table in tables:
             assert read_columns(table, [rules[0].conditions[0].column]).values["wait"].tolist() == [
                 span.total_seconds() for span in spans

@@ -1,7 +1,5 @@
 """Times of day and durations, which are numbers of seconds that are read and printed as on a clock."""
 
-from datetime import date
-
 import polars as pl
 
 from ..support.arrays import Values
@@ -14,27 +12,19 @@ _SHAPE = (
     r"^(?:(?<days>-?[0-9]{1,6}) days?,? ?)?(?:(?<sign>[+-])?(?<hour>[0-9]{1,7}):(?<minute>[0-5][0-9])"
     r"(?::(?<second>[0-5][0-9])(?:[.,](?<fraction>[0-9]+))?)? ?(?:(?<half>[ap])\.?m\.?)?)?$"
 )
-# A spreadsheet holds a time as a moment on its day zero, and a duration as one soon after.
-_SHEET_MOMENT = r"^(1899-12-31|190[0-2]-[0-9]{2}-[0-9]{2})[ t]([0-9:.]+)$"
-_SHEET_ZERO, _SHEET_LEAP_DAY = date(1899, 12, 31), 60  # It counts a 29 February in 1900.
 
 
 def find_clock(some: pl.Series) -> Clock | None:
     """What most of a sample of text holds, if it is times or durations."""
     if 2 * some.str.contains(":", literal=True).sum() <= some.len():
         return None
-    on_sheet = some.filter(some.str.contains(_SHEET_MOMENT))
-    days = on_sheet.str.head(10).unique().to_list()
-    if days and (min(days) > "1900-02" or days == ["1900-01-01"] or on_sheet.len() < some.len() * 0.9):
-        return None  # Real dates, or the day that some databases give to every time.
     fields = _split_fields(some).filter(pl.col("hour").is_not_null())
     if 2 * fields.height <= some.len():
         return None
     is_long, has_seconds = fields["hour"].cast(pl.Int64) >= 24, fields["second"].is_not_null()
     if has_seconds.any() and (is_long & ~has_seconds).any():
         return None  # Beside 1:02:03, the cell 45:30 is minutes and seconds.
-    has_days = (fields["days"].cast(pl.Int64) != 0).any() or some.str.contains("day").any()
-    return "duration" if has_days or (is_long & has_seconds).any() else "time"
+    return "duration" if fields["days"].count() or (is_long & has_seconds).any() else "time"
 
 
 def parse_clock(text: pl.Series) -> Parsed:
@@ -53,6 +43,14 @@ def typed_seconds(cells: pl.Series) -> Values:
     return microseconds.cast(pl.Float64).to_numpy() / 1e6
 
 
+def clock_series(seconds: Values, clock: Clock) -> pl.Series:
+    """The inverse of :func:`typed_seconds`. Times that run past midnight are durations."""
+    microseconds = pl.Series(seconds * 1e6, nan_to_null=True).round().cast(pl.Int64)
+    if clock == "time" and not ((seconds < 0) | (seconds >= SECONDS_A_DAY)).any():
+        return (microseconds * 1000).cast(pl.Time)
+    return microseconds.cast(pl.Duration("us"))
+
+
 def clock_words(seconds: Number, clock: Clock) -> str:
     """Such as 08:30 for a time, and 00:02:00 or 3 days 12:00:00 for a duration."""
     whole, fraction = divmod(round(abs(seconds) * 1e6), 10**6)
@@ -68,11 +66,7 @@ def clock_words(seconds: Number, clock: Clock) -> str:
 
 
 def _split_fields(text: pl.Series) -> pl.DataFrame:
-    cell = pl.lit(text).str.to_lowercase()
-    day = cell.str.extract(_SHEET_MOMENT, 1).str.to_date("%Y-%m-%d", strict=False)
-    days = (day - _SHEET_ZERO).dt.total_days()
-    from_sheet = pl.format("{} days {}", days + (days >= _SHEET_LEAP_DAY), cell.str.extract(_SHEET_MOMENT, 2))
-    return pl.select(pl.coalesce(from_sheet, cell).str.extract_groups(_SHAPE).struct.unnest())
+    return text.str.to_lowercase().str.extract_groups(_SHAPE).struct.unnest()
 
 
 def _to_seconds(fields: pl.DataFrame) -> pl.Series:
