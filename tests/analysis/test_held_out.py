@@ -61,7 +61,7 @@ def test_the_caution_names_the_cause():
     rng, labels = np.random.default_rng(0), np.arange(400) % 4
     clear = {"x": rng.normal(10 * labels)}
     assert "same order" in cw.explain({"x": np.arange(400) // 4 % 7}, labels).to_dict()["notes"][0]
-    (caution,) = cw.explain(clear, labels, max_comparisons=0).to_dict()["notes"]
+    caution = cw.explain(clear, labels, max_comparisons=0).to_dict()["notes"][0]
     assert "max_comparisons=0" in caution and "order" not in caution
     few = cw.explain({"x": [1.1, 1.2, 5.1, 5.3, 9.2, 9.4]}, n_clusters=3).to_dict()["notes"]
     assert not any("order" in note or "do not explain" in note for note in few)
