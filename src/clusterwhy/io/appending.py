@@ -9,14 +9,24 @@ from typing import Any, Unpack
 import narwhals as nw
 import polars as pl
 
-from ..data.source import Source, distinct_names
+from ..data.source import Cells, Source, distinct_names
 from ..support.arrays import Values
 from ..support.errors import InputError
 from ..support.writing import PathLike, check_output, check_unknown_inputs
 from .engines import Frame, collected, engine_of, renamed
-from .files import File, FileOptions, open_file, open_table
+from .files import GZIP_START, PARQUET_START, WORKBOOK_STARTS, File, FileOptions, open_file, open_table
 from .lazy import LazyTable, scan
-from .outputs import output_format, typed, write_records, write_rows
+from .write_rows import output_format, typed, write_rows
+from .write_text import write_text_copy
+from .delimited import CellGrid
+from .layout import Layout
+from ..support.forks import require_polars
+from narwhals import dependencies
+import gzip
+import zipfile
+from pathlib import Path
+from typing import IO
+from collections.abc import Sequence
 
 log = logging.getLogger("clusterwhy")
 
@@ -38,6 +48,23 @@ class Answers:
     name: str
     in_memory: Callable[[Source], Values]
     streamed: Callable[[LazyTable], tuple[Frame, nw.Expr]]
+
+
+@dataclass(frozen=True)
+class _Opened:
+    """A table as it was given, and as it is read: streamed, as a file in memory, or neither."""
+
+    given: Any
+    source: Source
+    lazy: LazyTable | None
+    file: File | None
+
+    @property
+    def top(self) -> tuple[CellGrid, Layout] | None:
+        """The cells and layout of a text file or sheet: all of them, or the first if it is streamed."""
+        if self.lazy:
+            return self.lazy.top
+        return self.file.content if self.file and isinstance(self.file.content, tuple) else None
 
 
 def known_answers(name: str, values: Values) -> Answers:
@@ -73,6 +100,7 @@ def append_column(
     **options: Unpack[FileOptions],
 ) -> Any:
     """Write the table with the answers as its last column, or return it. ``RuleSet.apply`` has the parameters."""
+    require_polars()
     if output is not None:
         _check_output(table, output, overwrite)
     lazy = scan(table, **options)
@@ -81,15 +109,10 @@ def append_column(
     for note in source.notes:
         log.warning(note)
     name = _new_name(source, name, answers.name)
-    text = lazy.top if lazy else file.content if file and isinstance(file.content, tuple) else None
-    if output is not None and text and output_format(output) in ("text", "tsv"):
-        records = _stream(answers, lazy).to_native() if lazy else _records(answers, file)
-        write_records(*text, name, records, output)
-    else:
-        result = _lazy_rows(answers, lazy, name) if lazy else _rows(answers, source, table, file, name)
-        if output is None:
-            return result
-        write_rows(_in_polars(result), output)
+    opened = _Opened(table, source, lazy, file)
+    if output is None:
+        return _appended(opened, answers, name)
+    _write(opened, answers, name, output)
     log.info(f"Wrote '{output}', with the answers in the column {name!r}.")
     return None
 
@@ -107,57 +130,148 @@ def _is_path(table: Any) -> bool:
     return isinstance(table, str | os.PathLike)
 
 
-def _new_name(source: Source, name: str | None, target: str) -> str:
-    free = distinct_names([*source.names, name or target])[0][-1]
+def _new_name(source: Source, name: str | None, default: str) -> str:
+    free = distinct_names([*source.names, name or default])[0][-1]
     if name and free != name:
         raise InputError(f"The table already has a column {name!r}. Choose another name for the answers.")
     return free
+
+
+def _write(opened: _Opened, answers: Answers, name: str, output: PathLike) -> None:
+    """Copy a file that keeps its format, so that all else in it stays. Write any other table from its typed rows."""
+    kind, path = output_format(output), opened.given
+    if opened.top and opened.top[0].text and kind in ("text", "tsv"):
+        write_text_copy(*opened.top, name, _records(opened, answers), output)
+    elif opened.top and kind == "xlsx" and _is_xlsx(path):
+        _write_sheet(opened, answers, name, output)
+    elif kind == "parquet" and _is_parquet(path):
+        from .write_parquet import write_parquet_copy
+
+        write_parquet_copy(path, _column(opened, answers, name), output)
+    elif kind == "parquet" and dependencies.is_pyarrow_table(opened.given):
+        from .write_parquet import write_arrow
+
+        write_arrow(_appended(opened, answers, name), output)
+    else:
+        write_rows(_in_polars(opened, answers, name), output)
+
+
+def _is_parquet(table: Any) -> bool:
+    if not _is_path(table) or not os.path.isfile(table):
+        return False
+    with open(table, "rb") as file:
+        return file.read(len(PARQUET_START)) == PARQUET_START
+
+
+def _is_xlsx(path: PathLike) -> bool:
+    if not zipfile.is_zipfile(path):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        return "xl/workbook.xml" in archive.namelist()
+
+
+def _write_sheet(opened: _Opened, answers: Answers, name: str, output: PathLike) -> None:
+    from .write_sheet import write_workbook_copy
+
+    assert opened.top
+    grid, layout = opened.top
+    assert grid.sheet is not None
+    by_row = dict(zip((layout.rows + 1).tolist(), _in_memory(opened, answers).to_list(), strict=True))
+    header = None if layout.header is None else layout.header + 1
+    write_workbook_copy(Path(opened.given).read_bytes(), grid.sheet, header, name, by_row, output)
 
 
 def _as_series(answers: Values) -> pl.Series:
     return pl.Series("\0", answers.tolist(), pl.String) if answers.dtype == object else pl.Series("\0", answers)
 
 
-def _stream(answers: Answers, table: LazyTable, *, only_rows: bool = False) -> nw.LazyFrame[Any]:
-    """The table's records, and then the answers."""
+def _in_memory(opened: _Opened, answers: Answers) -> pl.Series:
+    return _as_series(answers.in_memory(opened.source))
+
+
+def _stream(table: LazyTable, answers: Answers, *, only_rows: bool) -> Any:
+    """The engine's frame of the table's records, and then the answers."""
     frame, answer = answers.streamed(table)
     keys = table.records.collect_schema().names()
     if table.is_row is not None and only_rows:
         frame, keys = frame.filter(table.is_row), list(table.keys)
     elif table.is_row is not None:
         answer = nw.when(table.is_row).then(answer)
-    return frame.with_columns(answer=answer).select(*keys, "answer")
+    return frame.with_columns(answer=answer).select(*keys, "answer").to_native()
 
 
-def _lazy_rows(answers: Answers, table: LazyTable, name: str) -> Any:
-    rows = _stream(answers, table, only_rows=True).to_native()
-    return renamed(typed(rows, len(table.keys)) if table.top else rows, [*table.names, name])
-
-
-def _records(answers: Answers, file: File | None) -> pl.LazyFrame:
+def _records(opened: _Opened, answers: Answers) -> pl.LazyFrame:
     """A text file's records from its first row on, and then the answers."""
-    assert file and isinstance(file.content, tuple)
-    grid, layout = file.content
-    found = _as_series(answers.in_memory(file.source))
+    if opened.lazy:
+        return _stream(opened.lazy, answers, only_rows=False)
+    assert opened.top
+    grid, layout = opened.top
+    found = _in_memory(opened, answers)
     column = found.clear(grid.cells.height).scatter(layout.rows, found)
     return grid.cells.with_columns(column)[int(layout.rows[0]) if len(layout.rows) else grid.cells.height :].lazy()
 
 
-def _rows(answers: Answers, source: Source, table: Any, file: File | None, name: str) -> Any:
-    found = _as_series(answers.in_memory(source))
+def _column(opened: _Opened, answers: Answers, name: str) -> pl.LazyFrame:
+    """The answers alone."""
+    if opened.lazy:
+        return _stream(opened.lazy, answers, only_rows=True).select(pl.last().alias(name))
+    return _in_memory(opened, answers).to_frame(name).lazy()
+
+
+def _appended(opened: _Opened, answers: Answers, name: str) -> Any:
+    """The rows and their answers, in the type that was given. A path gives a polars LazyFrame."""
+    source, lazy, file = opened.source, opened.lazy, opened.file
+    if lazy:
+        rows = _stream(lazy, answers, only_rows=True)
+        return renamed(typed(rows, len(lazy.keys)) if lazy.top else rows, [*lazy.names, name])
+    found = _in_memory(opened, answers)
     if file and isinstance(file.content, pl.DataFrame):
         return file.content.with_columns(found.alias(name)).lazy()
     if file:
-        cells = pl.LazyFrame([*map(source.cells, range(len(source.names))), found])
+        cells = _side_by_side([*map(source.cells, range(len(source.names))), found])
         return renamed(typed(cells, len(source.names)), [*source.names, name])
-    frame = nw.from_native(table, eager_only=True, pass_through=True)
+    if dependencies.is_pandas_dataframe(opened.given):  # narwhals takes no names that repeat.
+        longer = opened.given.copy(deep=False)
+        longer[name] = found.to_numpy()
+        return longer
+    frame = nw.from_native(opened.given, eager_only=True, pass_through=True)
     if not isinstance(frame, nw.DataFrame):
-        raise InputError(f"Cannot add a column to a {type(table).__name__}. Use predict for the answers alone.")
+        kind = type(opened.given).__name__
+        raise InputError(f"Cannot add a column to a {kind}. Use predict for the answers alone.")
     values = found.to_list() if found.dtype == pl.String else found.to_numpy()
     return frame.with_columns(nw.new_series(name, values, backend=frame.implementation)).to_native()
 
 
-def _in_polars(rows: Any) -> pl.LazyFrame:
+def _side_by_side(columns: Sequence[Cells]) -> pl.LazyFrame:
+    return pl.LazyFrame({str(at): cells for at, cells in enumerate(columns)})
+
+
+def _in_polars(opened: _Opened, answers: Answers, name: str) -> pl.LazyFrame:
+    rows = _appended(opened, answers, name)
     if engine := engine_of(rows):
         return rows if engine == "polars" else rows.pl(lazy=True)
+    if dependencies.is_pandas_dataframe(rows):
+        return _from_pandas(rows, [*opened.source.names, name])
     return nw.from_native(rows, eager_only=True).to_polars().lazy()
+
+
+def _from_pandas(rows: Any, names: list[str]) -> pl.LazyFrame:
+    """The index comes first, unless it only numbers the rows."""
+    index = rows.index
+    is_numbering = index.names == [None] and index.dtype.kind in "iu"
+    levels = [] if is_numbering else [index.get_level_values(at).to_series() for at in range(index.nlevels)]
+    level_names = distinct_names([*names, *("index" if level.name is None else level.name for level in levels)])[0]
+    columns = [*levels, *(rows.iloc[:, at] for at in range(len(names)))]
+    return renamed(_side_by_side([*map(_pandas_cells, columns)]), [*level_names[len(names) :], *names])
+
+
+def _pandas_cells(series: Any) -> Cells:
+    import pyarrow as pa
+
+    try:
+        converted = pa.array(series)
+    except (pa.ArrowException, OverflowError):  # Cells of several types.
+        converted = None
+    if converted is None or isinstance(converted.type, pa.BaseExtensionType):  # Such as periods and intervals.
+        return pl.Series([*map(str, series)], dtype=pl.String).set(pl.Series(series.isna().to_numpy()), None)
+    return pl.Series(converted)
