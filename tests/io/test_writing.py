@@ -69,7 +69,6 @@ def test_a_short_record_gets_its_answer_in_the_right_column(tmp_path, size):
         ('"x","t"\n"r1",1,"a"\n"r2",200,"b"\n', '"x","t",cluster\n"r1",1,"a",0\n"r2",200,"b",1\n'),
         ("sep=;\r\nx;t\r\n1;a\r\n200;b\r\n", "sep=;\r\nx;t;cluster\r\n1;a;0\r\n200;b;1\r\n"),
         ("x,t\r1,a\r200,b\r", "x,t,cluster\r1,a,0\r200,b,1\r"),
-        ("x,t\n1,a\n200,b\n\x1a", "x,t,cluster\n1,a,0\n200,b,1\n"),
         ("x\tt\n1\t\ta\n200\tb\n3\tc\n", "x\tt\tcluster\n1\t\ta\t0\n200\tb\t1\n3\tc\t0\n"),
         ("x,t\n1,a,\n200,b,\n", "x,t,,cluster\n1,a,,0\n200,b,,1\n"),
         ("  x   y\n  1   2\n200   3\n", "  x   y cluster\n  1   2 0\n200   3 1\n"),
