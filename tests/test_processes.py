@@ -38,6 +38,7 @@ def work():
         lambda: cw.explain("table.csv"),
         lambda: cw.RuleList().fit(frame, labels),
         lambda: cw.describe(frame, labels),
+        lambda: explanation.rules.apply(frame),
         lambda: explanation.check(frame),
         lambda: explanation.predict(frame.astype({"x": str})),
     ):

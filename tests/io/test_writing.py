@@ -119,6 +119,7 @@ def test_a_new_workbook_holds_every_cell(tmp_path):
         "x": [1.5],
         "Name": ["=1+1"],
         "name": ["http://example.com"],
+        "markup": ["<r>a & b</r>"],
         "narrow": pl.Series([-128], dtype=pl.Int8),
         "flag": [True],
         "moment": [dt.datetime(2024, 1, 2, 3, 4, 5)],
@@ -167,6 +168,14 @@ def test_a_workbook_keeps_its_sheets_formulas_and_formats(tmp_path):
             assert (same.value, same.data_type, same.number_format) == (cell.value, cell.data_type, cell.number_format)
     assert [cell.value for cell in after["Data"]["G"]] == [*[None] * 3, "cluster", *["=low"] * 7, *["high"] * 5, None]
     assert after["Data"].tables["Table1"].ref == "B4:G16"
+
+
+def test_a_workbook_whose_copy_would_lose_a_cell_is_refused(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "in.xlsx") as book:
+        book.add_worksheet().write_column("A1", ["x", 1, 200])
+        book.add_worksheet().write("B2", 20240131, book.add_format({"num_format": "yyyy-mm-dd"}))
+    with pytest.raises(cw.InputError, match="Cell B2"):
+        RULES.apply(path, tmp_path / "out.xlsx")
 
 
 @pytest.mark.parametrize("from_file", [True, False])

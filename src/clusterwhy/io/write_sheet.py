@@ -27,9 +27,7 @@ def write_workbook_copy(
     raw: bytes, sheet_name: str, header: int | None, name: str, answers: Mapping[int, Any], path: PathLike
 ) -> None:
     """Add ``answers`` by row, under ``name`` in the row ``header``. Rows count from 1, as in the sheet."""
-    with warnings.catch_warnings(action="ignore"):
-        book = openpyxl.load_workbook(BytesIO(raw), rich_text=True)
-        results = openpyxl.load_workbook(BytesIO(raw), data_only=True)
+    book, results = _load(raw, rich_text=True), _load(raw, data_only=True)
     sheet, cells = book[sheet_name], {**answers, header: name} if header else answers
     column = _free_column(sheet, cells)
     for row, value in cells.items():
@@ -48,6 +46,16 @@ def write_workbook_copy(
             if part.filename in by_part:
                 content = _with_results(content.decode(), by_part[part.filename]).encode()
             archive.writestr(part, content)
+
+
+def _load(raw: bytes, **options: bool) -> Any:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            warnings.filterwarnings("error", "Cell .* is marked as a date")  # It would become #VALUE!.
+            return openpyxl.load_workbook(BytesIO(raw), **options)
+    except (UserWarning, LookupError, TypeError, ValueError, SyntaxError) as error:
+        cause = str(error).split(". ")[0].splitlines()[0]
+        raise InputError(f"Cannot copy this workbook unchanged ({cause}). Write .csv or .parquet.") from None
 
 
 def _stored_cells(sheet: Any) -> list[Any]:

@@ -86,7 +86,9 @@ def _write_column(book: Workbook, sheet: Any, at: int, column: pl.Series) -> Non
     for row, value in enumerate(column.to_list(), 1):
         if isinstance(value, float):
             value = _InFull(value) if math.isfinite(value) else str(value)
-        if isinstance(value, str):
+        if isinstance(value, str) and value.startswith("<r>"):  # XlsxWriter would take it for markup.
+            sheet.write_rich_string(row, at, "<", "r", value[2:])
+        elif isinstance(value, str):
             sheet.write_string(row, at, value)
         elif isinstance(value, _InFull):
             sheet.write_number(row, at, value)
