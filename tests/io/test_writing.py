@@ -209,6 +209,12 @@ def test_a_pandas_index_is_written_unless_it_only_numbers_the_rows(tmp_path):
         assert out.read_text().startswith(expected)
 
 
+def test_pandas_types_that_polars_lacks_are_written_as_they_print(tmp_path):
+    odd = {"zone": pd.to_datetime(["2024-01-01 00:00+05:30"]), "bin": pd.cut([1], [0, 2]), "span": [pd.Timedelta("1h")]}
+    RULES.apply(pd.DataFrame({"x": [1.5], **odd}), out := tmp_path / "out.csv")
+    assert out.read_text().splitlines()[1] == '1.5,2024-01-01 00:00:00+05:30,"(0, 2]",PT1H,0'
+
+
 def test_nothing_is_saved_over_a_table(tmp_path):
     pl.DataFrame({"x": [1.5, 200.5] * 20}).write_parquet(path := tmp_path / "in.parquet")
     before, labels = path.read_bytes(), [0, 1] * 20

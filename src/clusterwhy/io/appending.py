@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Unpack
 
@@ -266,12 +267,12 @@ def _from_pandas(rows: Any, names: list[str]) -> pl.LazyFrame:
 
 
 def _pandas_cells(series: Any) -> Cells:
+    """As text where polars has no such type: cells of several types, periods, intervals, or a zone such as +05:30."""
     import pyarrow as pa
 
-    try:
+    with suppress(pa.ArrowException, OverflowError, pl.exceptions.PolarsError):
         converted = pa.array(series)
-    except (pa.ArrowException, OverflowError):  # Cells of several types.
-        converted = None
-    if converted is None or isinstance(converted.type, pa.BaseExtensionType):  # Such as periods and intervals.
-        return pl.Series([*map(str, series)], dtype=pl.String).set(pl.Series(series.isna().to_numpy()), None)
-    return pl.Series(converted)
+        cell_type = converted.type.value_type if pa.types.is_dictionary(converted.type) else converted.type
+        if not isinstance(cell_type, pa.BaseExtensionType):
+            return pl.Series(converted)
+    return pl.Series([*map(str, series)], dtype=pl.String).set(pl.Series(series.isna().to_numpy()), None)

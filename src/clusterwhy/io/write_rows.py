@@ -73,6 +73,7 @@ def write_rows(rows: pl.LazyFrame, path: PathLike) -> None:
         else:
             *names, added = rows.collect_schema().names()
             rows = renamed(with_inert_answers(rows), [*names, inert_name(added)])
+            rows = rows.with_columns(pl.selectors.duration().dt.to_string("iso"))
             rows.sink_csv(out, separator="\t" if kind == "tsv" else ",")
 
 
