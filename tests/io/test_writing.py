@@ -17,7 +17,7 @@ import xlsxwriter
 
 import clusterwhy as cw
 from clusterwhy.data.column import Column
-from clusterwhy.io import lazy, write_parquet, write_rows
+from clusterwhy.io import delimited, lazy, write_parquet, write_rows
 from clusterwhy.io.appending import append_column, known_answers
 from clusterwhy.models.conditions import Interval
 
@@ -44,8 +44,9 @@ def sheet_rows(path):
     return list(openpyxl.load_workbook(path, data_only=True).active.values)
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_each_record_keeps_its_own_text(tmp_path, size, seed):
+@pytest.mark.parametrize("seed", range(6))
+def test_each_record_keeps_its_own_text(tmp_path, size, seed, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 200 + seed)
     rng = np.random.default_rng(seed)
     cells = ["a", '"a"', '""', "", "b  ", '"c,d"', '"e\nf"', '"g\r\n\r\nh"', '"i""j"', "é\u2028ü", '"""k"""']
     if seed % 2:

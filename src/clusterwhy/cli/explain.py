@@ -77,7 +77,7 @@ def explain(
         chosen = None if beef.stops_early else beef.estimator(seed)
         counts = beef.n_clusters if counts is None and labels is None else counts
     from ..explanation import explaining
-    from ..io.outputs import output_format
+    from ..io.write_rows import output_format
 
     if labelled:
         output_format(labelled)

@@ -2,32 +2,29 @@
 
 import logging
 import os
-from collections.abc import Callable
+import zipfile
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Unpack
 
 import narwhals as nw
 import polars as pl
+from narwhals import dependencies
 
 from ..data.source import Cells, Source, distinct_names
 from ..support.arrays import Values
 from ..support.errors import InputError
+from ..support.forks import require_polars
 from ..support.writing import PathLike, check_output, check_unknown_inputs
+from .delimited import CellGrid
 from .engines import Frame, collected, engine_of, renamed
-from .files import GZIP_START, PARQUET_START, WORKBOOK_STARTS, File, FileOptions, open_file, open_table
+from .files import PARQUET_START, File, FileOptions, open_file, open_table
+from .layout import Layout
 from .lazy import LazyTable, scan
 from .write_rows import output_format, typed, write_rows
 from .write_text import write_text_copy
-from .delimited import CellGrid
-from .layout import Layout
-from ..support.forks import require_polars
-from narwhals import dependencies
-import gzip
-import zipfile
-from pathlib import Path
-from typing import IO
-from collections.abc import Sequence
 
 log = logging.getLogger("clusterwhy")
 

@@ -95,7 +95,7 @@ def _casts(text: pl.Expr, head: pl.Series) -> list[pl.Expr]:
     whole, number = text.cast(pl.Int64, strict=False), text.cast(pl.Float64, strict=False)
     day, moment = text.str.to_date("%F", strict=False), text.str.to_datetime("%F %T", strict=False)
     printed = number.cast(pl.String)
-    casts = [
+    casts: list[pl.Expr] = [
         pl.when(whole.cast(pl.String) == text).then(whole),
         pl.when((printed == text) | (printed == text + ".0")).then(number),
         pl.when(day.dt.to_string("%F") == text).then(day),

@@ -1,11 +1,12 @@
 """Copying a text file record by record, each in its own words and with one more cell."""
 
 import codecs
+from collections.abc import Iterator
 
 import polars as pl
 
 from ..support.writing import PathLike
-from .delimited import SPACES, CellGrid, Dialect
+from .delimited import SPACES, CellGrid, Dialect, TextFile
 from .layout import Layout
 from .write_rows import RowQueue, inert_name, open_output, output_format, with_inert_answers
 
@@ -18,7 +19,9 @@ def write_text_copy(grid: CellGrid, layout: Layout, name: str, records: pl.LazyF
     text = grid.text
     assert text
     top = grid.cells[: int(layout.rows[0])] if len(layout.rows) else grid.cells
-    heading = pl.Series("\0", [inert_name(name) if at == layout.header else None for at in range(top.height)], pl.String)
+    heading = pl.Series(
+        "\0", [inert_name(name) if at == layout.header else None for at in range(top.height)], pl.String
+    )
     below = with_inert_answers(records)
     with open_output(path) as out:
         if grid.needs_byte_order_mark:
@@ -36,9 +39,19 @@ def write_text_copy(grid: CellGrid, layout: Layout, name: str, records: pl.LazyF
                 for part, width in zip((heading.to_frame().lazy(), below), widths, strict=True)
             )
         )
-        for block in text.read_records():
+        for block in _read_records(text):
             out.write(_extended(block, added.take(len(block)), text.dialect.separator).encode())
         added.check_empty()
+
+
+def _read_records(text: TextFile) -> Iterator[pl.Series]:
+    """Blocks of records, each with its line end."""
+    rest = ""
+    for chunk in text.read_text():
+        records = text.dialect.split_records(rest + chunk)
+        rest = "".join(records.tail(1))  # It may go on in the next chunk.
+        yield records.head(-1)
+    yield text.dialect.split_records(rest)
 
 
 def _widths(grid: CellGrid, layout: Layout) -> tuple[int, int]:
@@ -63,7 +76,7 @@ def _count_cells(records: pl.Series, separator: str) -> pl.Series:
 
 
 def _extended(records: pl.Series, answers: pl.DataFrame, separator: str) -> str:
-    """The records with their new cells. A short row is filled up first, and a short title or blank line stays as it is."""
+    """The records with their new cells. A short row is filled up first. A short title or blank line gets none."""
     text, added, width = pl.col("text"), pl.col("added"), pl.col("width")
     needs_quotes = added.str.contains_any([separator, '"', "\r", "\n", "\t"]) | added.str.starts_with(" ")
     cell = pl.when(needs_quotes).then('"' + added.str.replace_all('"', '""') + '"').otherwise(added.fill_null(""))

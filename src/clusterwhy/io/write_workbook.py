@@ -16,7 +16,12 @@ MOST_ROWS, MOST_COLUMNS, MOST_CHARACTERS = 1_048_575, 16_384, 32_767  # Excel's 
 _MOST_DIGITS = 15
 _FIRST_DAY, _LAST_DAY = date(1900, 3, 1), date(9999, 12, 31)  # Excel counts a 29 February in 1900.
 _NANOSECONDS_KEPT = 1_000_000  # Its times end at milliseconds.
-_DATE_FORMATS = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss", pl.Time: "hh:mm:ss", pl.Duration: "[h]:mm:ss"}
+_DATE_FORMATS = {
+    pl.Date: "yyyy-mm-dd",
+    pl.Datetime: "yyyy-mm-dd hh:mm:ss",
+    pl.Time: "hh:mm:ss",
+    pl.Duration: "[h]:mm:ss",
+}
 _DATE_WIDTH = 19  # In a narrower column, Excel shows a date as ####.
 _OTHER_FORMATS = "Write .parquet."
 
