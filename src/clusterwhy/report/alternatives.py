@@ -41,7 +41,7 @@ def alternatives_text(alternatives: Sequence[Alternative], width: int = UNWRAPPE
 def change_words(alternative: Alternative) -> str:
     """Which clusters of the alternative that it is compared with split, and which merge."""
     parts = alternative.parts
-    changes = [f"{old} splits into {and_words(new)}" for old, new in enumerate(parts) if len(new) > 1]
+    changes = [f"{old} splits into {and_words(sorted(new))}" for old, new in enumerate(parts) if len(new) > 1]
     for new in range(alternative.n_clusters):
         if len(merged := [old for old, found in enumerate(parts) if found == (new,)]) > 1:
             changes.append(f"{and_words(merged)} merge into {new}")
