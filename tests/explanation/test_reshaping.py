@@ -157,7 +157,11 @@ def test_the_labelled_table_keeps_rows_without_a_label(tmp_path):
     before, after = ((tmp_path / name).read_text().splitlines() for name in ("in.csv", "out.csv"))
     cells = ["cluster", "", *np.minimum(GROUP[1:], 2)]
     assert after == [f"{line},{cell}" for line, cell in zip(before, cells, strict=True)]
-    assert cw.explain(TABLE, labels).labelled()["cluster"].to_list() == labels
+
+
+def test_an_array_is_labelled_as_a_polars_table():
+    rows = cw.explain(TABLE[:, :2].to_numpy(), GROUP).labelled(name="own")
+    assert rows.to_dict(as_series=False) == {"x0": list(TABLE[:, 0]), "x1": list(TABLE[:, 1]), "own": list(GROUP)}
 
 
 def test_a_table_that_was_sorted_since_is_not_labelled(tmp_path):

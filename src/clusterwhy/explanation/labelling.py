@@ -1,6 +1,6 @@
 """The explained table with each row's own cluster as one more column."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +11,7 @@ import polars as pl
 from ..analysis.summary import Summary
 from ..data.column import Column
 from ..data.loading import read_columns
-from ..data.source import Source
+from ..data.source import Source, as_source
 from ..data.table import Table, missing_mask
 from ..io.appending import Answers, append_column, known_answers
 from ..io.engines import Frame, collected, engine_of, renamed, with_lookup
@@ -32,7 +32,7 @@ def labelled(summary: Summary, context: FitContext, output: PathLike | None, nam
     job.check_input()
     answers = _held_answers(labels, context.all_labels.codes, context.all_rows)
     if drawn is None or (drawn.is_whole and drawn.table.has_order):
-        pass
+        table = _as_frame(table) if isinstance(table, Mapping | list | np.ndarray) else table
     elif drawn.all_labels and summary.label_column and not _is_split(summary):
         cells = drawn.cells[drawn.all_labels.key].cast(pl.String)
         known = dict(zip(cells, labels.gather(context.all_labels.codes), strict=True))
@@ -52,6 +52,11 @@ def labelled(summary: Summary, context: FitContext, output: PathLike | None, nam
     else:
         raise InputError(f"This method or model gave clusters only to a sample of this large table. {_INSTEAD}")
     return append_column(table, answers, output, name=name, overwrite=overwrite, **job.options)
+
+
+def _as_frame(table: Any) -> pl.DataFrame:
+    source = as_source(table)
+    return pl.DataFrame({name: source.cells(at) for at, name in enumerate(source.names)})
 
 
 def _is_split(summary: Summary) -> bool:

@@ -190,8 +190,6 @@ def with_rules(summary: Summary, context: FitContext, text: str) -> tuple[Summar
         rules=named,
         fidelity=Fidelity.of(counts, "fitted rows"),
         audit=None if protected is None else audit(named, data.table, protected.take(context.all_labels.codes >= 0)),
-        boxes=(),
-        ties=(),
         is_typed=True,
         remarks=(*_typed_notes(rules, searched, context), *(n for n in summary.remarks if n.kind not in _ON_THE_RULES)),
     )
