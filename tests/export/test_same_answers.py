@@ -5,7 +5,7 @@ import operator
 import random
 import sqlite3
 import subprocess
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, time, timedelta
 from importlib.util import find_spec
 from itertools import pairwise
 from pathlib import Path
@@ -49,6 +49,7 @@ def in_postgres(rules, rows, request):
     link = request.getfixturevalue("postgres")
     types = {pl.Float64: "float8", pl.Float32: "real", pl.Int64: "bigint", pl.String: "text", pl.Boolean: "boolean"}
     types |= {pl.Date: "date", pl.Datetime("us"): "timestamp", pl.Datetime("us", "UTC"): "timestamptz"}
+    types |= {pl.Time: "time", pl.Duration("us"): "interval"}
     with link.transaction(force_rollback=True):
         link.execute("SET LOCAL TIME ZONE 'America/New_York'")
         link.execute(f"CREATE TABLE t ({', '.join(f'{quoted(n)} {types[t]}' for n, t in rows.schema.items())})")
@@ -62,6 +63,7 @@ def in_mariadb(rules, rows, request, text="text CHARACTER SET utf8mb4"):
     """The rows go in under UTC, and are asked for under another zone."""
     types = {pl.Float64: "double", pl.Float32: "float", pl.Int64: "bigint", pl.String: text, pl.Boolean: "boolean"}
     types |= {pl.Date: "date", pl.Datetime("us"): "datetime(6)", pl.Datetime("us", "UTC"): "timestamp(6) NULL"}
+    types |= {pl.Time: "time", pl.Duration("us"): "time"}
     columns = [f"`{name.replace('`', '``')}` {types[kind]}" for name, kind in rows.schema.items()]
     with request.getfixturevalue("mariadb").cursor() as cursor:
         cursor.execute("SET time_zone = '+00:00'")
@@ -130,7 +132,7 @@ def by_apply(convert):
     def run(rules, rows, request):
         applied = nw.from_native(rules.apply(convert(rows, request)))
         assert applied.collect_schema().names() == [*rows.columns, rules.target]
-        return applied.collect("polars").to_native().to_series(-1).to_list()
+        return applied.select(nw.nth(rows.width)).collect("polars").to_native().to_series().to_list()
 
     return run
 
@@ -450,3 +452,43 @@ def test_a_column_may_have_the_name_of_a_step_in_sqlite(name, cells):
 def test_a_duckdb_type_that_polars_lacks_is_streamed_as_its_text():
     relation = duckdb.sql("SELECT 1 AS x, INTERVAL 1 MONTH AS span, union_value(k := 2) AS either")
     assert stream_to_polars(relation).collect().rows() == [(1, "1 month", "2")]
+
+
+CLOCK = {"8:29": 30540, "08:30:15.5": 30615.5, "12:05 AM": 300, "12:05 pm": 43500, "1:00 p.m.": 46800, "-0:30": -1800}
+CLOCK |= {"1 day, 6:00:00": 108000, "-1 days +22:00:00": -7200, "3 days": 259200, "soon": None, "": None}
+MEASURES = {
+    "text": (["8:00", "9:00"], list(CLOCK), list(CLOCK.values())),
+    "time": ([time(8)], [time(8, 29), time(23, 0, 1), None], [30540, 82801, None]),
+    "duration": ([timedelta(1)], [timedelta(hours=30), timedelta(hours=-2), None], [108000, -7200, None]),
+    "unit": (["1.5 m", "2 m"], ["39.1 m", "-2m", "7", "5 mm", None], [39.1, -2, 7, None, None]),
+}
+
+
+@pytest.mark.parametrize("case", MEASURES)
+@engines(
+    "duckdb",
+    "sqlite",
+    "postgres",
+    "mariadb",
+    "spark",
+    "python",
+    "clingo",
+    "narwhals on polars",
+    "narwhals on pandas",
+    "apply on duckdb",
+)
+def test_times_durations_and_units_are_read_alike(run, case, request):
+    usual, cells, values = MEASURES[case]
+    (column,) = load_table(pl.DataFrame({"x": usual}), screen=False).table.columns
+    bands = [Interval(column, low=value - 0.05, high=value + 0.05) for value in values if value is not None]
+    tests = [*bands, IsMissing(column)]
+    rules = cw.RuleSet((*(cw.Rule((test,), at) for at, test in enumerate(tests)), cw.Rule((), 99)))
+    if run is in_sqlite or (run is in_spark and case == "time"):  # They have no such type.
+        cells = [cell and str(cell) for cell in cells]
+    rows = pl.DataFrame({"x": [*cells, *[None] * 20]})  # So that the unreadable cells are few.
+    if run is in_spark and case == "duration":
+        frame = request.getfixturevalue("spark").createDataFrame(rows.rows(), "x interval day to second")
+        answers = [answer for (answer,) in frame.selectExpr(rules.to_sql("spark")).collect()]
+    else:
+        answers = run(rules, rows, request)
+    assert answers == [min(at, len(bands)) for at in range(rows.height)]

@@ -6,7 +6,7 @@ from typing import Literal, get_args
 from msgspec import Struct
 
 Kind = Literal["number", "category", "date"]
-Storage = Literal["float64", "float32", "integer", "boolean", "text", "date", "timestamp", "instant"]
+Storage = Literal["float64", "float32", "integer", "boolean", "text", "date", "timestamp", "instant", "duration"]
 DecimalMark = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy", "ymd"]
 Clock = Literal["time", "duration"]

@@ -69,7 +69,7 @@ class ColumnFitter:
         codes = tuple(map(as_code, missing))
         name, width = self.source.names[position], len(self.source.names)
         column = Column(name, kind or _infer_kind(cells, storage, codes), storage, position=position, width=width)
-        if kind in (None, "number") and storage == "text":
+        if kind in (None, "number") and storage in ("text", "duration"):
             column = _as_measure(column, pl.Series(cells), codes, is_asked=bool(kind)) or column
         if (
             kind is None

@@ -6,8 +6,8 @@ language has one ``read_operand``, with a case for each kind. To add a kind, sub
 """
 
 import re
-from collections.abc import Iterable
-from typing import ClassVar
+from collections.abc import Callable, Iterable
+from typing import Any, ClassVar
 
 import numpy as np
 from msgspec import Struct
@@ -97,6 +97,28 @@ class ParsedNumber(BaseOperand, frozen=True):
         return [word for word in self.column.missing if isinstance(word, str) and re.search("[0-9]", word)]
 
 
+class ClockCell(BaseOperand, frozen=True):
+    """The seconds of a time or a duration, from its text, trimmed and in lower case.
+
+    Text that fits ``pattern`` is a sum of ``fields``. Each is what is left without its pattern, or else zero.
+    """
+
+    pattern: ClassVar = "^(-?[0-9]+ days?,? ?)?([+-]?[0-9]+:[0-5][0-9](:[0-5][0-9]([.,][0-9]+)?)? ?([ap][.]?m[.]?)?)?$"
+    fields: ClassVar = (
+        "^[^d]*$|^-| day.*$",  # Days.
+        "^.*days?,? ?[+-]?|^[+-]|:.*$",  # Hours.
+        "^[^:]*:?|[: ap].*$",  # Minutes.
+        "^[^:]*(:[0-9]+:?)?| ?[ap].*$| $",  # Seconds.
+    )
+
+    def seconds(self, number: Callable[[str], Any], matches: Callable[[str], Any]) -> Any:
+        """The sum in any language, given a field's number and 1 or 0 for whether the text matches a pattern."""
+        days, hours, minutes, seconds = map(number, self.fields)
+        hours = hours + matches("p") * 12 - matches("^12:.*m") * 12
+        clock = (hours * 3600 + minutes * 60 + seconds) * (matches("-[0-9]+:") * -2 + 1)
+        return days * 86_400 * (matches("^-.*day") * -2 + 1) + clock
+
+
 class CategoryCell(BaseOperand, frozen=True):
     """A cell that is a category, just as it stands."""
 
@@ -122,13 +144,15 @@ class CategoryKey(BaseOperand, frozen=True):
         return [key for key, meant in build_vocabulary(self.column).meanings.items() if meant in wanted]
 
 
-Operand = NumberCell | DateCell | ParsedNumber | CategoryCell | CategoryKey
+Operand = NumberCell | DateCell | ParsedNumber | ClockCell | CategoryCell | CategoryKey
 
 
 def operand_of(column: Column) -> Operand:
     """The operand that gives a column's values."""
     if column.kind == "category":
         return CategoryKey(column) if column.storage == "text" else CategoryCell(column)
+    if column.clock:
+        return ClockCell(column)
     if column.kind == "number":
         return ParsedNumber(column) if column.storage == "text" else NumberCell(column)
     return DateCell(column)

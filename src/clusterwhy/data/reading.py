@@ -79,7 +79,9 @@ def storage_of(cells: Cells) -> Storage | None:
         return "integer" if dtype.is_integer() else "float32" if dtype == pl.Float32 else "float64"
     if isinstance(dtype, pl.Datetime):
         return "instant" if dtype.time_zone else "timestamp"
-    if dtype in (pl.String, pl.Categorical, pl.Enum, pl.Time, pl.Duration, pl.Null):
+    if dtype == pl.Duration:
+        return "duration"
+    if dtype in (pl.String, pl.Categorical, pl.Enum, pl.Time, pl.Null):
         return "text"
     return "boolean" if dtype == pl.Boolean else "date" if dtype == pl.Date else None
 

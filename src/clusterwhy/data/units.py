@@ -33,4 +33,4 @@ def unit_spellings(unit: str) -> list[str]:
 def unit_pattern(unit: str) -> str:
     """Matches the unit at the end of a cell, in every engine. What is left of another unit is no number."""
     spellings = "|".join(re.sub("[.]", "[.]", spelling) for spelling in unit_spellings(unit))
-    return f"[ \xa0\u202f]*(?:{spellings}) *$"
+    return f"[ \xa0\u202f]*({spellings}) *$"

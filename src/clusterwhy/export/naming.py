@@ -36,4 +36,6 @@ def expected(column: Column, date: str | None = None) -> str:
     """A column's name and its expected type, on one line. ``date`` says how a target without dates has them."""
     if column.kind == "category":
         return f"{quoted(column.name)} is {_CATEGORIES.get(column.storage, _DATES.get(column.storage, 'text'))}"
+    if column.clock:
+        return f"{quoted(column.name)} is a {column.clock}, or text such as 08:30:00"
     return f"{quoted(column.name)} is {'a number' if column.kind == 'number' else date or _DATES[column.storage]}"

@@ -6,7 +6,17 @@ from typing import assert_never
 
 from ..data.categories import BLANK_RUN
 from ..data.column import Column, Number
-from ..data.operands import CategoryCell, CategoryKey, DateCell, NumberCell, Operand, ParsedNumber, operand_of
+from ..data.operands import (
+    CategoryCell,
+    CategoryKey,
+    ClockCell,
+    DateCell,
+    NumberCell,
+    Operand,
+    ParsedNumber,
+    operand_of,
+)
+from ..data.units import unit_pattern
 from ..models.conditions import translate_all
 from ..models.predicate import And, AtLeastOf, Compare, IsIn, IsNull, Or, Predicate
 from ..models.rule import Linear, Outcome
@@ -47,6 +57,23 @@ def _parse(value, decimal, *missing):
     size = int(digits) if digits.isdigit() else float(digits)
     return -size if re.search({ParsedNumber.negative!r}, text) else size
 """,
+    "_without": """\
+def _without(value, unit):
+    return re.sub(unit, "", value) if isinstance(value, str) else value
+""",
+    "_seconds": f"""\
+def _seconds(value):
+    if isinstance(value, datetime.timedelta):
+        return value.total_seconds()
+    text = "" if _is_missing(value) else str(value).strip().lower()
+    if not text or not re.search({ClockCell.pattern!r}, text):
+        return None
+    fields = {ClockCell.fields!r}
+    days, hours, minutes, seconds = (float("0" + re.sub(others, "", text).replace(",", ".")) for others in fields)
+    hours = hours % 12 + 12 * ("p" in text) if "m" in text else hours
+    clock = (hours * 3600 + minutes * 60 + seconds) * (-1 if re.search("-[0-9]+:", text) else 1)
+    return days * 86400 * (-1 if text.startswith("-") else 1) + clock
+""",
     "_number": """\
 def _number(value, *missing):
     if _is_missing(value):
@@ -84,7 +111,7 @@ def to_python(rules: RuleSet) -> str:
     for name, helper in _HELPERS.items():
         if f"{name}(" in source:
             source += f"\n\n{helper}"
-    imports = "".join(f"import {module}\n" for module in ("datetime", "re") if f" = {module}." in source)
+    imports = "".join(f"import {module}\n" for module in ("datetime", "re") if f" {module}." in source)
     return f'"""Rules written by clusterwhy."""\n\n{imports}\n\n{source}'
 
 
@@ -94,8 +121,11 @@ def read_operand(operand: Operand) -> str:
     match operand:
         case DateCell():
             return _call("_date", cell)
+        case ClockCell():
+            return _call("_seconds", cell)
         case NumberCell() | ParsedNumber():  # The csv module gives every cell as text.
             written = ParsedNumber(operand.column)
+            cell = _call("_without", cell, unit_pattern(operand.column.unit)) if operand.column.unit else cell
             digits = _call("_parse", cell, written.marks[1], *written.missing_words)
             return _call("_number", digits, *operand.missing_codes)
         case CategoryCell():

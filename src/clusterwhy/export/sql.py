@@ -10,7 +10,18 @@ from sqlglot import exp
 
 from ..data.categories import BLANKS, Cell
 from ..data.column import DAY, EXACT_INTEGERS, Column, Number
-from ..data.operands import BLANK, CategoryCell, CategoryKey, DateCell, NumberCell, Operand, ParsedNumber, operand_of
+from ..data.operands import (
+    BLANK,
+    CategoryCell,
+    CategoryKey,
+    ClockCell,
+    DateCell,
+    NumberCell,
+    Operand,
+    ParsedNumber,
+    operand_of,
+)
+from ..data.units import unit_pattern, unit_spellings
 from ..models.conditions import translate_all
 from ..models.predicate import COMPARE, And, AtLeastOf, Compare, IsIn, IsNull, Or, Predicate, Sign
 from ..models.rule import Linear, Outcome, Rule
@@ -131,6 +142,8 @@ def _read_cell(operand: Operand, dialect: Dialect) -> exp.Expr:
             value = _read_date(value, column, dialect)
         case ParsedNumber():
             value = _parse_number(value, operand, dialect)
+        case ClockCell():
+            value = _parse_clock(value, operand, dialect)
         case CategoryKey():
             value = _tidy_blanks(value, operand, dialect)
             value = exp.Lower(this=value) if operand.ignores_case else value
@@ -201,8 +214,11 @@ def _parse_number(cell: exp.Expr, operand: ParsedNumber, dialect: Dialect) -> ex
         text = _substitute(text, f"^{BLANK}+|{BLANK}+$", "", dialect)
     for word in operand.missing_words:
         text = exp.Nullif(this=text, expression=_literal(word, dialect))
+    unit = operand.column.unit
     if dialect == "sqlite":
-        return exp.var(sqlite.parse_number(cell.sql(dialect), text.sql(dialect), operand))
+        bare = sqlite.drop_ending(text.sql(dialect), unit_spellings(unit)) if unit else text.sql(dialect)
+        return exp.var(sqlite.parse_number(cell.sql(dialect), bare, operand))
+    text = _substitute(text, unit_pattern(unit), "", dialect) if unit else text
     has_comma = operand.marks[1] == ","
     digits = _substitute(text, operand.decoration, "", dialect)
     digits = _replace(digits, ",", ".") if has_comma else digits
@@ -216,6 +232,25 @@ def _parse_number(cell: exp.Expr, operand: ParsedNumber, dialect: Dialect) -> ex
     question, text_types = _TEXT_TYPES[dialect]
     cell_type = exp.var(question.format(cell.sql(dialect)))
     return _switch(cell_type, map(exp.convert, text_types), parsed).else_(exp.cast(cell, "double"))
+
+
+def _parse_clock(cell: exp.Expr, operand: ClockCell, dialect: Dialect) -> exp.Expr:
+    if dialect == "sqlite":
+        return exp.var(sqlite.parse_clock(cell.sql(dialect)))
+    text = exp.Nullif(this=exp.Lower(this=exp.Trim(this=_as_text(cell, dialect))), expression=exp.convert(""))
+
+    def number(others: str) -> exp.Expr:
+        digits = _replace(_substitute(text, others, "", dialect), ",", ".")
+        return exp.cast(exp.Concat(expressions=[exp.convert("0"), digits]), "double")
+
+    def matches(pattern: str) -> exp.Expr:
+        return _switch(_matches(text, pattern, dialect), [exp.true()], exp.convert(1)).else_("0")
+
+    parsed = _switch(_matches(text, operand.pattern, dialect), [exp.true()], operand.seconds(number, matches))
+    if dialect == "spark":  # Its intervals have a text of their own.
+        typed = f"CAST(CAST({cell.sql(dialect)} AS INTERVAL DAY TO SECOND) AS DECIMAL(20, 6))"
+        return parsed.else_(exp.var(f"IF(TYPEOF({cell.sql(dialect)}) LIKE 'interval%', {typed}, NULL)"))
+    return parsed
 
 
 def _tidy_blanks(cell: exp.Expr, operand: CategoryKey, dialect: Dialect) -> exp.Expr:

@@ -64,6 +64,28 @@ def parse_number(cell: str, text: str, operand: ParsedNumber) -> str:
     return f"CASE TYPEOF({cell}) WHEN 'text' THEN {parsed} ELSE {cell} END"
 
 
+def drop_ending(text: str, endings: list[str]) -> str:
+    """Without the first of the endings that it has. They are units, which hold no quote or wildcard."""
+    cases = (f"WHEN cell GLOB '*{ending}' THEN SUBSTR(cell, 1, LENGTH(cell) - {len(ending)})" for ending in endings)
+    return _select(tidy_blanks(f"CASE {' '.join(cases)} ELSE cell END", inner=False), f"{text} AS cell")
+
+
+def parse_clock(cell: str) -> str:
+    """What ``ClockCell`` does. A cast reads the digits at the start of a text."""
+    hours = "ABS(CAST(clock AS INTEGER)) + 12 * (cell GLOB '*p*') - 12 * (cell GLOB '12:*m*')"
+    seconds = "(rest GLOB '??:*') * CAST(REPLACE(SUBSTR(rest, 4), ',', '.') AS REAL)"
+    size = f"({hours}) * 3600 + CAST(rest AS INTEGER) * 60 + {seconds}"
+    fits = "clock GLOB '*[0-9]:[0-5][0-9]*' AND clock NOT GLOB '*[^-+0-9]*[0-9]:*:*' AND clock GLOB '[-+0-9]*'"
+    return _select(
+        f"CASE WHEN {fits} OR (clock = '' AND day_at) THEN"
+        f" (day_at > 0) * CAST(cell AS INTEGER) * 86400 + ({size}) * (1 - 2 * (clock GLOB '-*')) END",
+        f"LOWER(TRIM({cell})) AS cell",
+        "INSTR(cell, ' day') AS day_at",
+        "CASE WHEN day_at THEN LTRIM(SUBSTR(cell, day_at), 'days, ') ELSE cell END AS clock",
+        "SUBSTR(clock, INSTR(clock, ':') + 1) AS rest",
+    )
+
+
 def _select(result: str, first: str, *steps: str) -> str:
     """``result``, which like each step may use the names that the earlier steps give."""
     query = f"SELECT {first}"

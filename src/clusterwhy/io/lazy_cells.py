@@ -5,6 +5,7 @@ polars hands it to the ordinary reader, a batch at a time. DuckDB and Spark run 
 distinct cells once, and the query looks the results up.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -15,7 +16,7 @@ import polars as pl
 from ..data.column import Column
 from ..data.conventions import Conventions, summarise_verdicts
 from ..data.loading import find_columns
-from ..data.notation import Survey
+from ..data.notation import Survey, all_multiples
 from ..data.numbers import GROUPED, HUNDREDS
 from ..data.reading import NOTATIONS, classify_cells, is_written, read_cells
 from ..support.errors import InputError
@@ -68,7 +69,7 @@ def read_lazily(table: LazyTable, columns: Sequence[Column]) -> tuple[Frame, dic
     for position, column in zip(positions, _settle_conventions(table, columns, positions), strict=True):
         key, name = table.keys[position], f"value{len(readings)}"
         head = read_cells(column, table.head.cells(position))  # This also refuses cells of the wrong type.
-        is_huge = head.values.dtype == object
+        is_huge = head.values.dtype == object and all_multiples(head.values, 1)
         if column.kind == "number" and schema[key].is_numeric():
             is_float = not schema[key].is_integer()
             value = nw.col(key).cast(nw.Float64) if is_float else nw.col(key)
@@ -141,9 +142,9 @@ def _survey_distinct(table: LazyTable, key: str, column: Column) -> Survey:
 
 def _read_batch(column: Column, cells: pl.Series, *, dtype: pl.DataType, from_text: bool) -> pl.Series:
     values = read_cells(column, cells, from_text=from_text).values
-    if values.dtype == object:
-        return pl.Series([value if value == value else None for value in values], dtype=dtype)
-    return pl.Series(values, nan_to_null=True).cast(dtype)
+    if dtype == pl.Int128:  # A fraction is rounded up, which keeps it on its side of a whole bound.
+        return pl.Series([math.ceil(value) if math.isfinite(value) else None for value in values], dtype=dtype)
+    return pl.Series(values.astype(float, copy=False), nan_to_null=True).cast(dtype)
 
 
 def _look_up_categories(table: LazyTable, key: str, column: Column) -> tuple[nw.Expr, dict[Any, int]]:
@@ -158,7 +159,7 @@ def _look_up_values(frame: Frame, key: str, column: Column, *, name: str, is_hug
     """Add a column's values as ``name``. The engine casts plain numbers itself."""
     text = nw.col(key).cast(nw.String)
     pattern = _PLAIN_NUMBER.format(marks=column.decimal or ".")
-    is_plain = text.str.contains(pattern) if column.kind == "number" else text.is_null()
+    is_plain = text.str.contains(pattern) if column.kind == "number" and not column.clock else text.is_null()
     digits = nw.when(is_plain).then(text.str.replace_all(",", ".", literal=True))
     number: nw.Expr = digits.cast(nw.Int64 if is_huge else nw.Float64)
     values = _read_distinct(frame.filter(~is_plain), key, column)

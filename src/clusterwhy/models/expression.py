@@ -9,7 +9,17 @@ import narwhals as nw
 
 from ..data.categories import BLANK_RUN, BLANKS
 from ..data.column import DAY, Column, Number
-from ..data.operands import CategoryCell, CategoryKey, DateCell, NumberCell, Operand, ParsedNumber, operand_of
+from ..data.operands import (
+    CategoryCell,
+    CategoryKey,
+    ClockCell,
+    DateCell,
+    NumberCell,
+    Operand,
+    ParsedNumber,
+    operand_of,
+)
+from ..data.units import unit_pattern
 from ..io.engines import among
 from ..io.lazy_cells import Reading
 from .conditions import translate_all
@@ -80,6 +90,8 @@ def read_operand(operand: Operand) -> Reading:
             value = value if is_exact else value.cast(nw.Float64)
         case ParsedNumber():
             value = _parse_number(operand)
+        case ClockCell():
+            value = value.dt.total_microseconds() / 1e6 if column.storage == "duration" else _parse_clock(operand)
         case CategoryCell():
             if column.storage not in ("integer", "boolean"):
                 value = value.cast(nw.Float64 if is_float else nw.String)
@@ -103,6 +115,7 @@ def _parse_number(operand: ParsedNumber) -> nw.Expr:
     if_text = nw.selectors.matches(f"^{re.escape(operand.column.name)}$") - nw.selectors.numeric()
     is_ready = nw.all_horizontal(~cell.is_null(), if_text.is_null(), ignore_nulls=False)
     text = cell.cast(nw.String).str.strip_chars(BLANKS)
+    text = text.str.replace_all(unit_pattern(operand.column.unit), "") if operand.column.unit else text
     is_number = _matches(text.str.replace_all(operand.currency, "¤"), operand.pattern)
     is_number &= ~cell.is_null() & ~text.is_in(["", *operand.missing_words])
     digits = text.str.replace_all(operand.decoration, "").str.replace_all(",", ".", literal=True)
@@ -115,6 +128,19 @@ def _parse_number(operand: ParsedNumber) -> nw.Expr:
 def _matches(text: nw.Expr, pattern: str) -> nw.Expr:
     """pandas warns of groups that capture, so each bracket outside a class opens one that does not."""
     return text.str.contains(re.sub(r"(\[[^]]*\])|\(", lambda found: found[1] or "(?:", pattern))
+
+
+def _parse_clock(operand: ClockCell) -> nw.Expr:
+    cell = nw.col(operand.column.name)
+    text = cell.cast(nw.String).str.strip_chars(BLANKS).str.to_lowercase()
+    fits = ~cell.is_null() & (text != "") & text.str.contains(operand.pattern.replace("(", "(?:"))
+    text = nw.when(fits).then(text).otherwise(nw.lit("0:00"))
+
+    def number(others: str) -> nw.Expr:
+        digits = text.str.replace_all(others, "").str.replace_all(",", ".", literal=True)
+        return nw.when(digits == "").then(nw.lit("0")).otherwise(digits).cast(nw.Float64)
+
+    return nw.when(fits).then(operand.seconds(number, lambda pattern: text.str.contains(pattern).cast(nw.Int64)))
 
 
 def _first(rules: RuleSet, results: Sequence[nw.Expr], readings: Readings) -> nw.Expr:

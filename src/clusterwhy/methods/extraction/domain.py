@@ -57,7 +57,7 @@ class Domain:
     def of(cls, column: Column, values: Values) -> Self:
         ordered, is_missing = finite_sorted(values), missing_mask(values)
         ordered = ordered if len(ordered) else np.zeros(1)
-        is_number = column.kind == "number" and column.storage != "text" and values.dtype != object
+        is_number = column.kind == "number" and column.storage not in ("text", "duration") and values.dtype != object
         levels = level_rows = None
         if not is_number or np.count_nonzero(np.diff(ordered)) < min(_FEW_LEVELS, len(ordered) // _MIN_ROWS_PER_LEVEL):
             levels = np.unique(ordered)
