@@ -11,6 +11,7 @@ import openpyxl
 import polars as pl
 import pyreadstat
 import pytest
+import xlwt
 from polars.testing import assert_frame_equal
 
 import clusterwhy as cw
@@ -65,6 +66,21 @@ def test_nested_keys_become_columns(tmp_path):
     assert cw.read_table(path).row(-1, named=True) == {"a.b": 2.5, "late": 1}
 
 
+def test_json_as_python_writes_it_and_a_fault_by_its_line(tmp_path):
+    rows = [json.dumps({"x": x, "y": y}) for x, y in ((1, "a"), (float("nan"), 2), (2.5, True))]
+    (path := tmp_path / "t.jsonl").write_text("\r".join(rows), encoding="utf-16")
+    assert cw.read_table(path).rows() == [(1, "a"), (None, "2"), (2.5, "true")]
+    path.write_text("\n".join([*rows, "// the end"]))
+    with pytest.raises(cw.InputError, match="line 4"):
+        cw.read_table(path)
+
+
+@pytest.mark.parametrize("name", ["BMI", "MZ", "ID3", "MATLAB score", "GIF89a"])
+def test_a_first_name_is_not_taken_for_a_binary_format(tmp_path, name):
+    (path := tmp_path / "t.csv").write_text(f"{name},x\n1,5\n7,2\n\x1a")
+    assert cw.read_table(path).columns == [name, "x"]
+
+
 def test_labels_are_read_and_keep_their_order(tmp_path):
     table = pl.DataFrame({"q1": [3.0, 1, 2, 9], "q2": [1.0, 4, 7, 2]})
     labels = {"q1": {1: "Poor", 2: "Fair", 3: "Good"}, "q2": {1: "Never", 7: "Always"}}
@@ -86,7 +102,7 @@ def database(path):
     [
         (database, "sqlite"),
         (TABLE.write_ipc, "Feather"),
-        (lambda path: path.write_bytes(b"%PDF-1.4\n1 0 obj\n"), "pdf"),
+        (lambda path: path.write_bytes(b"%PDF-1.4\n1 0 obj\n"), "PDF"),
         (lambda path: zipped(path, **{"word/document.xml": ""}), "Word"),
         (lambda path: zipped(path, a="x\n1", b="x\n2"), "2 files"),
     ],
@@ -124,6 +140,26 @@ def test_percentages_are_as_the_sheet_shows_them(workbook):
 
     table = cw.read_table(workbook([["share", "other"], *([at / 100, at / 4] for at in range(30))], show))
     assert table.rows() == [(at, at / 4) for at in range(30)]
+
+
+def test_percentages_in_the_older_and_the_open_format(tmp_path):
+    book, percent = xlwt.Workbook(), xlwt.easyxf(num_format_str="0.0%")
+    sheet, rows = book.add_sheet("s"), ""
+    for at in range(12):
+        sheet.write(at, 0, at * 1.5)
+        sheet.write(at, 1, at / 100, percent)
+        cells = (("float", at * 1.5), ("percentage", at / 100))
+        row = "".join(f'<table:table-cell office:value-type="{kind}" office:value="{x}"/>' for kind, x in cells)
+        rows += f"<table:table-row>{row}</table:table-row>"
+    book.save(tmp_path / "t.xls")
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"' for name in ("office", "table")
+    )
+    content = f'<office:body {spaces}><table:table table:name="s">{rows}</table:table></office:body>'
+    parts = {"mimetype": "application/vnd.oasis.opendocument.spreadsheet", "META-INF/manifest.xml": "<manifest/>"}
+    zipped(tmp_path / "t.ods", **parts, **{"content.xml": content})
+    for name in ("t.xls", "t.ods"):
+        assert cw.read_table(tmp_path / name, header=0).rows() == [(at * 1.5, at) for at in range(12)]
 
 
 def test_merged_cells_fill_rows_and_leave_a_title_alone(workbook):

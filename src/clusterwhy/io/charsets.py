@@ -1,5 +1,6 @@
 """Telling a text file's encoding, and a binary file's format."""
 
+import codecs
 import re
 from typing import IO
 
@@ -16,10 +17,13 @@ _WESTERN, _WESTERN_LEAD = "Windows-1252", 0.015
 
 def find_encoding(file: IO[bytes]) -> str:
     """UTF-8 if all of the file is that, and otherwise chardet's guess. A binary file is refused by name."""
-    found = chardet.detect(file.read(_START_BYTES).rstrip(b"\0"))
-    if found["encoding"] is None:
-        raise unread_format(found["mime_type"])
-    if found["encoding"].lower().startswith(("utf-8-sig", "utf-16", "utf-32")):
+    start = file.read(_START_BYTES).rstrip(b"\0")
+    if start.startswith(codecs.BOM_UTF8):
+        return "utf-8-sig"
+    if b"\0" in start or start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        found = chardet.detect(start)
+        if found["encoding"] is None:
+            raise unread_format(found["mime_type"])
         return found["encoding"]
     file.seek(0)
     while chunk := file.read(_CHUNK_BYTES) + file.readline():
@@ -32,7 +36,11 @@ def find_encoding(file: IO[bytes]) -> str:
 
 def unread_format(name: str | None) -> InputError:
     known = name and name != "application/octet-stream"
-    cause = f"its format is {name}, which is not read" if known else "it is not text, a workbook or Parquet"
+    cause = (
+        f"its format is {name}, which is not read"
+        if known
+        else "it is not text, a workbook or Parquet: it holds NUL characters"
+    )
     return InputError(f"{cause}. Save the table as {FORMATS}")
 
 

@@ -39,7 +39,9 @@ _UNREAD = {
     b"\x80\x05\x95": "pickle",
     b"RDX3\n": "R data",
     b"X\n\0\0": "R data",
-    b"MATLAB ": "MATLAB",
+    b"MATLAB 5.0 MAT": "MATLAB",
+    b"MATLAB 7.3 MAT": "MATLAB",
+    b"%PDF-": "PDF",
     b"Obj\x01": "Avro",
 }
 
@@ -148,7 +150,7 @@ def is_delimited(start: bytes, name: str) -> bool:
     """Whether a file that starts so is of no format but CSV and its kin."""
     is_binary = start.startswith((PARQUET_START, *WORKBOOK_STARTS, *ARCHIVE_STARTS, *_UNREAD))
     is_ontology = Path(name).suffix.lower() in ONTOLOGY_SUFFIXES
-    return not (is_binary or is_ontology or is_json(start) or is_arff(start) or statistical_format(start, name))
+    return not (is_binary or is_ontology or is_json(start, name) or is_arff(start) or statistical_format(start, name))
 
 
 def open_delimited(open_bytes: Callable[[], IO[bytes]], options: FileOptions) -> TextFile:
@@ -168,13 +170,23 @@ def grid_source(
     return _with_conventions(source, options)
 
 
+def _parse_delimited(open_bytes: Callable[[], IO[bytes]], options: FileOptions) -> File:
+    grid = read_grid(open_delimited(open_bytes, options))
+    layout = find_layout(grid, options.get("header"))
+    return File(grid_source(grid, layout, take_body(grid, layout), options), (grid, layout))
+
+
 def _parse(path: PathLike, options: FileOptions) -> File:
-    raw, name = unpack(Path(path).read_bytes(), str(path))
+    plain = Path(path).absolute()
+    if plain.is_file():  # A pipe can be read only once.
+        with plain.open("rb") as file:
+            start = file.read(_START_BYTES)
+        if is_delimited(start, plain.name):
+            return _parse_delimited(lambda: plain.open("rb"), options)
+    raw, name = unpack(plain.read_bytes(), plain.name)
     start = raw[:_START_BYTES]
     if is_delimited(start, name):
-        grid = read_grid(open_delimited(lambda: io.BytesIO(raw), options))
-        layout = find_layout(grid, options.get("header"))
-        return File(grid_source(grid, layout, take_body(grid, layout), options), (grid, layout))
+        return _parse_delimited(lambda: io.BytesIO(raw), options)
     if start.startswith(WORKBOOK_STARTS):
         from .workbook import read_sheet
 
@@ -186,8 +198,8 @@ def _parse(path: PathLike, options: FileOptions) -> File:
         return File(*read_statistical(raw, form, path, options.get("encoding")))
     if start.startswith(PARQUET_START):
         frame = pl.read_parquet(raw)
-    elif is_json(start):
-        frame = read_json(raw)
+    elif is_json(start, name):
+        frame = read_json(raw, options.get("encoding"))
     elif is_arff(start):
         frame = read_arff(raw)
     else:

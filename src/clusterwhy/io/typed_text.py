@@ -1,7 +1,10 @@
 """Text formats whose cells have types: JSON and ARFF."""
 
 import io
+import json
 import re
+from collections.abc import Iterator
+from typing import Any
 
 import polars as pl
 
@@ -10,33 +13,58 @@ from .charsets import FORMATS
 
 _BOM = rb"(?:\xef\xbb\xbf)?"
 _JSON_START = re.compile(_BOM + rb'\s*(?:\[\s*)?\{\s*"|\s*\[\s*\[')
-_JSON_LINES_START = re.compile(rb"\{[^\n]*\}\s*\n\s*\{")
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_NOT_BLANK = re.compile(r"\S")
 _ARFF_START = re.compile(_BOM + rb"(?:\s*%[^\n]*\n)*\s*@relation\s", re.IGNORECASE)
 
 
-def is_json(start: bytes) -> bool:
-    return bool(_JSON_START.match(start))
+def is_json(start: bytes, name: str) -> bool:
+    return name.lower().endswith(_JSON_SUFFIXES) or bool(_JSON_START.match(start))
 
 
 def is_arff(start: bytes) -> bool:
     return bool(_ARFF_START.match(start))
 
 
-def read_json(raw: bytes) -> pl.DataFrame:
-    """Objects, one on each line or in an array, which may be in a wrapper. Nested keys give names such as a.b."""
-    raw = raw.removeprefix(b"\xef\xbb\xbf").strip()
-    if raw.startswith(b"[") and raw[1:].lstrip().startswith(b"["):
-        raise InputError(f"it is a JSON array of arrays. Write an object for each row, or save it as {FORMATS}")
-    read = pl.read_ndjson if _JSON_LINES_START.match(raw) else pl.read_json
-    frame = _flatten(read(raw, infer_schema_length=None))
-    if frame.height > 1 or raw.startswith(b"["):
-        return frame
-    tables = [cells for cells in frame if isinstance(cells.dtype, pl.List) and cells.dtype.inner == pl.Struct]
+def read_json(raw: bytes, encoding: str | None) -> pl.DataFrame:
+    """Objects, one after another or in an array, which may be in a wrapper. Nested keys give names such as a.b."""
+    try:
+        # Unlike polars, the json module takes the NaN that Python writes, and names the line of a fault.
+        rows = list(_json_values(raw.decode(encoding or json.detect_encoding(raw))))
+    except (ValueError, LookupError, RecursionError) as error:
+        raise InputError(f"it is not valid JSON ({error}). Mend it, or save the table as {FORMATS}") from None
+    if not rows:
+        raise InputError("it is empty")
+    if len(rows) == 1:
+        rows = _unwrap(rows[0])
+    if not _are_objects(rows):
+        raise InputError(f"it is JSON, but not a list of objects. Write one for each row, or save it as {FORMATS}")
+    try:
+        return pl.json_normalize(rows, strict=False, infer_schema_length=None)
+    except (TypeError, OverflowError, pl.exceptions.PolarsError):
+        raise InputError("a key holds values of types that no one column can hold. Give each key one type") from None
+
+
+def _json_values(text: str) -> Iterator[Any]:
+    decoder, end = json.JSONDecoder(), 0
+    while start := _NOT_BLANK.search(text, end):
+        value, end = decoder.raw_decode(text, start.start())
+        yield value
+
+
+def _unwrap(value: Any) -> list[Any]:
+    """The rows of a document: its array, the one array of objects in it, or itself if it is flat."""
+    if not isinstance(value, dict):
+        return value if isinstance(value, list) else []
+    nested = [part for part in value.values() if isinstance(part, list | dict)]
+    tables = list(filter(_are_objects, nested))
     if len(tables) == 1:
-        return _flatten(tables[0][0].struct.unnest())
-    if b"\n" in raw or tables:
-        raise InputError(f"it is JSON, but not one list of rows. Write an object for each row, or save it as {FORMATS}")
-    return frame
+        return list(tables[0])
+    return [] if nested else [value]
+
+
+def _are_objects(rows: Any) -> bool:
+    return isinstance(rows, list) and bool(rows) and all(isinstance(row, dict) for row in rows)
 
 
 def read_arff(raw: bytes) -> pl.DataFrame:
@@ -62,9 +90,3 @@ def read_arff(raw: bytes) -> pl.DataFrame:
 
 def _unescape(text: str) -> str:
     return re.sub(r"&#(\d{3,6});", lambda number: chr(int(number[1])), text).strip("'\"")
-
-
-def _flatten(frame: pl.DataFrame) -> pl.DataFrame:
-    while nested := [name for name, dtype in frame.schema.items() if dtype == pl.Struct]:
-        frame = frame.unnest(nested, separator=".")
-    return frame

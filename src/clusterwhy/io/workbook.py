@@ -2,9 +2,7 @@
 
 import io
 import re
-import warnings
 import zipfile
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
@@ -20,12 +18,12 @@ from ..data.numbers import GROUPED
 from ..support.errors import InputError, unknown
 from ..support.notes import Note
 from .archives import ZIP_START
-from .delimited import HEAD_RECORDS, CellGrid
+from .delimited import CellGrid
 from .layout import Layout
+from .percentages import find_percentages
 
 _COVER_ROWS = 8  # A sheet no longer than this is taken for a cover page, if there is a longer one.
 _COMMA_NUMBER = r"^\D{0,4}[\d.\s]*\d,[\d,.]+\D{0,4}$"
-_LITERALS = r'"[^"]*"|[\\_*].|\[.*?\]'  # The parts of a number format that are only shown.
 
 
 @dataclass(frozen=True)
@@ -53,11 +51,11 @@ class Sheet:
                 column.scatter(places, [columns[left][top] for top, left in map(origins[at].__getitem__, places)])
             return column.gather(layout.rows)
 
+        columns = [(take(texts, at), take(fractions, at)) for at in layout.columns]
+        has_commas = decimal == "," or any(text.str.contains(_COMMA_NUMBER).any() for text, _ in columns)
         body = []
-        for at in layout.columns:
-            text, is_fraction = take(texts, at), take(fractions, at)
-            # A point is read as it is meant unless a comma is the mark, or it may part thousands in every cell.
-            has_commas = decimal == "," or text.str.contains(_COMMA_NUMBER).any()
+        for text, is_fraction in columns:
+            # A point is read as it is meant unless a comma may be the mark, or it may part thousands in every cell.
             is_in_doubt = has_commas or text.filter(is_fraction).str.contains(GROUPED).all()
             body.append(_without_marks(text, is_fraction) if is_in_doubt else text)
         return pl.DataFrame(body)
@@ -76,10 +74,11 @@ def read_sheet(raw: bytes, sheet: str | int | None) -> Sheet:
         names = book.sheet_names
         chosen = _first_table(book) if sheet is None else _find_sheet(names, sheet)
         found = book.get_sheet_by_name(chosen, load_merged_cells=not is_open_document)
+        merged = None if is_open_document else found.merged_cell_ranges
         if found.end:
             check_shape(found.end[0] + 1, found.end[1] + 1, MAX_GRID_CELLS)
         columns = list(zip(*found.to_python(skip_empty_area=False), strict=True))
-        percentages = _find_percentages(raw, chosen) if "xl/workbook.xml" in parts else set()
+        percentages = find_percentages(raw, parts, chosen)
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"it is not a workbook that can be opened ({str(error).splitlines()[0]})") from None
     texts, is_fraction = {}, {}
@@ -89,7 +88,7 @@ def read_sheet(raw: bytes, sheet: str | int | None) -> Sheet:
         is_fraction[f"c{at}"] = np.array([isinstance(cell, float) and not cell.is_integer() for cell in cells])
     notes = (Note("chosen_sheet", {"sheet": chosen, "sheets": names}),) if sheet is None and len(names) > 1 else ()
     grid = CellGrid(pl.DataFrame(texts), sheet=chosen)
-    return Sheet(grid, pl.DataFrame(is_fraction), found.merged_cell_ranges or (), notes)
+    return Sheet(grid, pl.DataFrame(is_fraction), merged or (), notes)
 
 
 def _as_text(cell: Any) -> str | None:
@@ -115,24 +114,6 @@ def _without_marks(text: pl.Series, is_fraction: pl.Series) -> pl.Series:
     parts = (Decimal(cell).as_tuple() for cell in text.gather(places))
     written = [f"{Decimal((sign, digits, 0))}e{exponent}" for sign, digits, exponent in parts]
     return text.clone().scatter(places, pl.Series(written, dtype=pl.String)) if written else text
-
-
-def _find_percentages(raw: bytes, sheet: str) -> set[int]:
-    """The columns whose first numbers are mostly shown as percentages. calamine gives no formats, so openpyxl does."""
-    from openpyxl import load_workbook
-
-    votes = Counter[int]()
-    with warnings.catch_warnings(action="ignore"):  # They are about parts that openpyxl would not write back.
-        try:
-            found = load_workbook(io.BytesIO(raw), read_only=True, data_only=True, keep_links=False)[sheet]
-            found.reset_dimensions()
-            for row in found.iter_rows(max_row=HEAD_RECORDS):
-                for at, cell in enumerate(row):
-                    if type(cell.value) in (int, float):
-                        votes[at] += 1 if "%" in re.sub(_LITERALS, "", cell.number_format) else -1
-        except (LookupError, OSError, SyntaxError, TypeError, ValueError, AttributeError):
-            raise InputError("its number formats are damaged. Open it in a spreadsheet, and save it again") from None
-    return {at for at, lead in votes.items() if lead > 0}
 
 
 def _check_extent(archive: zipfile.ZipFile) -> None:
