@@ -17,8 +17,8 @@ from ..support.arrays import Indices
 from ..support.errors import InputError
 
 if TYPE_CHECKING:
-    from .explaining import Columns
     from .large import DrawnSample
+    from .roles import Columns
 
 
 @dataclass(frozen=True, eq=False)

@@ -24,7 +24,7 @@ from ..support.errors import InputError, check_whole
 from ..support.notes import Note
 from ..support.options import option
 from .context import FitContext
-from .explaining import run
+from .running import run
 
 # Notes that stay true of clusters that are merged or split again.
 _HISTORY = ("merged_clusters", "split_cluster", "weak_before_reshaping")

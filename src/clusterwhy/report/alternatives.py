@@ -15,14 +15,13 @@ _LEGEND = (
 )
 
 
-def cluster_stability(clusters: Sequence[Cluster]) -> str:
+def stability_legend(clusters: Sequence[Cluster]) -> str:
     measured = {shortened(c.called): c.stability for c in clusters if c.stability is not None}
     if not measured:
         return ""
-    figures = ", ".join(f"{name} {stability:.2f}" for name, stability in measured.items())
-    sentence = f"Stability (1 if resamples give a cluster the same rows): {figures}."
-    doubtful = [name for name, stability in measured.items() if stability < _DOUBTFUL]
-    return f"{sentence} Do not rely on {and_words(doubtful)}." if doubtful else sentence
+    legend = "Stable is 1 if the cluster comes back with the same rows when resamples are clustered."
+    doubtful = [name for name, stability in measured.items() if round(stability, 2) < _DOUBTFUL]
+    return f"{legend} Do not rely on {and_words(doubtful)}." if doubtful else legend
 
 
 def alternatives_text(alternatives: Sequence[Alternative], width: int = UNWRAPPED) -> str:

@@ -7,7 +7,7 @@ from ..analysis.alternatives import Alternative
 from ..analysis.summary import Summary
 from ..models.wording import conjunction_words, percent, printable, rule_lines
 from . import sentences
-from .alternatives import alternatives_text, cluster_stability
+from .alternatives import alternatives_text, stability_legend
 from .tables import UNWRAPPED, paragraphs, text_table, wrap_lines
 
 _NARROWEST = 60  # Below this, the table of descriptions breaks words.
@@ -21,10 +21,10 @@ def summary_text(summary: Summary, width: int | None = None, alternatives: Seque
     def wrap(*lines: str, indent: str = "") -> str:
         return wrap_lines(lines, width, indent)
 
+    legends = (sentences.quality_basis(summary), stability_legend(summary.clusters))
     return paragraphs(
         wrap(f"{sentences.overview(summary)} {sentences.left_out(summary.left_out)}"),
-        f"{_descriptions(summary, width)}\n{sentences.quality_basis(summary)}",
-        wrap(cluster_stability(summary.clusters)),
+        f"{_descriptions(summary, width)}\n{wrap(*filter(None, legends))}",
         wrap(*_remarks(summary)),
         _profile(summary, width),
         wrap(f"{sentences.fidelity(summary)}:") + "\n" + wrap(*rule_lines(summary.rules), indent="  "),
@@ -36,15 +36,17 @@ def summary_text(summary: Summary, width: int | None = None, alternatives: Seque
 
 
 def _descriptions(summary: Summary, width: int) -> str:
-    rows = []
+    headings, rows = ["Cluster", "Share", "Description", "Covers", "Right"], []
+    if any(cluster.stability is not None for cluster in summary.clusters):
+        headings.append("Stable")
     for cluster in summary.clusters:
         row = [cluster.heading, percent(cluster.size / summary.n_labelled)]
-        if rule := cluster.description:
-            row.append(sentences.description(rule))
-        if cluster.quality:
-            row += [percent(cluster.quality.covers), percent(cluster.quality.right)]
+        row.append(sentences.description(cluster.description) if cluster.description else "")
+        row += [percent(cluster.quality.covers), percent(cluster.quality.right)] if cluster.quality else ["", ""]
+        if cluster.stability is not None:
+            row.append(f"{cluster.stability:.2f}")
         rows.append(row)
-    return text_table(["Cluster", "Share", "Description", "Covers", "Right"], rows, left=(0, 2), width=width)
+    return text_table(headings, rows, left=(0, 2), width=width)
 
 
 def _remarks(summary: Summary) -> list[str]:

@@ -1,0 +1,67 @@
+"""The input's columns, by the part that each plays in an explanation."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from ..analysis.audit import read_protected
+from ..data.column import Kind
+from ..data.loading import Loaded, Missing, as_names, load_table, resolve_name
+from ..data.patterns import ColumnNames, expand_names, is_pattern
+from ..data.source import Source
+from ..data.table import Table
+from ..support.errors import InputError
+from ..support.options import option
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The columns that are used, profiled and protected, each read as a table, and those that form the clusters."""
+
+    width: int
+    loaded: Loaded
+    profile: Table
+    protected: Table | None
+    set_aside: dict[str, str]
+    label_column: str | None
+    cluster_on: tuple[str, ...] = ()
+
+    @classmethod
+    def read(
+        cls,
+        source: Source,
+        label_column: str | None,
+        roles: Mapping[str, ColumnNames],
+        kinds: Mapping[str, Kind] | None,
+        missing: Missing,
+    ) -> "Columns":
+        names = {role: expand_names(source, given, spared=label_column) for role, given in roles.items()}
+        set_aside = {name: role for role, chosen in names.items() for name in chosen if name != label_column}
+        unused = [*set_aside, *filter(None, [label_column])]
+        loaded = load_table(source, exclude=unused, kinds=kinds, missing=missing)
+        profiled = load_table(source, only=names["profiled"], kinds=kinds, missing=missing, screen=False).table
+        guarded = read_protected(source, names["protected"]) if names["protected"] else None
+        return cls(len(source.names), loaded, profiled, guarded, set_aside, label_column)
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        return self.loaded.left_out | self.set_aside
+
+    @property
+    def clustered(self) -> Table:
+        """The columns that form the clusters."""
+        table = self.loaded.table
+        return table.select(c for c in table.columns if c.name in self.cluster_on) if self.cluster_on else table
+
+    def clustering_on(self, source: Source, names: ColumnNames) -> "Columns":
+        """A pattern passes over the columns that are left out, but one that is named must be of use."""
+        names, left_out = as_names(names), self.left_out
+        for name in (resolve_name(source, name) for name in names if not is_pattern(source, name)):
+            if name in left_out:
+                raise InputError(
+                    f"{name!r} is left out ({left_out[name]}), so it cannot form clusters. "
+                    f"Drop it from {option('cluster_on')}."
+                )
+        chosen = tuple(name for name in expand_names(source, names) if name not in left_out)
+        if not chosen:
+            raise InputError(f"{option('cluster_on')} names no column that is used. Name one, or drop the setting.")
+        return replace(self, cluster_on=chosen)

@@ -1,0 +1,116 @@
+"""From a job's clusters to their descriptions, their rules and the summary."""
+
+import logging
+from dataclasses import replace
+from itertools import zip_longest
+
+import msgspec
+
+from ..analysis.audit import audit
+from ..analysis.cautions import code_notes, copy_notes, skipped_notes
+from ..analysis.descriptions import Describer, check_labels
+from ..analysis.fidelity import Fidelity, confusion
+from ..analysis.held_out import HeldOutDescriptions
+from ..analysis.names import cluster_names
+from ..analysis.profiles import profile_statistics
+from ..analysis.rule_list import ValidatedRules
+from ..analysis.summary import Cluster, Summary
+from ..data.dataset import Dataset
+from ..data.sampling import as_generator
+from ..data.table import Table
+from ..methods import registry
+from ..models.wording import plural
+from ..support.errors import InputError
+from ..support.notes import Note
+from ..support.options import option
+from ..support.threads import in_threads
+from .context import FitContext
+from .job import Job
+
+log = logging.getLogger("clusterwhy")
+
+# Cells beyond which the steps take long enough to be announced.
+_LONG_WORK = 2_000_000
+
+
+def run(job: Job) -> tuple[Summary, FitContext]:
+    """Describe the job's clusters and search for their rules."""
+    job.check_input()
+    columns, clustering, drawn = job.columns, job.clustering, job.drawn
+    summary, context = _explain(job)
+    if clustering.structure and (stabilities := clustering.structure.stabilities):
+        paired = zip_longest(summary.clusters, stabilities)
+        clusters = tuple(msgspec.structs.replace(cluster, stability=stability) for cluster, stability in paired)
+        summary = msgspec.structs.replace(summary, clusters=clusters)
+    if drawn and not drawn.is_whole:
+        log.info("Counting on all %s...", plural(drawn.n_rows, "row"))
+        summary, context = drawn.recount(summary, context, columns.profile.take(clustering.labels.codes >= 0))
+    return summary, context
+
+
+def _explain(job: Job) -> tuple[Summary, FitContext]:
+    columns, clustering, method = job.columns, job.clustering, job.method
+    max_comparisons, seed = job.max_comparisons, job.seed
+    all_rows, is_labelled = columns.loaded.table, clustering.labels.codes >= 0
+    rows = slice(None) if is_labelled.all() else is_labelled
+    data = Dataset(all_rows, clustering.labels).take(rows)
+    check_labels(data.labels)
+    clustering = registry.explain_labels(method, data, clustering, seed)
+    if clustering.rules is not None and max_comparisons is not None:
+        raise InputError(f"This method brings its own rules, so leave {option('max_comparisons')} out.")
+    announce(data.table, "Describing the clusters")
+    describer = Describer(data, as_generator(seed))
+    if clustering.rules is None:
+        announce(data.table, "Searching for rules")
+        search = ValidatedRules(data, max_comparisons, seed)
+        rules, fidelity = search.rules, search.fidelity
+    else:
+        search, rules = None, clustering.rules.counted(data.table, data.labels)
+        fidelity = Fidelity.of(confusion(rules, data), "fitted rows")
+    notes = [*columns.loaded.notes, *skipped_notes(len(all_rows) - len(data)), *code_notes(data.table)]
+    if job.is_given and clustering.model is None:
+        notes += copy_notes(data)
+    if columns.cluster_on and len(columns.cluster_on) < len(all_rows.columns):
+        notes.append(Note("clustered_on", {"columns": list(columns.cluster_on)}))
+    summary = Summary(
+        n_rows=len(all_rows),
+        n_columns=columns.width,
+        columns={column.name: column.kind for column in all_rows.columns},
+        left_out=columns.left_out,
+        origin=clustering.origin,
+        clusters=_clusters(describer, Dataset(columns.profile.take(rows), data.labels)),
+        rules=rules,
+        fidelity=fidelity,
+        label_column=columns.label_column,
+        remarks=(*notes, *clustering.notes),
+        structure=clustering.structure,
+        audit=None if columns.protected is None else audit(rules, data.table, columns.protected.take(rows)),
+        boxes=clustering.solutions[0] if clustering.solutions else (),
+        ties=clustering.solutions[1:],
+        is_range=job.is_range and bool(clustering.candidates),
+        labels_given=job.is_given,
+        max_comparisons=max_comparisons,
+    )
+    context = FitContext(all_rows, clustering.labels, data, describer, rules, search, clustering.model, seed, job)
+    protected = () if columns.protected is None else columns.protected.columns
+    return summary, replace(context, profiled=columns.profile.take(rows), protected=protected)
+
+
+def _clusters(describer: Describer, profile: Dataset) -> tuple[Cluster, ...]:
+    labels, names = describer.labels, cluster_names(describer.rules, describer.table)
+    sizes, profiles = labels.counts.tolist(), profile_statistics(profile)
+    held_out = HeldOutDescriptions(describer)
+
+    def cluster(code: int) -> Cluster:
+        label = labels.classes[code]
+        if label not in describer.rules:
+            return Cluster(label, label, sizes[code], "noise", figures=profiles[code])
+        described = Cluster(label, label, sizes[code], names[label], describer.rules[label], figures=profiles[code])
+        return msgspec.structs.replace(described, **held_out.assess(label)._asdict())
+
+    return tuple(in_threads(cluster, range(len(sizes))))
+
+
+def announce(table: Table, step: str) -> None:
+    if len(table) * len(table.columns) > _LONG_WORK:
+        log.info("%s in %s...", step, plural(len(table), "row"))
