@@ -11,6 +11,8 @@ from ..data.table import missing_mask
 from ..support.arrays import Floats, Indices, Mask
 from ..support.threads import in_threads
 
+YES, NO = {"yes", "y", "true"}, {"no", "n", "false"}
+
 _MOST_CATEGORIES = 1000  # The commonest. More are identifiers, whose figures would fill the memory.
 _CLEAR = 3  # Standard errors. Chance alone passes this once in 370 figures.
 _TIE = 1e-9  # Sums of weights that differ by a smaller share are equal.
@@ -121,6 +123,13 @@ class ColumnFigures:
     def strength(self) -> float:
         """How telling the column is: the size of its effect in the cluster of the average row."""
         return float(np.average(np.abs(self.effects), weights=self.mass))
+
+
+def yes_category(column: Column) -> str | None:
+    """The category that says yes, in a column that can only say yes or no."""
+    if len(column.categories) > 2:
+        return None
+    return next((category for category in column.categories if category.casefold() in YES), None)
 
 
 def measure_columns(data: Dataset) -> list[ColumnFigures]:

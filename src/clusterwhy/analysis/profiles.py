@@ -1,5 +1,7 @@
 """Each cluster's typical values against the other rows', and its figures for columns that took no part."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
@@ -9,10 +11,10 @@ from ..data.column import DAY, FEWEST_ROWS, Column
 from ..data.dataset import Dataset
 from ..data.sampling import rows_by_class
 from ..data.table import missing_mask
-from ..models.wording import number_words, percent, printable, value_words
+from ..models.wording import number_words, percent, printable, quoted, value_words
 from ..support.arrays import Floats, Indices, Values
 from ..support.threads import in_threads
-from .names import YES
+from .column_figures import ColumnFigures, measure_columns, median_of_others, yes_category
 
 _SAMPLE = 20_000  # Shares are then right to about a point.
 _MOST_CELLS = 4_000_000  # Wide tables get fewer rows.
@@ -68,71 +70,32 @@ def profiled_sample(data: Dataset, rng: np.random.Generator) -> Dataset:
     return data.sample(min(_SAMPLE, _MOST_CELLS // len(data.table.columns)), rng)
 
 
-def strongest_effects(data: Dataset) -> tuple[tuple[Effect, ...], ...]:
-    """For each label, the columns that set it apart most, strongest first. Large tables are sampled."""
-    sample = profiled_sample(data, np.random.default_rng(0))
-    columns = in_threads(lambda column: _ColumnEffects(column, sample), data.table.columns)
-    strongest = np.argsort(-np.abs([column.effects for column in columns]), axis=0, kind="stable")[:_MOST_EFFECTS]
+def strongest_effects(columns: Sequence[ColumnFigures], data: Dataset) -> tuple[tuple[Effect, ...], ...]:
+    """For each label, the columns that set it apart most, strongest first."""
+    sizes = np.abs([figures.effects for figures in columns])
+    strongest = np.argsort(-sizes, axis=0, kind="stable")[:_MOST_EFFECTS]
+    is_kept = np.zeros(sizes.shape, bool)
+    np.put_along_axis(is_kept, strongest, data.labels.counts >= FEWEST_ROWS, axis=0)
+    effects = in_threads(lambda at: _effects(columns[at], data, np.flatnonzero(is_kept[at])), range(len(columns)))
     return tuple(
-        tuple(columns[at].effect(code) for at in strongest[:, code]) if count >= FEWEST_ROWS else ()
-        for code, count in enumerate(data.labels.counts)
+        tuple(effects[at][code] for at in places if is_kept[at, code]) for code, places in enumerate(strongest.T)
     )
 
 
-class _ColumnEffects:
-    """One column's effect in every class. The words are made only for the effects that are kept."""
-
-    def __init__(self, column: Column, data: Dataset) -> None:
-        self.column, values, weights = column, data.table[column].astype(float), data.row_weights
-        codes, n_classes = data.labels.codes, len(data.labels.classes)
-        is_missing, is_category = missing_mask(values), column.kind == "category"
-        # Shares of each category, or of nothing but missing values, which come last.
-        n_levels = len(column.categories) + 1
-        levels = np.where(is_missing, n_levels - 1, values if is_category else n_levels).astype(np.intp)
-        mass = np.bincount(codes * (n_levels + 1) + levels, weights, n_classes * (n_levels + 1)).reshape(n_classes, -1)
-        self.inside, self.outside = (_shares(part)[:, :n_levels] for part in (mass, mass.sum(axis=0) - mass))
-        excess = self.inside - self.outside
-        self.level = np.argmax(np.abs(excess) + 1e-9 * np.sign(excess), axis=1)
-        self.effects = excess[np.arange(n_classes), self.level]
-        self.by_median = np.zeros(n_classes, bool)
-        if not is_category:
-            order = np.argsort(values)[: np.count_nonzero(~is_missing)]
-            self.values, self.codes, self.weights = values[order], codes[order], weights[order]
-            delta = _cliffs_delta(self.values, self.codes, self.weights, n_classes)
-            known = np.bincount(self.codes, minlength=n_classes)
-            self.by_median = (np.abs(delta) >= np.abs(self.effects)) & (
-                np.minimum(known, len(order) - known) >= FEWEST_ROWS
-            )
-            self.effects = np.where(self.by_median, delta, self.effects)
-
-    def effect(self, code: int) -> Effect:
-        name, effect = self.column.name, round(float(self.effects[code]), 3)
-        if self.by_median[code]:
-            inside = self.codes == code
-            typical, others = (_median(self.values, self.weights * side) for side in (inside, ~inside))
-            return Effect(name, effect, rough_words(self.column, typical), rough_words(self.column, others))
-        level = self.level[code]
-        category = value_words(self.column, level if level < len(self.column.categories) else np.nan)
-        return Effect(name, effect, percent(self.inside[code, level]), percent(self.outside[code, level]), category)
-
-
-def _shares(mass: Values) -> Floats:
-    return np.clip(mass / np.maximum(mass.sum(axis=1, keepdims=True), 1e-12), 0, 1).round(9)
-
-
-def _cliffs_delta(ordered: Floats, codes: Indices, weights: Floats, n_classes: int) -> Floats:
-    """Pairs within a class cancel, so its delta follows from how much weight lies below and above each member."""
-    ties = np.cumsum(ordered != np.r_[ordered[:1], ordered[:-1]])
-    tied = np.bincount(ties, weights)
-    below_less_above = (2 * np.cumsum(tied) - tied - tied.sum())[ties]
-    mass = np.bincount(codes, weights, n_classes)
-    pairs = mass * (tied.sum() - mass)
-    return np.bincount(codes, weights * below_less_above, n_classes) / np.where(pairs > 0.5, pairs, np.inf)
-
-
-def _median(ordered: Floats, weights: Floats) -> float:
-    running = np.cumsum(weights)
-    return float(ordered[np.searchsorted(running, running[-1] / 2)])
+def _effects(figures: ColumnFigures, data: Dataset, codes: Indices) -> dict[int, Effect]:
+    """The column's effect in each of these clusters."""
+    column, shares, effects, levels = figures.column, figures.shares, figures.effects, figures.strongest_levels
+    by_value, found = figures.differs_by_value[codes], {}
+    if figures.numbers and by_value.any():
+        for code, others in zip(codes[by_value], median_of_others(column, data, codes[by_value]), strict=True):
+            medians = (rough_words(column, float(median)) for median in (figures.numbers.medians[code], others))
+            found[code] = Effect(column.name, round(float(effects[code]), 3), *medians)
+    for code in codes[~by_value]:
+        inside, outside = (percent(float(side[code, levels[code]])) for side in (shares.inside, shares.outside))
+        level = shares.levels[levels[code]]
+        category = "missing" if level is None else quoted(level)
+        found[code] = Effect(column.name, round(float(effects[code]), 3), inside, outside, category)
+    return found
 
 
 def rough_words(column: Column, value: float) -> str:
@@ -149,35 +112,32 @@ def rough_words(column: Column, value: float) -> str:
 
 def profile_statistics(data: Dataset) -> tuple[tuple[ProfileStatistic, ...], ...]:
     """For each label, its statistic for each column."""
-    n_classes = len(data.labels.classes)
-    by_column = [_statistics(column, data) for column in data.table.columns]
-    return tuple(tuple(statistics[code] for statistics in by_column) for code in range(n_classes))
+    columns = measure_columns(data)
+    return tuple(tuple(_statistic(figures, code) for figures in columns) for code in range(len(data.labels.classes)))
 
 
-def _statistics(column: Column, data: Dataset) -> list[ProfileStatistic]:
-    known = data.take(np.isfinite(data.table[column].astype(float)))
-    values, weights = known.table[column].astype(float), known.row_weights
-    yes = [at for at, category in enumerate(column.categories) if category.casefold() in YES]
-    is_yes_or_no = bool(yes) and len(column.categories) <= 2
-    if is_yes_or_no:
-        values = (values == yes[0]).astype(float)
-    is_flag, total = np.isin(values, (0, 1)).all(), float(values @ weights)
+def _statistic(figures: ColumnFigures, code: int) -> ProfileStatistic:
+    column, numbers, n_rows = figures.column, figures.numbers, int(figures.n_known[code])
+    if not figures.known[code] or (numbers and np.isnan(numbers.means[code])):
+        return ProfileStatistic(column.name, "missing")
+    if numbers and column.kind == "date":
+        return ProfileStatistic(column.name, f"median {rough_words(column, numbers.medians[code])}", n_rows=n_rows)
+    if numbers:
+        return _mean_statistic(figures, code, np.nan_to_num(numbers.means), is_share=figures.is_flag)
+    among_known = figures.mass / np.where(figures.known > 0, figures.known, np.inf)
+    if (yes := yes_category(column)) is not None:
+        shares = figures.shares.inside[:, figures.shares.levels.index(yes)] * among_known
+        return _mean_statistic(figures, code, shares.round(12), is_share=True)
+    shares = (figures.shares.inside[code, :-1] * among_known[code]).round(12)
+    commonest = quoted(str(figures.shares.levels[shares.argmax()]))
+    return ProfileStatistic(column.name, f"{percent(shares.max())} {commonest}", n_rows=n_rows, category=commonest)
 
-    def statistic(rows: Indices) -> ProfileStatistic:
-        if not len(rows):
-            return ProfileStatistic(column.name, "missing")
-        if is_yes_or_no or column.kind == "number":
-            mean = float(np.average(values[rows], weights=weights[rows]))
-            words = percent(mean) if is_flag else f"mean {rough_words(column, mean)}"
-            if total <= 0 or column.clock == "time":
-                return ProfileStatistic(column.name, words, mean)
-            share = float(values[rows] @ weights[rows]) / total
-            return ProfileStatistic(column.name, f"{words} ({percent(share)} of total)", mean, share)
-        if column.kind == "date":
-            return ProfileStatistic(column.name, f"median {rough_words(column, float(np.median(values[rows])))}")
-        mass = np.bincount(values[rows].astype(np.intp), weights[rows])
-        commonest = value_words(column, int(mass.argmax()))
-        return ProfileStatistic(column.name, f"{percent(mass.max() / mass.sum())} {commonest}", category=commonest)
 
-    groups = rows_by_class(known.labels.codes, len(data.labels.classes))
-    return [replace(statistic(rows), n_rows=len(rows) or None) for rows in groups]
+def _mean_statistic(figures: ColumnFigures, code: int, means: Floats, *, is_share: bool) -> ProfileStatistic:
+    column, mean, n_rows = figures.column, float(means[code]), int(figures.n_known[code])
+    words = percent(mean) if is_share else f"mean {rough_words(column, mean)}"
+    total = float((means * figures.known).sum())
+    if total <= 0 or column.clock == "time":
+        return ProfileStatistic(column.name, words, mean, n_rows=n_rows)
+    share = mean * float(figures.known[code]) / total
+    return ProfileStatistic(column.name, f"{words} ({percent(share)} of total)", mean, share, n_rows)
