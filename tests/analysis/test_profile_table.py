@@ -21,7 +21,9 @@ def customers(n_rows=600, seed=0):
         "luck": rng.normal(size=n_rows),
         "spend": np.where(rng.random(n_rows) < 0.1, np.nan, rng.gamma(9, 10 + 20 * np.abs(segment))),
         "kids": rng.poisson(0.2 + (segment == 1)),
-        "plan": np.where(rng.random(n_rows) < 0.05, None, np.where(segment == 2, "plus", rng.choice(["a", "b"], n_rows))),
+        "plan": np.where(
+            rng.random(n_rows) < 0.05, None, np.where(segment == 2, "plus", rng.choice(["a", "b"], n_rows))
+        ),
         "churn": (rng.random(n_rows) < 0.1 + 0.4 * (segment == 0)).astype(int),
         "segment": segment,
     }
@@ -116,6 +118,8 @@ def test_chance_is_seldom_clear():
 
 def test_a_sampled_table_says_so(monkeypatch):
     frame = pl.from_pandas(customers(3000).drop(columns="plan"))
-    monkeypatch.setattr("clusterwhy.io.lazy_sample.SAMPLE", 500)
+    monkeypatch.setattr("clusterwhy.io.lazy_sample.SAMPLE_ROWS", 500)
     found = cw.explain(frame.lazy(), "segment")
-    assert found.details.profile_table.n_sampled < 3000 and "profile table" in " ".join(found.summary.notes)
+    assert found.details.profile_table.n_sampled < 3000 and "other figures on the sample" in " ".join(
+        found.summary.notes
+    )

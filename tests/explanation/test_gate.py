@@ -17,7 +17,7 @@ SEEN_TO = {
     Summary: "n_rows n_columns columns left_out origin clusters rules fidelity label_column remarks structure audit "
     "boxes is_sampled ties is_range is_typed labels_given max_comparisons",
     Cluster: "label given size name description better stand_ins figures stability quality better_quality",
-    Details: "drivers traits stability curve baseline alternatives",
+    Details: "drivers traits stability curve baseline alternatives profile_table",
 }
 
 

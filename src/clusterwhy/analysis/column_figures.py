@@ -8,7 +8,7 @@ import numpy as np
 from ..data.column import FEWEST_ROWS, Column
 from ..data.dataset import Dataset
 from ..data.table import missing_mask
-from ..support.arrays import Floats, Indices, Mask
+from ..support.arrays import Floats, Indices, Mask, Values
 from ..support.threads import in_threads
 
 YES, NO = {"yes", "y", "true"}, {"no", "n", "false"}
@@ -148,8 +148,8 @@ def measure_column(column: Column, data: Dataset) -> ColumnFigures:
     return ColumnFigures(
         column=column,
         n_known=n_known,
-        known=np.bincount(codes, weights * is_known, n_classes),
-        mass=np.bincount(codes, weights, n_classes),
+        known=np.bincount(codes, weights * is_known, n_classes).astype(float),
+        mass=np.bincount(codes, weights, n_classes).astype(float),
         shares=_measure_shares(column, values, data),
         numbers=numbers,
     )
@@ -194,7 +194,7 @@ def _measure_shares(column: Column, values: Floats, data: Dataset) -> Shares:
     return Shares((*(column.categories[code] for code in listed), None), inside, outside, overall[0], is_clear)
 
 
-def _row_shares(mass: Floats) -> Floats:
+def _row_shares(mass: Values) -> Floats:
     return np.clip(mass / np.maximum(mass.sum(axis=1, keepdims=True), 1e-300), 0, 1).round(14)
 
 

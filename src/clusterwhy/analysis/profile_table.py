@@ -157,8 +157,8 @@ def stored_table(used: Sequence[ColumnFigures], profiled: Sequence[ColumnFigures
         if lines_left <= 0:
             break
         profile = _profile(figures, is_profiled=at < len(profiled))
-        lines = _commonest(profile.lines, figures.column)
-        lines = tuple(_fit_to_leave(line, figures, data) for line in lines if _has_enough_rows(line, figures))
+        listed = _commonest(profile.lines, figures.column)
+        lines = tuple(_fit_to_leave(line, figures, data) for line in listed if _has_enough_rows(line, figures))
         profile = replace(profile, lines=lines, strength=round(profile.strength, 3))
         if figures.numbers and histograms_left > 0 and figures.n_known.sum() >= FEWEST_ROWS:
             profile = replace(profile, histogram=_histogram(figures.column, data))
@@ -214,7 +214,9 @@ def _profile(figures: ColumnFigures, *, is_profiled: bool = False) -> ColumnProf
     for at in np.flatnonzero(shares.overall):
         level = shares.levels[at]
         values, is_clear = _figures(shares.inside[:, at], shares.overall[at]), shares.is_clear[:, at].tolist()
-        lines.append(Line(values, _figures(excess[:, at]), (*is_clear, False), MISSING_LEVEL if level is None else level))
+        lines.append(
+            Line(values, _figures(excess[:, at]), (*is_clear, False), MISSING_LEVEL if level is None else level)
+        )
     return ColumnProfile(
         name=column.name,
         kind=column.kind,

@@ -4,15 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 from msgspec import Struct
-from msgspec.structs import replace
 
 from ..data.clock import HOUR, MINUTE
 from ..data.column import DAY, FEWEST_ROWS, Column
 from ..data.dataset import Dataset
-from ..data.sampling import rows_by_class
-from ..data.table import missing_mask
 from ..models.wording import number_words, percent, printable, quoted, value_words
-from ..support.arrays import Floats, Indices, Values
+from ..support.arrays import Floats, Indices
 from ..support.threads import in_threads
 from .column_figures import ColumnFigures, measure_columns, median_of_others, yes_category
 

@@ -75,6 +75,11 @@ class Table:
         return matrix
 
 
+def beside(left: Table, right: Table) -> Table:
+    """The columns of two tables that have the same rows."""
+    return Table((*left.columns, *right.columns), (*left.values.values(), *right.values.values()), len(left))
+
+
 def stack(tables: Sequence[Table]) -> Table:
     """The rows of tables that have the same columns."""
     columns = tables[0].columns

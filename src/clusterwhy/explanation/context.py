@@ -1,21 +1,23 @@
 """The rows behind an explanation, and the details that are worked out from them only when they are asked for."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ..analysis.alternatives import Alternative, compare
+from ..analysis.column_figures import ColumnFigures, measure_columns
 from ..analysis.drift import Baseline, fit_baseline, sparse_tally
 from ..analysis.fidelity import CurvePoint, Fidelity
+from ..analysis.profile_table import ProfileTable, stored_table
 from ..analysis.profiles import Effect, strongest_effects
 from ..attribution.drivers import Drivers
 from ..data.column import Column
 from ..data.dataset import Dataset
 from ..data.labels import Label, Labels
-from ..data.table import Table
+from ..data.table import Table, beside
 from ..models.ruleset import RuleSet
 from ..support.arrays import Indices
 
@@ -37,6 +39,8 @@ class Details(Struct, frozen=True):
         For each column of each description, the share of resamples whose description has that column too.
     curve
         Its rules answer with the labels as they were given.
+    profile_table
+        None in a file of format version 1.
     """
 
     drivers: Drivers
@@ -45,6 +49,11 @@ class Details(Struct, frozen=True):
     curve: tuple[CurvePoint, ...]
     baseline: Baseline
     alternatives: tuple[Alternative, ...] = ()
+    profile_table: ProfileTable | None = None
+
+    def __post_init__(self) -> None:
+        if self.profile_table and not self.profile_table.suits(len(self.traits)):
+            raise ValueError("the profile table does not suit the clusters")
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +127,21 @@ class FitContext:
 
     @cached_property
     def traits(self) -> tuple[tuple[Effect, ...], ...]:
-        return strongest_effects(self.data)
+        return strongest_effects(self.figures, self.data)
+
+    @cached_property
+    def figures(self) -> list[ColumnFigures]:
+        return measure_columns(self.data)
+
+    @cached_property
+    def profiled_figures(self) -> list[ColumnFigures]:
+        return measure_columns(replace(self.data, table=self.profiled)) if self.profiled else []
+
+    @cached_property
+    def profile_table(self) -> ProfileTable:
+        both = beside(self.table, self.profiled) if self.profiled else self.table
+        table = stored_table(self.figures, self.profiled_figures, replace(self.data, table=both))
+        return structs.replace(table, n_sampled=len(self.data) if self.is_sample else None)
 
     @cached_property
     def stability(self) -> tuple[dict[str, float], ...]:
@@ -156,4 +179,4 @@ class FitContext:
 
 
 def details_of(source: FitContext | Details) -> Details:
-    return Details(source.drivers, source.traits, source.stability, source.curve, source.baseline, source.alternatives)
+    return Details(*(getattr(source, name) for name in Details.__struct_fields__))

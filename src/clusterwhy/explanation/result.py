@@ -8,6 +8,7 @@ import numpy as np
 from ..analysis.alternatives import Alternatives
 from ..analysis.drift import check
 from ..analysis.fidelity import CurvePoint
+from ..analysis.profile_table import as_frame, whole_table
 from ..analysis.profiles import Effect
 from ..analysis.summary import Cluster, Summary
 from ..data.column import Kind
@@ -24,6 +25,8 @@ from .context import Details, FitContext
 from .gate import release
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from ..analysis.audit import Audit
     from ..analysis.drift_result import Drift
     from ..export.sql import Dialect
@@ -140,6 +143,26 @@ class Explanation:
         from .plots import Plots
 
         return Plots(self)
+
+    def profile_table(self) -> "pl.DataFrame":
+        """Every cluster by every column and category, beside all rows.
+
+        The ``profile`` columns come first, and then the most telling. A saved explanation has the most telling 400
+        lines or so, rounded, and no figure of fewer than five rows. For a table beyond memory, it is the sample's.
+
+        Returns
+        -------
+        polars.DataFrame
+            ``cluster`` is null for all rows, and ``level`` is null for a number. A category has its ``share``, and a
+            number its ``mean`` and ``median``. ``index`` is the share or mean, where 100 is that of all rows.
+            ``effect`` is from -1 to 1, against the other rows: Cliff's delta, or the difference in share.
+        """
+        require_polars()
+        context = self._context_if_any
+        table = whole_table(context.figures, context.profiled_figures) if context else self.details.profile_table
+        if table is None:
+            raise InputError("This file was saved by an earlier release, without the table. Run explain again.")
+        return as_frame(table, [cluster.label for cluster in self.clusters])
 
     def why(self, row: Any) -> "RowStory":
         """Why a row is in its cluster.
