@@ -220,3 +220,9 @@ def test_the_command_reshapes_names_and_labels(tmp_path, monkeypatch, capsys):
     main([*common, "--clusters", "3", "--names-from", "a.json", "--rules", "rules.txt", "--labelled", "out.csv"])
     assert json.loads(capsys.readouterr().out)["fidelity_basis"] == "fitted rows"
     assert ((pl.read_csv("out.csv")["cluster"] == "Meat").to_numpy() == (GROUP >= 2)).all()
+
+
+def test_why_forms_the_same_clusters_as_explain(found, command, tmp_path):
+    TABLE.write_csv(tmp_path / "in.csv")
+    settings = ["--method", "kmeans", "--clusters", "3", "--cluster-on", "Mnt*"]
+    assert f"is in cluster {found.labels[4]}" in command("why", tmp_path / "in.csv", "--row", "5", *settings).out

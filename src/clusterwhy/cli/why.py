@@ -23,6 +23,7 @@ def why(
     labels: str | None = None,
     clusters: int | None = None,
     method: str | None = None,
+    cluster_on: tuple[str, ...] = (),
     as_json: Json = False,
     seed: Seed = 0,
     columns: ColumnOptions = ColumnOptions(),
@@ -56,6 +57,8 @@ def why(
         How many clusters to find, as for explain.
     method
         As for explain.
+    cluster_on
+        As for explain.
     """
     is_saved = table is not None or file.suffix.lower() == ".json"
     is_picked, cells = row is not None or where is not None, pairs("--value", value, "age=41")
@@ -72,7 +75,7 @@ def why(
     else:
         from ..explanation.explaining import explain
 
-        options = columns.keywords | reading.keywords
+        options = columns.keywords | reading.keywords | {"cluster_on": cluster_on or None}
         subject = explain(file, labels, n_clusters=clusters, method=method, random_state=seed, **options)
     asked = _read_picked(*picked, cells, subject, by_position=not is_saved) if picked else cells
     story, change = subject.why(asked), None if why_not is None else subject.why_not(asked, why_not)
