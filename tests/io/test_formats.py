@@ -133,6 +133,15 @@ def test_a_numeric_cell_keeps_its_value(workbook, decimal):
     assert table.rows() == [(rows[at][0], at + 0.5, at + (0.25 if at % 3 else 0.125)) for at in range(20)]
 
 
+def test_rules_fitted_on_decimal_commas_apply_to_numeric_cells(workbook, tmp_path):
+    rules = cw.explain({"kg": [f"{at},5" for at in range(40)]}, ["light"] * 20 + ["heavy"] * 20).rules
+    rules.apply(workbook([["kg", "n"], [1.101, 1], [30.5, 1], [2.202, 7]]), out := tmp_path / "out.parquet")
+    assert pl.read_parquet(out).rows() == [(1.101, 1, "light"), (30.5, 1, "heavy"), (2.202, 7, "light")]
+    zipped(path := tmp_path / "t.zip", **{"t.csv": "kg;n\n1,5;1\n30,5;1\n"})
+    rules.apply(path, out := tmp_path / "out.csv")
+    assert out.read_text() == "kg;n;cluster\n1,5;1;light\n30,5;1;heavy\n"
+
+
 def test_percentages_are_as_the_sheet_shows_them(workbook):
     def show(sheet):
         for share, other in sheet.iter_rows(min_row=2):

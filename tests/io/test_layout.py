@@ -62,6 +62,31 @@ def test_a_first_row_that_happens_to_rise_is_a_row(path):
     assert cw.read_table(path).height == 51
 
 
+def test_a_long_uneven_scale_above_counts_is_a_header(path):
+    rng = random.Random(0)
+    rows = (f"G{at}x," + ",".join(str(rng.randrange(200)) for _ in range(6)) for at in range(20))
+    path.write_text("\n".join(["gene,0,5,15,30,60,120", *rows]))
+    assert cw.read_table(path).columns[-1] == "120"
+
+
+def test_a_first_row_called_average_is_a_row(path):
+    path.write_text("grade,x\nAverage,5\nGood,1\nPoor,7\nFair,2\n")
+    assert cw.read_table(path).height == 4
+
+
+def test_tabs_are_closed_up_only_if_no_cell_is_missing(path):
+    rows = [f"a{at}\t{at}\t7" for at in range(9)]
+    path.write_text("\n".join(["n\tx\ty", "b\t\t1\t2", *rows]))
+    assert in_memory(path)[1][0] == ("b", "1", "2")
+    path.write_text("\n".join(["n\tx\ty\tnote", "b\t\t1\t2", *rows]))
+    assert in_memory(path)[1][0] == ("b", None, "1", "2")
+
+
+def test_a_named_header_far_down(path):
+    path.write_text("text\n" * 399 + "a,b\n1,5\n7,2\n")
+    assert in_memory(path, header=400) == (["a", "b"], [("1", "5"), ("7", "2")])
+
+
 def test_a_header_that_names_only_groups_of_columns(path):
     rows = [f"{at},Tea,Coffee,Juice,1,{at % 3},3,Fair,Good,Poor,{20 + at}" for at in range(30)]
     path.write_text("\n".join(["Customer,Drinks,,,Rank,,,Staff,,,Age", *rows]))

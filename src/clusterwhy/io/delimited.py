@@ -36,7 +36,7 @@ _SPACED_NUMBERS = re.compile(r"(?:^|\t) *(?:-?[\d.]+ {2,}|-?\d+\.\d* )-?[\d.]+(?
 
 @dataclass(frozen=True)
 class Dialect:
-    """How cells are parted. With tabs, a record of more than ``usual_length`` cells may only be lined up by them."""
+    """How cells are parted. If every record fills ``usual_length`` cells, further tabs only line them up."""
 
     separator: str
     usual_length: int = 0
@@ -72,7 +72,7 @@ class Dialect:
             return lines.str.extract_all(rf"{_QUOTED}[^ \t]*|[^ \t]+")
         cells = (lines + self.separator).str.extract_all(rf"(?: *{_QUOTED})?[^{self._edge}]*{self._edge}")
         cells = cells.list.eval(pl.element().str.strip_suffix(self.separator))
-        if self.separator != "\t" or not self.usual_length:
+        if not self.usual_length:
             return cells
         filled = cells.list.eval(pl.element().filter(pl.element() != ""))
         return pl.select(pl.when(filled.list.len() == self.usual_length).then(filled).otherwise(cells)).to_series()
@@ -162,7 +162,7 @@ class TextFile:
     def _split_regular(self, text: str) -> pl.DataFrame | None:
         """None if a record is longer than the first ones, or tabs may be lining cells up."""
         separator = self.dialect.separator
-        if separator == "\t" and self.width > self.dialect.usual_length:
+        if 0 < self.dialect.usual_length < self.width:
             return None
         names = separator.join(f'"{name}"' for name in _column_names(self.width))
         with suppress(pl.exceptions.ComputeError, pl.exceptions.SchemaError):
@@ -241,13 +241,14 @@ def open_text(
         raise InputError("it is empty")
     n_records = HEAD_RECORDS + (header or 0)
     head = _first_lines(head, n_records)
-    separator = _NAMES.get(separator.lower(), separator) if separator else _find_separator(head)
+    table = "".join(head.splitlines(keepends=True)[header - 1 :]) if header else head
+    separator = _NAMES.get(separator.lower(), separator) if separator else _find_separator(table)
     if len(separator.encode()) != 1 or separator in '"\r\n':
         raise InputError(f"the separator must be one plain character, or 'tab', not {separator!r}")
     dialect = Dialect(separator)
     records = dialect.split_records(head).head(n_records)
-    usual = Counter(length for length in dialect.split_cells(records).list.len() if length > 1).most_common(1)
-    dialect = Dialect(separator, usual[0][0] if usual else 1)
+    if separator == "\t":
+        dialect = Dialect(separator, _find_usual_length(dialect.split_cells(records)))
     lengths = tuple(dialect.split_cells(records).list.len())
     check_shape(0, max(lengths))
     return replace(file, dialect=dialect, lengths=lengths, newline="\r\n" if "\r\n" in head else "\n")
@@ -277,6 +278,14 @@ def _column_names(width: int) -> list[str]:
 def _unquote(cell: pl.Expr) -> pl.Expr:
     inside = cell.str.strip_chars(" ").str.strip_prefix('"').str.strip_suffix('"').str.replace_all('""', '"')
     return pl.when(cell.str.contains(rf"\A *{_QUOTED} *\z")).then(inside).when(cell != "").then(cell)
+
+
+def _find_usual_length(cells: pl.Series) -> int:
+    """The number of cells that the header and every row fill, if that is also their usual length. Otherwise 0."""
+    records = [record for record in cells.to_list() if sum(map(bool, record)) > 1]
+    n_filled = {sum(map(bool, record)) for record in records}
+    usual = Counter(map(len, records)).most_common(1)
+    return usual[0][0] if usual and n_filled == {usual[0][0]} else 0
 
 
 def _first_lines(text: str, n_records: int) -> str:

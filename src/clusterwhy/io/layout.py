@@ -24,11 +24,13 @@ _MOST_HEADER_LINES, _MOST_FOOTER_LINES = 3, 10
 _SUMMED_COLUMNS, _FEWEST_TERMS, _SUM_TOLERANCE = 6, 4, 1e-4
 # A row of so many numbers is not evenly spaced by chance. A shorter scale must start as pandas' names or years do.
 _LONG_SCALE, _SCALE_STARTS = 4, (0, *range(1900, 2101))
+_LONG_ORDER = 6  # So many numbers are in order by chance once in 360 rows.
 _BLANKS = " \t\r\n\xa0\u3000\x1a"  # The last is Ctrl-Z, with which old programs end a file.
 _SUMMARY = re.compile(
     r"(?i)^\W*(?:grand |overall )?"
-    r"(?:totals?|totale|totaal|sum|summe|gesamt|gesamtergebnis|average|mean|合计|总计|合計)\W*$"
+    r"(?:totals?|totale|totaal|sum|summe|gesamt|gesamtergebnis|合计|总计|合計)\W*$"
 )
+_AVERAGE = re.compile(r"(?i)^\W*(?:grand |overall )?(?:average|mean)\W*$")
 _FOOTNOTE = re.compile(r"(?i)^(?:[#*(©`]|(?:source|notes?|generated|exported|end of)\b|\d+ rows)")
 
 
@@ -92,8 +94,11 @@ class _Head:
             return False
         numbers = _parse_numbers(cells, _likely_mark(cells)).reshape(-1, len(columns))
         line, rows, steps = numbers[0], numbers[1:], np.diff(numbers)
-        if not ((steps[0] > 0).all() or (steps[0] < 0).all()):
+        is_ordered = np.asarray((steps > 0).all(axis=1) | (steps < 0).all(axis=1))
+        if not is_ordered[0]:
             return False
+        if len(columns) >= _LONG_ORDER and len(rows) >= _FEWEST_TERMS and not is_ordered[1:].any():
+            return True
         is_even = np.asarray(np.isclose(steps, steps[:, :1] if len(columns) > 2 else 1).all(axis=1))
         is_rare = is_even[1:].mean() < _USED_SHARE and not (rows == line).all(axis=1).any()
         is_beyond_chance = len(columns) >= _LONG_SCALE and not is_even[1:].any()
@@ -204,7 +209,9 @@ class _Body:
 
     def _is_total(self, place: int, skipped: list[int]) -> bool:
         """Whether a record is named as a total, or its numbers are the sums of the other rows."""
-        if self.head.is_typed.any() and _SUMMARY.match(self._leading_cell(place)[1]):
+        name = self._leading_cell(place)[1]
+        is_average = place > 0 and _AVERAGE.match(name)  # In the first row, it is likelier to be a grade.
+        if self.head.is_typed.any() and (_SUMMARY.match(name) or is_average):
             return True
         matches = []
         for at in self.marks:

@@ -14,6 +14,7 @@ import polars as pl
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from ..data.limits import MAX_GRID_CELLS, check_bytes, check_shape
+from ..data.notation import strip_missing
 from ..data.numbers import GROUPED
 from ..support.errors import InputError, unknown
 from ..support.notes import Note
@@ -23,6 +24,7 @@ from .layout import Layout
 from .percentages import find_percentages
 
 _COVER_ROWS = 8  # A sheet no longer than this is taken for a cover page, if there is a longer one.
+_WHOLE_NUMBER = r"^-?(?:0|[1-9][0-9]{0,14})$"
 _COMMA_NUMBER = r"^\D{0,4}[\d.\s]*\d,[\d,.]+\D{0,4}$"
 
 
@@ -53,12 +55,7 @@ class Sheet:
 
         columns = [(take(texts, at), take(fractions, at)) for at in layout.columns]
         has_commas = decimal == "," or any(text.str.contains(_COMMA_NUMBER).any() for text, _ in columns)
-        body = []
-        for text, is_fraction in columns:
-            # A point is read as it is meant unless a comma may be the mark, or it may part thousands in every cell.
-            is_in_doubt = has_commas or text.filter(is_fraction).str.contains(GROUPED).all()
-            body.append(_without_marks(text, is_fraction) if is_in_doubt else text)
-        return pl.DataFrame(body)
+        return pl.DataFrame([_fix_numbers(text, is_fraction, has_commas=has_commas) for text, is_fraction in columns])
 
 
 def read_sheet(raw: bytes, sheet: str | int | None) -> Sheet:
@@ -106,6 +103,17 @@ def _as_text(cell: Any) -> str | None:
 def _as_percentage(cell: Any) -> Any:
     """The number that the sheet shows, and that a CSV saved from it holds: 12 for 12%."""
     return float(Decimal(repr(cell)).scaleb(2)) if type(cell) in (int, float) else cell
+
+
+def _fix_numbers(text: pl.Series, is_fraction: pl.Series, *, has_commas: bool) -> pl.Series:
+    """A column in which no numeric cell can be misread. One of nothing but numbers becomes floats."""
+    if not is_fraction.any():
+        return text
+    if strip_missing(text.filter(~is_fraction)).str.contains(_WHOLE_NUMBER).all():
+        return text.cast(pl.Float64, strict=False).fill_nan(None)
+    # Beside text, a point is read as meant unless a comma may be the mark, or it may part thousands in every cell.
+    is_in_doubt = has_commas or text.filter(is_fraction).str.contains(GROUPED).all()
+    return _without_marks(text, is_fraction) if is_in_doubt else text
 
 
 def _without_marks(text: pl.Series, is_fraction: pl.Series) -> pl.Series:
