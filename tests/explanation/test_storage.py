@@ -1,14 +1,14 @@
 """Saved files come back whole, and a damaged one gets an error."""
 
+import contextlib
 import html
 import json
+import random
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from random_rules import random_case
 
 import clusterwhy as cw
@@ -104,19 +104,42 @@ def places(item):
         yield from places(item[key])
 
 
-VALUES = st.sampled_from(
-    [None, True, -1, 0, 10**30, 1e308, 0.5, "", "plan", "Interval", "date", "category", [], {}, [[]]]
-)
+DROP = object()
+VALUES = [DROP, DROP, None, True, -1, 0, 7, 10**30, 1e308, -0.5, "", "plan", "Interval", "date", "category", [], {}, [[]]]
+N_EDITS = 30
 
 
-@given(st.sampled_from(["explanation-1.json", "rules-1.json"]), st.integers(0, 10**6), VALUES)
-def test_any_edit_gives_an_error_or_rules_that_work(tmp_path_factory, name, place, value):
-    document, path = json.loads((SAVED / name).read_bytes()), tmp_path_factory.getbasetemp() / "edited.json"
-    holder, key = (found := list(places(document)))[place * 7919 % len(found)]
-    holder[key] = value
-    path.write_text(json.dumps(document))
-    try:
-        loaded = cw.load(path)
-        assert str(loaded) and loaded.to_sql() and len(loaded.predict(ROWS)) == len(ROWS)
-    except cw.InputError as error:
-        assert "\n" not in str(error)
+def use_in_every_way(loaded, folder):
+    rules = loaded if isinstance(loaded, cw.RuleSet) else loaded.rules
+    row = ROWS.row(0, named=True)
+    uses = [loaded.__repr__, rules.to_sql, rules.to_python, rules.to_prolog, rules.to_asp, rules.to_narwhals]
+    uses += [lambda: loaded.predict(ROWS), lambda: str(loaded.why(row)), lambda: loaded.save(folder / "again.json")]
+    if isinstance(loaded, cw.Explanation):
+        uses += [lambda: loaded.report(folder / "report.html"), lambda: str(loaded.check(ROWS, "segment"))]
+    for use in uses:
+        with contextlib.suppress(cw.InputError):
+            use()
+
+
+@pytest.mark.parametrize("name", ["explanation-1.json", "found-1.json", "rules-1.json", "formulas-1.json"])
+@pytest.mark.parametrize("version", [1, 2])
+def test_any_edit_gives_one_line_or_a_result_that_works(name, version, tmp_path):
+    path, rng, n_refused = tmp_path / "edited.json", random.Random(version), 0
+    cw.load(SAVED / name).save(path)
+    text = (SAVED / name if version == 1 else path).read_text("utf-8")
+    for _ in range(N_EDITS):
+        document = json.loads(text)
+        (holder, key), value = rng.choice(list(places(document))), rng.choice(VALUES)
+        if value is DROP:
+            del holder[key]
+        else:
+            holder[key] = value
+        path.write_text(json.dumps(document))
+        try:
+            loaded = cw.load(path)
+        except cw.InputError as error:
+            n_refused += 1
+            assert "\n" not in str(error)
+        else:
+            use_in_every_way(loaded, tmp_path)
+    assert 0 < n_refused < N_EDITS

@@ -113,12 +113,13 @@ class _Gate:
             return ProfileStatistic(figure.name, WITHHELD)
         return figure
 
-    def _audit(self, audit: Audit) -> Audit:
+    def _audit(self, audit: Audit) -> Audit | None:
         columns = []
         for column in audit.columns:
-            groups = (g for g in column.groups if g.n_rows >= FEWEST_ROWS and not self._hides(column.name, g.name))
-            columns.append(replace(column, groups=tuple(groups)))
-        return replace(audit, columns=tuple(columns))
+            groups = [g for g in column.groups if g.n_rows >= FEWEST_ROWS and not self._hides(column.name, g.name)]
+            if groups:
+                columns.append(replace(column, groups=tuple(groups)))
+        return replace(audit, columns=tuple(columns)) if columns else None
 
     def _driver(self, driver: Driver) -> Driver:
         if any(words in driver.direction for words in self._hidden_words.get(driver.name, ())):

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from ..analysis.summary import Summary
+from ..data.categories import restore_type
 from ..data.column import Column
 from ..models.ruleset import RuleSet
 from ..support.errors import InputError
@@ -39,7 +40,12 @@ class _StoredExplanation(msgspec.Struct, tag="Explanation"):
         answers = [rule.outcome for step in self.details.curve for rule in step.rules]
         if {len(part) for part in each} != {len(given)} or any(answer not in given for answer in answers):
             raise ValueError("the details do not suit the clusters")
-        _ = self.summary.notes  # Raises if a note is of no known kind, or lacks a fact.
+        if any(not driver.strength > 0 for drivers in self.details.drivers.by_cluster for driver in drivers):
+            raise ValueError("a driver has no strength")
+        shape = (len(self.summary.audit.outcomes), len(self.summary.rules)) if self.summary.audit else None
+        for column in self.summary.audit.columns if self.summary.audit else ():
+            if not column.groups or any((len(group.by_outcome), len(group.by_rule)) != shape for group in column.groups):
+                raise ValueError("the audit does not suit the rules")
 
 
 def save(thing: RuleSet | Explanation, path: PathLike) -> None:
@@ -89,7 +95,11 @@ def load(path: PathLike) -> RuleSet | Explanation:
         for version in range(file.version, VERSION):
             STEPS[version](file.content)
         columns = msgspec.convert(file.columns, dict[str, Column])
+        for name, column in columns.items():
+            _check_column(name, column)
         stored = msgspec.convert(_with_columns(file.content, columns), RuleSet | _StoredExplanation)
+        loaded = stored if isinstance(stored, RuleSet) else Explanation(stored.summary, stored.details)
+        _try_wording(loaded)
     except InputError:
         raise
     except (
@@ -99,16 +109,39 @@ def load(path: PathLike) -> RuleSet | Explanation:
         AttributeError,
         msgspec.MsgspecError,
         RecursionError,
-        OverflowError,
+        ArithmeticError,
     ) as error:
         raise InputError(f"'{path}' is damaged, or is not a file that clusterwhy saved: {error}.") from None
-    return stored if isinstance(stored, RuleSet) else Explanation(stored.summary, stored.details)
+    return loaded
 
 
 def load_rules(path: PathLike) -> RuleSet:
     """The rules of either kind of saved file."""
     loaded = load(path)
     return loaded if isinstance(loaded, RuleSet) else loaded.rules
+
+
+def _check_column(name: str, column: Column) -> None:
+    meant = {category for _, category in column.spellings}
+    if name != column.name or not 0 <= column.position < column.width or not meant <= set(column.categories):
+        raise ValueError(f"the column {name!r} contradicts itself")
+    if column.categories and column.kind != "category":
+        raise ValueError(f"the column {name!r} has categories, but holds {column.kind}s")
+    if column.kind == "date" and column.storage not in ("date", "timestamp", "instant"):
+        raise ValueError(f"the dates of {name!r} cannot be stored as {column.storage}")
+    for category in column.categories:
+        restore_type(column, category)  # Raises if the category does not suit the column's storage.
+
+
+def _try_wording(loaded: RuleSet | Explanation) -> None:
+    """Put everything into words once, so that a date out of range or a note that lacks a fact fails here."""
+    lists, conditions = [loaded] if isinstance(loaded, RuleSet) else [loaded.rules], []
+    if isinstance(loaded, Explanation):
+        loaded.to_dict()
+        lists += [point.rules for point in loaded.curve]
+        conditions = [test for spread in loaded.details.baseline.spreads for test in spread.tests]
+    for part in (loaded, *lists, *conditions):
+        repr(part)
 
 
 def _with_names(item: Any, columns: dict[str, Any]) -> Any:

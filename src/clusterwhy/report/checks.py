@@ -35,7 +35,7 @@ def _proxy(proxy: Proxy) -> str:
 def _protected_column(column: ProtectedColumn, outcomes: Sequence[str]) -> str:
     name = printable(column.name)
     by_group = [dict(_group_cells(group, outcomes)) for group in column.groups]
-    rows = ([heading, *(cells[heading] for cells in by_group)] for heading in (by_group[0] if by_group else ()))
+    rows = ([heading, *(cells[heading] for cells in by_group)] for heading in by_group[0])
     table = text_table(["", *(group.name for group in column.groups)], rows)
     lines = [f"Share of each group of {name} under each outcome and rule:", table, proxy_verdict(column)]
     if column.influence:
