@@ -105,8 +105,26 @@ def places(item):
 
 
 DROP = object()
-VALUES = [DROP, DROP, None, True, -1, 0, 7, 10**30, 1e308, -0.5, "", "plan", "Interval", "date", "category", [], {}, [[]]]
-N_EDITS = 30
+VALUES = [
+    DROP,
+    DROP,
+    None,
+    True,
+    -1,
+    0,
+    7,
+    10**30,
+    1e308,
+    -0.5,
+    "",
+    "plan",
+    "Interval",
+    "date",
+    "category",
+    [],
+    {},
+    [[]],
+]
 
 
 def use_in_every_way(loaded, folder):
@@ -121,13 +139,16 @@ def use_in_every_way(loaded, folder):
             use()
 
 
-@pytest.mark.parametrize("name", ["explanation-1.json", "found-1.json", "rules-1.json", "formulas-1.json"])
+@pytest.mark.parametrize(
+    ("name", "n_edits"),
+    [("explanation-1.json", 30), ("found-1.json", 30), ("rules-1.json", 150), ("formulas-1.json", 150)],
+)
 @pytest.mark.parametrize("version", [1, 2])
-def test_any_edit_gives_one_line_or_a_result_that_works(name, version, tmp_path):
+def test_any_edit_gives_one_line_or_a_result_that_works(name, n_edits, version, tmp_path):
     path, rng, n_refused = tmp_path / "edited.json", random.Random(version), 0
     cw.load(SAVED / name).save(path)
     text = (SAVED / name if version == 1 else path).read_text("utf-8")
-    for _ in range(N_EDITS):
+    for _ in range(n_edits):
         document = json.loads(text)
         (holder, key), value = rng.choice(list(places(document))), rng.choice(VALUES)
         if value is DROP:
@@ -142,4 +163,4 @@ def test_any_edit_gives_one_line_or_a_result_that_works(name, version, tmp_path)
             assert "\n" not in str(error)
         else:
             use_in_every_way(loaded, tmp_path)
-    assert 0 < n_refused < N_EDITS
+    assert 0 < n_refused < n_edits

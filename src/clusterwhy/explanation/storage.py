@@ -44,7 +44,9 @@ class _StoredExplanation(msgspec.Struct, tag="Explanation"):
             raise ValueError("a driver has no strength")
         shape = (len(self.summary.audit.outcomes), len(self.summary.rules)) if self.summary.audit else None
         for column in self.summary.audit.columns if self.summary.audit else ():
-            if not column.groups or any((len(group.by_outcome), len(group.by_rule)) != shape for group in column.groups):
+            if not column.groups or any(
+                (len(group.by_outcome), len(group.by_rule)) != shape for group in column.groups
+            ):
                 raise ValueError("the audit does not suit the rules")
 
 
@@ -123,12 +125,10 @@ def load_rules(path: PathLike) -> RuleSet:
 
 def _check_column(name: str, column: Column) -> None:
     meant = {category for _, category in column.spellings}
-    if name != column.name or not 0 <= column.position < column.width or not meant <= set(column.categories):
+    if name != column.name or column.position < 0 or not meant <= set(column.categories):
         raise ValueError(f"the column {name!r} contradicts itself")
     if column.categories and column.kind != "category":
         raise ValueError(f"the column {name!r} has categories, but holds {column.kind}s")
-    if column.kind == "date" and column.storage not in ("date", "timestamp", "instant"):
-        raise ValueError(f"the dates of {name!r} cannot be stored as {column.storage}")
     for category in column.categories:
         restore_type(column, category)  # Raises if the category does not suit the column's storage.
 
