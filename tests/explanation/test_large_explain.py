@@ -128,7 +128,7 @@ def test_without_labels_the_figures_say_that_they_are_the_samples(rows):
     table = rows.select("twin", "plan")
     found = cw.explain(table.lazy(), n_clusters=2)
     assert found.summary.n_rows == N_ROWS > 5000 > found.summary.n_labelled
-    assert "counted on the sampled rows" in repr(found)
+    assert "held-out rows of the sample" in repr(found)
     assert f"{(found.predict(table) == 1).sum():,} in cluster 1" in found.summary.notes[0]
 
 

@@ -111,7 +111,7 @@ def is_held_out(summary: Summary) -> bool:
 def quality_basis(summary: Summary) -> str:
     """The rows that Covers and Right speak of."""
     if is_held_out(summary):
-        return "Covers and Right are estimated on held-out rows."
+        return f"Covers and Right are estimated on held-out rows{' of the sample' if summary.is_sampled else ''}."
     return f"Covers and Right are counted on {summary.counted_on}, with none held out."
 
 
