@@ -157,6 +157,7 @@ def test_the_labelled_table_keeps_rows_without_a_label(tmp_path):
     before, after = ((tmp_path / name).read_text().splitlines() for name in ("in.csv", "out.csv"))
     cells = ["cluster", "", *np.minimum(GROUP[1:], 2)]
     assert after == [f"{line},{cell}" for line, cell in zip(before, cells, strict=True)]
+    assert cw.explain(TABLE, labels).labelled()["cluster"].to_list() == labels
 
 
 def test_an_array_is_labelled_as_a_polars_table():

@@ -75,7 +75,7 @@ def why(
     else:
         from ..explanation.explaining import explain
 
-        options = columns.keywords | reading.keywords | {"cluster_on": cluster_on or None}
+        options: dict[str, Any] = {"cluster_on": cluster_on or None, **columns.keywords, **reading.keywords}
         subject = explain(file, labels, n_clusters=clusters, method=method, random_state=seed, **options)
     asked = _read_picked(*picked, cells, subject, by_position=not is_saved) if picked else cells
     story, change = subject.why(asked), None if why_not is None else subject.why_not(asked, why_not)

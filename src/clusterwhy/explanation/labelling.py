@@ -11,13 +11,13 @@ import polars as pl
 from ..analysis.summary import Summary
 from ..data.column import Column
 from ..data.loading import read_columns
-from ..data.source import Source, as_source
+from ..data.source import Cells, Source, as_source
 from ..data.table import Table, missing_mask
 from ..io.appending import Answers, append_column, known_answers
 from ..io.engines import Frame, collected, engine_of, renamed, with_lookup
 from ..io.lazy import LazyTable
 from ..io.lazy_cells import read_lazily
-from ..support.arrays import Indices, Values
+from ..support.arrays import Indices
 from ..support.errors import InputError
 from ..support.writing import PathLike
 from .context import FitContext
@@ -44,7 +44,7 @@ def labelled(summary: Summary, context: FitContext, output: PathLike | None, nam
     elif drawn.all_labels:
         given = job.lazy_labels()
         codes = given.read(collected(given.table.rows.select(given.key)).to_series()).codes
-        answers = known_answers(_NAME, _gathered(labels, codes))
+        answers = known_answers(_NAME, labels.gather(codes))
     elif assign:
         table = table.pl(lazy=True) if engine_of(table) == "duckdb" else table
         columns = job.columns.clustered.columns
@@ -63,16 +63,11 @@ def _is_split(summary: Summary) -> bool:
     return any(note.kind == "split_cluster" for note in summary.remarks)
 
 
-def _gathered(labels: pl.Series, codes: Indices) -> Any:
-    """A series, since an array cannot hold both integers and the gaps of rows without a label."""
-    return labels.gather(codes)
-
-
 def _held_answers(labels: pl.Series, codes: Indices, explained: Table) -> Answers:
     """The labels in hand. They go by position, so a table that has since been sorted or edited is refused."""
-    answers = known_answers(_NAME, _gathered(labels, codes))
+    answers = known_answers(_NAME, labels.gather(codes))
 
-    def in_memory(source: Source) -> Values:
+    def in_memory(source: Source) -> Cells:
         values = answers.in_memory(source)
         for column in explained.columns:
             now, then = read_columns(source, [column])[column], explained[column]

@@ -14,7 +14,6 @@ import polars as pl
 from narwhals import dependencies
 
 from ..data.source import Cells, Source, distinct_names
-from ..support.arrays import Values
 from ..support.errors import InputError
 from ..support.forks import require_polars
 from ..support.writing import PathLike, check_output, check_unknown_inputs
@@ -44,7 +43,7 @@ class Answers:
     """
 
     name: str
-    in_memory: Callable[[Source], Values]
+    in_memory: Callable[[Source], Cells]
     streamed: Callable[[LazyTable], tuple[Frame, nw.Expr]]
 
 
@@ -65,14 +64,14 @@ class _Opened:
         return self.file.content if self.file and isinstance(self.file.content, tuple) else None
 
 
-def known_answers(name: str, values: Values) -> Answers:
+def known_answers(name: str, values: Cells) -> Answers:
     """Answers that are at hand, one for each row in order."""
 
     def check_length(n_rows: int) -> None:
         if n_rows != len(values):
             raise InputError(f"The table has {n_rows:,} rows now, but had {len(values):,}. Explain it again.")
 
-    def in_memory(source: Source) -> Values:
+    def in_memory(source: Source) -> Cells:
         check_length(source.n_rows)
         return values
 
@@ -179,7 +178,9 @@ def _write_sheet(opened: _Opened, answers: Answers, name: str, output: PathLike)
     write_workbook_copy(Path(opened.given).read_bytes(), grid.sheet, header, name, by_row, output)
 
 
-def _as_series(answers: Values) -> pl.Series:
+def _as_series(answers: Cells) -> pl.Series:
+    if isinstance(answers, pl.Series):
+        return answers.alias("\0")
     return pl.Series("\0", answers.tolist(), pl.String) if answers.dtype == object else pl.Series("\0", answers)
 
 
@@ -236,7 +237,7 @@ def _appended(opened: _Opened, answers: Answers, name: str) -> Any:
     if not isinstance(frame, nw.DataFrame):
         kind = type(opened.given).__name__
         raise InputError(f"Cannot add a column to a {kind}. Use predict for the answers alone.")
-    values = found.to_list() if found.dtype == pl.String else found.to_numpy()
+    values = found.to_list() if found.dtype == pl.String or found.has_nulls() else found.to_numpy()
     return frame.with_columns(nw.new_series(name, values, backend=frame.implementation)).to_native()
 
 
