@@ -1,7 +1,9 @@
 """Columns that say who a row is about, codes for missing values, and categories that arrive respelled."""
 
+import duckdb
 import numpy as np
 import polars as pl
+import pyarrow as pa
 import pytest
 
 import clusterwhy as cw
@@ -83,3 +85,15 @@ def test_a_record_batch_keeps_its_names():
     rows = pl.DataFrame({"a": RNG.normal(size=50), "b": RNG.normal(size=50)})
     rules = cw.RuleList().fit(rows, rows["a"] > 0).rules_
     assert rules.predict(rows.select("b", "a").to_arrow().to_batches()[0]).tolist() == (rows["a"] > 0).to_list()
+
+
+@pytest.mark.parametrize("convert", [pl.DataFrame, pl.LazyFrame, lambda rows: duckdb.from_arrow(pa.table(rows))])
+def test_apply_notices_renamed_categories(convert, caplog):
+    rules = cw.explain({"line": ["Fiber optic", "DSL", "None"] * 20}, [1, 0, 0] * 20).rules
+    rules.apply(convert({"line": ["Fiber optic"] * 10 + [f"rare {at // 2}" for at in range(40)]}))
+    assert not caplog.text
+    rules.apply(convert({"line": ["Fibre", "DSL", "None"] * 10}))
+    assert "'Fiber optic', which no row has" in caplog.text
+    assert "10 rows: 'Fibre'" in caplog.text
+    with pytest.raises(cw.InputError, match="Most of column 'line' is unknown"):
+        rules.apply(convert({"line": ["Fibre", "ADSL", "None"] * 10}))

@@ -173,7 +173,8 @@ def test_plain_numbers_and_odd_ones_share_a_streamed_column(tmp_path, size):
 
 def test_duckdb_gets_no_join_that_would_shuffle_its_rows():
     names = tuple(f"plan {at}" for at in range(30))
-    many = cw.Rule((Membership(Column("plan", "category", "text", categories=names), names),), "many")
+    plan = Column("plan", "category", "text", categories=("Basic", "Gold", "Plus", *names))
+    many = cw.Rule((Membership(plan, names),), "many")
     rows = pl.concat([as_text(), as_text(30).head(30).with_columns(plan=pl.Series(names))])
     result = cw.RuleSet((many, *RULES[2:])).apply(duckdb.from_arrow(rows.to_arrow()))
     assert "join" not in result.explain().lower()
