@@ -37,6 +37,7 @@ def test_a_series_in_another_order_is_aligned(fit):
 def test_scores_and_audits_align_too():
     rules, shuffled = cw.RuleList().fit(ROWS, LABELS).rules_, LABELS.sort_values()
     assert rules.score(ROWS, shuffled) == 1
+    assert cw.describe(ROWS, shuffled) == cw.describe(ROWS, LABELS)
     side = (LABELS > 0).rename("side")
     assert cw.audit(rules, ROWS, side.sort_values(), answers=shuffled) == cw.audit(rules, ROWS, side, answers=LABELS)
 
@@ -88,3 +89,5 @@ def test_minus_one_is_noise_among_words(tmp_path):
 def test_a_negative_seed_is_refused():
     with pytest.raises(cw.InputError, match="random_state"):
         cw.explain(ROWS, LABELS, random_state=-1)
+    with pytest.raises(cw.InputError, match="random_state"):
+        cw.RuleList(random_state=-1).fit(ROWS, LABELS)

@@ -11,6 +11,7 @@ from ..data.column import FEWEST_ROWS
 from ..data.dataset import Dataset
 from ..data.labels import Label, Labels, is_noise, read_labels
 from ..data.loading import load_table
+from ..data.pairing import in_row_order
 from ..data.sampling import as_generator
 from ..data.table import Table
 from ..models.conditions import Condition, all_hold
@@ -60,7 +61,7 @@ def describe(X: Any, y: Any, max_columns: int = 3, random_state: int | None = 0)
     check_whole("max_columns", max_columns, 1)
     check_between("max_columns", max_columns, 1, MAX_CONDITIONS)
     loaded = load_table(X)
-    labels = read_labels(y, len(loaded.table))
+    labels = read_labels(in_row_order(y, X), len(loaded.table))
     check_labels(labels)
     check_usable(loaded.table, loaded.left_out)
     return Describer(Dataset(loaded.table, labels), as_generator(random_state), max_columns).rules

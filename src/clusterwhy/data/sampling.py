@@ -1,11 +1,14 @@
 """Drawing rows so that small clusters survive."""
 
 import math
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from ..support.arrays import Floats, Indices
+from ..support.errors import check_whole
+from ..support.options import option
 from .column import FEWEST_ROWS
 from .table import Table
 
@@ -18,6 +21,8 @@ def as_generator(random_state: Any) -> np.random.Generator:
     """A generator of its own, from a seed, None, or one of NumPy's generators."""
     if isinstance(random_state, np.random.RandomState):
         random_state = random_state.randint(2**31)
+    if isinstance(random_state, Real | str):
+        check_whole(option("random_state"), random_state, 0)
     return np.random.default_rng(random_state)
 
 
