@@ -138,6 +138,8 @@ def test_a_range_of_counts_is_compared(tmp_path):
     assert [len(parts) for parts in four.parts].count(2) == 1
     assert (three if three.is_chosen else four).fidelity == result.fidelity
     assert "splits into 2 and 3" in str(result)
+    result.report(tmp_path / "report.html")
+    assert "splits into 2 and 3" in (tmp_path / "report.html").read_text("utf-8")
     facts = result.to_dict()
     assert [other["n_clusters"] for other in facts["alternatives"]] == [3, 4]
     assert all(0.5 < cluster["stability"] <= 1 for cluster in facts["clusters"])

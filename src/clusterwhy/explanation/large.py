@@ -15,7 +15,7 @@ from ..analysis.profiles import ProfileStatistic, profile_statistics
 from ..analysis.summary import Cluster, Summary, joint
 from ..data.column import FEWEST_ROWS
 from ..data.dataset import Dataset
-from ..data.labels import Labels, is_model, own_labels
+from ..data.labels import is_model, own_labels
 from ..data.source import Source
 from ..data.table import Table
 from ..io.lazy import LazyTable
@@ -74,15 +74,9 @@ class DrawnSample:
         """The sample's results, with their figures taken on all rows."""
         if self.all_labels is None:
             return self._count_answers(summary), changed(context, is_sample=True)
-        spelled = self.cells[self.all_labels.key].cast(pl.String)
-        codes = dict(zip(spelled, context.all_labels.codes.tolist(), strict=True))
         labels = context.labels
-
-        def as_in_sample(cells: pl.Series) -> Labels:
-            return Labels(labels.classes, np.array([codes.get(cell, -1) for cell in cells.cast(pl.String)]))
-
         tests = list(dict.fromkeys(_tests(summary)))
-        counts = count_rows(self.table, summary.rules, tests, changed(self.all_labels, read=as_in_sample))
+        counts = count_rows(self.table, summary.rules, tests, context.job.lazy_labels())
         # A rare cluster has too much weight in the sample, and may have won a rule that is mostly another's.
         rules, tally = with_majorities(summary.rules, counts.answered[:, :-1], labels.classes)
         sizes = tally.sum(axis=0)

@@ -401,7 +401,14 @@ class Explanation:
         from ..report.page import page
 
         shown = Explanation(*release(self.summary, self.details))
-        return page(shown.summary, shown.details.drivers, shown.details.traits, shown.details.stability, shown.curve)
+        return page(
+            shown.summary,
+            shown.details.drivers,
+            shown.details.traits,
+            shown.details.stability,
+            shown.curve,
+            shown.alternatives,
+        )
 
     @property
     def _context_if_any(self) -> FitContext | None:

@@ -1,6 +1,7 @@
 """The evidence for the clusters in words: how stable each is, and the other clusterings that were weighed."""
 
 from collections.abc import Sequence
+from statistics import fmean
 
 from ..analysis.alternatives import Alternative
 from ..analysis.summary import Cluster
@@ -8,9 +9,10 @@ from ..models.wording import percent, shortened
 from .tables import UNWRAPPED, paragraphs, text_table, wrap_lines
 
 _DOUBTFUL = 0.6  # A mean Jaccard index below which resamples give a cluster largely other rows.
-_LEGEND = (
-    "* is explained here. Separation is the silhouette. Stability is 1 if resamples give the same clusters, and "
-    "Weakest is that of the least stable cluster. Rules right is on held-out rows, for a list of that many Tests. "
+HEADINGS = ("Clusters", "Shares (%)", "Separation", "Stable", "Weakest", "Rules right", "Tests")
+LEGEND = (
+    "* is explained here. Separation is the silhouette. Stable is the mean stability of the clusters, and "
+    "Weakest is the lowest. Rules right is on held-out rows, for a list of that many Tests. "
     "Of a large table, all are taken on a sample. Shares are in the order of the clusters' numbers, from 0."
 )
 
@@ -27,14 +29,16 @@ def stability_legend(clusters: Sequence[Cluster]) -> str:
 def alternatives_text(alternatives: Sequence[Alternative], width: int = UNWRAPPED) -> str:
     if not alternatives:
         return ""
-    headings = ["Clusters", "Shares (%)", "Separation", "Stability", "Weakest", "Rules right", "Tests"]
-    table = text_table(headings, map(_row, alternatives), left=(0, 1), width=width)
-    changes = [
+    table = text_table(HEADINGS, map(table_row, alternatives), left=(0, 1), width=width)
+    return paragraphs(f"{table}\n{wrap_lines([LEGEND], width)}", wrap_lines(changes(alternatives), width))
+
+
+def changes(alternatives: Sequence[Alternative]) -> list[str]:
+    return [
         f"From {_title(alternatives[found.compared_with])} to {_title(found)}: {change_words(found)}."
         for found in alternatives
         if found.compared_with is not None
     ]
-    return paragraphs(f"{table}\n{wrap_lines([_LEGEND], width)}", wrap_lines(changes, width))
 
 
 def change_words(alternative: Alternative) -> str:
@@ -56,12 +60,12 @@ def _title(alternative: Alternative) -> str:
     return f"{alternative.n_clusters} by {alternative.method}"
 
 
-def _row(alternative: Alternative) -> list[str]:
+def table_row(alternative: Alternative) -> list[str]:
     return [
         f"{_title(alternative)}{' *' if alternative.is_chosen else ''}",
         " ".join(percent(share).removesuffix("%") for share in alternative.shares),
         f"{alternative.separation:.2f}",
-        f"{alternative.stability:.2f}",
+        f"{fmean(alternative.stabilities):.2f}",
         f"{min(alternative.stabilities):.2f}",
         percent(alternative.fidelity),
         str(alternative.n_comparisons),

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import jinja2
 from markupsafe import escape
 
+from ..analysis.alternatives import Alternative
 from ..analysis.fidelity import CurvePoint
 from ..analysis.profiles import Effect
 from ..analysis.summary import N_RESAMPLES, Summary
@@ -14,6 +15,7 @@ from ..attribution.drivers import Drivers
 from ..data.column import FEWEST_ROWS
 from ..models.rule import Rule
 from ..models.wording import condition_words, conjunction_words, percent, plural, printable, shortened
+from . import alternatives as comparison
 from . import sentences
 from .plots.palette import looks
 
@@ -37,6 +39,7 @@ def page(
     traits: Sequence[Sequence[Effect]],
     stability: Sequence[Mapping[str, float]],
     curve: Sequence[CurvePoint],
+    alternatives: Sequence[Alternative] = (),
 ) -> str:
     clusters, counts = summary.clusters, summary.fidelity.confusion
     colours = [look.colour for look in looks([cluster.given for cluster in clusters]).values()]
@@ -50,6 +53,7 @@ def page(
         traits=traits,
         stability=stability,
         mean_stability=sum(kept) / len(kept) if kept else None,
+        alternatives=alternatives,
         stops=_stops(summary, curve),
         mixups=sorted(mixups, reverse=True)[:_MOST_MIXUPS] if len(clusters) > _MOST_IN_MATRIX else None,
         n_lines=5 if len(clusters) <= 100 else 2,
@@ -93,6 +97,7 @@ def _template() -> jinja2.Template:
     )
     helpers: dict[str, Any] = {
         "say": sentences,
+        "comparison": comparison,
         "plural": plural,
         "FEWEST_ROWS": FEWEST_ROWS,
         "N_RESAMPLES": N_RESAMPLES,
