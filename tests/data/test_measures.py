@@ -6,6 +6,8 @@ from datetime import datetime, time, timedelta
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 
@@ -135,3 +137,14 @@ def test_no_text_gives_a_traceback():
             n_read += 1
             read_columns(new, table.columns)
     assert n_read > 40
+
+
+def test_read_table_gives_times_durations_and_wide_integers(tmp_path):
+    (tmp_path / "rows.csv").write_text(f"at,took,n\n8:30,30:00:00,(3)\n9:00,1:00:00,{10**19 - 1}\n9:10,2:00:00,1\n")
+    rows = cw.read_table(tmp_path / "rows.csv").rows()
+    assert rows[:2] == [(time(8, 30), timedelta(hours=30), -3), (time(9), timedelta(hours=1), 10**19 - 1)]
+
+
+def test_a_parquet_file_may_have_an_offset_for_a_zone(tmp_path):
+    pq.write_table(pa.table({"at": pa.array([0], pa.timestamp("us", "+05:30"))}), tmp_path / "rows.parquet")
+    assert cw.read_table(tmp_path / "rows.parquet")["at"].dt.epoch().to_list() == [0]

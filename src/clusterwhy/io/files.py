@@ -11,6 +11,7 @@ from typing import IO, Any, TypedDict, Unpack
 import numpy as np
 import polars as pl
 
+from ..data.clock import clock_series
 from ..data.column import Column, DateOrder, DecimalMark, Kind
 from ..data.limits import check_bytes
 from ..data.loading import Missing, load_table
@@ -197,6 +198,7 @@ def _parse(path: PathLike, options: FileOptions) -> File:
     if form := statistical_format(start, name):
         return File(*read_statistical(raw, form, path, options.get("encoding")))
     if start.startswith(PARQUET_START):
+        allow_offset_zones()
         frame = pl.read_parquet(raw)
     elif is_json(start, name):
         frame = read_json(raw, options.get("encoding"))
@@ -205,6 +207,11 @@ def _parse(path: PathLike, options: FileOptions) -> File:
     else:
         raise unread_format(next((form for magic, form in _UNREAD.items() if start.startswith(magic)), None))
     return File(as_source(frame), frame)
+
+
+def allow_offset_zones() -> None:
+    """Without this switch, polars panics at a Parquet file whose times are in a zone such as +05:30."""
+    os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
 
 
 def _with_conventions(source: Source, options: FileOptions) -> Source:
@@ -220,9 +227,13 @@ def as_series(column: Column, values: Values) -> pl.Series:
         codes = pl.Series(np.where(values >= 0, values, np.nan), nan_to_null=True).cast(pl.Int64)
         text = pl.Series(column.categories, dtype=pl.String).gather(codes)
         return text == "true" if column.storage == "boolean" else text
-    if values.dtype == object:
-        return pl.Series([value if value == value else None for value in values])
-    series = pl.Series(values, nan_to_null=True)
+    if column.clock:
+        return clock_series(values, column.clock)
+    if values.dtype == object and all(type(value) is int or value != value for value in values):
+        integers = pl.Series([value if value == value else None for value in values], dtype=pl.Int128)
+        narrow = integers.cast(pl.Int64, strict=False)
+        return narrow if narrow.count() == integers.count() else integers
+    series = pl.Series(values.astype(float, copy=False), nan_to_null=True)
     if column.kind == "number":
         return series.cast(pl.Int64) if column.whole and not (np.abs(values) >= 2**63).any() else series
     moments = series.cast(pl.Int64).cast(pl.Datetime("us", "UTC" if column.storage == "instant" else None))

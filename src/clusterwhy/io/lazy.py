@@ -18,7 +18,16 @@ from ..data.source import Source, distinct_names
 from ..support.errors import InputError, check_whole
 from .delimited import SPACES, CellGrid, TextFile
 from .engines import Frame, collected, column_names, engine_of, plain_errors, renamed
-from .files import PARQUET_START, FileOptions, grid_source, is_delimited, naming_file, open_delimited, open_table
+from .files import (
+    PARQUET_START,
+    FileOptions,
+    allow_offset_zones,
+    grid_source,
+    is_delimited,
+    naming_file,
+    open_delimited,
+    open_table,
+)
 from .layout import Layout, find_layout, is_filled_cell, repeats_record, take_body
 
 log = logging.getLogger("clusterwhy")
@@ -87,12 +96,14 @@ def scan(data: Any, **options: Unpack[FileOptions]) -> LazyTable | None:
         return None
     path = Path(data)
     if path.is_dir():
+        allow_offset_zones()
         return _from_engine(_scan_folder(path), options)
     if not path.is_file():
         return None
     with path.open("rb") as file:
         start = file.read(_HEAD_BYTES)
     if start.startswith(PARQUET_START):
+        allow_offset_zones()
         frame = pl.scan_parquet(path.absolute(), glob=False)
         with plain_errors():
             n_cells = frame.select(pl.len()).collect().item() * frame.collect_schema().len()
