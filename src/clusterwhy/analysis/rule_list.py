@@ -9,7 +9,6 @@ from ..models.rule import Rule
 from ..models.ruleset import RuleSet
 from ..search.rule_list import LUCK, MAX_COMPARISONS, ListSearch, with_best_outcomes
 from ..support.errors import check_between, check_whole
-from ..support.options import option
 from ..support.threads import in_threads
 from .descriptions import Describer
 from .fidelity import Basis, CurvePoint, Fidelity, confusion
@@ -28,8 +27,8 @@ _LEAST_RESCUED = 0.25  # The share of a cluster that a rule of its own must win 
 
 def check_budget(max_comparisons: int | None) -> None:
     if max_comparisons is not None:
-        check_whole(option("max_comparisons"), max_comparisons, 0)
-        check_between(option("max_comparisons"), max_comparisons, 0, MAX_COMPARISONS)
+        check_whole("max_comparisons", max_comparisons, 0)
+        check_between("max_comparisons", max_comparisons, 0, MAX_COMPARISONS)
 
 
 def fit_rule_list(data: Dataset, max_comparisons: int | None, rng: np.random.Generator) -> tuple[RuleSet, ListSearch]:

@@ -18,7 +18,7 @@ from ..support.errors import InputError
 from ..support.forks import require_polars
 from ..support.writing import PathLike, check_output, check_unknown_inputs
 from .delimited import CellGrid
-from .engines import Frame, collected, engine_of, renamed
+from .engines import Frame, collected, engine_of, renamed, stream_to_polars
 from .files import PARQUET_START, File, FileOptions, open_file, open_table
 from .layout import Layout
 from .lazy import LazyTable, scan
@@ -247,8 +247,8 @@ def _side_by_side(columns: Sequence[Cells]) -> pl.LazyFrame:
 
 def _in_polars(opened: _Opened, answers: Answers, name: str) -> pl.LazyFrame:
     rows = _appended(opened, answers, name)
-    if engine := engine_of(rows):
-        return rows if engine == "polars" else rows.pl(lazy=True)
+    if engine_of(rows):
+        return stream_to_polars(rows)
     if dependencies.is_pandas_dataframe(rows):
         return _from_pandas(rows, [*opened.source.names, name])
     return nw.from_native(rows, eager_only=True).to_polars().lazy()

@@ -18,6 +18,7 @@ from ..data.loading import Missing, load_table
 from ..data.source import Source, as_source, distinct_names
 from ..support.arrays import Values
 from ..support.errors import InputError, check_choice, check_whole
+from ..support.forks import require_polars
 from ..support.notes import Note
 from ..support.writing import PathLike
 from .archives import ARCHIVE_STARTS, ZIP_START, unpack
@@ -124,6 +125,7 @@ def open_table(data: Any, **options: Unpack[FileOptions]) -> Source:
 
 
 def open_file(path: PathLike, **options: Unpack[FileOptions]) -> File:
+    require_polars()
     if (header := options.get("header")) is not None:
         check_whole("header", header, 0)
     if not Path(path).exists() or Path(path).is_dir():

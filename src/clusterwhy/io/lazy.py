@@ -16,6 +16,7 @@ from polars.io.plugins import register_io_source
 from ..data.conventions import HEAD_ROWS
 from ..data.source import Source, distinct_names
 from ..support.errors import InputError, check_whole
+from ..support.forks import require_polars
 from .delimited import SPACES, CellGrid, TextFile
 from .engines import Frame, collected, column_names, engine_of, plain_errors, renamed
 from .files import (
@@ -88,6 +89,7 @@ def open_rows(data: Any, **options: Unpack[FileOptions]) -> Source | LazyTable:
 
 def scan(data: Any, **options: Unpack[FileOptions]) -> LazyTable | None:
     """The table if it is lazy or too large for memory, and otherwise None."""
+    require_polars()
     if isinstance(data, LazyTable):
         return data
     if engine_of(data):
