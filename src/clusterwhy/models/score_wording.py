@@ -1,0 +1,63 @@
+"""A table of points in words. Every number is printed in full, so the printed table is the scored one."""
+
+from collections.abc import Sequence
+
+from .conditions import Interval, IsMissing, Membership, OnOneColumn
+from .points import Item, Line, Lookup, Points
+from .scoretable import ScoreTable
+from .wording import answer_words, condition_words, number_words, quoted, value_words
+
+
+def table_words(scores: ScoreTable) -> str:
+    """A line for each level of each column, with the outcomes side by side, and how to use them."""
+    rows = [["", "", *(answer_words(outcome, scores.task) for outcome in scores.outcomes)]]
+    rows.append(["Start with", "", *map(str, scores.base)])
+    for item in scores.items:
+        for index, (level, points) in enumerate(levels_of(item)):
+            rows.append(["" if index else quoted(item.column.name), level, *map(str, points)])
+    return "\n".join([*aligned(rows, n_left=2), "", *instructions(scores)])
+
+
+def instructions(scores: ScoreTable) -> list[str]:
+    sentences = ["Add up the points. The highest score wins, and the first of equals."]
+    if any(isinstance(item, Line) for item in scores.items):
+        sentences.append("A number between two that are listed gets points in proportion, to the nearest whole one.")
+    return [*sentences, f"A lead of {number_words(scores.points_to_double)} points doubles the odds."]
+
+
+def levels_of(item: Item) -> list[tuple[str, Points]]:
+    """Each line of a column's part of the table."""
+    if isinstance(item, Lookup):
+        listed = [(_level_words(level.condition), level.points) for level in item.levels]
+        return [*listed, (_otherwise_words(item), item.otherwise)]
+    knots = [value_words(item.column, knot) for knot in item.knots]
+    names = [f"{knots[0]} or less", *knots[1:-1], f"{knots[-1]} or more", "missing"]
+    return list(zip(names, item.all_points, strict=True))
+
+
+def aligned(rows: Sequence[Sequence[str]], *, n_left: int) -> list[str]:
+    """Cells in columns: the first ``n_left`` flush left, and the numbers flush right."""
+    widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
+    padded = [[c.ljust(widths[i]) if i < n_left else c.rjust(widths[i]) for i, c in enumerate(row)] for row in rows]
+    return ["  ".join(cells).rstrip() for cells in padded]
+
+
+def _level_words(condition: OnOneColumn) -> str:
+    """A condition without its column's name, where that reads well."""
+    match condition:
+        case IsMissing(missing=True):
+            return "missing"
+        case Membership(categories=categories, negated=False, missing=False):
+            return " or ".join(map(quoted, categories))
+        case Interval(column, None, int(high), high_closed=False, missing=False):
+            return f"before {value_words(column, high)}"
+        case Interval(column, int(low), None, low_closed=True, missing=False):
+            return f"from {value_words(column, low)}"
+    return condition_words(condition)
+
+
+def _otherwise_words(item: Lookup) -> str:
+    if item.column.kind == "date":
+        return "missing"
+    lists_missing = any(level.condition.missing for level in item.levels)
+    return "any other" if lists_missing else "any other, or missing"

@@ -1,0 +1,160 @@
+"""The table of points that a scorecard ends in."""
+
+import math
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+
+from ..data.column import Column
+from ..data.labels import Label, label_array
+from ..data.loading import read_columns
+from ..data.table import Table
+from ..data.target import Task
+from ..support.arrays import Floats, Indices, Values
+from ..support.threads import in_threads
+from .points import Item, Points
+from .ruleset import open_path
+
+# No entry of a table is larger, so that every sum fits a 32-bit integer and rounding errors stay far below a point.
+MOST_POINTS = 99_999
+# Scores in one thread's task: few enough to stay in the cache.
+_CHUNK = 65_536
+
+
+class ScoreTable(Struct, frozen=True, omit_defaults=True, tag="ScoreTable"):
+    """Points for a few columns: each outcome's points are added up, and the highest score wins.
+
+    All points are whole numbers. The first outcome wins a tie.
+
+    Parameters
+    ----------
+    outcomes : tuple
+        The clusters or labels, in the order of every tuple of points.
+    base : tuple of int
+        The points that each outcome starts with.
+    items : tuple of Line or Lookup
+        The points of each column, the most telling first.
+    points_to_double : float, default=20.0
+        The lead that makes one outcome twice as likely as another.
+    task : {"cluster", "label"}, default="cluster"
+        What the outcomes are. Only among clusters does a negative label mean noise.
+    target : str, default="cluster"
+        A name for the answer, used by ``apply`` and the exports.
+    """
+
+    outcomes: tuple[Label, ...]
+    base: Points
+    items: tuple[Item, ...]
+    points_to_double: float = 20.0
+    task: Task = "cluster"
+    target: str = "cluster"
+
+    def __post_init__(self) -> None:
+        if self.task == "number" or len({type(outcome) for outcome in self.outcomes}) != 1:
+            raise ValueError("the outcomes are not labels of one type")
+        for points in (self.base, *(points for item in self.items for points in item.all_points)):
+            if len(points) != len(self.outcomes) or any(type(n) is not int or abs(n) > MOST_POINTS for n in points):
+                raise ValueError(f"each outcome needs a whole number of points, of at most {MOST_POINTS}")
+        if len(set(self.columns)) < len(self.items):
+            raise ValueError("a column gives points twice")
+        if not 0 < self.points_to_double < math.inf:
+            raise ValueError("the points that double the odds must be above zero")
+
+    def __repr__(self) -> str:
+        from .score_wording import table_words
+
+        return table_words(self)
+
+    @property
+    def inputs(self) -> tuple[Column, ...]:
+        """Each column that gives points, with how it is read, in the order of the fitted table."""
+        return tuple(sorted((item.column for item in self.items), key=lambda column: column.position))
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The names of the columns that give points."""
+        return tuple(column.name for column in self.inputs)
+
+    def totals(self, X: Any) -> Indices:
+        """Add up the points.
+
+        Parameters
+        ----------
+        X : table
+            A file's path, a data frame, an array, or a mapping of column names to one row's values or to columns.
+
+        Returns
+        -------
+        ndarray of int, of shape (n_rows, n_outcomes)
+            Each row's score for each outcome.
+        """
+        table = self._read(X)
+        totals = np.empty((len(table), len(self.outcomes)), np.intp)
+        in_threads(lambda rows: np.copyto(totals[rows], self._add_up(table.take(rows)).T), self._chunks(table))
+        return totals
+
+    def winners(self, X: Any) -> Indices:
+        """Find the outcome with the highest score.
+
+        Parameters
+        ----------
+        X : table
+            A file's path, a data frame, an array, or a mapping of column names to one row's values or to columns.
+
+        Returns
+        -------
+        ndarray of int
+            Each row's index into ``outcomes``.
+        """
+        table = self._read(X)
+        winners = np.empty(len(table), np.intp)
+        in_threads(lambda rows: self._add_up(table.take(rows)).argmax(axis=0, out=winners[rows]), self._chunks(table))
+        return winners
+
+    def predict(self, X: Any) -> Values:
+        """Answer each row. Columns are found by name, and read as they were in fitting.
+
+        Parameters
+        ----------
+        X : table
+            A file's path, a data frame, an array, or a mapping of column names to one row's values or to columns.
+
+        Returns
+        -------
+        ndarray
+            Each row's outcome.
+        """
+        return label_array(self.outcomes).take(self.winners(X))
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Turn the scores into probabilities, by ``points_to_double``.
+
+        Parameters
+        ----------
+        X : table
+            A file's path, a data frame, an array, or a mapping of column names to one row's values or to columns.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_outcomes)
+            The probability of each of ``outcomes``.
+        """
+        totals = self.totals(X)
+        odds = np.exp2((totals - totals.max(axis=1, keepdims=True)) / self.points_to_double)
+        probabilities: Floats = odds / odds.sum(axis=1, keepdims=True)
+        return probabilities
+
+    def _read(self, X: Any) -> Table:
+        return read_columns(open_path(X), self.inputs).select(self.inputs)
+
+    def _chunks(self, table: Table) -> list[slice]:
+        size = max(_CHUNK // len(self.outcomes), 1)
+        return [slice(start, start + size) for start in range(0, len(table), size)]
+
+    def _add_up(self, table: Table) -> Indices:
+        """The scores, as (outcomes, rows)."""
+        totals = np.repeat(np.array(self.base, float)[:, None], len(table), axis=1)
+        for item in self.items:
+            totals += item.evaluate(table)
+        return totals.astype(np.intp)
