@@ -42,6 +42,12 @@ FLOATS = [-1e21, -2.5, -1e-7, 0.0, 0.1, 0.1 + 0.2, 1 / 3, 1500.0, 123456.7890123
 def random_case(seed, n_rows=60):
     """Rules of the kind that the seed picks, and a polars table with the column types that they were fitted on."""
     rng = np.random.default_rng(seed)
+    table, rows = random_rows(rng, n_rows)
+    return _rules(table, seed, rng), rows
+
+
+def random_rows(rng, n_rows):
+    """A fitted table with a column of each type, and messy new rows for it."""
     others = [["AA", "aa"], ["Été", "Москва"], ["İzmir", "οδος"], ["New York", "New  York"]][rng.integers(4)]
     texts = [*map(str, rng.permutation(AWKWARD)[:3]), "${x}", *others, "Basic", "basic", " Basic", "unknown"]
     marks = str.maketrans(".,", ",.") if rng.integers(2) else {}
@@ -64,7 +70,7 @@ def random_case(seed, n_rows=60):
     kinds = {names[4]: "number", names[10]: "category"}
     table = load_table(seen, screen=False, kinds=kinds, missing={names[0]: -999, names[8]: "unknown"}).table
     rows = pl.DataFrame({n: _cells(pool, n_rows, rng) for n, pool in zip(names, pools, strict=True)})
-    return _rules(table, seed, rng), rows
+    return table, rows
 
 
 def _cells(pool, n_rows, rng):

@@ -34,6 +34,7 @@ from .models.conditions import IsMissing as IsMissing
 from .models.conditions import Membership as Membership
 from .models.rule import Rule as Rule
 from .models.ruleset import RuleSet as RuleSet
+from .models.scoretable import ScoreTable as ScoreTable
 from .support.errors import InputError as InputError
 
 __version__: str

@@ -97,7 +97,7 @@ class RuleSet(Printable, frozen=True, tag="RuleSet", dict=True):
         ndarray of int
             Each row's index into the rules.
         """
-        return self._matcher.fired(_open_path(X))
+        return self._matcher.fired(open_path(X))
 
     @cached_property
     def _matcher(self) -> Matcher:
@@ -126,7 +126,7 @@ class RuleSet(Printable, frozen=True, tag="RuleSet", dict=True):
         """
         if self._constants is not None:
             return self._constants.take(self.fired(X))
-        table = read_columns(_open_path(X), self.inputs)
+        table = read_columns(open_path(X), self.inputs)
         fired = self.fired(table)
         answers = np.array([np.nan if isinstance(r.outcome, Linear) else r.outcome for r in self], float)[fired]
         for index, rule in enumerate(self):
@@ -464,7 +464,7 @@ def relabel(rules: RuleSet, mapping: Mapping[Any, Outcome]) -> RuleSet:
     return replace(rules, rules=relabelled, tree=relabel_node(rules.tree) if rules.tree else None)
 
 
-def _open_path(X: Any) -> Any:
+def open_path(X: Any) -> Any:
     """The columns of a file if ``X`` is its path, and otherwise ``X``."""
     if not isinstance(X, str | os.PathLike):
         return X
