@@ -1,0 +1,172 @@
+"""From points to clusters: each family of methods at any number of clusters, with the work that they share."""
+
+import warnings
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple, Protocol
+
+import numpy as np
+from scipy import linalg, sparse
+from scipy.cluster import hierarchy
+from scipy.spatial.distance import squareform
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import euclidean_distances, pairwise_distances_argmin
+
+from ...support.arrays import Floats, Indices, cross_counts
+from .mixtures import Form, Mixture
+from .points import Points
+
+Family = Literal["k-means", "tied", "full", "independent", "spectral", "density"]
+
+NEIGHBOURS = 10  # The usual choice: enough to hold a cluster together, and too few to bridge a gap.
+_CELLS = 300  # Groups of close rows to which the graph is shrunk, so that a dense eigensolver is quick.
+_CORE = 4  # The neighbour whose distance measures the density round a row.
+
+
+class Model(Protocol):
+    def predict(self, points: Points) -> Indices: ...
+
+
+@dataclass(frozen=True)
+class Prototypes:
+    """Gives a point the cluster of the nearest prototype: a centre, or a row of the sample."""
+
+    coordinates: Floats
+    labels: Indices
+
+    def predict(self, points: Points) -> Indices:
+        return self.labels[pairwise_distances_argmin(points.coordinates, self.coordinates)]
+
+
+class Partition(NamedTuple):
+    """The clusters of a pool's points. Some of the ``k`` that were asked for may be empty."""
+
+    family: Family
+    k: int
+    labels: Indices
+    model: Model
+
+
+class Pool:
+    """Clusters up to a few thousand points. No step is random."""
+
+    def __init__(self, points: Points) -> None:
+        self.points = points
+        self._fitted: dict[tuple[Family, int], Partition] = {}
+
+    def fit(self, family: Family, k: int) -> Partition:
+        if (family, k) not in self._fitted:
+            self._fitted[family, k] = Partition(family, k, *self._fit(family, min(k, len(self.points))))
+        return self._fitted[family, k]
+
+    def _fit(self, family: Family, k: int) -> tuple[Indices, Model]:
+        if family == "k-means":
+            return self._kmeans(k)
+        if family == "spectral" or family == "density":
+            labels = self._spectral(k) if family == "spectral" else self._dense_parts(k)
+            return labels, Prototypes(self.points.coordinates, labels)
+        return self._mixture(family, k)
+
+    @cached_property
+    def distances(self) -> Floats:
+        return euclidean_distances(self.points.coordinates)
+
+    @cached_property
+    def neighbours(self) -> Indices:
+        return nearest_neighbours(self.distances, NEIGHBOURS)
+
+    @cached_property
+    def _ward(self) -> Floats:
+        return hierarchy.linkage(squareform(self.distances, checks=False), "ward")
+
+    def _kmeans(self, k: int) -> tuple[Indices, Model]:
+        """Started from Ward's clusters, which seldom miss a group as random starts do where there are many."""
+        fitted = refine_centres(self.points.coordinates, centres_of(self.points.coordinates, _cut(self._ward, k)))
+        return fitted.labels_.astype(np.intp), Prototypes(fitted.cluster_centers_, np.arange(fitted.n_clusters))
+
+    def _mixture(self, form: Form, k: int) -> tuple[Indices, Model]:
+        model = Mixture.fit(self.points, form, self.fit("k-means", k).labels)
+        return model.predict(self.points), model
+
+    @cached_property
+    def _embedding(self) -> tuple[Indices, Floats]:
+        """Each row's cell, and the cells' leading eigenvectors of a random walk on the neighbour graph."""
+        cells = _cut(self._ward, _CELLS)
+        count = int(cells.max()) + 1
+        edges = cross_counts(cells.repeat(self.neighbours.shape[1]), cells[self.neighbours].ravel(), count, count)
+        edges = edges + edges.T
+        root = np.sqrt(edges.sum(axis=1))
+        return cells, np.linalg.eigh(edges / np.outer(root, root))[1][:, ::-1] / root[:, None]
+
+    def _spectral(self, k: int) -> Indices:
+        cells, vectors = self._embedding
+        leading = vectors[:, :k]
+        # Pivoted QR picks a cell from each cluster, and each other cell joins one (Damle, Minden and Ying, 2019).
+        pivots = linalg.qr(leading.T, mode="r", pivoting=True)[1][:k]
+        left, _, right = np.linalg.svd(leading[pivots].T)
+        labels = np.abs(leading @ left @ right).argmax(axis=1)[cells]
+        # A cell may straddle a border, so each row then goes with most of its neighbours.
+        voters = np.column_stack([labels, labels[self.neighbours]])
+        rows = np.arange(len(labels)).repeat(voters.shape[1])
+        return cross_counts(rows, voters.ravel(), len(labels), k).argmax(axis=1)
+
+    @cached_property
+    def _density_tree(self) -> Floats:
+        """Single linkage of mutual reachability distances, as in HDBSCAN."""
+        core = self.distances[np.arange(len(self.points)), self.neighbours[:, :_CORE][:, -1]]
+        reach = np.maximum(np.maximum(self.distances, core), core[:, None])
+        return hierarchy.linkage(squareform(reach, checks=False), "single")
+
+    def _dense_parts(self, k: int) -> Indices:
+        """The parts left by the highest ``k - 1`` splits that are more than a few stray rows breaking away."""
+        tree, n = self._density_tree, len(self.points)
+        children = tree[:, :2].astype(np.intp)
+        sizes = np.append(np.ones(n), tree[:, 3])
+        splits = np.flatnonzero(sizes[children].min(axis=1) >= max(_CORE + 1, n // 100))[::-1][: k - 1]
+        if not len(splits):
+            return np.zeros(n, np.intp)
+        # In the dendrogram's order a node's rows are a run. Each split claims its two runs, the highest split first.
+        order, starts = self._runs
+        nodes = np.full(n, -1)
+        for split in splits:
+            nodes[nodes == nodes[order[starts[n + split]]]] = -1
+            for child in children[split]:
+                nodes[order[starts[child] : starts[child] + int(sizes[child])]] = child
+        kept, strays = np.flatnonzero(nodes >= 0), np.flatnonzero(nodes < 0)
+        nodes[strays] = nodes[kept[self.distances[np.ix_(strays, kept)].argmin(axis=1)]]
+        return np.unique(nodes, return_inverse=True)[1]
+
+    @cached_property
+    def _runs(self) -> tuple[Indices, list[int]]:
+        """The rows in the order of the density tree, and where in that order each node's rows start."""
+        tree, n = self._density_tree, len(self.points)
+        sizes, starts = [1] * n + tree[:, 3].astype(int).tolist(), [0] * (2 * n - 1)
+        for merge, (left, right) in reversed(list(enumerate(tree[:, :2].astype(int).tolist()))):
+            starts[left], starts[right] = starts[n + merge], starts[n + merge] + sizes[left]
+        return np.argsort(starts[:n]), starts
+
+
+def nearest_neighbours(distances: Floats, count: int) -> Indices:
+    """For each row, the ``count`` nearest others, the nearest first."""
+    count = min(count, len(distances) - 1)
+    others = distances.astype(np.float32)
+    np.fill_diagonal(others, np.inf)
+    nearest = np.argpartition(others, count - 1, axis=1)[:, :count]
+    return np.take_along_axis(nearest, np.take_along_axis(others, nearest, 1).argsort(axis=1, kind="stable"), 1)
+
+
+def centres_of(coordinates: Floats, labels: Indices) -> Floats:
+    """The mean of each cluster ``0..k-1``."""
+    members = sparse.csr_array((np.ones(len(labels)), (labels, np.arange(len(labels)))))
+    return members @ coordinates / np.maximum(np.bincount(labels), 1)[:, None]
+
+
+def refine_centres(coordinates: Floats, centres: Floats) -> KMeans:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # A resample may hold fewer distinct rows than centres.
+        return KMeans(len(centres), init=centres, n_init=1).fit(coordinates)
+
+
+def _cut(tree: Floats, k: int) -> Indices:
+    return hierarchy.fcluster(tree, k, "maxclust").astype(np.intp) - 1
