@@ -7,6 +7,7 @@ from msgspec import Struct
 from ..support.arrays import Indices
 
 UNSTABLE = 0.6  # An adjusted Rand index below which two clusterings would be described differently.
+SHALLOW = 0.1  # A mean depth of valleys that tables without groups seldom reach.
 _BEYOND_CHANCE = 1.15  # Clouds without groups reach their own silhouette times this by luck.
 
 
@@ -22,9 +23,13 @@ class Structure(Struct, frozen=True):
     silhouette, by_chance
         The mean silhouette of the clusters, and of as many cut from a cloud of the same shape that has no groups.
     stability
-        The mean adjusted Rand index between the clusters and those found on random halves of the rows.
+        The mean adjusted Rand index between the clusters and those found again on resamples of the rows.
     stabilities
         For each cluster, by its number: the mean Jaccard index with its best match among those of a resample.
+    family
+        The method in words.
+    valley
+        How far the density of rows falls between the clusters, from 0 to 1. None in a file saved by version 1.
     """
 
     k: int
@@ -34,9 +39,14 @@ class Structure(Struct, frozen=True):
     by_chance: float
     stability: float
     stabilities: tuple[float, ...] = ()
+    family: str = "k-means"
+    valley: float | None = None
 
     @property
     def is_weak(self) -> bool:
+        """Whether the clusters are no natural groups: no valley parts them, or other rows would give others."""
+        if self.valley is not None:
+            return self.valley < SHALLOW or self.stability < UNSTABLE
         return self.silhouette < _BEYOND_CHANCE * self.by_chance or self.stability < UNSTABLE
 
 

@@ -6,13 +6,13 @@ from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
 
-import msgspec
 import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.metrics import adjusted_rand_score, pairwise_distances, silhouette_score
+from sklearn.metrics import pairwise_distances, silhouette_score
 
 from ...analysis.structure import UNSTABLE, Candidate, Structure
+from ...data.dummies import Dummies
 from ...data.sampling import as_generator
 from ...data.scaling import RobustScaler
 from ...data.table import Table
@@ -22,7 +22,10 @@ from ...support.errors import InputError
 from ...support.notes import Note
 from ...support.threads import in_threads, one_thread
 from ..result import Clustering, Request, numbers_by_size
+from .points import Points
+from .space import heights_of, steps_of
 from .stability import stability_of
+from .valleys import Valleys
 
 _JUDGED_ROWS = 2000  # Enough to choose k. Each k is fitted several times.
 _FITTED_ROWS = 20_000  # More rows barely move the centres.
@@ -43,14 +46,14 @@ class KMeansFit(NamedTuple):
 
 
 def cluster(request: Request) -> Clustering:
+    """Of a range of counts, the one with the highest silhouette is taken."""
     table, rng = request.table, as_generator(request.seed)
     rows = rng.choice(len(table), min(len(table), _JUDGED_ROWS), replace=False)
     fits = [find_clusters(table, k, request.seed) for k in request.counts or [request.n_clusters]]
     fits.sort(key=lambda fit: -fit.structure.silhouette)
     labels, model, structure, assign = fits[0]
     candidates = tuple(
-        Candidate("k-means", s.k, rows, found[rows], s.silhouette, s.stability, s.stabilities)
-        for found, _, s, _ in fits
+        Candidate("k-means", s.k, rows, found[rows], s.silhouette, s.stability, s.stabilities) for found, _, s, _ in fits
     )
     found = Clustering.found(request, "k-means", model, labels, notes=structure_notes(structure), structure=structure)
     return replace(found, candidates=candidates, assign=assign)
@@ -60,38 +63,69 @@ def find_clusters(table: Table, n_clusters: int | None = None, random_state: Any
     """Scale the columns, choose k unless it is given, fit k-means on a sample, and give every row its cluster."""
     rng = as_generator(random_state)
     sample = table.take(rng.choice(len(table), min(len(table), _FITTED_ROWS), replace=False))
-    scaler = RobustScaler.fit(sample)
-    points = np.ascontiguousarray(scaler.transform(sample))
-    distinct = len(set(map(bytes, points)))
-    if distinct < (n_clusters or 2):
-        raise InputError(f"Cannot make {n_clusters or 2} clusters from {plural(distinct, 'distinct row')}.")
-    seed, block = int(rng.integers(2**31)), max(1, _BLOCK_CELLS // points.shape[1])
+    dummies = Dummies.find(sample)
+    scaler = RobustScaler.fit(dummies.fold(sample))
+    points = np.ascontiguousarray(scaler.transform(dummies.fold(sample)))
+    distinct = count_distinct(points)
+    check_distinct(distinct, n_clusters or 2)
+    seed = int(rng.integers(2**31))
     with one_thread():
         judged = points[: max(_JUDGED_ROWS, 5 * (n_clusters or 0))]
-        structure = judge(judged, scaler, n_clusters, max(2, min(distinct, len(points) // 3)), rng)
-        model = fit_kmeans(points, structure.k, seed, 10 if structure.k * points.size < _BLOCK_CELLS else 3)
-        halves = (judged[rng.permutation(len(judged))[: max(structure.k, len(judged) // 2)]] for _ in range(4))
-        refits = [fit_kmeans(half, structure.k, seed, 3).predict(judged) for half in halves]
+        k, elbow, inertias = n_clusters, None, tuple[float, ...]()
+        if k is None:
+            k, elbow, inertias = choose_k(judged, max(2, min(distinct, len(points) // 3)), rng)
+        model = fit_kmeans(points, k, seed, 10 if k * points.size < _BLOCK_CELLS else 3)
 
     def predict(rows: Table) -> Indices:
-        parts = (rows.take(slice(start, start + block)) for start in range(0, len(rows), block))
-        with one_thread():
-            return np.concatenate(in_threads(lambda part: model.predict(scaler.transform(part)), parts))
+        return in_blocks(lambda part: model.predict(scaler.transform(dummies.fold(part))), rows, points.shape[1])
 
     labels = predict(table)
     numbers = numbers_by_size(labels)
-    _, stabilities = stability_of(numbers[model.labels_[: len(judged)]], refits, structure.k)
-    structure = msgspec.structs.replace(structure, stabilities=stabilities)
+    own = numbers[model.labels_[: len(judged)]]
+    with one_thread():
+        stability, stabilities = stability_of(own, _refits(judged, k, seed, rng), k)
+        valleys = Valleys(Points.of(judged, heights_of(scaler), steps_of(scaler, judged)))
+        structure = Structure(
+            k=k,
+            elbow=elbow,
+            inertias=inertias,
+            silhouette=_silhouette(pairwise_distances(judged[:_SILHOUETTE_ROWS]), own),
+            by_chance=silhouette_by_chance(valleys.points.coordinates, k),
+            stability=stability,
+            stabilities=stabilities,
+            valley=valleys.depths(np.unique(own, return_inverse=True)[1])[1],
+        )
     return KMeansFit(numbers[labels], model, structure, lambda rows: numbers[predict(rows)])
 
 
+def count_distinct(points: Floats) -> int:
+    return len(set(map(bytes, np.ascontiguousarray(points))))
+
+
+def check_distinct(distinct: int, k: int) -> None:
+    if distinct < k:
+        raise InputError(f"Cannot make {k} clusters from {plural(distinct, 'distinct row')}.")
+
+
+def in_blocks(predict: Callable[[Table], Indices], table: Table, width: int) -> Indices:
+    """``predict`` on a block of rows at a time, where a row takes ``width`` numbers."""
+    block = max(1, _BLOCK_CELLS // width)
+    parts = (table.take(slice(start, start + block)) for start in range(0, len(table), block))
+    with one_thread():
+        return np.concatenate([np.empty(0, np.intp), *in_threads(predict, parts)])
+
+
 def structure_notes(structure: Structure) -> tuple[Note, ...]:
-    notes, evidence = [], {"silhouette": structure.silhouette, "stability": structure.stability}
-    if structure.elbow is not None:
-        notes.append(Note("chosen_k", {"k": structure.k, "elbow": structure.elbow, **evidence}))
-    if structure.is_weak:
-        notes.append(Note("weak_structure", {"by_chance": structure.by_chance, **evidence}))
-    return tuple(notes)
+    if structure.elbow is None:
+        return weakness_notes(structure)
+    evidence = {"silhouette": structure.silhouette, "stability": structure.stability}
+    return Note("chosen_k", {"k": structure.k, "elbow": structure.elbow, **evidence}), *weakness_notes(structure)
+
+
+def weakness_notes(structure: Structure) -> tuple[Note, ...]:
+    if not structure.is_weak:
+        return ()
+    return (Note("no_natural_groups", {"k": structure.k, "valley": structure.valley, "stability": structure.stability}),)
 
 
 def fit_kmeans(points: Floats, k: int, seed: int, n_init: int) -> KMeans:
@@ -106,10 +140,8 @@ def find_elbow(inertias: Floats) -> int:
     return 2 + int(np.argmax((chord - inertias)[1:]))
 
 
-def judge(
-    points: Floats, scaler: RobustScaler, n_clusters: int | None, most: int, rng: np.random.Generator
-) -> Structure:
-    """Choose k, up to ``most``, unless it is given. The ``points`` are in random order.
+def choose_k(points: Floats, most: int, rng: np.random.Generator) -> tuple[int, int, tuple[float, ...]]:
+    """A k up to ``most``, the elbow, and the costs that were seen. The ``points`` are in random order.
 
     The elbow stands unless its clusters are unstable, or a larger k has a clearly higher peak of silhouette.
     """
@@ -126,28 +158,27 @@ def judge(
 
     @cache
     def stability(k: int) -> float:
-        halves = (points[rng.permutation(len(points))[: max(k, len(points) // 2)]] for _ in range(4))
-        refits = (fit_kmeans(half, k, seed, 3).predict(points) for half in halves)
-        return float(np.mean([adjusted_rand_score(model(k).labels_, labels) for labels in refits]))
+        return stability_of(model(k).labels_, _refits(points, k, seed, rng), k)[0]
 
-    elbow, inertias = None, []
-    if n_clusters is None:
-        last = min(_FIRST_RANGE, most)
-        elbow = n_clusters = find_elbow(np.array([model(k).inertia_ for k in range(1, last + 1)]))
-        while last < min(_MOST, most, 1.6 * (peak := max(range(elbow, last + 1), key=silhouette))):
-            if silhouette(peak) < max(0.3, silhouette(elbow) - _CLEARLY):
-                break
-            last = min(last + 3, _MOST, most)
-        # A silhouette that never stops rising only shows that the rows take few distinct values.
-        if peak < last and silhouette(peak) > silhouette(elbow) + _CLEARLY and stability(peak) >= _STABLE:
-            n_clusters = peak
-        elif stability(elbow) < UNSTABLE:
-            near = [k for k in (elbow - 1, elbow + 1) if 2 <= k <= last and stability(k) >= _STABLE]
-            n_clusters = max(near, key=silhouette, default=elbow)
-        inertias = [model(k).inertia_ / model(1).inertia_ for k in range(1, last + 1)]
-    clouds = _without_groups(points[:_SILHOUETTE_ROWS], scaler, rng)
-    by_chance = max(_silhouette(pairwise_distances(c), fit_kmeans(c, n_clusters, seed, 3).labels_) for c in clouds)
-    return Structure(n_clusters, elbow, tuple(inertias), silhouette(n_clusters), by_chance, stability(n_clusters))
+    last = min(_FIRST_RANGE, most)
+    elbow = chosen = find_elbow(np.array([model(k).inertia_ for k in range(1, last + 1)]))
+    while last < min(_MOST, most, 1.6 * (peak := max(range(elbow, last + 1), key=silhouette))):
+        if silhouette(peak) < max(0.3, silhouette(elbow) - _CLEARLY):
+            break
+        last = min(last + 3, _MOST, most)
+    # A silhouette that never stops rising only shows that the rows take few distinct values.
+    if peak < last and silhouette(peak) > silhouette(elbow) + _CLEARLY and stability(peak) >= _STABLE:
+        chosen = peak
+    elif stability(elbow) < UNSTABLE:
+        near = [k for k in (elbow - 1, elbow + 1) if 2 <= k <= last and stability(k) >= _STABLE]
+        chosen = max(near, key=silhouette, default=elbow)
+    return chosen, elbow, tuple(model(k).inertia_ / model(1).inertia_ for k in range(1, last + 1))
+
+
+def _refits(points: Floats, k: int, seed: int, rng: np.random.Generator) -> list[Indices]:
+    """The clusters that all the points get from k-means on random halves of them."""
+    halves = (points[rng.permutation(len(points))[: max(k, len(points) // 2)]] for _ in range(4))
+    return [fit_kmeans(half, k, seed, 3).predict(points) for half in halves]
 
 
 def _silhouette(distances: Floats, labels: Indices) -> float:
@@ -157,14 +188,8 @@ def _silhouette(distances: Floats, labels: Indices) -> float:
     return float(silhouette_score(distances, labels, metric="precomputed"))
 
 
-def _without_groups(points: Floats, scaler: RobustScaler, rng: np.random.Generator) -> list[Floats]:
-    """A Gaussian and a uniform cloud with the covariance of the measures, beside each other column shuffled alone."""
-    shuffled = points.copy()
-    for column in np.unique(scaler.encoder.source[~scaler.is_measure]):
-        axes = scaler.encoder.source == column
-        shuffled[:, axes] = rng.permutation(points[:, axes])
-    measures = points[:, scaler.is_measure]
-    spreads = np.linalg.svd(measures - measures.mean(axis=0), compute_uv=False) / np.sqrt(len(points))
-    shape = (len(points), len(spreads))
-    draws = (rng.standard_normal(shape), rng.uniform(-np.sqrt(3), np.sqrt(3), shape))
-    return [np.hstack([draw * spreads, shuffled[:, ~scaler.is_measure]]) for draw in draws]
+def silhouette_by_chance(components: Floats, k: int) -> float:
+    """The silhouette of k-means on a cloud without groups that is as wide along each principal component."""
+    rng, shape = np.random.default_rng(0), components[:_SILHOUETTE_ROWS].shape
+    cloud = rng.uniform(-np.sqrt(3), np.sqrt(3), shape) * components.std(axis=0)
+    return _silhouette(pairwise_distances(cloud), fit_kmeans(cloud, k, 0, 1).labels_)

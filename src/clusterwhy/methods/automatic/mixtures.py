@@ -47,6 +47,10 @@ class Mixture:
                 break
         return cls(form, slopes.T, intercepts)
 
+    def among(self, clusters: Indices) -> "Mixture":
+        """The model with only these clusters, numbered in their order."""
+        return Mixture(self.form, self.slopes[:, clusters], self.intercepts[clusters])
+
     def predict(self, points: Points) -> Indices:
         return (_statistics(points, self.form) @ self.slopes + self.intercepts).argmax(axis=1)
 

@@ -1,8 +1,13 @@
 """Rows as points: all that the clustering families know of a table."""
 
 from dataclasses import dataclass, replace
+from typing import Self
+
+from sklearn.utils.extmath import randomized_svd
 
 from ...support.arrays import Floats, Indices, Mask
+
+_COMPONENTS = 20  # Further ones add more noise than structure to a distance.
 
 
 @dataclass(frozen=True)
@@ -19,12 +24,27 @@ class Points:
         For each axis that marks a category or a flag, its value where it is set. Zero for a measure.
     steps
         For each axis, the move in ``coordinates`` from one of its values to the next, as (axes, components).
+    centre, basis
+        What turns ``axes`` into ``coordinates``.
     """
 
     coordinates: Floats
     axes: Floats
     heights: Floats
     steps: Floats
+    centre: Floats
+    basis: Floats
+
+    @classmethod
+    def of(cls, axes: Floats, heights: Floats, steps: Floats) -> Self:
+        """Find the principal components. Here ``steps`` has one length for each axis."""
+        centre = axes.mean(axis=0)
+        basis = randomized_svd(axes - centre, min(_COMPONENTS, *axes.shape), random_state=0)[2].T
+        return cls((axes - centre) @ basis, axes, heights, steps[:, None] * basis, centre, basis)
+
+    def alike(self, axes: Floats) -> "Points":
+        """Other rows in the same space."""
+        return replace(self, coordinates=(axes - self.centre) @ self.basis, axes=axes)
 
     def __len__(self) -> int:
         return len(self.coordinates)

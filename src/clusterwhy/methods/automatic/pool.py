@@ -3,7 +3,7 @@
 import warnings
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, Protocol
 
 import numpy as np
 from scipy import linalg, sparse
@@ -39,13 +39,18 @@ class Prototypes:
         return self.labels[pairwise_distances_argmin(points.coordinates, self.coordinates)]
 
 
-class Partition(NamedTuple):
-    """The clusters of a pool's points. Some of the ``k`` that were asked for may be empty."""
+@dataclass(frozen=True, eq=False)
+class Partition:
+    """The clusters of a pool's points, numbered without gaps. They may be fewer than the ``k`` that were asked for."""
 
     family: Family
     k: int
     labels: Indices
     model: Model
+
+    @property
+    def count(self) -> int:
+        return int(self.labels.max()) + 1
 
 
 class Pool:
@@ -57,7 +62,8 @@ class Pool:
 
     def fit(self, family: Family, k: int) -> Partition:
         if (family, k) not in self._fitted:
-            self._fitted[family, k] = Partition(family, k, *self._fit(family, min(k, len(self.points))))
+            labels, model = self._fit(family, min(k, len(self.points)))
+            self._fitted[family, k] = Partition(family, k, np.unique(labels, return_inverse=True)[1], model)
         return self._fitted[family, k]
 
     def _fit(self, family: Family, k: int) -> tuple[Indices, Model]:
@@ -87,7 +93,8 @@ class Pool:
 
     def _mixture(self, form: Form, k: int) -> tuple[Indices, Model]:
         model = Mixture.fit(self.points, form, self.fit("k-means", k).labels)
-        return model.predict(self.points), model
+        labels = model.predict(self.points)
+        return labels, model.among(np.unique(labels))
 
     @cached_property
     def _embedding(self) -> tuple[Indices, Floats]:
@@ -102,6 +109,7 @@ class Pool:
     def _spectral(self, k: int) -> Indices:
         cells, vectors = self._embedding
         leading = vectors[:, :k]
+        k = leading.shape[1]
         # Pivoted QR picks a cell from each cluster, and each other cell joins one (Damle, Minden and Ying, 2019).
         pivots = linalg.qr(leading.T, mode="r", pivoting=True)[1][:k]
         left, _, right = np.linalg.svd(leading[pivots].T)

@@ -17,6 +17,19 @@ _WINDOWS = (0.15, 0.3, 0.6)  # Widths, in standard deviations, at which a histog
 _DIP_ERRORS = 3.5  # Standard errors. A dip is looked for in many places.
 
 
+def can_hold_groups(table: Table) -> Mask:
+    """Groups show as a tie between columns, or as two peaks in one. A column with neither is noise."""
+    is_kept = depends_on_another(table)
+    for index in np.flatnonzero(~is_kept):
+        alone = table.select([table.columns[index]])
+        values = alone.matrix()[:, 0]
+        values = values[np.isfinite(values)]
+        if alone.columns[0].kind != "category" and len(values):
+            values = values / (np.abs(values).max() or 1)
+            is_kept[index] = has_two_peaks(values, step_of(values))
+    return is_kept
+
+
 def depends_on_another(table: Table) -> Mask:
     """For each column, whether a chi-squared test ties it to any other, on the rows that have both."""
     width = len(table.columns)

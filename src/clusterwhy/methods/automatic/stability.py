@@ -3,9 +3,17 @@
 from collections.abc import Sequence
 
 import numpy as np
-from sklearn.metrics import adjusted_rand_score
 
 from ...support.arrays import Floats, Indices, cross_counts
+
+
+def adjusted_rand(labels: Indices, other: Indices) -> float:
+    """As scikit-learn's, whose checks of its input would take most of a search's time."""
+    shared = cross_counts(labels, other, int(labels.max()) + 1, int(other.max()) + 1).astype(np.float64)
+    both, first, second = ((c * (c - 1)).sum() for c in (shared, shared.sum(axis=1), shared.sum(axis=0)))
+    chance = first * second / max(len(labels) * (len(labels) - 1), 1)
+    most = (first + second) / 2
+    return float((both - chance) / (most - chance)) if most > chance else 1.0
 
 
 def best_jaccard(labels: Indices, other: Indices, k: int) -> Floats:
@@ -17,6 +25,6 @@ def best_jaccard(labels: Indices, other: Indices, k: int) -> Floats:
 
 def stability_of(labels: Indices, refits: Sequence[Indices], k: int) -> tuple[float, tuple[float, ...]]:
     """The mean adjusted Rand index with the ``refits``, and each cluster's mean Jaccard index (Hennig, 2007)."""
-    overall = np.mean([adjusted_rand_score(labels, refit) for refit in refits])
+    overall = np.mean([adjusted_rand(labels, refit) for refit in refits])
     each = np.mean([best_jaccard(labels, refit, k) for refit in refits], axis=0)
     return float(overall), tuple(each.tolist())

@@ -1,0 +1,90 @@
+"""Judging the partitions of one pool against each other. docs/clustering.md states the criterion."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from sklearn.tree import DecisionTreeClassifier
+
+from ...support.arrays import Indices
+from .points import Points
+from .pool import Partition, Pool
+from .stability import adjusted_rand, stability_of
+from .valleys import Valleys
+
+# Weights beside the share of neighbours that are kept together. They were set on real and generated tables with
+# known classes, where the result changes little if any one of them is a third higher or lower.
+_PARTED = 0.6
+_SILHOUETTE = 0.4
+_AGREEMENT = 0.15
+_COUNT = 0.07
+_VALLEY = 1.5
+_PLAIN_VALLEY = 0.6  # No deeper one counts for more, so that the widest gap does not hide the others.
+
+_SILHOUETTE_ROWS = 700  # They place the mean within about 0.01.
+_RESAMPLES = 8  # They place a cluster's stability within about 0.05.
+_LEAVES_A_SEGMENT = 2  # About the size of the default rule list.
+
+
+class Judge:
+    """The figures by which partitions of some points are compared. The points are in random order."""
+
+    def __init__(self, points: Points) -> None:
+        self.points, self.pool, self.valleys = points, Pool(points), Valleys(points)
+        self._stabilities: dict[Partition, tuple[float, tuple[float, ...]]] = {}
+
+    def score(self, partition: Partition, rivals: Sequence[Partition]) -> float:
+        """How much the clusters look like natural groups. The ``rivals`` are the other families' at the same k."""
+        labels = partition.labels
+        shares = np.bincount(labels) / len(labels)
+        kept = np.mean(labels[self.pool.neighbours] == labels[:, None])
+        agreement = np.mean([adjusted_rand(labels, rival.labels) for rival in rivals]) if rivals else 0.0
+        return float(
+            kept
+            + _PARTED * (1 - shares @ shares)
+            + _SILHOUETTE * self.silhouette(labels)
+            + _AGREEMENT * agreement
+            - _COUNT * np.log(len(shares))
+        )
+
+    def shape_bonus(self, partition: Partition) -> float:
+        """In few dimensions a cut through a ring parts next to no neighbours, but the density there can be measured."""
+        if not self.valleys.sees_shapes:
+            return 0.0
+        shallowest, _ = self.valleys.depths(partition.labels)
+        return _VALLEY * min(shallowest, _PLAIN_VALLEY)
+
+    def silhouette(self, labels: Indices) -> float:
+        sizes, own = np.bincount(labels), labels[:_SILHOUETTE_ROWS]
+        if len(sizes) < 2:
+            return 0.0
+        members = sparse.csr_array((np.ones(len(labels), np.float32), (labels, np.arange(len(labels)))))
+        totals, rows = members @ self._some_distances, np.arange(len(own))
+        within = totals[own, rows] / np.maximum(sizes[own] - 1, 1)
+        totals[own, rows] = np.inf
+        beside = (totals / sizes[:, None]).min(axis=0)
+        return float(np.mean((sizes[own] > 1) * (beside - within) / np.maximum(np.maximum(within, beside), 1e-12)))
+
+    def stability(self, partition: Partition) -> tuple[float, tuple[float, ...]]:
+        """Overall, and for each cluster, when the same family and k are fitted to bootstrap samples."""
+        if partition not in self._stabilities:
+            refits = [pool.fit(partition.family, partition.k).model.predict(self.points) for pool in self._resamples]
+            self._stabilities[partition] = stability_of(partition.labels, refits, partition.count)
+        return self._stabilities[partition]
+
+    def describability(self, partition: Partition) -> float:
+        """The share of rows that a small tree on the columns gets right."""
+        tree = DecisionTreeClassifier(max_leaf_nodes=_LEAVES_A_SEGMENT * partition.count, random_state=0)
+        return float(tree.fit(self.points.axes, partition.labels).score(self.points.axes, partition.labels))
+
+    @cached_property
+    def _some_distances(self) -> np.ndarray:
+        return np.ascontiguousarray(self.pool.distances[:, :_SILHOUETTE_ROWS], np.float32)
+
+    @cached_property
+    def _resamples(self) -> list[Pool]:
+        """A row that is drawn twice is used once, since copies would look like a dense spot."""
+        n_rows, rng = len(self.points), np.random.default_rng(0)
+        drawn = (np.unique(rng.integers(n_rows, size=n_rows)) for _ in range(_RESAMPLES))
+        return [Pool(self.points.take(rows)) if len(rows) > 1 else self.pool for rows in drawn]
