@@ -49,7 +49,7 @@ def test_each_method_finds_the_groups_with_no_options(command, path, name):
     assert run.status == 0 and [cluster["size"] for cluster in json.loads(run.out)["clusters"]] == SIZES
 
 
-@pytest.mark.parametrize("name", sorted(set(METHODS) - {"classix", "kmeans", "beef"}))
+@pytest.mark.parametrize("name", sorted(set(METHODS) - {"auto", "classix", "kmeans", "mixture", "density", "beef"}))
 @pytest.mark.parametrize("n_clusters", [2, 3])
 def test_the_rules_give_the_labels_which_are_numbered_by_size(customers, name, n_clusters):
     shuffled = customers.sample(frac=1, random_state=0)
@@ -81,7 +81,7 @@ def test_options_reach_the_method(command, path, options, words):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ("--radius 1", "--radius does not suit kmeans. It needs --method classix."),
+        ("--radius 1", "--radius does not suit auto. It needs --method classix."),
         ("--method cream --max-leaves 4", "--max-leaves does not suit cream"),
         ("--method cream --max-depth 2 --clusters 3", "Give only one"),
         ("--method clasix --radius 1", "Did you mean 'classix'"),

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from ..support.arrays import Mask
 from .column import Column
 from .table import Table
 
@@ -18,7 +19,7 @@ class Dummies:
     @classmethod
     def find(cls, table: Table) -> Self:
         groups: list[list[Column]] = []
-        taken = []
+        taken: list[Mask] = []
         for column in table.columns:
             values = table[column]
             is_set = values == 1

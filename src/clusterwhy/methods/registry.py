@@ -42,9 +42,13 @@ _BOXES = Method(
 )
 _TREE = Method("threshold_tree.adapter", ("ThresholdTree",), ("scaling", "max_leaves"))
 _ANY_CLUSTERER = Method("any_clusterer")
-DEFAULT = "kmeans"
+_AUTOMATIC = Method("automatic.adapter")
+DEFAULT = "auto"
 METHODS = {
+    "auto": _AUTOMATIC,
     "kmeans": Method("automatic.kmeans"),
+    "mixture": _AUTOMATIC,
+    "density": _AUTOMATIC,
     "exact": _BOXES,
     "cream": _BOXES,
     "threshold-tree": _TREE._replace(settings=(*_TREE.settings, "effort")),

@@ -171,12 +171,30 @@ def chosen_k(k: int, elbow: int, silhouette: float, stability: float) -> str:
 
 
 @_wording
-def weak_structure(silhouette: float, by_chance: float, stability: float) -> str:
+def natural_groups(k: int, valley: float, silhouette: float, stability: float) -> str:
+    evidence = f"valley {valley:.2f}, silhouette {silhouette:.2f}, stability {stability:.2f}"
+    return f"The rows fall into {k} groups ({evidence}). Set another number with {option('n_clusters')}."
+
+
+@_wording
+def no_valley(k: int, stability: float) -> str:
     return (
-        f"The structure is weak: the silhouette is {silhouette:.2f}, against {by_chance:.2f} "
-        f"for rows without groups, and the stability is {stability:.2f}. "
-        "These clusters divide the rows, but may not be natural groups."
+        f"The structure is weak: the rows do not thin out between these {k} clusters (stability {stability:.2f}). "
+        f"They are segments of one crowd, not natural groups. Set another number with {option('n_clusters')}."
     )
+
+
+@_wording
+def unstable_groups(k: int, stability: float) -> str:
+    return (
+        f"The structure is weak: other samples of the rows give other clusters than these {k} "
+        f"(stability {stability:.2f}). Set another number with {option('n_clusters')}."
+    )
+
+
+@_wording
+def noise_columns(columns: list[str]) -> str:
+    return f"Left out of the clustering, as unrelated to the other columns: {listed(columns)}."
 
 
 @_wording

@@ -127,7 +127,9 @@ def _candidate(judge: Judge, partition: Partition, rows: Indices, labels: Indice
     in_order = np.zeros(labels.max() + 1)
     in_order[labels] = np.array(stabilities)[partition.labels]
     separation = judge.silhouette(partition.labels)
-    return Candidate(_IN_WORDS[partition.family], len(in_order), rows, labels, separation, stability, (*in_order.tolist(),))
+    return Candidate(
+        _IN_WORDS[partition.family], len(in_order), rows, labels, separation, stability, (*in_order.tolist(),)
+    )
 
 
 def _structure(judge: Judge, best: Candidate, *, is_chosen: bool) -> Structure:

@@ -11,7 +11,7 @@ from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import pairwise_distances, silhouette_score
 
-from ...analysis.structure import UNSTABLE, Candidate, Structure
+from ...analysis.structure import SHALLOW, UNSTABLE, Candidate, Structure
 from ...data.dummies import Dummies
 from ...data.sampling import as_generator
 from ...data.scaling import RobustScaler
@@ -53,7 +53,8 @@ def cluster(request: Request) -> Clustering:
     fits.sort(key=lambda fit: -fit.structure.silhouette)
     labels, model, structure, assign = fits[0]
     candidates = tuple(
-        Candidate("k-means", s.k, rows, found[rows], s.silhouette, s.stability, s.stabilities) for found, _, s, _ in fits
+        Candidate("k-means", s.k, rows, found[rows], s.silhouette, s.stability, s.stabilities)
+        for found, _, s, _ in fits
     )
     found = Clustering.found(request, "k-means", model, labels, notes=structure_notes(structure), structure=structure)
     return replace(found, candidates=candidates, assign=assign)
@@ -125,7 +126,8 @@ def structure_notes(structure: Structure) -> tuple[Note, ...]:
 def weakness_notes(structure: Structure) -> tuple[Note, ...]:
     if not structure.is_weak:
         return ()
-    return (Note("no_natural_groups", {"k": structure.k, "valley": structure.valley, "stability": structure.stability}),)
+    kind = "no_valley" if (structure.valley or 0) < SHALLOW else "unstable_groups"
+    return (Note(kind, {"k": structure.k, "stability": structure.stability}),)
 
 
 def fit_kmeans(points: Floats, k: int, seed: int, n_init: int) -> KMeans:

@@ -67,7 +67,7 @@ def _statistics(points: Points, form: Form) -> Floats:
 
 def _tied(points: Points, means: Floats, sizes: Floats) -> tuple[Floats, Floats]:
     scatter = points.coordinates.T @ points.coordinates - (means.T * sizes) @ means
-    slopes = np.linalg.solve(scatter / len(points) + _RIDGE * np.eye(len(scatter)), means.T).T
+    slopes = np.linalg.solve(scatter / len(points) + _RIDGE * np.eye(len(scatter)), means.T).T.astype(np.float64)
     return slopes, -(slopes * means).sum(axis=1) / 2
 
 

@@ -47,7 +47,7 @@ class Valleys:
         if len(shares) < 2:
             return 0.0, 0.0
         between = self._along_lines(labels)
-        if self.sees_shapes:
+        if self.sees_shapes and self.points.coordinates.shape[1] > 1:
             between = np.maximum(between, self._across_gaps(labels))
         tree, pairs = hierarchy.linkage(squareform(between, checks=False), "single"), []
         for first, second in tree[:, :2].astype(np.intp).tolist():
@@ -56,7 +56,7 @@ class Valleys:
         return float(tree[0, 2]), float(np.average(tree[:, 2], weights=pairs))
 
     def _along_lines(self, labels: Indices) -> Floats:
-        """For each pair, rows at the emptiest border on the line between the centres, against rows at the lower peak."""
+        """For each pair, rows at the emptiest border on the line between the centres, against the lower peak."""
         coordinates, sizes = self.points.coordinates, np.bincount(labels)
         k, centres = len(sizes), centres_of(coordinates, labels)
         lengths = np.maximum(euclidean_distances(centres, squared=True), 1e-12)
@@ -84,11 +84,11 @@ class Valleys:
         links = cross_counts(labels[first], labels[second], len(sizes), len(sizes))
         # A handful of outliers has few links to anything.
         allowed = _STRAY_LINKS * np.minimum(np.minimum.outer(sizes, sizes) / _MUTUAL_NEIGHBOURS, 1) ** 2
-        return np.minimum(allowed / (links + 1), 1) ** 2
+        return np.clip(2 - (links + 1) / allowed, 0, 1)
 
     @cached_property
     def _mutual_neighbours(self) -> tuple[Indices, Indices]:
-        """Each pair in both orders. Rows are spread over their columns' steps, or each repeated value would be an island."""
+        """Each pair in both orders. Rows are spread over their steps, or each repeated value would be an island."""
         points = self.points
         spread = points.coordinates + np.random.default_rng(0).uniform(-0.5, 0.5, points.axes.shape) @ points.steps
         nearest = nearest_neighbours(euclidean_distances(spread), _MUTUAL_NEIGHBOURS)
