@@ -42,9 +42,11 @@ class Result(NamedTuple):
 
 
 @pytest.fixture
-def command(capsys):
-    """Runs ``clusterwhy`` in this process, with these arguments."""
+def command(capsys, monkeypatch):
+    """Runs ``clusterwhy`` in this process, with these arguments. It says the same whether or not it has to compile."""
     from clusterwhy.cli import main
+
+    monkeypatch.setattr("clusterwhy.support.compiled._CompileNotice.is_settled", True)
 
     def run(*arguments):
         capsys.readouterr()

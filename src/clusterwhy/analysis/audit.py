@@ -237,9 +237,3 @@ def _cramers_v(first: Indices, second: Indices) -> float:
     phi_square = (counts**2 / np.outer(counts.sum(axis=1), counts.sum(axis=0))).sum() - 1 - freedom.prod() / n_rows
     most = (freedom - freedom**2 / n_rows).min()
     return float(np.sqrt(np.clip(phi_square / most, 0, 1))) if most > 0 else 0.0
-
-
-def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    """The lines of a plain table: the first column to the left, and the others to the right."""
-    first, *others = (max(map(len, cells)) for cells in zip(*rows, strict=True))
-    return ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], others)]).rstrip() for row in rows]

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, Unpack
 
-import narwhals as nw
 import numpy as np
 import polars as pl
 from msgspec import Struct
@@ -17,9 +16,8 @@ from ..data.loading import find_columns, has_column
 from ..data.reading import read_cells
 from ..data.source import Source
 from ..data.table import UNSEEN, Table, missing_mask
-from ..io.engines import collected
 from ..io.files import FileOptions
-from ..io.lazy import LazyTable, open_rows
+from ..io.lazy import LazyTable, count_cells, head_of, open_rows
 from ..models.conditions import Condition, Interval, IsMissing, Membership
 from ..models.counting import Counts, count_rows
 from ..models.rounding import cut_between
@@ -36,7 +34,7 @@ _MOST_ROWS = 200_000  # Enough to place the outer quantiles.
 # Two clusters are the same only if they share this much of the smaller one.
 _LEAST_OVERLAP = 1 / 3
 _NO_RULE = -1
-_MOST_NEW, _MOST_COUNTED = 10, 20_000  # New categories to name, and distinct cells among which to look for them.
+_MOST_NEW = 10  # New categories to name.
 
 
 class ReferenceDistribution(Struct, frozen=True, tag="Spread", omit_defaults=True):
@@ -60,7 +58,8 @@ class ReferenceDistribution(Struct, frozen=True, tag="Spread", omit_defaults=Tru
 def _tests(column: Column, cuts: Sequence[Number], categories: Sequence[str]) -> list[Condition]:
     """Private categories count with the new ones, as a saved file cannot tell them apart."""
     tests: list[Condition] = [IsMissing(column)]
-    if known := tuple(set(column.categories) - set(column.private)):
+    private = set(column.private)
+    if known := tuple(category for category in column.categories if category not in private):
         tests.append(Membership(column, known, negated=True))
     tests += [Membership(column, (category,)) for category in categories]
     return tests + [Interval(column, high=cut, high_closed=column.kind != "date") for cut in cuts]
@@ -162,7 +161,7 @@ def check(
     ):
         raise InputError("The saved counts do not belong to these rules. Run explain again, and save the result.")
     rows = open_rows(new_table, **options)
-    head = rows.head if isinstance(rows, LazyTable) else rows
+    head = head_of(rows)
     absent = [s.column.name for s in baseline.spreads if _lacks(head, s.column) and s.column.name not in rules.columns]
     spreads = [spread for spread in baseline.spreads if spread.column.name not in absent]
     counts = count_rows(rows, rules, [[test] for spread in spreads for test in spread.tests], labels)
@@ -230,9 +229,8 @@ def _columns(
         test, shift = max(changes, key=lambda change: (change[1].matters, change[1].size))
         words = condition_words(test)
         if _is_unlisted(test):
-            words = (
-                f"{quoted(column.name)} is a new{' or rare' if column.private or column.n_withheld else ''} category"
-            )
+            has_rare = column.private or column.n_withheld
+            words = f"{quoted(column.name)} is a {'new or rare' if has_rare else 'new'} category"
         has_unlisted = any(_is_unlisted(test) and shift.now for test, shift in changes)
         new = _new_categories(rows, column) if has_unlisted else ()
         yield ColumnDrift(column.name, words, shift, new, has_moved_on)
@@ -244,17 +242,12 @@ def _is_unlisted(test: Condition) -> bool:
 
 def _new_categories(rows: Source | LazyTable, column: Column) -> tuple[str, ...]:
     """The commonest categories that fitting never saw. Where some were withheld, a rare one may be among those."""
-    head = rows.head if isinstance(rows, LazyTable) else rows
+    head = head_of(rows)
     (position,) = find_columns(head, [column])
-    if isinstance(rows, LazyTable):
-        groups = rows.rows.select(cell=nw.col(rows.keys[position])).group_by("cell").agg(count=nw.len())
-        found = collected(groups.sort("count", descending=True).head(_MOST_COUNTED))
-    else:
-        found = pl.Series(rows.cells(position)).alias("cell").value_counts()
+    found = count_cells(rows, position)
     is_new = read_cells(column, found["cell"], from_text=head.from_text).values == UNSEEN
     found = found.filter(pl.Series(is_new), pl.col("count") >= (FEWEST_ROWS if column.n_withheld else 1))
-    names = found.sort("count", "cell", descending=[True, False])["cell"].cast(pl.String)
-    return tuple(names.head(_MOST_NEW))
+    return tuple(found["cell"].head(_MOST_NEW))
 
 
 def _matches(overlap: Indices, clusters: Sequence[Any], classes: Sequence[Label], noise: Sequence[Label]) -> Indices:

@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import FeatureUnion, Pipeline
 
-from ..support.errors import InputError
+from ..support.errors import InputError, first_line
 from .from_sklearn import fitted_names
 from .shap_values import ModelRows, TreeModel, as_rows, not_fitted, read_model
 
@@ -53,7 +53,7 @@ def _transform(rows: ModelRows, steps: list[Any], absent: float) -> ModelRows:
         try:
             table = step.transform(table)
         except (TypeError, ValueError) as error:
-            cause = str(error).partition("\n")[0].rstrip(".")
+            cause = first_line(error)
             raise InputError(
                 f"The pipeline's {type(step).__name__} does not take these rows: {cause}. Give them as in fitting."
             ) from error

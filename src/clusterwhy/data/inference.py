@@ -71,13 +71,8 @@ class ColumnFitter:
         column = Column(name, kind or _infer_kind(cells, storage, codes), storage, position=position, width=width)
         if kind in (None, "number") and storage in ("text", "duration"):
             column = _as_measure(column, pl.Series(cells), codes, is_asked=bool(kind)) or column
-        if (
-            kind is None
-            and column.kind == "number"
-            and not column.clock
-            and storage == "text"
-            and self._holds_lists(as_text(cells))
-        ):
+        is_written_number = column.kind == "number" and storage == "text" and not column.clock
+        if kind is None and is_written_number and self._holds_lists(as_text(cells)):
             column = replace(column, kind="category")
         if column.kind == "category":
             return self._fit_category(column, as_text(cells), missing)

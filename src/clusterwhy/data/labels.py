@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from ..support.arrays import Indices, Mask, Values
-from ..support.errors import InputError
+from ..support.errors import InputError, first_line
 from .categories import folded, group_spellings
 from .column import EXACT_INTEGERS
 from .fitted_range import check_fitted_range
@@ -158,8 +158,14 @@ def _without_codes(labels: Labels, source: Source, name: str, missing: Missing) 
     return Labels(tuple(labels.classes[at] for at in kept), places[labels.codes])
 
 
-def is_model(labels: Any) -> bool:
-    return any(hasattr(type(labels), method) for method in ("fit", "predict"))
+def can_predict(given: Any) -> bool:
+    """Whether it is a function or has a ``predict`` method. A pandas column of that name is no method."""
+    return not isinstance(given, type) and callable(getattr(given, "predict", given))
+
+
+def is_model(given: Any) -> bool:
+    """Whether it can predict, or is a clusterer that only labels the rows that it was fitted on."""
+    return can_predict(given) or hasattr(type(given), "fit")
 
 
 def _last_step(model: Any) -> Any:
@@ -172,7 +178,7 @@ def own_labels(model: Any, n_rows: int | None) -> Any:
     It may have been fitted on a scaled copy of the table, which only a pipeline's ``predict`` knows of.
     """
     own = getattr(_last_step(model), "labels_", None)
-    if own is None or not hasattr(model, "predict"):
+    if own is None or not can_predict(model):
         return own
     return own if len(own) == n_rows and not hasattr(model, "steps") else None
 
@@ -181,17 +187,17 @@ def _from_model(model: Any, data: Any, n_rows: int) -> Any:
     if (own := own_labels(model, n_rows)) is not None:
         return own
     name = type(_last_step(model)).__name__
-    if not hasattr(model, "predict"):
+    if not can_predict(model):
         raise InputError(f"This {name} has no labels. Fit it first, or pass it as method.")
     try:
         names = getattr(model, "feature_names_in_", None)
         rows = data if names is None or not hasattr(data, "columns") else data[list(names)]
-        answers = model.predict(rows)
+        answers = getattr(model, "predict", model)(rows)
     except Exception as error:  # The model is the user's own, and may raise anything.
         if (own := own_labels(_last_step(model), n_rows)) is not None and len(own) == n_rows:
             return own
-        reason = str(error).strip().splitlines()[0]
-        raise InputError(f"This {name} cannot label the table: {reason} Pass its labels as an array.") from error
+        reason = first_line(error)
+        raise InputError(f"This {name} cannot label the table: {reason}. Pass its labels as an array.") from error
     check_fitted_range(model, rows)
     return answers
 

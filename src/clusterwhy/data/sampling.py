@@ -8,7 +8,6 @@ import numpy as np
 
 from ..support.arrays import Floats, Indices
 from ..support.errors import check_whole
-from ..support.options import option
 from .column import FEWEST_ROWS
 from .table import Table
 
@@ -22,7 +21,7 @@ def as_generator(random_state: Any) -> np.random.Generator:
     if isinstance(random_state, np.random.RandomState):
         random_state = random_state.randint(2**31)
     if isinstance(random_state, Real | str):
-        check_whole(option("random_state"), random_state, 0)
+        check_whole("random_state", random_state, 0)
     return np.random.default_rng(random_state)
 
 

@@ -60,6 +60,10 @@ class Target:
     def scaled(self) -> Floats:
         return (self.values - self.low) / self.span
 
+    def to_array(self) -> Values:
+        """Each row's label or number."""
+        return self.labels.to_array() if self.labels else self.values
+
     def take(self, rows: Indices | Mask | slice) -> "Target":
         return replace(self, values=self.values[rows])
 

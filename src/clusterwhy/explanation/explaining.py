@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 from ..analysis.descriptions import check_usable
 from ..analysis.rule_list import check_budget
 from ..data.column import Kind
-from ..data.labels import read_given_labels
+from ..data.labels import can_predict, read_given_labels
 from ..data.limits import check_shape
 from ..data.loading import Missing
 from ..data.patterns import ColumnNames
@@ -110,13 +110,13 @@ def explain(
     check_budget(max_comparisons)
     earlier = None if names_from is None else earlier_explanation(names_from)
     if isinstance(random_state, int):
-        check_whole(option("random_state"), random_state, 0)
+        check_whole("random_state", random_state, 0)
     seed = random_state if isinstance(random_state, int) else int(as_generator(random_state).integers(2**31))
     drawn = DrawnSample.of(lazy, labels, seed) if (lazy := scan(table, **options)) else None
     source, labels = (drawn.source, drawn.labels) if drawn else (open_table(table, **options), labels)
     check_shape(source.n_rows, len(source.names))
-    is_model, is_path = hasattr(labels, "predict"), isinstance(table, str | os.PathLike)
-    as_held = read_table(source, kinds=kinds, missing=missing) if is_model and (is_path or drawn) else table
+    is_path = isinstance(table, str | os.PathLike)
+    as_held = read_table(source, kinds=kinds, missing=missing) if can_predict(labels) and (is_path or drawn) else table
     given = None if labels is None else read_given_labels(labels, source, as_held, missing)
     roles = {"excluded": exclude, "profiled": profile, "protected": protected}
     columns = Columns.read(source, given.column if given else None, roles, kinds, missing)

@@ -7,7 +7,7 @@ A new fact becomes a field of ``Summary``, ``Cluster`` or ``Details``, and gets 
 that rebuilds its class. tests/explanation/test_gate.py fails until the field is listed there as seen to.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable
 from typing import Any, NamedTuple, TypeVar, overload
 
 from msgspec import Struct
@@ -19,7 +19,7 @@ from ..analysis.summary import Cluster, Summary
 from ..attribution.drivers import Driver
 from ..data.column import FEWEST_ROWS, Column
 from ..data.withholding import without_private
-from ..models.conditions import Membership
+from ..models.conditions import tested_categories
 from ..models.ruleset import RuleSet
 from ..models.wording import quoted
 from .context import Details, FitContext, details_of
@@ -57,7 +57,7 @@ class _Gate:
     """Knows, for each column, the categories that must stay behind."""
 
     def __init__(self, columns: Iterable[Column], needing: Any) -> None:
-        self._needed = _tested_categories(needing)
+        self._needed = tested_categories(needing)
         self._hidden = {c.name: set(c.private) - self._needed.get(c.name, set()) for c in columns if c.private}
         self._hidden_words = {name: set(map(quoted, hidden)) for name, hidden in self._hidden.items()}
         self._trimmed: dict[str, Column] = {}
@@ -100,7 +100,7 @@ class _Gate:
 
     def _cluster(self, cluster: Cluster) -> Cluster:
         if not self._passes_rules(cluster.better):
-            cluster = replace(cluster, better=())
+            cluster = replace(cluster, better=(), better_quality=None)
         return replace(
             cluster,
             stand_ins=tuple(swap for swap in cluster.stand_ins if self._passes_rules(swap.rule)),
@@ -133,22 +133,7 @@ class _Gate:
         """Whether rules that the result can do without test no hidden category."""
         if not self._hidden:
             return True
-        return not any(tested & self._hidden.get(name, set()) for name, tested in _tested_categories(rules).items())
+        return not any(tested & self._hidden.get(name, set()) for name, tested in tested_categories(rules).items())
 
     def _hides(self, column: str, category_words: str | None) -> bool:
         return category_words in self._hidden_words.get(column, ())
-
-
-def _tested_categories(rules: Any) -> Mapping[str, set[str]]:
-    tested: dict[str, set[str]] = {}
-    for test in _memberships(rules):
-        tested.setdefault(test.column.name, set()).update(test.categories)
-    return tested
-
-
-def _memberships(part: Any) -> Iterator[Membership]:
-    if isinstance(part, Membership):
-        yield part
-    elif isinstance(part, Struct | tuple | list) and not isinstance(part, Column):
-        for inner in astuple(part) if isinstance(part, Struct) else part:
-            yield from _memberships(inner)

@@ -81,7 +81,7 @@ def _held_answers(labels: pl.Series, codes: Indices, explained: Table) -> Answer
 def _looked_up(table: LazyTable, key: str, known: dict[str | None, Any]) -> tuple[Frame, nw.Expr]:
     """Each cell of the labels' column, as the cluster that it now stands for."""
     present = {cell: label for cell, label in known.items() if cell is not None and label is not None}
-    if table.has_order:
+    if table.is_polars:
         return table.records, nw.col(key).cast(nw.String).replace_strict(present, default=None)
     return with_lookup(table.records, key, present, "own"), nw.col("own")
 

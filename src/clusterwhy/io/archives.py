@@ -15,7 +15,12 @@ from ..support.errors import InputError, listed
 from .charsets import unread_format
 
 ZIP_START = b"PK\x03\x04"
-_OPENERS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"BZh91AY": bz2.open, b"\xfd7zXZ": lzma.open}
+_BZIP2_STARTS = [b"BZh%d1AY" % level for level in range(1, 10)]
+_OPENERS: dict[bytes, Callable[..., Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"\xfd7zXZ": lzma.open,
+    **dict.fromkeys(_BZIP2_STARTS, bz2.open),
+}
 ARCHIVE_STARTS = (ZIP_START, *_OPENERS)
 
 _WORKBOOK_PARTS = ("xl/workbook.xml", "xl/workbook.bin", "content.xml")

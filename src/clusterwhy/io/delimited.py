@@ -205,14 +205,6 @@ class CellGrid:
         return self.text.dialect.separator if self.text else None
 
     @property
-    def newline(self) -> str:
-        return self.text.newline if self.text else "\n"
-
-    @property
-    def preamble(self) -> str:
-        return self.text.preamble if self.text else ""
-
-    @property
     def encoding(self) -> str:
         return self.text.encoding if self.text else "utf-8"
 

@@ -17,7 +17,7 @@ from ..data.limits import check_bytes
 from ..data.loading import Missing, load_table
 from ..data.source import Source, as_source, distinct_names
 from ..support.arrays import Values
-from ..support.errors import InputError, check_choice, check_whole
+from ..support.errors import InputError, check_choice, check_whole, first_line
 from ..support.forks import require_polars
 from ..support.notes import Note
 from ..support.writing import PathLike
@@ -30,7 +30,7 @@ from .statistical import read_statistical, statistical_format
 from .typed_text import is_arff, is_json, read_arff, read_json
 
 PARQUET_START, WORKBOOK_STARTS = b"PAR1", (ZIP_START, b"\xd0\xcf\x11\xe0")
-_START_BYTES = 2**16  # Tells a file's format, even below a long comment.
+START_BYTES = 2**16  # Tells a file's format, even below a long comment.
 
 # What other programs save tables as, where chardet has no name for it.
 _UNREAD = {
@@ -145,7 +145,7 @@ def naming_file(path: PathLike) -> Iterator[None]:
     try:
         yield
     except (InputError, pl.exceptions.PolarsError) as error:
-        reason = str(error).strip().splitlines()[0].rstrip(".")
+        reason = first_line(error)
         raise InputError(f"Cannot read '{path}': {reason[:1].lower()}{reason[1:]}.".replace("?.", "?")) from None
 
 
@@ -183,11 +183,11 @@ def _parse(path: PathLike, options: FileOptions) -> File:
     plain = Path(path).absolute()
     if plain.is_file():  # A pipe can be read only once.
         with plain.open("rb") as file:
-            start = file.read(_START_BYTES)
+            start = file.read(START_BYTES)
         if is_delimited(start, plain.name):
             return _parse_delimited(lambda: plain.open("rb"), options)
     raw, name = unpack(plain.read_bytes(), plain.name)
-    start = raw[:_START_BYTES]
+    start = raw[:START_BYTES]
     if is_delimited(start, name):
         return _parse_delimited(lambda: io.BytesIO(raw), options)
     if start.startswith(WORKBOOK_STARTS):
@@ -205,7 +205,7 @@ def _parse(path: PathLike, options: FileOptions) -> File:
     elif is_json(start, name):
         frame = read_json(raw, options.get("encoding"))
     elif is_arff(start):
-        frame = read_arff(raw)
+        frame = read_arff(raw, options.get("encoding"))
     else:
         raise unread_format(next((form for magic, form in _UNREAD.items() if start.startswith(magic)), None))
     return File(as_source(frame), frame)

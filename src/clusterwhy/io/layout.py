@@ -14,6 +14,7 @@ from ..data.source import made_up_names
 from ..support.arrays import Floats, Indices, Mask
 from ..support.errors import InputError
 from ..support.notes import Note
+from ..support.options import option
 from .delimited import HEAD_RECORDS, CellGrid, spill_error
 
 # Shares found by trial: raising one skips more lines as titles. A column counts towards the table's width if the first
@@ -240,9 +241,11 @@ def find_layout(grid: CellGrid, header: int | None = None, later: Iterable[pl.Da
     """
     cells = grid.cells
     records = _filled_records(cells)
-    records = records[records >= (header or 1) - 1]
     if not len(records):
         raise InputError("it is empty")
+    if header and header - 1 > records[-1]:
+        raise InputError(f"it ends on line {records[-1] + 1}, above {option('header', header)}. Name an earlier line")
+    records = records[records >= (header or 1) - 1]
     head, notes = _Head(cells, records), []
     top = head.first_wide() if header is None else 0
     has_header = head.is_header(top) if header is None else header > 0

@@ -14,6 +14,7 @@ import polars as pl
 from polars.io.plugins import register_io_source
 
 from ..data.conventions import HEAD_ROWS
+from ..data.reading import as_text
 from ..data.source import Source, distinct_names
 from ..support.errors import InputError, check_whole
 from ..support.forks import require_polars
@@ -21,6 +22,7 @@ from .delimited import SPACES, CellGrid, TextFile
 from .engines import Frame, collected, column_names, engine_of, plain_errors, renamed
 from .files import (
     PARQUET_START,
+    START_BYTES,
     FileOptions,
     allow_offset_zones,
     grid_source,
@@ -37,7 +39,7 @@ log = logging.getLogger("clusterwhy")
 MOST_CELLS = 40_000_000
 MOST_TEXT_BYTES = 200 * 2**20
 
-_HEAD_BYTES = 2**16  # Tells a file's format.
+_MOST_COUNTED = 100_000  # Bounds the distinct cells that are fetched from an engine.
 _MOST_HEAD_CELLS = 10_000_000  # The first records of a very wide file stop here.
 
 
@@ -73,8 +75,14 @@ class LazyTable:
         return self.records if self.is_row is None else self.records.filter(self.is_row)
 
     @property
-    def has_order(self) -> bool:
+    def is_polars(self) -> bool:
+        """Whether the engine runs in this process, and so can hand batches of cells to Python."""
         return engine_of(self.records.to_native()) == "polars"
+
+    @property
+    def has_order(self) -> bool:
+        """Whether every query gives the rows in the same order, which DuckDB and Spark do not promise."""
+        return self.is_polars
 
     def source(self, cells: pl.DataFrame, positions: Sequence[int] | None = None) -> Source:
         """Cells taken from this table, to be read by its conventions. They are of all columns unless stated."""
@@ -85,6 +93,21 @@ class LazyTable:
 def open_rows(data: Any, **options: Unpack[FileOptions]) -> Source | LazyTable:
     """Any input: streamed if it is large, and otherwise in memory."""
     return scan(data, **options) or open_table(data, **options)
+
+
+def head_of(rows: Source | LazyTable) -> Source:
+    """What names the columns and shows their types: the first rows of a lazy table, or all of any other."""
+    return rows.head if isinstance(rows, LazyTable) else rows
+
+
+def count_cells(rows: Source | LazyTable, position: int) -> pl.DataFrame:
+    """Each distinct ``cell`` of a column, as text, and its ``count``, the commonest first."""
+    if isinstance(rows, LazyTable):
+        groups = rows.rows.select(cell=nw.col(rows.keys[position])).group_by("cell").agg(count=nw.len())
+        counts = collected(groups.sort("count", descending=True).head(_MOST_COUNTED))
+    else:
+        counts = pl.Series("cell", rows.cells(position)).value_counts()
+    return counts.with_columns(cell=as_text(counts["cell"])).sort("count", "cell", descending=[True, False])
 
 
 def scan(data: Any, **options: Unpack[FileOptions]) -> LazyTable | None:
@@ -103,7 +126,7 @@ def scan(data: Any, **options: Unpack[FileOptions]) -> LazyTable | None:
     if not path.is_file():
         return None
     with path.open("rb") as file:
-        start = file.read(_HEAD_BYTES)
+        start = file.read(START_BYTES)
     if start.startswith(PARQUET_START):
         allow_offset_zones()
         frame = pl.scan_parquet(path.absolute(), glob=False)

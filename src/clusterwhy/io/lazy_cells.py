@@ -78,7 +78,7 @@ def read_lazily(table: LazyTable, columns: Sequence[Column]) -> tuple[Frame, dic
         codes: dict[Any, int] = {}
         if column.kind == "date" and schema[key] in (nw.Date, nw.Datetime):
             frame = with_microseconds(frame, key, name, has_zone=column.storage == "instant")
-        elif table.has_order:
+        elif table.is_polars:
             dtype = pl.Int32() if column.kind == "category" else pl.Int128() if is_huge else pl.Float64()
             read = partial(_read_batch, column, dtype=dtype, from_text=table.head.from_text)
             values = pl.col(key).map_batches(read, dtype, is_elementwise=True)
@@ -107,7 +107,7 @@ def _settle_conventions(table: LazyTable, columns: Sequence[Column], positions: 
     }
     if not written:
         return list(columns)
-    if table.has_order:
+    if table.is_polars:
         surveys, n_rows = _survey_batches(table, written)
     else:
         surveys, n_rows = {key: _survey_distinct(table, key, column) for key, column in written.items()}, count(table)

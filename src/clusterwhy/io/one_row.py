@@ -14,7 +14,7 @@ from ..data.source import Source
 from ..support.errors import InputError
 from .engines import collected
 from .files import as_series
-from .lazy import LazyTable
+from .lazy import LazyTable, head_of
 from .lazy_cells import read_lazily
 
 
@@ -53,7 +53,7 @@ def read_row_at(rows: Source | LazyTable, number: int, columns: Sequence[Column]
 
 def number_where(rows: Source | LazyTable, name: str, text: str) -> int:
     """The number of the one row whose cell in the column ``name`` reads ``text``."""
-    head = rows.head if isinstance(rows, LazyTable) else rows
+    head = head_of(rows)
     at = position_of(head, name)
     if isinstance(rows, LazyTable):
         column = rows.rows.to_native().select(rows.keys[at])

@@ -9,7 +9,8 @@ from typing import Any
 import polars as pl
 
 from ..support.errors import InputError
-from .charsets import FORMATS
+from ..support.options import option
+from .charsets import FORMATS, find_encoding
 
 _BOM = rb"(?:\xef\xbb\xbf)?"
 _JSON_START = re.compile(_BOM + rb'\s*(?:\[\s*)?\{\s*"|\s*\[\s*\[')
@@ -67,12 +68,17 @@ def _are_objects(rows: Any) -> bool:
     return isinstance(rows, list) and bool(rows) and all(isinstance(row, dict) for row in rows)
 
 
-def read_arff(raw: bytes) -> pl.DataFrame:
+def read_arff(raw: bytes, encoding: str | None) -> pl.DataFrame:
     """Weka's format. A nominal attribute is a category even if its values are digits."""
     from scipy.io import arff
 
+    encoding = encoding or find_encoding(io.BytesIO(raw))
+    try:
+        text = raw.decode(encoding).removeprefix("\ufeff")
+    except (UnicodeError, LookupError):
+        raise InputError(f"it is not {encoding} text. Set {option('encoding')}") from None
     # SciPy holds nominal values as ASCII, so other letters pass through it as escapes.
-    text = re.sub(r"[^\0-\x7f]", lambda letter: f"&#{ord(letter[0])};", raw.decode("utf-8-sig", "replace"))
+    text = re.sub(r"[^\0-\x7f]", lambda letter: f"&#{ord(letter[0])};", text)
     try:
         rows, header = arff.loadarff(io.StringIO(text, newline=None))
     except (arff.ArffError, NotImplementedError, ValueError, IndexError, StopIteration) as error:

@@ -16,7 +16,7 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 from ..data.limits import MAX_GRID_CELLS, check_bytes, check_shape
 from ..data.notation import strip_missing
 from ..data.numbers import GROUPED
-from ..support.errors import InputError, unknown
+from ..support.errors import InputError, first_line, unknown
 from ..support.notes import Note
 from .archives import ZIP_START
 from .delimited import CellGrid
@@ -77,7 +77,7 @@ def read_sheet(raw: bytes, sheet: str | int | None) -> Sheet:
         columns = list(zip(*found.to_python(skip_empty_area=False), strict=True))
         percentages = find_percentages(raw, parts, chosen)
     except (CalamineError, zipfile.BadZipFile) as error:
-        raise InputError(f"it is not a workbook that can be opened ({str(error).splitlines()[0]})") from None
+        raise InputError(f"it is not a workbook that can be opened ({first_line(error)})") from None
     texts, is_fraction = {}, {}
     for at, column in enumerate(columns):
         cells = list(map(_as_percentage, column)) if at in percentages else column

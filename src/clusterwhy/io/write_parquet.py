@@ -4,7 +4,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..support.errors import InputError
+from ..support.errors import InputError, first_line
 from ..support.writing import PathLike
 from .write_rows import BATCH_ROWS, RowQueue, open_output
 
@@ -20,7 +20,7 @@ def write_parquet_copy(source: PathLike, answers: pl.LazyFrame, path: PathLike) 
         with pq.ParquetFile(source, coerce_int96_timestamp_unit="us") as file:
             _copy(file, answers, path)
     except pa.ArrowException as error:
-        raise InputError(f"Cannot copy '{source}': {str(error).splitlines()[0].rstrip('.')}.") from None
+        raise InputError(f"Cannot copy '{source}': {first_line(error)}.") from None
 
 
 def _copy(file: pq.ParquetFile, answers: pl.LazyFrame, path: PathLike) -> None:

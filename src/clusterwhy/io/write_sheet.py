@@ -15,7 +15,7 @@ from openpyxl.utils.datetime import to_excel
 from openpyxl.worksheet.cell_range import CellRange
 from openpyxl.worksheet.table import TableColumn
 
-from ..support.errors import InputError
+from ..support.errors import InputError, first_line
 from ..support.writing import PathLike
 from .write_rows import open_output
 from .write_workbook import MOST_COLUMNS
@@ -54,7 +54,7 @@ def _load(raw: bytes, **options: bool) -> Any:
             warnings.filterwarnings("error", "Cell .* is marked as a date")  # It would become #VALUE!.
             return openpyxl.load_workbook(BytesIO(raw), **options)
     except (UserWarning, LookupError, TypeError, ValueError, SyntaxError) as error:
-        cause = str(error).split(". ")[0].splitlines()[0]
+        cause = first_line(error).split(". ")[0]
         raise InputError(f"Cannot copy this workbook unchanged ({cause}). Write .csv or .parquet.") from None
 
 

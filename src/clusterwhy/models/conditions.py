@@ -7,7 +7,7 @@ from typing import Any, assert_never, cast
 
 import numpy as np
 from msgspec import Struct
-from msgspec.structs import force_setattr, replace
+from msgspec.structs import astuple, force_setattr, replace
 
 from ..data.column import Column, Number
 from ..data.operands import operand_of
@@ -255,3 +255,18 @@ def single_tests(conditions: Iterable[Condition]) -> Iterator[OnOneColumn]:
     """The conditions, with each m-of-n test replaced by its parts."""
     for condition in conditions:
         yield from single_tests(condition.conditions) if isinstance(condition, AtLeast) else [condition]
+
+
+def tested_categories(rules: object) -> dict[str, set[str]]:
+    """The categories that any condition within ``rules`` lists, by column. They may be nested in structs and tuples."""
+    tested: dict[str, set[str]] = {}
+    waiting = [rules]
+    while waiting:
+        part = waiting.pop()
+        if isinstance(part, Membership):
+            tested.setdefault(part.column.name, set()).update(part.categories)
+        elif isinstance(part, tuple | list):
+            waiting += part
+        elif isinstance(part, Struct) and not isinstance(part, Column):
+            waiting += astuple(part)
+    return tested

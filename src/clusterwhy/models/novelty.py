@@ -1,22 +1,19 @@
 """Noticing categories that were renamed since the rules were fitted. Their rows would all take some other rule."""
 
 import logging
-from collections.abc import Iterable, Iterator
 
-import narwhals as nw
 import numpy as np
 import polars as pl
 
 from ..data.column import Column
 from ..data.loading import find_columns
-from ..data.reading import as_text, read_cells, storage_of
+from ..data.reading import read_cells, storage_of
 from ..data.source import Source
 from ..data.table import UNSEEN
-from ..io.engines import collected
-from ..io.lazy import LazyTable
+from ..io.lazy import LazyTable, count_cells, head_of
 from ..support.errors import InputError, listed
 from ..support.notes import Note
-from .conditions import AtLeast, Condition, Membership
+from .conditions import tested_categories
 from .ruleset import RuleSet
 
 log = logging.getLogger("clusterwhy")
@@ -24,35 +21,15 @@ log = logging.getLogger("clusterwhy")
 # A new value is common with this many rows, and this share of all. Saved rules do not list rarer ones.
 _COMMON_ROWS, _COMMON_SHARE = 5, 0.05
 _FEWEST_TO_REFUSE = 20  # Fewer rows may all be of a new category by chance.
-_MOST_VALUES = 100_000  # Bounds what is fetched from an engine.
 
 
 def check_categories(rules: RuleSet, rows: Source | LazyTable) -> None:
     """Warn where a tested category has vanished and a new one is common. Refuse a column that is mostly unknown."""
-    tests = list(_memberships(condition for rule in rules for condition in rule.conditions))
-    source = rows.head if isinstance(rows, LazyTable) else rows
+    tested = tested_categories(rules.rules)
+    source = head_of(rows)
     for column, position in zip(rules.inputs, find_columns(source, rules.inputs), strict=True):
-        tested = {category for test in tests if test.column == column for category in test.categories}
-        if tested and storage_of(source.cells(position)):
-            _check_column(column, tested, _count_cells(rows, position), from_text=source.from_text)
-
-
-def _memberships(conditions: Iterable[Condition]) -> Iterator[Membership]:
-    for condition in conditions:
-        if isinstance(condition, Membership):
-            yield condition
-        elif isinstance(condition, AtLeast):
-            yield from _memberships(condition.conditions)
-
-
-def _count_cells(rows: Source | LazyTable, position: int) -> pl.DataFrame:
-    """Each distinct ``cell`` and its ``count``, the commonest first."""
-    if isinstance(rows, LazyTable):
-        groups = rows.rows.select(cell=nw.col(rows.keys[position])).group_by("cell").agg(count=nw.len())
-        counts = collected(groups.sort("count", descending=True).head(_MOST_VALUES))
-    else:
-        counts = pl.Series("cell", rows.cells(position)).value_counts()
-    return counts.with_columns(cell=as_text(counts["cell"])).sort("count", "cell", descending=[True, False])
+        if column.name in tested and storage_of(source.cells(position)):
+            _check_column(column, tested[column.name], count_cells(rows, position), from_text=source.from_text)
 
 
 def _check_column(column: Column, tested: set[str], counts: pl.DataFrame, *, from_text: bool) -> None:

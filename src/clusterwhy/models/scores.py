@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..data.labels import read_labels
+from ..data.labels import can_predict, read_labels
 from ..data.pairing import in_row_order
 from ..support.arrays import Values
 from ..support.errors import InputError, check_choice
@@ -55,8 +55,9 @@ def score(rules: RuleSet, X: Any, y: Any, metric: str | None = None) -> Score | 
     choices = _NUMBER_METRICS if rules.task == "number" else _LABEL_METRICS
     metric = metric or next(iter(choices))
     check_choice("metric", metric, list(choices))
-    is_model = hasattr(y, "predict") or callable(y)
-    reference, answers = getattr(y, "predict", y)(X) if is_model else in_row_order(y, X), rules.predict(X)
+    is_model = can_predict(y)
+    reference = getattr(y, "predict", y)(X) if is_model else in_row_order(y, X)
+    answers = rules.predict(X)
     if rules.task != "number":
         reference = read_labels(reference, len(answers)).to_array()
         if (reference.dtype == object) != (answers.dtype == object) and metric in ("accuracy", "f1", "confusion"):

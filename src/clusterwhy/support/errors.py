@@ -25,6 +25,11 @@ def listed(items: Sequence[object], most: int = 10) -> str:
     return f"{shown} and {len(items) - most} more" if len(items) > most else shown
 
 
+def first_line(error: BaseException) -> str:
+    """Another library's complaint, to quote in a sentence. An error without a message gives its type."""
+    return str(error).strip().partition("\n")[0].rstrip().rstrip(".") or type(error).__name__
+
+
 def check_choice(name: str, value: object, choices: Sequence[object]) -> None:
     if value not in choices:
         raise unknown(name, value, choices)

@@ -146,7 +146,7 @@ class BaseExtractor(RuleEstimator):
 def _audit_with_model(rules: RuleSet, oracle: Oracle, protected: Table, rng: np.random.Generator) -> Audit:
     """The audit, with the model beside the rules: they leave out the protected columns, but it may not."""
     target = oracle.target
-    report = audit(rules, oracle.table, protected, target.labels.to_array() if target.labels else target.values)
+    report = audit(rules, oracle.table, protected, target.to_array())
     findings = []
     for column, finding in zip(protected.columns, report.columns, strict=True):
         values, influence = protected[column], None

@@ -168,7 +168,7 @@ def compare_on_oracle(
 
 
 def _score(rules: RuleSet, table: Table, target: Target) -> float:
-    return float(rules.score(table, target.labels.to_array() if target.labels else target.values))
+    return float(rules.score(table, target.to_array()))
 
 
 def _run(

@@ -119,4 +119,4 @@ def make_creepy_root(creepy: CReEPy, oracle: Oracle) -> Region:
     target = oracle.target
     clusterer = CLUSTERERS[creepy.clustering](output=target.output if target.is_numeric else "label")
     clusterer.set_params(**{name: getattr(creepy, name) for name in _PASSED_ON})
-    return make_root(clusterer, oracle.table, target.labels.to_array() if target.labels else target.values)
+    return make_root(clusterer, oracle.table, target.to_array())

@@ -5,6 +5,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from ...analysis.audit import Audit, Protected
+from ...data.labels import can_predict
 from ...data.target import Output
 from ...models.ruleset import RuleSet
 from ...models.wording import rule_lines
@@ -133,8 +134,7 @@ def extract(
 
 def model_or_answers(given: Any) -> tuple[Any, Any]:
     """A model and None, or None and saved answers."""
-    is_model = hasattr(given, "predict") or callable(given)
-    is_saved = hasattr(given, "__len__") and not is_model and not isinstance(given, str)
+    is_saved = hasattr(given, "__len__") and not can_predict(given) and not isinstance(given, str)
     return (None, given) if is_saved else (given, None)
 
 
