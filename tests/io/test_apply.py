@@ -231,8 +231,7 @@ def test_a_lazy_frame_does_not_replace_its_own_file(tmp_path, scan):
     assert pl.read_csv(out).height == 3
 
 
-def test_a_fault_deep_in_a_file_keeps_the_old_output(tmp_path, size, monkeypatch):
-    monkeypatch.setattr(lazy, "_HEAD_BYTES", 2000)
+def test_a_fault_deep_in_a_file_keeps_the_old_output(tmp_path, size):
     (path := tmp_path / "in.csv").write_text(
         "price,plan,day\n" + "1,Plus,2024-01-01\n" * 5000 + "1,Plus,2024-01-01,5\n"
     )

@@ -12,7 +12,7 @@ import narwhals as nw
 import polars as pl
 
 from ..data.column import DAY
-from ..support.errors import InputError
+from ..support.errors import InputError, first_line
 from ..support.options import option
 
 Engine = Literal["polars", "duckdb", "spark"]
@@ -161,7 +161,7 @@ def plain_errors() -> Iterator[None]:
     try:
         yield
     except pl.exceptions.PolarsError as error:
-        reason = str(error).strip().splitlines()[0].rstrip(".")
+        reason = first_line(error)
         remedy = f" Name its encoding with {option('encoding')}." if "utf-8" in reason.lower() else ""
         raise InputError(f"Cannot go through the whole table: {reason}.{remedy}") from None
 
