@@ -146,13 +146,13 @@ class Work(NamedTuple):
 
 
 @cast(Any, intrinsic)
-def _count_bits(_context: Any, _word: Any) -> Any:
+def count_bits(_context: Any, _word: Any) -> Any:
     """The processor's population count, which numba does not offer."""
     return types.int64(types.int64), lambda _c, builder, _s, args: builder.ctpop(args[0])
 
 
 @_step
-def _random_word(state: Words) -> int:
+def random_word(state: Words) -> int:
     """Marsaglia's xorshift."""
     word = state[0]
     word ^= word << 13
@@ -163,9 +163,9 @@ def _random_word(state: Words) -> int:
 
 
 @_step
-def _draw(state: Words, below: int) -> int:
+def draw(state: Words, below: int) -> int:
     """A random integer from 0 to ``below - 1``, or 0 if there is none."""
-    return ((_random_word(state) >> 20) & 0x7FFFFFFF) * below >> 31
+    return ((random_word(state) >> 20) & 0x7FFFFFFF) * below >> 31
 
 
 @_step
@@ -173,9 +173,9 @@ def _count_comparisons(rows: BinnedRows, column: int, mask: int) -> int:
     """A condition's size: the categories that it lists, or its bounds. A test for missing values alone is 1."""
     used = (1 << rows.n_bins[column]) - 1
     if rows.is_category[column]:
-        count = _count_bits(used & (~mask if mask >> OTHER & 1 else mask))
+        count = count_bits(used & (~mask if mask >> OTHER & 1 else mask))
     else:
-        count = _count_bits((mask ^ mask >> 1) & used >> 1)
+        count = count_bits((mask ^ mask >> 1) & used >> 1)
     return count if count else 1
 
 
@@ -192,7 +192,7 @@ def _narrow(rows: BinnedRows, rule: Words, skipped: int, passing: Words, scratch
             scratch[word] = 0
         borders = mask ^ mask >> 1
         while borders:
-            lower = rows.up_to[column, _count_bits((borders & -borders) - 1)]  # At the lowest set bit.
+            lower = rows.up_to[column, count_bits((borders & -borders) - 1)]  # At the lowest set bit.
             borders &= borders - 1
             for word in range(len(passing)):
                 scratch[word] ^= lower[word]
@@ -218,8 +218,8 @@ def _histogram_gains(
                 taken, gain = reaching[word] & covered[word], earned[word] - instead[word]
                 work.stakes[n_stakes, 0], work.stakes[n_stakes, 1], work.gains[n_stakes] = word, taken, gain
                 n_stakes += (taken != 0) & (gain != 0)  # No branches here: they would be mispredicted.
-                winners += _count_bits(taken) * (gain > 0)
-                losers += _count_bits(taken) * (gain < 0)
+                winners += count_bits(taken) * (gain > 0)
+                losers += count_bits(taken) * (gain < 0)
         if other != place:
             for word in range(len(reaching)):
                 reaching[word] &= ~covered[word]
@@ -233,11 +233,11 @@ def _histogram_gains(
         if gain < 0:
             gain *= leniency
         while count > cap:
-            taken &= _random_word(work.random)
+            taken &= random_word(work.random)
             count >>= 1
             gain *= 2
         while taken:
-            codes = rows.codes[64 * work.stakes[stake, 0] + _count_bits((taken & -taken) - 1)]
+            codes = rows.codes[64 * work.stakes[stake, 0] + count_bits((taken & -taken) - 1)]
             taken &= taken - 1
             total += gain
             for index in range(n_columns):  # Unsigned indices spare numba's test for negative ones.
@@ -304,10 +304,10 @@ def _refit(
     rule, columns = work.pool[work.orders[_PROPOSED, place]], work.columns
     n_columns = len(columns)
     if n_columns >= _FEW_COLUMNS:
-        n_columns = _FEW_COLUMNS + _draw(work.random, len(columns) // 2)
+        n_columns = _FEW_COLUMNS + draw(work.random, len(columns) // 2)
         n_columns = n_columns if n_columns < len(columns) else len(columns)
     for at in range(n_columns):  # Shuffle that many to the front.
-        pick = at + _draw(work.random, len(columns) - at)
+        pick = at + draw(work.random, len(columns) - at)
         columns[at], columns[pick] = columns[pick], columns[at]
     for at in range(n_columns, len(columns)):  # The condition's own column is always among them.
         if index < rule[N_CONDITIONS] and columns[at] == rule[COLUMN + 2 * index]:
@@ -336,14 +336,14 @@ def _nudge(rows: BinnedRows, rule: Words, index: int, random: Words) -> None:
     column, mask = rule[COLUMN + 2 * index], rule[MASK + 2 * index]
     n_bins = rows.n_bins[column]
     used = (1 << n_bins) - 1
-    if rows.has_missing[column] and _draw(random, 8) == 0:
+    if rows.has_missing[column] and draw(random, 8) == 0:
         mask ^= 1 << MISSING_BIN
     elif rows.is_category[column]:
-        mask ^= 1 << _draw(random, n_bins)
+        mask ^= 1 << draw(random, n_bins)
     else:
-        upper, grow = _draw(random, 2), _draw(random, 2)
+        upper, grow = draw(random, 2), draw(random, 2)
         upper = 1 if mask & 1 else 0 if mask >> (n_bins - 1) & 1 else upper  # A one-sided run has no choice.
-        for _ in range(1 + _draw(random, 1 + _draw(random, 4))):
+        for _ in range(1 + draw(random, 1 + draw(random, 4))):
             run = mask & used
             shifted = run << 1 if upper == grow else run >> 1
             mask = mask & ~used | used & (run | shifted if grow else run & shifted)
@@ -382,7 +382,7 @@ def _score(rows: BinnedRows, work: Work, length: int) -> tuple[float, int]:
         rule, covered = work.pool[work.orders[_PROPOSED, place]], work.covers[work.orders[_PROPOSED, place]]
         reward = rows.reward[rule[OUTCOME]]
         for word in range(len(unanswered)):  # A sum for each word vectorises, where one running sum would not.
-            earned[word] += _count_bits(unanswered[word] & covered[word]) * reward[word]
+            earned[word] += count_bits(unanswered[word] & covered[word]) * reward[word]
             unanswered[word] &= ~covered[word]
         for index in range(rule[N_CONDITIONS]):
             size += _count_comparisons(rows, rule[COLUMN + 2 * index], rule[MASK + 2 * index])
@@ -401,13 +401,13 @@ def _cover(rows: BinnedRows, work: Work, slot: int) -> None:
 def _propose(rows: BinnedRows, work: Work, plan: Schedule, length: int, move: int) -> Repairs:
     """Make one random move on the proposed order, and say what is left to fit."""
     order, random = work.orders[_PROPOSED], work.random
-    ticket = _draw(random, _TICKETS) if length > 1 else _INSERT
+    ticket = draw(random, _TICKETS) if length > 1 else _INSERT
     if plan.max_rules == 1 and ticket >= _RELABEL:
         ticket = _INSERT if ticket >= _RESTART else 0
-    place = _draw(random, length - 1)  # Any rule but the default.
+    place = draw(random, length - 1)  # Any rule but the default.
     n_new = n_refits = n_others = 0
     if ticket >= _SWAP_DEFAULT:  # The three moves that grow a rule.
-        outcome = rows.favourite[_draw(random, len(rows.favourite))] if plan.max_rules > 1 else 0
+        outcome = rows.favourite[draw(random, len(rows.favourite))] if plan.max_rules > 1 else 0
         if length > 1 and (ticket < _INSERT or length > plan.max_rules):
             outcome = work.pool[order[place], OUTCOME]
             _shift(order, place, length - 1)
@@ -416,43 +416,43 @@ def _propose(rows: BinnedRows, work: Work, plan: Schedule, length: int, move: in
                 default = _copy_rule(work, length - 1, move)
                 outcome, work.pool[default, OUTCOME] = work.pool[default, OUTCOME], outcome
                 _cover(rows, work, default)
-        place = _draw(random, length)
+        place = draw(random, length)
         order[length] = order[length - 1]  # The new rule starts as a copy of the default: without conditions.
         _shift(order, length, place)
         length += 1
         work.pool[_copy_rule(work, place, move), OUTCOME] = outcome
-        n_new = n_refits = 1 + _draw(random, 3 if plan.max_conditions > 3 else plan.max_conditions)
+        n_new = n_refits = 1 + draw(random, 3 if plan.max_conditions > 3 else plan.max_conditions)
     elif ticket >= _DELETE:
         _shift(order, place, length - 1)
         length -= 1
         place, n_others = -1, 1
     elif ticket >= _REORDER:
-        source, place = place, _draw(random, length - 1)
+        source, place = place, draw(random, length - 1)
         _shift(order, source, place)
-        n_refits = n_others = _draw(random, 3)
+        n_refits = n_others = draw(random, 3)
         _copy_rule(work, place, move)
     elif ticket >= (_RELABEL_LEVEL if plan.ordered else _RELABEL):
-        place = _draw(random, length)
+        place = draw(random, length)
         rule, n_outcomes = work.pool[_copy_rule(work, place, move)], len(rows.reward)
-        step = 2 * _draw(random, 2) - 1 if plan.ordered else _draw(random, n_outcomes)  # Levels go one up or down.
+        step = 2 * draw(random, 2) - 1 if plan.ordered else draw(random, n_outcomes)  # Levels go one up or down.
         rule[OUTCOME] = (rule[OUTCOME] + step) % n_outcomes
         if place == length - 1:  # A repair would remove the default, for having no conditions.
             _cover(rows, work, order[place])
             place = -1
     else:
         rule = work.pool[_copy_rule(work, place, move)]
-        ticket = _draw(random, _EDIT_TICKETS)
+        ticket = draw(random, _EDIT_TICKETS)
         if ticket >= _DROP:
-            _drop(rule, _draw(random, rule[N_CONDITIONS]))
-            n_refits = _draw(random, 2)
+            _drop(rule, draw(random, rule[N_CONDITIONS]))
+            n_refits = draw(random, 2)
         elif ticket >= _ADD:
-            n_new, n_refits = 1, _draw(random, 2)
-            if rule[N_CONDITIONS] == plan.max_conditions or _draw(random, 4) == 0:  # In exchange for an old one.
-                _drop(rule, _draw(random, rule[N_CONDITIONS]))
+            n_new, n_refits = 1, draw(random, 2)
+            if rule[N_CONDITIONS] == plan.max_conditions or draw(random, 4) == 0:  # In exchange for an old one.
+                _drop(rule, draw(random, rule[N_CONDITIONS]))
         elif ticket >= _REFIT:
             n_refits = 1
         else:
-            _nudge(rows, rule, _draw(random, rule[N_CONDITIONS]), random)
+            _nudge(rows, rule, draw(random, rule[N_CONDITIONS]), random)
     return length, place, n_new, n_refits, n_others
 
 
@@ -468,12 +468,12 @@ def _repair(rows: BinnedRows, work: Work, repairs: Repairs, move: int, price: fl
     order = work.orders[_PROPOSED]
     for turn in range(1 + n_others):
         if turn and length > 1:
-            place, n_new, n_refits = _draw(work.random, length - 1), 0, 1
+            place, n_new, n_refits = draw(work.random, length - 1), 0, 1
             _copy_rule(work, place, move)
         if place < 0:
             continue
         rule = work.pool[order[place]]
-        first = 0 if n_new else _draw(work.random, rule[N_CONDITIONS])
+        first = 0 if n_new else draw(work.random, rule[N_CONDITIONS])
         if n_new == n_refits == 1 and rule[N_CONDITIONS] == 0:  # A lone condition is fitted already.
             n_refits = 0
         for step in range(n_new + n_refits):
@@ -519,7 +519,7 @@ def anneal(rows: BinnedRows, work: Work, plan: Schedule, length: int, best: Floa
                 for at in range(RULE_WIDTH):
                     lists[new_size, place, at] = work.pool[proposed[place], at]
         temperature = price * plan.hot * math.exp(progress * math.log(plan.cold / plan.hot))
-        luck = -math.log((1 + _draw(work.random, 1 << 30)) / (1 << 30))  # Exponentially distributed.
+        luck = -math.log((1 + draw(work.random, 1 << 30)) / (1 << 30))  # Exponentially distributed.
         if new_reward - reward - price * (new_size - size) + temperature * luck > 0:
             reward, size, length = new_reward, new_size, new_length
             for place in range(length):

@@ -51,11 +51,11 @@ def _polish_box(
     for at, part in enumerate(parts):
         if isinstance(part, Interval):
             others = all_hold(parts[:at] + parts[at + 1 :], table)
-            parts[at] = _polish_bound(part, table[part.column][others], gains[others], slack)
+            parts[at] = polish_bound(part, table[part.column][others], gains[others], slack)
     return conjoin(parts)
 
 
-def _polish_bound(bound: Interval, values: Values, gains: Floats, slack: float) -> Interval:
+def polish_bound(bound: Interval, values: Values, gains: Floats, slack: float) -> Interval:
     is_upper, is_missing = bound.low is None, missing_mask(values)
     if is_missing.any():
         bound = replace(bound, missing=bound.missing and gains[is_missing].sum() >= 0)
