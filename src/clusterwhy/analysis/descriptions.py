@@ -1,40 +1,60 @@
 """One short rule for each cluster, against all the other rows."""
 
 from collections import Counter
-from collections.abc import Collection
-from typing import Any
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from msgspec.structs import replace
 
-from ..data.column import FEWEST_ROWS
+from ..data.column import FEWEST_ROWS, Kind
 from ..data.dataset import Dataset
 from ..data.labels import Label, Labels, is_noise, read_labels
 from ..data.loading import load_table
 from ..data.pairing import in_row_order
 from ..data.sampling import as_generator
 from ..data.table import Table
-from ..models.conditions import Condition, all_hold
+from ..models.conditions import AtLeast, Condition, Conjunction, all_hold
 from ..models.rule import Rule
-from ..search.boxes import SAMPLE, BinnedBox, best_box, finish_box, search_box
+from ..search.boxes import SAMPLE, BinnedBox, count_rule, polish_box, search_box
+from ..search.candidates import choose_candidates
+from ..search.checklist import MAX_ITEMS, BinnedChecklist, polish_checklist, search_checklist
+from ..search.f_beta import f_beta, gains_inside
 from ..search.kernels import MAX_CONDITIONS
 from ..search.sample import Sample
-from ..support.arrays import Mask, thin
-from ..support.errors import InputError, check_between, check_whole
+from ..support.arrays import Floats, Mask, thin
+from ..support.errors import InputError, check_between, check_choice, check_whole
 from ..support.threads import in_threads
 from .summary import N_RESAMPLES, SurrogateColumn, joint
 
+Form = Literal["box", "checklist"]
+Found = BinnedBox | BinnedChecklist
+
+_CHECKLIST = 8  # Comparisons in a checklist, unless the user says otherwise. More are hard to tick off.
+_LEAST_BETA, _MOST_BETA = 0.01, 100  # Beyond these, precision or recall counts for nothing.
 _LONGER = 6  # Columns in a longer rule. Boxes stop improving at about five.
 _TIE = 1.15  # A twin column must cut the error by this factor to replace the first, so that seeds agree.
 _BETTER, _AS_GOOD = 0.05, 0.015  # Differences of F1 that a reader would, and would not, act on.
 _FEWEST_FOR_SURROGATES = 10  # Members. Among fewer, many columns do as well by luck.
 _SURROGATE_EFFORT, _RESAMPLE_EFFORT = 100, 120  # Moves a round: these searches need only find the columns.
 _EFFORT, _TRIAL_EFFORT = 300, 150  # The same for a description, and for one that is found again to be scored.
-_ORDERING_ROWS = 20_000  # Enough to rank three conditions.
+_ORDERING_ROWS = 20_000  # Enough to rank a few conditions.
 
 
-def describe(X: Any, y: Any, max_columns: int = 3, random_state: int | None = 0) -> dict[Label, Rule]:
-    """Describe each cluster by the rule that best sets it apart from all other rows, as measured by F1.
+def describe(
+    X: Any,
+    y: Any,
+    max_columns: int = 3,
+    random_state: int | None = 0,
+    *,
+    form: Form = "box",
+    max_comparisons: int | None = None,
+    positive: bool = False,
+    beta: float = 1,
+    kinds: Mapping[str, Kind] | None = None,
+) -> dict[Label, Rule]:
+    """Describe each cluster by the rule that best sets it apart from all other rows, as measured by F-beta.
 
     Parameters
     ----------
@@ -43,9 +63,20 @@ def describe(X: Any, y: Any, max_columns: int = 3, random_state: int | None = 0)
     y : array-like of shape (n_rows,)
         One label for each row. Negative integers are noise, which gets no description.
     max_columns : int, default=3
-        The most columns that one rule may test, up to 8.
+        The most columns that a box may test, up to 8. It does not bound a checklist.
     random_state : int or None, default=0
         Seeds the search.
+    form : {"box", "checklist"}, default="box"
+        A row must meet all the conditions of a box, and "at least m of these n" in a checklist.
+    max_comparisons : int, default=None
+        The most bounds and listed categories in one rule, up to 32. None means 8 for a checklist, and leaves a box to
+        ``max_columns``.
+    positive : bool, default=False
+        Whether to say only what the rows have: lower bounds, and "is" a category.
+    beta : float, default=1
+        How many times as much recall counts as precision. Below 1 gives purer rules, and above 1 wider ones.
+    kinds : dict of str to str, default=None
+        The kind of any column that should not be inferred, as for :func:`explain`.
 
     Returns
     -------
@@ -57,14 +88,21 @@ def describe(X: Any, y: Any, max_columns: int = 3, random_state: int | None = 0)
     >>> import clusterwhy as cw
     >>> cw.describe({"age": [21, 25, 28, 24, 61, 67, 70, 64]}, [0, 0, 0, 0, 1, 1, 1, 1])
     {0: if age <= 40 then 0, 1: if age > 40 then 1}
+
+    These clusters part on the sum of three answers, which no box can follow:
+
+    >>> from itertools import product
+    >>> answers = list(product([0, 1], repeat=3)) * 10
+    >>> table = dict(zip(["car", "garden", "dog"], zip(*answers)))
+    >>> cw.describe(table, [int(sum(row) >= 2) for row in answers], form="checklist")[1]
+    if at least 2 of {car > 0; garden > 0; dog > 0} then 1
     """
-    check_whole("max_columns", max_columns, 1)
-    check_between("max_columns", max_columns, 1, MAX_CONDITIONS)
-    loaded = load_table(X)
+    style = Style(form, max_columns, max_comparisons, positive, beta)
+    loaded = load_table(X, kinds=kinds)
     labels = read_labels(in_row_order(y, X), len(loaded.table))
     check_labels(labels)
     check_usable(loaded.table, loaded.left_out)
-    return Describer(Dataset(loaded.table, labels), as_generator(random_state), max_columns).rules
+    return Describer(Dataset(loaded.table, labels), as_generator(random_state), style).rules
 
 
 def check_labels(labels: Labels) -> None:
@@ -81,6 +119,39 @@ def check_usable(table: Table, left_out: dict[str, str]) -> None:
         raise InputError(f"{message} Left out: {reasons}." if reasons else message)
 
 
+@dataclass(frozen=True)
+class Style:
+    """What kind of description is wanted. The fields are the parameters of :func:`describe`."""
+
+    form: Form = "box"
+    max_columns: int = 3
+    max_comparisons: int | None = None
+    positive: bool = False
+    beta: float = 1
+
+    def __post_init__(self) -> None:
+        check_choice("form", self.form, get_args(Form))
+        check_whole("max_columns", self.max_columns, 1)
+        check_between("max_columns", self.max_columns, 1, MAX_CONDITIONS)
+        if self.max_comparisons is not None:
+            check_whole("max_comparisons", self.max_comparisons, 1)
+            check_between("max_comparisons", self.max_comparisons, 1, MAX_ITEMS)
+        check_between("beta", self.beta, _LEAST_BETA, _MOST_BETA)
+
+    def reshaped(self, form: Form, max_columns: int = 3) -> "Style":
+        """The same aim in another form or size."""
+        return Style(form, max_columns, None, self.positive, self.beta)
+
+
+class _Space(NamedTuple):
+    """Where one cluster's description is sought: binned rows and columns, and the cluster's class among them."""
+
+    sample: Sample
+    code: int
+    twins: list[int]
+    extra_prices: Floats | float = 0.0
+
+
 class Describer:
     """Finds the descriptions of one table's clusters, or of ``only`` some, and on request variations on them."""
 
@@ -88,59 +159,73 @@ class Describer:
         self,
         data: Dataset,
         rng: np.random.Generator,
-        max_columns: int = 3,
+        style: Style | None = None,
         only: Collection[Label] | None = None,
         effort: int = _EFFORT,
     ) -> None:
-        self.data, self.table, self.labels, self.max_columns = data, data.table, data.labels, max_columns
+        self.data, self.table, self.labels, self.style = data, data.table, data.labels, style or Style()
         self._effort = effort
         self._labels = labels = data.by_appearance().labels
-        self._sample = Sample.draw(data.table, labels.codes, SAMPLE, rng)
-        self._twins = self._sample.later_twins()
+        self._candidates = choose_candidates(data.table, labels.codes, rng, positive=self.style.positive)
+        if self._candidates is None:
+            self._sample = Sample.draw(data.table, labels.codes, SAMPLE, rng, weights=data.weights)
+            self._twins = self._sample.later_twins()
         self.seed = int(rng.integers(2**62))
         wanted, counts = labels.classes if only is None else only, labels.counts
         self._codes = {c: at for at, c in enumerate(labels.classes) if counts[at] and c in wanted and not is_noise(c)}
         described = [label for label in self.labels.classes if label in self._codes]
-        found = in_threads(self._describe, described)
-        self._boxes = {label: box for label, (box, _) in zip(described, found, strict=True)}
-        self.rules = {label: rule for label, (_, rule) in zip(described, found, strict=True)}
+        results = in_threads(self._describe, described)
+        self._found = {label: found for label, (found, _) in zip(described, results, strict=True)}
+        self.rules = {label: rule for label, (_, rule) in zip(described, results, strict=True)}
 
     def repeat(self, data: Dataset, only: Collection[Label], number: int) -> "Describer":
         """The same search on other rows, for ``held_out.py``. Every setting of the search must be passed on here."""
-        return Describer(data, np.random.default_rng([self.seed, number]), self.max_columns, only, _TRIAL_EFFORT)
+        return Describer(data, np.random.default_rng([self.seed, number]), self.style, only, _TRIAL_EFFORT)
 
     def stand_ins(self, label: Label) -> tuple[SurrogateColumn, ...]:
-        """For each column of a description, another that could take its place on the fitted rows."""
+        """For each column of a box, another that could take its place on the fitted rows."""
         rule = self.rules[label]
-        if rule.n_outcome < _FEWEST_FOR_SURROGATES:
+        if rule.n_outcome < _FEWEST_FOR_SURROGATES or self.style.form == "checklist":
             return ()
-        box, found = self._boxes[label], []
+        space, box, swaps = self._space(label), self._found[label], []
         for banned in dict.fromkeys(box.columns):
-            variant = self._search_without(label, [banned])
-            if variant.f1 >= box.f1 - _AS_GOOD and (other := self._finish(label, variant)).f1 >= rule.f1 - _AS_GOOD:
-                gone, new = set(rule.columns) - set(other.columns), set(other.columns) - set(rule.columns)
-                if len(gone) == len(new) == 1:
-                    found.append(SurrogateColumn(gone.pop(), new.pop(), other))
-        return tuple(found)
+            variant = self._search_without(space, label, [banned])
+            if variant.score < box.score - _AS_GOOD:
+                continue
+            other = self._finish(space, label, variant)
+            gone, new = set(rule.columns) - set(other.columns), set(other.columns) - set(rule.columns)
+            if other.f1 >= rule.f1 - _AS_GOOD and len(gone) == len(new) == 1:
+                swaps.append(SurrogateColumn(gone.pop(), new.pop(), other))
+        return tuple(swaps)
 
     def without(self, label: Label, name: str) -> Rule:
         """The best description that does not test this column."""
         if name not in self.rules[label].columns:
             return self.rules[label]
-        banned = [at for at, bins in enumerate(self._sample.bins) if bins.column.name == name]
-        return self._finish(label, self._search_without(label, banned))
+        space = self._space(label)
+        banned = [at for at, bins in enumerate(space.sample.bins) if bins.column.name == name]
+        return self._finish(space, label, self._search_without(space, label, banned))
 
-    def better(self, label: Label) -> tuple[Rule, ...]:
-        """A longer rule or two alternatives, if either is clearly better than the description on the fitted rows."""
+    def better(self, label: Label) -> tuple["Variation", tuple[Rule, ...]] | None:
+        """The variation on a box that does best on the fitted rows, and its rules, if it is clearly better."""
+        if self.style.form == "checklist":
+            return None
         rule = self.rules[label]
-        options = [self.longer(label), self.alternatives(label)]
-        # More comparisons fit a little better by luck alone.
-        merits = [joint(o).f1 - (joint(o).n_comparisons - rule.n_comparisons) / rule.n_outcome for o in options]
-        return options[int(np.argmax(merits))] if max(merits) >= rule.f1 + _BETTER else ()
+
+        def merit(rules: tuple[Rule, ...]) -> float:  # More comparisons fit a little better by luck alone.
+            return joint(rules).f1 - (joint(rules).n_comparisons - rule.n_comparisons) / rule.n_outcome
+
+        variations = (Describer.longer, Describer.alternatives, Describer.checklist)
+        vary, rules = max(((vary, vary(self, label)) for vary in variations), key=lambda option: merit(option[1]))
+        return (vary, rules) if merit(rules) >= rule.f1 + _BETTER else None
 
     def longer(self, label: Label) -> tuple[Rule, ...]:
-        """One rule of more columns."""
-        return (self._finish(label, self._search(label, _LONGER, effort=self._effort)),)
+        """One box of more columns."""
+        return (self._reshape(label, self.style.reshaped("box", _LONGER)),)
+
+    def checklist(self, label: Label) -> tuple[Rule, ...]:
+        """One checklist."""
+        return (self._reshape(label, self.style.reshaped("checklist")),)
 
     def alternatives(self, label: Label) -> tuple[Rule, ...]:
         """The description, and a second one that is counted on the rows that the first leaves."""
@@ -149,56 +234,132 @@ class Describer:
         members = self._members(label)[rest]
         if members.all() or not members.any():
             return (first,)
-        second = best_box(self.table.take(rest), members, label, self.max_columns, np.random.default_rng(self.seed))
-        return first, replace(second, n_outcome=first.n_outcome)
+        parted = Dataset(self.table, Labels((0, 1), self._members(label).astype(np.intp)), self.data.weights)
+        second = Describer(parted.take(rest), np.random.default_rng(self.seed), self.style, only=[1]).rules[1]
+        return first, replace(second, outcome=label, n_outcome=first.n_outcome)
 
     def stability(self) -> dict[Label, dict[str, float]]:
         """For each column of each description, the share of random halves of the rows whose description has it."""
-        rng = np.random.default_rng(self.seed)
-        halves = [self._sample.halved(rng) for _ in range(N_RESAMPLES)]
+
+        def halve(sample: Sample) -> list[Sample]:
+            rng = np.random.default_rng(self.seed)
+            return [sample.halved(rng) for _ in range(N_RESAMPLES)]
+
+        shared_halves = halve(self._sample) if self._candidates is None else None
 
         def shares(label: Label) -> dict[str, float]:
-            seeds = np.random.default_rng([self.seed, self._codes[label]])
-            boxes = [self._steady_box(half, label, seeds, effort=_RESAMPLE_EFFORT) for half in halves]
-            kept = Counter(self._sample.bins[at].column.name for box in boxes for at in set(box.columns))
+            space, rng, kept = self._space(label), self._rng(label), Counter[str]()
+            for half in shared_halves or halve(space.sample):
+                found = _search_steadily(space._replace(sample=half), self.style, rng, _RESAMPLE_EFFORT)
+                kept.update(half.bins[at].column.name for at in set(found.columns))
             return {name: kept[name] / N_RESAMPLES for name in self.rules[label].columns}
 
         # The one row that a tiny cluster keeps in every half would make any description look stable.
         large = [label for label, rule in self.rules.items() if rule.n_outcome >= FEWEST_ROWS]
         return dict(zip(large, in_threads(shares, large), strict=True))
 
-    def _describe(self, label: Label) -> tuple[BinnedBox, Rule]:
-        rng = np.random.default_rng([self.seed, self._codes[label]])
-        box = self._steady_box(self._sample, label, rng, effort=self._effort)
-        return box, self._finish(label, box)
+    def _describe(self, label: Label) -> tuple[Found, Rule]:
+        space = self._space(label)
+        found = _search_steadily(space, self.style, self._rng(label), self._effort)
+        return found, self._finish(space, label, found)
 
-    def _steady_box(self, sample: Sample, label: Label, rng: np.random.Generator, **options: Any) -> BinnedBox:
-        """The best box, with the first of any twin columns in place of a later one unless that fits clearly worse."""
-        box = search_box(sample, self._codes[label], self.max_columns, rng, **options)
-        if not set(box.columns) & set(self._twins):
-            return box
-        rival = search_box(sample, self._codes[label], self.max_columns, rng, banned=self._twins, **options)
-        return rival if 1 - rival.f1 <= _TIE * (1 - box.f1) else box
+    def _reshape(self, label: Label, style: Style) -> Rule:
+        space = self._space(label)
+        return self._finish(space, label, _search(space, style, self._rng(label), self._effort))
 
-    def _search(self, label: Label, max_columns: int, **options: Any) -> BinnedBox:
-        rng = np.random.default_rng([self.seed, self._codes[label]])
-        return search_box(self._sample, self._codes[label], max_columns, rng, **options)
+    def _space(self, label: Label) -> _Space:
+        """In a wide table each cluster has its own, which is drawn anew each time, as all would not fit in memory."""
+        if self._candidates is None:
+            return _Space(self._sample, self._codes[label], self._twins)
+        columns, extra_prices = self._candidates[self._codes[label]]
+        table, classes, rng = self.table.select(columns), self._members(label).astype(np.intp), self._rng(label)
+        sample = Sample.draw(table, classes, SAMPLE, rng, weights=self.data.weights, max_columns=len(columns))
+        return _Space(sample, 1, sample.later_twins(), extra_prices)
 
-    def _search_without(self, label: Label, banned: Collection[int]) -> BinnedBox:
-        n_columns = len(self.rules[label].columns)
-        return self._search(label, n_columns, start=self._boxes[label], banned=banned, effort=_SURROGATE_EFFORT)
+    def _search_without(self, space: _Space, label: Label, banned: Collection[int]) -> Found:
+        style = self.style.reshaped("box", max(len(self.rules[label].columns), 1))
+        return _search(space, style, self._rng(label), _SURROGATE_EFFORT, banned=banned, start=self._found[label])
 
-    def _finish(self, label: Label, box: BinnedBox) -> Rule:
-        """The box as a counted rule, with the condition that alone says most about the cluster first."""
-        rule = finish_box(self._sample, box, self.table, self._members(label), label)
-        step = thin(len(self.table), _ORDERING_ROWS)
-        some, members = self.table.take(step), self._members(label)[step]
-
-        def alone(condition: Condition) -> float:
-            inside = condition.holds(some)
-            return -np.count_nonzero(inside & members) / (np.count_nonzero(inside) + np.count_nonzero(members) or 1)
-
-        return replace(rule, conditions=tuple(sorted(rule.conditions, key=alone)))
+    def _finish(self, space: _Space, label: Label, found: Found) -> Rule:
+        """What a search found as a counted rule, polished on all rows."""
+        members = self._members(label)
+        gains = gains_inside(members, found.score, self.style.beta)
+        if self.data.weights is not None:
+            gains *= self.data.weights
+        table = self.table.gather([space.sample.bins[at].column for at in dict.fromkeys(found.columns)])
+        if isinstance(found, BinnedBox):
+            conditions = polish_box(space.sample, found, table, gains)
+        else:
+            conditions = polish_checklist(space.sample, found, table, gains)
+        step = thin(len(table), _ORDERING_ROWS)
+        return count_rule(_most_telling_first(conditions, table.take(step), members[step]), table, members, label)
 
     def _members(self, label: Label) -> Mask:
         return self._labels.codes == self._codes[label]
+
+    def _rng(self, label: Label) -> np.random.Generator:
+        return np.random.default_rng([self.seed, self._codes[label]])
+
+
+Variation = Callable[[Describer, Label], tuple[Rule, ...]]
+
+
+def _search(
+    space: _Space,
+    style: Style,
+    rng: np.random.Generator,
+    effort: int,
+    *,
+    banned: Collection[int] = (),
+    start: Found | None = None,
+) -> Found:
+    """Run the search that suits the style. A positive box is a checklist of lower bounds that needs them all."""
+    if style.form == "box" and not style.positive:
+        return search_box(
+            space.sample,
+            space.code,
+            style.max_columns,
+            rng,
+            beta=style.beta,
+            max_comparisons=style.max_comparisons,
+            start=start if isinstance(start, BinnedBox) else None,
+            banned=banned,
+            effort=effort,
+        )
+    most = style.max_comparisons or _CHECKLIST
+    return search_checklist(
+        space.sample,
+        space.code,
+        min(most, style.max_columns) if style.form == "box" else most,
+        rng,
+        beta=style.beta,
+        positive=style.positive,
+        needs_all=style.form == "box",
+        extra_prices=space.extra_prices,
+        banned=banned,
+        effort=effort,
+    )
+
+
+def _search_steadily(space: _Space, style: Style, rng: np.random.Generator, effort: int) -> Found:
+    """The best rule, with the first of any twin columns in place of a later one unless that fits clearly worse."""
+    found = _search(space, style, rng, effort)
+    if not set(found.columns) & set(space.twins):
+        return found
+    rival = _search(space, style, rng, effort, banned=space.twins)
+    return rival if 1 - rival.score <= _TIE * (1 - found.score) else found
+
+
+def _most_telling_first(conditions: Conjunction, table: Table, members: Mask) -> Conjunction:
+    """The conditions, or a checklist's items, by how much each alone says. Those on one column stay together."""
+    match conditions:
+        case [AtLeast(m, items)]:
+            return (AtLeast(m, _most_telling_first(items, table, members)),)
+
+    def alone(condition: Condition) -> float:
+        inside = condition.holds(table)
+        return f_beta(*(int(np.count_nonzero(rows)) for rows in (inside & members, inside, members)))
+
+    ordered = sorted(conditions, key=alone, reverse=True)
+    columns = [condition.columns for condition in ordered]
+    return tuple(sorted(ordered, key=lambda condition: columns.index(condition.columns)))

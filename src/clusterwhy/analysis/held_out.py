@@ -69,8 +69,8 @@ class HeldOutDescriptions:
         quality = self._estimate(label, [self._describer.rules[label]], lambda trial: [trial.rules[label]])
         if quality.f1 >= POOR_FIT:
             return Assessment(quality, stand_ins=self._stand_ins(label, quality))
-        if better := self._describer.better(label):
-            vary = Describer.longer if len(better) == 1 else Describer.alternatives
+        if offer := self._describer.better(label):
+            vary, better = offer
             better_quality = self._estimate(label, better, lambda trial: vary(trial, label))
             if better_quality.f1 >= quality.f1 + _BETTER:
                 return Assessment(quality, better, better_quality)

@@ -109,9 +109,15 @@ def _choose_categories(codes: Indices, classes: Indices, n_categories: int) -> I
 
 
 def screen_columns(table: Table, classes: Indices, most: int) -> list[Column]:
-    """The columns that best set some class apart, the classes choosing in turn.
+    """The columns that best set some class apart, the classes choosing in turn."""
+    turns = np.argsort(-column_strengths(table, classes), axis=0, kind="stable").ravel()
+    return [table.columns[at] for at in sorted(list(dict.fromkeys(turns.tolist()))[:most])]
 
-    A column's strength for a class is the range of the class's excess share of rows: by category, or up to each bin.
+
+def column_strengths(table: Table, classes: Indices, *, positive: bool = False) -> Floats:
+    """For each column and class, the range of the class's excess share of rows: by category, or up to each bin.
+
+    If ``positive``, only an excess in one category or above some bin counts.
     """
     n_classes, strengths = classes.max() + 1, []
     sizes = np.maximum(np.bincount(classes), 1)[:, None]
@@ -125,9 +131,12 @@ def screen_columns(table: Table, classes: Indices, most: int) -> list[Column]:
         cells = (np.arange(len(columns))[:, None] * n_classes + classes) * width + codes
         counts = np.bincount(cells.ravel(), minlength=len(columns) * n_classes * width).reshape(-1, n_classes, width)
         excess = counts / sizes - counts.sum(axis=1, keepdims=True) / len(classes)
-        strengths.append(np.ptp(np.where(is_category[:, None, None], excess, np.cumsum(excess, axis=2)), axis=2))
-    turns = np.argsort(-np.concatenate(strengths), axis=0, kind="stable").ravel()
-    return [table.columns[at] for at in sorted(list(dict.fromkeys(turns.tolist()))[:most])]
+        if positive:
+            excess[:, :, len(_COARSE) + 1 :][~is_category] = 0  # A missing value is not high.
+        running = np.cumsum(excess[:, :, ::-1] if positive else excess, axis=2)
+        excess = np.where(is_category[:, None, None], excess, running)
+        strengths.append(excess.max(axis=2) if positive else np.ptp(excess, axis=2))
+    return np.concatenate(strengths)
 
 
 def _coarse_bins(values: Floats) -> BinCodes:

@@ -1,8 +1,8 @@
-"""The box of a few columns that best sets one class apart from the rest, by F1.
+"""The box of a few columns that best sets one class apart from the rest, by F-beta.
 
 A box has an F1 above ``f`` exactly when it earns more than ``f`` times the class's size, if each member inside earns
-``2 - f`` and each other row inside loses ``f``. So the search anneals a list of one rule with those rewards, raises
-``f`` to the F1 that it reached, and repeats (Dinkelbach's method).
+``2 - f`` and each other row inside loses ``f``, and likewise for any beta. So the search anneals a list of one rule
+with those rewards, raises ``f`` to the score that it reached, and repeats (Dinkelbach's method).
 """
 
 from collections.abc import Collection
@@ -12,9 +12,10 @@ import numpy as np
 
 from ..data.labels import Label
 from ..data.table import Table
-from ..models.conditions import Condition, all_hold, columns_of
+from ..models.conditions import Conjunction, all_hold
 from ..models.rule import Rule
-from ..support.arrays import Mask
+from ..support.arrays import Floats, Mask
+from .f_beta import f_beta, gains_inside
 from .kernels import MAX_CONDITIONS, N_CONDITIONS, Schedule, Words
 from .polish import polish_thresholds
 from .sample import Records, Sample, always, condition_pairs, run
@@ -31,10 +32,10 @@ _COVERING_COLUMNS, _COVERING_EFFORT, _COVERING_F1 = 6, 60, 0.3  # A greedy list 
 
 @dataclass(frozen=True)
 class BinnedBox:
-    """A box in bins: the packed list of one rule and "otherwise", and its F1 on the sample."""
+    """A box in bins: the packed list of one rule and "otherwise", and its F-beta on the sample."""
 
     packed: Words
-    f1: float
+    score: float
 
     @property
     def columns(self) -> list[int]:
@@ -47,6 +48,8 @@ def search_box(
     max_columns: int,
     rng: np.random.Generator,
     *,
+    beta: float = 1.0,
+    max_comparisons: int | None = None,
     start: BinnedBox | None = None,
     banned: Collection[int] = (),
     effort: int = 300,
@@ -60,14 +63,15 @@ def search_box(
     columns = np.array([at for at in range(len(sample.bins)) if at not in banned])
     if not len(columns):
         return BinnedBox(always(1), 0.0)
-    current = BinnedBox(always(1), 0.5) if start is None else BinnedBox(_without(start.packed, banned), start.f1)
-    result, reached = BinnedBox(always(1), 2 * share / (1 + share)), -np.inf  # At first, the F1 of taking all rows.
+    current = BinnedBox(always(1), 0.5) if start is None else BinnedBox(_without(start.packed, banned), start.score)
+    result, reached = BinnedBox(always(1), f_beta(share, 1, share, beta)), -np.inf  # At first, all rows.
+    budget = min(max_comparisons or _MAX_COMPARISONS, _MAX_COMPARISONS)
     for hot in _HEATS if start is None else _WARM_START_HEATS:
-        records = Records(_MAX_COMPARISONS, 1)
-        rows = sample.rewarded(np.array([2 * is_member - current.f1, np.zeros(len(is_member))]))
+        records = Records(budget, 1)
+        rows = sample.rewarded(np.array([gains_inside(is_member, current.score, beta), np.zeros(len(is_member))]))
         plan = Schedule(
             n_moves=effort,
-            budget=_MAX_COMPARISONS,
+            budget=budget,
             max_rules=1,
             max_conditions=min(max_columns, MAX_CONDITIONS),
             price=price,
@@ -81,9 +85,9 @@ def search_box(
             packed = records.list_of(size)
             if len(packed) > 1:
                 shares = sample.shares(packed[0])
-                f1 = 2 * shares[members].sum() / (shares.sum() + share)
-                if (merit := f1 - size * price / (2 * share)) > reached:
-                    result, reached = BinnedBox(packed, float(f1)), merit
+                score = f_beta(shares[members].sum(), shares.sum(), share, beta)
+                if (merit := score - size * price / (2 * share)) > reached:
+                    result, reached = BinnedBox(packed, score), merit
         current = result
     return result
 
@@ -96,19 +100,22 @@ def covering(sample: Sample, most_rules: int, rng: np.random.Generator) -> Words
     for code in others[:most_rules]:
         if sample.word_size[sample.word_class == code].any():
             box = search_box(sample, code, _COVERING_COLUMNS, rng, effort=_COVERING_EFFORT)
-            if len(box.packed) > 1 and box.f1 > _COVERING_F1:
+            if len(box.packed) > 1 and box.score > _COVERING_F1:
                 rules.append(np.r_[code, box.packed[0, N_CONDITIONS:]])
                 sample = sample.among(~sample.passing(box.packed[0]))
     return np.vstack([*rules, always(largest)])
 
 
-def finish_box(sample: Sample, box: BinnedBox, table: Table, members: Mask, label: Label) -> Rule:
-    """The box as a rule, with its thresholds polished and its rows counted on the whole table."""
-    conditions: tuple[Condition, ...] = ()
-    if found := sample.conditions(box.packed[0]):
-        table = table.gather(columns_of(found))
-        losses = (np.where(members, 0.0, box.f1), np.where(members, 2 - box.f1, 0.0))
-        conditions = polish_thresholds([found, []], table, lambda index: losses[index], _ROUNDING)[0] or ()
+def polish_box(sample: Sample, box: BinnedBox, table: Table, gains: Floats) -> Conjunction:
+    """The box as conditions, with short thresholds fitted to all rows. ``gains`` is what each earns inside."""
+    if not (found := sample.conditions(box.packed[0])):
+        return ()
+    losses = (np.maximum(-gains, 0), np.maximum(gains, 0))
+    return polish_thresholds([found, []], table, lambda index: losses[index], _ROUNDING)[0] or ()
+
+
+def count_rule(conditions: Conjunction, table: Table, members: Mask, label: Label) -> Rule:
+    """The conditions as a rule, with its rows counted."""
     inside = all_hold(conditions, table)
     n_rows, n_right, n_outcome = (int(np.count_nonzero(rows)) for rows in (inside, inside & members, members))
     return Rule(conditions, label, n_rows, n_right, n_outcome)
@@ -117,7 +124,8 @@ def finish_box(sample: Sample, box: BinnedBox, table: Table, members: Mask, labe
 def best_box(table: Table, members: Mask, label: Label, max_columns: int, rng: np.random.Generator) -> Rule:
     """The rule of at most ``max_columns`` columns that best tells ``members`` from the other rows."""
     sample = Sample.draw(table, members.astype(np.intp), SAMPLE, rng)
-    return finish_box(sample, search_box(sample, 1, max_columns, rng), table, members, label)
+    box = search_box(sample, 1, max_columns, rng)
+    return count_rule(polish_box(sample, box, table, gains_inside(members, box.score)), table, members, label)
 
 
 def _without(packed: Words, columns: Collection[int]) -> Words:

@@ -11,19 +11,22 @@ from itertools import combinations
 import numpy as np
 
 from ..data.table import Table
-from ..models.conditions import AtLeast, Condition, Conjunction, Interval, Membership, OnOneColumn, columns_of
+from ..models.conditions import AtLeast, Condition, Conjunction, Interval, Membership, columns_of
 from ..models.simplify import conjoin, intersect
 from ..support.arrays import Floats
 from .bins import Bins
 from .checklist_kernels import BEST, COLUMN, N_ITEMS, N_NEEDED, Goal, Schedule, Work, anneal_checklist
+from .f_beta import f_beta, precision_weight
 from .kernels import Words
 from .polish import polish_bound
 from .sample import Sample
 
+MAX_ITEMS = 32  # More is no longer a list that a person ticks off.
+
 # These were found by trial.
-_PRICE, _LUCK = 0.001, 0.2  # An item must add so much F-beta, and at least this share of one member's worth.
-_ROUNDING = 0.1  # Standard errors that a rounder threshold may cost. Less than in a box, which has fewer to pay for.
-_ROUNDS = ((6, 0.3, 0.004, 0.2, 96), (2, 1.0, 0.003, 0.1, 192), (1, 1.0, 0.001, 0.0, 512))
+_PRICE, _LUCK = 0.0015, 0.4  # An item must add so much F-beta, and at least this share of one member's worth.
+_ROUNDING = 0.2  # Standard errors that a rounder threshold may cost. Less than in a box, which has fewer to pay for.
+_ROUNDS = ((6, 0.3, 0.004, 0.0, 96), (2, 1.0, 0.003, 0.0, 192), (1, 1.0, 0.001, 0.0, 512))
 _COOLING = 0.1
 
 
@@ -65,14 +68,13 @@ def search_checklist(
     is_member = sample.word_class == code
     share = float((sample.word_size * sample.word_weight)[is_member].sum())
     price = max(_PRICE, _LUCK / max(sample.word_size[is_member].sum(), 1))
-    precision_weight = 1 / (1 + beta**2)
     goal = Goal(
         weight=sample.word_weight,
         member=sample.word_weight * is_member,
         price=np.full(len(sample.bins), price) + extra_prices,
         listable=np.array([_listable(bins) if positive else -1 for bins in sample.bins], np.int64),
-        precision_weight=precision_weight,
-        recall_term=(1 - precision_weight) * share,
+        precision_weight=precision_weight(beta),
+        recall_term=(1 - precision_weight(beta)) * share,
         positive=int(positive),
         needs_all=int(needs_all),
     )
@@ -85,7 +87,7 @@ def search_checklist(
         columns=columns,
         random=np.array([rng.integers(2**62) | 1], np.int64),  # Xorshift never leaves 0.
     )
-    nothing = BinnedChecklist(work.lists[BEST].copy(), share / (precision_weight + goal.recall_term))
+    nothing = BinnedChecklist(work.lists[BEST].copy(), f_beta(share, 1, share, beta))
 
     def improve(start: BinnedChecklist, plan: Schedule) -> tuple[float, BinnedChecklist]:
         work.lists[BEST] = start.packed
@@ -109,8 +111,8 @@ def _listable(bins: Bins) -> int:
 
 
 def polish_checklist(sample: Sample, found: BinnedChecklist, table: Table, gains: Floats) -> Conjunction:
-    """The checklist as conditions, with short thresholds fitted to all rows, each of which ``gains`` by being inside."""
-    items = [test for column, mask in found.items.tolist() for test in sample.bins[column].conditions(mask)]
+    """The checklist as conditions, with short thresholds fitted to all rows. ``gains`` is what each earns inside."""
+    items = [test for column, mask in sorted(found.items.tolist()) for test in sample.bins[column].conditions(mask)]
     if not items:
         return ()
     needed, table = int(found.packed[N_NEEDED]), table.gather(columns_of(items))
@@ -137,16 +139,10 @@ def tidy_checklist(needed: int, items: list[Condition]) -> Conjunction:
         others = list(items)
         others.remove(first)
         others.remove(second)
-        if needed > 1 and _cover_all_rows(first, second) and (both := intersect(first, second)):
+        neither = conjoin([first.opposite(), second.opposite()])
+        both = intersect(first, second)
+        if neither is None and both and needed > 1:  # Every row meets one of them, as with the two ends of a range.
             return tidy_checklist(needed - 1, [*others, both])
-        if isinstance(first, Membership) and isinstance(second, Membership) and intersect(first, second) is None:
-            neither = intersect(first.opposite(), second.opposite())
-            if isinstance(neither, Membership):
-                return tidy_checklist(needed, [*others, neither.opposite()])
+        if both is None and neither and isinstance(neither[0], Membership):  # Categories, of which a row has only one.
+            return tidy_checklist(needed, [*others, neither[0].opposite()])
     return (AtLeast(needed, tuple(items)),)
-
-
-def _cover_all_rows(first: OnOneColumn, second: OnOneColumn) -> bool:
-    """Whether every row meets one of the two, as with the two ends of a range."""
-    opposites = [first.opposite(), second.opposite()]
-    return conjoin(opposites) is None

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from ..data.sampling import stratified_sample
+from ..data.sampling import rows_by_class, stratified_sample
 from ..data.table import Table
 from ..models.conditions import Condition
 from ..support.arrays import Floats, Indices
@@ -13,7 +13,7 @@ from .bins import Bins, bin_column, screen_columns
 from .kernels import COLUMN, MISSING_BIN, N_BINS, N_CONDITIONS, RULE_WIDTH, BinnedRows, Schedule, Words, Work, anneal
 
 MAX_COLUMNS = 64  # Wider tables are screened first, since a move's time grows with the columns.
-_GLANCE = 2000  # Enough rows to rank columns, or to correlate them.
+GLANCE = 2000  # Enough rows to rank columns, or to correlate them.
 _TWINS = 0.995  # Columns whose bins correlate so well give nearly the same rules.
 
 
@@ -34,15 +34,28 @@ class Sample:
     word_size: Indices
 
     @classmethod
-    def draw(cls, table: Table, classes: Indices, size: int, rng: np.random.Generator) -> Self:
-        """Draw about ``size`` rows."""
-        if len(table.columns) > MAX_COLUMNS:
-            some = stratified_sample(classes, _GLANCE, rng)[0]
-            table = table.select(screen_columns(table.take(some), classes[some], MAX_COLUMNS))
+    def draw(
+        cls,
+        table: Table,
+        classes: Indices,
+        size: int,
+        rng: np.random.Generator,
+        *,
+        weights: Floats | None = None,
+        max_columns: int = MAX_COLUMNS,
+    ) -> Self:
+        """Draw about ``size`` rows, within each class in proportion to their ``weights``."""
+        if len(table.columns) > max_columns:
+            some = stratified_sample(classes, GLANCE, rng)[0]
+            table = table.select(screen_columns(table.take(some), classes[some], max_columns))
         chosen = stratified_sample(classes, size, rng)[0]
         chosen = chosen[np.argsort(classes[chosen], kind="stable")]
-        drawn, mass = classes[chosen], np.bincount(classes).astype(float)
+        drawn, mass = classes[chosen], np.bincount(classes, weights).astype(float)
         counts = np.bincount(drawn)
+        if weights is not None:
+            shuffled = rng.permutation(len(classes))  # Even steps could fall in with a pattern in the rows' order.
+            members = [shuffled[rows] for rows in rows_by_class(classes[shuffled], len(counts))]
+            chosen = np.concatenate([_in_proportion(*own, weights) for own in zip(members, counts, strict=True)])
         n_words = -(-counts // 64)
         padding = 64 * n_words - counts
         places = np.arange(len(chosen)) + (np.cumsum(padding) - padding)[drawn]
@@ -78,7 +91,7 @@ class Sample:
         Which of two twins fits better changes with the rows and the seed, and their order in the table does not.
         """
         is_row = (np.arange(64) < self.word_size[:, None]).ravel()
-        codes = self.rows.codes[is_row][:: 1 + len(is_row) // _GLANCE].astype(np.float32)
+        codes = self.rows.codes[is_row][:: 1 + len(is_row) // GLANCE].astype(np.float32)
         codes -= codes.mean(axis=0)
         codes /= np.linalg.norm(codes, axis=0) + 1e-9
         codes[:, self.rows.is_category == 1] = 0
@@ -165,6 +178,12 @@ def run(rows: BinnedRows, start: Words, plan: Schedule, records: Records, column
     work.pool[: len(start)] = start
     typed = Schedule(*(kind(value) for kind, value in zip(Schedule.__annotations__.values(), plan, strict=True)))
     return float(anneal(rows, work, typed, len(start), records.rewards, records.lists))
+
+
+def _in_proportion(rows: Indices, size: int, weights: Floats) -> Indices:
+    """``size`` of the rows, at even steps along their running weight, so that a heavy row comes several times."""
+    running = np.cumsum(weights[rows])
+    return rows[np.searchsorted(running, (np.arange(size) + 0.5) / size * running[-1])] if size else rows
 
 
 def _count_bits(words: Words) -> Indices:

@@ -1,0 +1,35 @@
+"""Choosing the columns among which a cluster's description is sought, in a table too wide to search whole."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..data.column import Column
+from ..data.sampling import stratified_sample
+from ..data.table import Table
+from ..support.arrays import Floats, Indices
+from .bins import column_strengths
+from .sample import GLANCE, MAX_COLUMNS
+
+# Among many columns some fit a few members by luck, so a small cluster gets fewer to choose from.
+_FEWEST_COLUMNS, _MEMBERS_FOR_A_COLUMN = 16, 4
+
+
+class Candidates(NamedTuple):
+    """One cluster's columns, and what a comparison on each must add to a checklist's F-beta beyond the usual price."""
+
+    columns: tuple[Column, ...]
+    extra_prices: Floats | float = 0.0
+
+
+def choose_candidates(
+    table: Table, classes: Indices, rng: np.random.Generator, *, positive: bool = False
+) -> list[Candidates] | None:
+    """For each class, the columns that alone set it apart best. None if all classes can search all columns."""
+    if len(table.columns) <= MAX_COLUMNS:
+        return None
+    some = stratified_sample(classes, GLANCE, rng)[0]
+    strengths = column_strengths(table.take(some), classes[some], positive=positive)
+    counts = np.clip(np.bincount(classes) // _MEMBERS_FOR_A_COLUMN, _FEWEST_COLUMNS, MAX_COLUMNS)
+    strongest = (np.argsort(-own, kind="stable")[:count] for own, count in zip(strengths.T, counts, strict=True))
+    return [Candidates(tuple(table.columns[at] for at in np.sort(places))) for places in strongest]
