@@ -5,16 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..data.column import FEWEST_ROWS, Column
+from ..data.column import DAY, FEWEST_ROWS, Column
 from ..data.dataset import Dataset
 from ..data.table import missing_mask
 from ..support.arrays import Floats, Indices, Mask, Values
 from ..support.threads import in_threads
 
-YES, NO = {"yes", "y", "true"}, {"no", "n", "false"}
+_YES, _NO = {"yes", "y", "true"}, {"no", "n", "false"}
 
 _MOST_CATEGORIES = 1000  # The commonest. More are identifiers, whose figures would fill the memory.
 _CLEAR = 3  # Standard errors. Chance alone passes this once in 370 figures.
+_DIGITS = 4  # A median is some row's own value, which in full could be an account number.
 _TIE = 1e-9  # Sums of weights that differ by a smaller share are equal.
 
 
@@ -51,6 +52,10 @@ class Numbers(NamedTuple):
         Cliff's delta: how much more often a member is above another row than below it.
     ranks, centrality
         From 0 to 1: the members' mean rank among all rows, and how near to the middle rank they lie.
+    spreads
+        The standard deviation of the members' ranks.
+    scores
+        The effects, in standard errors.
     at_lowest
         The share of the members that have the column's lowest value.
     """
@@ -60,12 +65,18 @@ class Numbers(NamedTuple):
     effects: Floats
     ranks: Floats
     centrality: Floats
+    spreads: Floats
+    scores: Floats
     at_lowest: Floats
-    is_clear: Mask
     mean: float
     median: float
     lowest: float
     highest: float
+
+    @property
+    def is_clear(self) -> Mask:
+        """Whether each effect is more than chance would give."""
+        return np.abs(self.scores) > _CLEAR
 
 
 @dataclass(frozen=True)
@@ -125,11 +136,16 @@ class ColumnFigures:
         return float(np.average(np.abs(self.effects), weights=self.mass))
 
 
+def rounded(number: float, *, is_date: bool) -> float:
+    """A figure as it is stored."""
+    return float(number // DAY * DAY) if is_date else float(f"{number:.{_DIGITS}g}")
+
+
 def yes_category(column: Column) -> str | None:
     """The category that says yes, in a column that can only say yes or no."""
-    if len(column.categories) > 2:
+    if len(column.categories) > 2 or any(word.casefold() not in _YES | _NO for word in column.categories):
         return None
-    return next((category for category in column.categories if category.casefold() in YES), None)
+    return next((category for category in column.categories if category.casefold() in _YES), None)
 
 
 def measure_columns(data: Dataset) -> list[ColumnFigures]:
@@ -189,7 +205,7 @@ def _measure_shares(column: Column, values: Floats, data: Dataset) -> Shares:
     mass = np.bincount(codes * (rest + 1) + levels, data.row_weights, n_classes * (rest + 1)).reshape(n_classes, -1)
     total = mass.sum(axis=0, keepdims=True)
     inside, outside, overall = (_row_shares(part)[:, :rest] for part in (mass, total - mass, total))
-    error = np.sqrt(overall * (1 - overall) * _inverse_sizes(data.labels.counts)[:, None])
+    error = np.sqrt(overall * (1 - overall) * inverse_sizes(data.labels.counts)[:, None])
     is_clear = np.abs(inside - outside) > _CLEAR * error + _TIE
     return Shares((*(column.categories[code] for code in listed), None), inside, outside, overall[0], is_clear)
 
@@ -198,7 +214,7 @@ def _row_shares(mass: Values) -> Floats:
     return np.clip(mass / np.maximum(mass.sum(axis=1, keepdims=True), 1e-300), 0, 1).round(14)
 
 
-def _inverse_sizes(sizes: Indices) -> Floats:
+def inverse_sizes(sizes: Indices) -> Floats:
     """What a variance is multiplied by to give that of a difference between a cluster and the other rows."""
     return 1 / np.maximum(sizes, 1) + 1 / np.maximum(sizes.sum() - sizes, 1)
 
@@ -215,7 +231,7 @@ def _measure_numbers(ordered: Floats, codes: Indices, weights: Floats, sizes: In
     # Pairs within a cluster cancel, so its delta follows from its mean rank and the others' share of the rows.
     others = 1 - np.bincount(codes, weights, len(sizes)) / tied.sum()
     effects = np.nan_to_num((2 * mean_ranks - 1) / np.where(others > _TIE, others, np.inf)).clip(-1, 1).round(14)
-    error = 2 * np.sqrt(np.average((ranks - 0.5) ** 2, weights=weights) * _inverse_sizes(sizes))
+    error = 2 * np.sqrt(np.average((ranks - 0.5) ** 2, weights=weights) * inverse_sizes(sizes))
     is_finite = np.isfinite(ordered)
     finite, finite_weights = np.where(is_finite, ordered, 0), weights * is_finite
     grouped = np.argsort(codes.astype(np.int16), kind="stable")  # NumPy sorts 16 bits in linear time.
@@ -226,7 +242,8 @@ def _measure_numbers(ordered: Floats, codes: Indices, weights: Floats, sizes: In
         ranks=mean_ranks,
         centrality=mean_by_cluster(1 - 2 * np.abs(ranks - 0.5)),
         at_lowest=mean_by_cluster(ties == 0),
-        is_clear=np.abs(effects) > _CLEAR * error + _TIE,
+        spreads=np.sqrt(mean_by_cluster((ranks - mean_ranks[codes]) ** 2)),
+        scores=effects / (error + _TIE),
         mean=float(np.average(finite, weights=finite_weights)) if finite_weights.any() else np.nan,
         median=float(_medians(ordered, weights, np.array([len(ordered)]))[0]),
         lowest=float(ordered[0]),

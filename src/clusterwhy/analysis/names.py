@@ -1,62 +1,276 @@
-"""Short names for clusters, made from their descriptions."""
+"""What sets each cluster apart from the others, as the parts of its name. ``report/names.py`` words them.
 
-from collections import Counter
-from collections.abc import Mapping
+A part *fits* a cluster from 0 to 1: by the share of its rows in a category, or by their mean rank for "high". A name
+fits as well as its worst part. Among the names that fit their own cluster best, the one is chosen that leaves the
+other clusters least alike, at a price for each part.
+"""
 
-from msgspec.structs import replace
+from collections.abc import Collection, Iterator, Sequence
+from typing import Literal, NamedTuple
 
-from ..data.labels import Label
-from ..data.table import Table
-from ..models.conditions import Condition, Interval, IsMissing, Membership
+import numpy as np
+from msgspec import Struct
+
+from ..data.column import FEWEST_ROWS, Clock, Column, Kind
+from ..models.conditions import Membership
 from ..models.rule import Rule
-from ..models.simplify import sides
-from ..models.wording import shortened
-from ..support.arrays import thin
+from ..search.equivalents import plainness
+from ..support.arrays import Floats, Indices, Mask
+from .column_figures import ColumnFigures, inverse_sizes, rounded, yes_category
 
-UNCLEAR = "no clear pattern"
+Level = Literal["high", "mid", "low", "missing"] | tuple[str, ...]
 
-YES = {"yes", "y", "true"}
+_MOST_PARTS = 3
+_LEAST_FIT = 0.56  # Any cluster fits "high" by a half, so a part must do visibly better.
+_LEAST_SHARE = 0.6  # Of a cluster that "no" or "with" speaks of.
+_NEARLY_ALL = 0.85  # With this share at zero, "no" says more than "low".
+_SMALL_COUNT = 3  # Up to here, having any says more than how many.
+_MOST_CATEGORIES = 12
+_OUTDONE = 0.5  # A cluster whose rows lie further out in three pairs of four.
 
-_NO = {"no", "n", "false"}
-_LEAST_F1 = 0.3  # A description that fits worse is no ground for a name.
-_SAMPLE = 20_000  # Enough to tell a tail from a half.
-_TAIL = 8  # A bound that cuts off this many times fewer rows than the other only trims a tail.
-
-
-def cluster_names(descriptions: Mapping[Label, Rule], table: Table) -> dict[Label, str]:
-    """Each name words its description's first condition, and more of them only where two names would be alike."""
-    some = table.take(thin(len(table), _SAMPLE))
-    phrases = {label: [_phrase(part, some) for part in rule.conditions] for label, rule in descriptions.items()}
-    phrases |= {label: [] for label, rule in descriptions.items() if rule.f1 < _LEAST_F1}
-    lengths = dict.fromkeys(phrases, 1)
-    while True:
-        names = {label: ", ".join(words[: lengths[label]]) or UNCLEAR for label, words in phrases.items()}
-        uses = Counter(names.values())
-        longer = [label for label, name in names.items() if uses[name] > 1 and lengths[label] < len(phrases[label])]
-        if not longer:
-            break
-        lengths |= {label: lengths[label] + 1 for label in longer}
-    return {
-        label: f"{name} ({shortened(label)})" if uses[name] > 1 and name != UNCLEAR else name
-        for label, name in names.items()
-    }
+# Prices, as shares of the likeness of the other clusters. They trade a short, plain name against a sharp one.
+_PART_PRICE, _CATEGORY_PRICE, _HEDGE_PRICE = 0.05, 0.02, 0.03
+_EFFECT_REWARD = 0.05  # Of parts that tell the clusters apart equally, the one that stands out most.
+# Bounds on the search for one name.
+_MOST_COLUMNS, _MOST_RIVALS, _BEAM = 30, 40, 6
+_SAME_FITS = 0.005  # Parts whose fits agree so well in every cluster say the same thing.
 
 
-def _phrase(condition: Condition, table: Table) -> str:
-    assert isinstance(condition, IsMissing | Interval | Membership)
-    column, name = condition.column, shortened(condition.column.name)
-    if isinstance(condition, IsMissing):
-        return f"{name} {'missing' if condition.missing else 'known'}"
-    if isinstance(condition, Interval):
-        low, high = ("early", "late") if column.kind == "date" or column.clock == "time" else ("low", "high")
-        if condition.n_comparisons == 1:
-            return f"{low if condition.low is None else high} {name}"
-        below, above = (len(table) - replace(side, missing=True).holds(table).sum() for side in sides(condition))
-        return f"{low if _TAIL * below < above else high if _TAIL * above < below else 'mid'} {name}"
-    listed, negated = condition.categories, condition.negated
-    if negated and not column.private and 0 < len(column.categories) - len(listed) <= len(listed):
-        listed, negated = tuple(other for other in column.categories if other not in listed), False
-    if len(listed) == 1 and (word := listed[0].casefold()) in YES | _NO:
-        return name if (word in YES) != negated else f"no {name}"
-    shown = "/".join(map(shortened, [*listed[:2], "…"] if len(listed) > 2 else listed))
-    return f"{name} not {shown}" if negated else f"{name} {shown}"
+class NamePart(Struct, frozen=True, omit_defaults=True):
+    """One thing that is true of a cluster, and not of the others.
+
+    Attributes
+    ----------
+    level
+        "high", "mid", "low", "missing", or some categories.
+    typical, overall
+        The figure in the cluster and in all rows. None for a cluster of too few rows.
+    is_share
+        The figures are the shares of rows that are as the part says, and not medians.
+    is_present
+        For a count, a flag or a yes-or-no column: whether the part says that there is some, or none.
+    is_count
+        What is present or absent is an amount, and not a yes or no.
+    is_extreme, is_outdone
+        Whether its figure is beyond that of every other cluster, of at least two, and whether one lies clearly beyond.
+    """
+
+    column: str
+    level: Level
+    typical: float | None = None
+    overall: float | None = None
+    is_share: bool = False
+    is_present: bool | None = None
+    is_count: bool = False
+    is_extreme: bool = False
+    is_outdone: bool = False
+    kind: Kind = "number"
+    clock: Clock | None = None
+
+
+class Portrait(NamedTuple):
+    """The parts of a cluster's name, and the facts for its sentence: those parts, and the next most telling."""
+
+    name_parts: tuple[NamePart, ...] = ()
+    facts: tuple[NamePart, ...] = ()
+
+
+class _Candidate(NamedTuple):
+    """A part, with its fit in each cluster, and how well it tells its own cluster from each, from -1 to 1."""
+
+    column: Column
+    level: Level
+    fits: Floats
+    separation: Floats
+    effect: float
+    score: float
+    values: Floats
+    overall: float
+    is_share: bool = True
+    is_present: bool | None = None
+    is_count: bool = False
+
+
+class Namer:
+    """Names the clusters of one table.
+
+    Parameters
+    ----------
+    sizes, is_cluster
+        For each label: the rows that ``columns`` were measured on, and whether it is not noise.
+    """
+
+    def __init__(self, columns: Sequence[ColumnFigures], sizes: Indices, is_cluster: Mask) -> None:
+        self._columns, self._sizes, self._is_cluster = columns, sizes, is_cluster
+        self._inverse_sizes = inverse_sizes(sizes)
+        self._places = {figures.column.name: at for at, figures in enumerate(columns)}
+        self._order = np.argsort(-np.abs([figures.effects for figures in columns]), axis=0, kind="stable")
+        # The largest of n chance scores is about the root of 2 ln n, and seldom one more.
+        self._least_score = 1 + np.sqrt(2 * np.log(max(8, len(columns))))
+
+    def portrait(self, code: int, description: Rule | None) -> Portrait:
+        """``description`` is given if it can be trusted. Its columns then need no other proof of not being chance."""
+        tests = description.conditions if description else ()
+        trusted = set(description.columns if description else ())
+        tested = {(t.column.name, name) for t in tests if isinstance(t, Membership) for name in t.categories}
+        places = sorted({*self._order[:_MOST_COLUMNS, code].tolist(), *(self._places[name] for name in trusted)})
+        candidates = [
+            candidate
+            for figures in (self._columns[at] for at in places)
+            for candidate in (*_number_parts(figures, code), *self._share_parts(figures, code, tested))
+            if candidate.fits[code] >= _LEAST_FIT
+            and (candidate.score >= self._least_score or figures.column.name in trusted)
+        ]
+        candidates = _without_repeats(candidates)
+        if not candidates:
+            return Portrait()
+        named = [candidates[at] for at in self._choose(candidates, code)]
+        named.sort(key=lambda candidate: -candidate.effect)
+        facts = {candidate.column.name: candidate for candidate in named}
+        for candidate in sorted(candidates, key=lambda candidate: self._price(candidate, code) - candidate.effect):
+            if len(facts) < _MOST_PARTS and candidate.level != "mid" and candidate.score >= self._least_score:
+                facts.setdefault(candidate.column.name, candidate)
+        parts = tuple(self._part(candidate, code) for candidate in facts.values())
+        return Portrait(parts[: len(named)], tuple(part for part in parts if part.typical is not None))
+
+    def _share_parts(
+        self, figures: ColumnFigures, code: int, tested: Collection[tuple[str, str]]
+    ) -> Iterator[_Candidate]:
+        """Being missing, and the one, two, three and all categories that are commoner here than elsewhere."""
+        column, shares = figures.column, figures.shares
+        excess, private = shares.inside[code] - shares.outside[code], set(column.private)
+        commoner = [
+            at
+            for at in np.argsort(-excess[:-1], kind="stable")[:_MOST_CATEGORIES].tolist()
+            if excess[at] > 0 and (shares.levels[at] not in private or (column.name, shares.levels[at]) in tested)
+        ]
+        choices = [commoner[:count] for count in sorted({1, 2, 3, len(commoner)}) if 0 < count <= len(commoner)]
+        yes = yes_category(column)
+        for chosen in [*choices, [-1]] if excess[-1] > 0 else choices:
+            fits, overall = shares.inside[:, chosen].sum(axis=1), float(shares.overall[chosen].sum())
+            level: Level = "missing" if chosen == [-1] else tuple(str(shares.levels[at]) for at in chosen)
+            effect = float(excess[chosen].sum())
+            score = effect / np.sqrt(max(overall * (1 - overall), 1e-12) * self._inverse_sizes[code])
+            is_present = yes in level if yes and level != "missing" and len(level) == 1 else None
+            yield _Candidate(column, level, fits, fits[code] - fits, effect, score, fits, overall, True, is_present)
+
+    def _choose(self, candidates: Sequence[_Candidate], code: int) -> tuple[int, ...]:
+        """A beam search over sets of parts, each on its own column."""
+        fits = np.array([candidate.fits for candidate in candidates])
+        likeness = 1 - np.array([candidate.separation for candidate in candidates]).clip(0, 1)
+        prices = np.array([self._price(candidate, code) for candidate in candidates])
+        names = np.array([self._places[candidate.column.name] for candidate in candidates])
+        rivals = np.argsort(-likeness.mean(axis=0), kind="stable")
+        rivals = rivals[(rivals != code) & (self._sizes[rivals] > 0)][:_MOST_RIVALS]
+        likeness, weights = likeness[:, rivals], np.sqrt(self._sizes[rivals])
+        clusters = rivals[self._is_cluster[rivals]]
+        beam: list[tuple[int, ...]] = [()]
+        found: dict[tuple[int, ...], tuple[bool, float]] = {}
+        for _ in range(_MOST_PARTS):
+            longer = {}
+            for chosen in map(list, beam):
+                left = np.minimum(likeness, likeness[chosen].min(axis=0, initial=1))
+                losses = np.sqrt(np.average(left**2, axis=1, weights=weights)) + prices + prices[chosen].sum()
+                worst = np.minimum(fits[:, [code, *clusters]], fits[chosen][:, [code, *clusters]].min(0, initial=1))
+                fits_another = worst.max(axis=1) > worst[:, 0]
+                for at in np.flatnonzero(~np.isin(names, names[chosen])).tolist():
+                    longer[tuple(sorted([*chosen, at]))] = (bool(fits_another[at]), round(float(losses[at]), 9))
+            found |= longer
+            by_loss = sorted(longer, key=lambda chosen: longer[chosen][1])
+            beam = list(dict.fromkeys([*by_loss[:_BEAM], *sorted(longer, key=longer.__getitem__)[:_BEAM]]))
+        # Only the nearest rivals were heeded so far.
+        best = sorted(found, key=found.__getitem__)[:_MOST_RIVALS]
+        worst_fits = (fits[list(chosen)].min(axis=0) for chosen in best)
+        holds = (worst[code] >= worst[self._is_cluster].max() for worst in worst_fits)
+        return next((chosen for chosen, is_true in zip(best, holds, strict=True) if is_true), best[0])
+
+    def _price(self, candidate: _Candidate, code: int) -> float:
+        price = _PART_PRICE + _EFFECT_REWARD * (1 - candidate.effect)
+        if isinstance(candidate.level, tuple):
+            price += _CATEGORY_PRICE * min(len(candidate.level) - 1, _MOST_PARTS)
+        if candidate.level == "mid" or self._is_outdone(candidate):
+            price += _HEDGE_PRICE
+        return price
+
+    def _is_outdone(self, candidate: _Candidate) -> bool:
+        return bool(candidate.separation[self._is_cluster & (self._sizes >= FEWEST_ROWS)].min(initial=0) < -_OUTDONE)
+
+    def _part(self, candidate: _Candidate, code: int) -> NamePart:
+        column, values = candidate.column, candidate.values
+        is_date = column.kind == "date" and not candidate.is_share
+        others = np.delete(values, code)[np.delete(self._is_cluster, code)]
+        sign = -1 if candidate.level == "low" and not candidate.is_share else 1
+        is_extreme = len(others) > 1 and candidate.level != "mid" and not (sign * others >= sign * values[code]).any()
+        n_rows = self._sizes if candidate.is_share else self._columns[self._places[column.name]].n_known
+        has_figures = min(n_rows[code], n_rows.sum() - n_rows[code]) >= FEWEST_ROWS
+        has_figures = has_figures and np.isfinite([values[code], candidate.overall]).all()
+        return NamePart(
+            column=column.name,
+            level=candidate.level,
+            typical=rounded(values[code], is_date=is_date) if has_figures else None,
+            overall=rounded(candidate.overall, is_date=is_date) if has_figures else None,
+            is_share=candidate.is_share,
+            is_present=candidate.is_present,
+            is_count=candidate.is_count,
+            is_extreme=is_extreme,
+            is_outdone=self._is_outdone(candidate),
+            kind=column.kind,
+            clock=column.clock,
+        )
+
+
+def _number_parts(figures: ColumnFigures, code: int) -> Iterator[_Candidate]:
+    """High or low, and mid, for a column that most of the cluster has."""
+    numbers, column = figures.numbers, figures.column
+    if numbers is None or not figures.known[code] > figures.mass[code] / 2:
+        return
+    is_high = numbers.effects[code] > 0
+    sign, effect = (1 if is_high else -1), abs(float(numbers.effects[code]))
+    # Cliff's delta between two clusters, were their ranks normal. The hyperbolic tangent is near enough.
+    spread = np.hypot(numbers.spreads[code], numbers.spreads) + 1e-9
+    above = np.nan_to_num(np.tanh(0.85 * (numbers.ranks[code] - numbers.ranks) / spread))
+    part = _Candidate(
+        column=column,
+        level="high" if is_high else "low",
+        fits=np.nan_to_num(numbers.ranks if is_high else 1 - numbers.ranks),
+        separation=sign * above,
+        effect=effect,
+        score=abs(float(numbers.scores[code])),
+        values=numbers.medians,
+        overall=numbers.median,
+        is_share=False,
+    )
+    shares = np.nan_to_num(1 - numbers.at_lowest if is_high else numbers.at_lowest)
+    overall = float(np.average(shares, weights=figures.known))
+    starts_at_zero = numbers.lowest == 0 and column.kind == "number" and not column.clock
+    is_small_count = starts_at_zero and column.whole and numbers.highest <= _SMALL_COUNT
+    if is_small_count:
+        is_telling = shares[code] >= _LEAST_SHARE and shares[code] - overall >= abs(numbers.ranks[code] - 0.5)
+    else:
+        is_telling = starts_at_zero and not is_high and shares[code] >= _NEARLY_ALL
+    if is_telling:
+        counted = part._replace(values=shares, overall=overall, separation=shares[code] - shares, is_share=True)
+        yield counted._replace(is_present=bool(is_high), is_count=not figures.is_flag)
+    elif not figures.is_flag and sign * (numbers.medians[code] - numbers.median) > 0:
+        yield part
+    if above.min() < -_OUTDONE and above.max() > _OUTDONE and not figures.is_flag:
+        fits = np.nan_to_num(numbers.centrality)
+        # A rank's distance from the middle is uniform, with a deviation of one over the root of twelve.
+        excess = fits[code] - np.average(fits, weights=figures.known)
+        score = excess * np.sqrt(12 * figures.n_known[code])
+        separation = np.where(fits < fits[code], np.abs(above), 0)
+        yield part._replace(level="mid", fits=fits, separation=separation, effect=2 * excess, score=score)
+
+
+def _without_repeats(candidates: Sequence[_Candidate]) -> list[_Candidate]:
+    """Of parts that fit every cluster alike, as those of a column and of its copy do, only the plainest."""
+
+    def order(candidate: _Candidate) -> tuple[int, ...]:
+        return plainness(candidate.column, " ".join(candidate.level) if isinstance(candidate.level, tuple) else "")
+
+    kept: list[_Candidate] = []
+    for candidate in sorted(candidates, key=order):
+        alike = (other for other in kept if abs(other.effect - candidate.effect) < _SAME_FITS)
+        if not any(np.abs(other.fits - candidate.fits).max() < _SAME_FITS for other in alike):
+            kept.append(candidate)
+    return kept

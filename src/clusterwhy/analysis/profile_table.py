@@ -15,7 +15,7 @@ from ..data.column import DAY, FEWEST_ROWS, Clock, Column, Kind
 from ..data.dataset import Dataset
 from ..data.labels import Label
 from ..support.arrays import Floats, Mask, thin
-from .column_figures import ColumnFigures
+from .column_figures import ColumnFigures, rounded
 
 if TYPE_CHECKING:
     import polars as pl
@@ -32,7 +32,6 @@ _MOST_LEVELS = 25  # Of one column, the commonest.
 _BINS = 10
 _TAIL = 0.02  # The share of rows at each end that has no say in the bins, so that outliers do not stretch them.
 _ROWS_FOR_BINS = 20_000
-_DIGITS = 4  # A median is some row's own value, which in full could be an account number.
 
 
 class Line(Struct, frozen=True, omit_defaults=True):
@@ -251,27 +250,23 @@ def _fit_to_leave(line: Line, figures: ColumnFigures, data: Dataset) -> Line:
     values = np.array(line.values, float)
     if 0 < sizes[~is_shown[:-1]].sum() < FEWEST_ROWS:
         # The mean of all rows, less those of the other clusters, would give the few rows' mean away.
-        shown = is_shown[:-1] & ~np.isnan(values[:-1])
-        values[-1] = np.average(values[:-1][shown], weights=mass[shown]) if shown.any() else np.nan
+        kept = is_shown[:-1] & ~np.isnan(values[:-1])
+        values[-1] = np.average(values[:-1][kept], weights=mass[kept]) if kept.any() else np.nan
 
-    def rounded(numbers: Sequence[float | None], *, is_date: bool = False) -> Figures:
+    def shown(numbers: Sequence[float | None], *, is_date: bool = False) -> Figures:
         return tuple(
-            None if number is None or number != number or not passes else _round(number, is_date=is_date)
+            None if number is None or number != number or not passes else rounded(number, is_date=is_date)
             for number, passes in zip(numbers, is_shown, strict=False)
         )
 
     is_date = line.level is None and figures.column.kind == "date"
     return replace(
         line,
-        values=rounded(values.tolist(), is_date=is_date),
-        medians=rounded(line.medians, is_date=is_date),
-        effects=rounded([effect and round(effect, 3) for effect in line.effects]),
+        values=shown(values.tolist(), is_date=is_date),
+        medians=shown(line.medians, is_date=is_date),
+        effects=shown([effect and round(effect, 3) for effect in line.effects]),
         is_clear=tuple((np.array(line.is_clear) & is_shown).tolist()),
     )
-
-
-def _round(number: float, *, is_date: bool) -> float:
-    return number // DAY * DAY if is_date else float(f"{number:.{_DIGITS}g}")
 
 
 def _histogram(column: Column, data: Dataset) -> Histogram | None:

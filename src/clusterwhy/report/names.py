@@ -1,0 +1,121 @@
+"""Who each cluster is, in words: its name, one sentence, and its description as a summary shows it."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from msgspec.structs import replace
+
+from ..analysis.names import NamePart
+from ..analysis.profiles import rough_words
+from ..analysis.summary import Cluster, Summary
+from ..data.column import Column
+from ..data.labels import Label
+from ..models.conditions import Condition, Interval, Membership
+from ..models.wording import conjunct_words, percent, quoted, shortened
+from .sentences import description
+
+UNCLEAR = "no clear pattern"
+
+_LONGEST_TITLE = 40
+_MOST_LISTED = 3  # Categories in a name.
+_NEARLY_ALL = 0.8  # Of fewer rows than this, a name says "mostly".
+_LEAST_GROUPED = 10_000  # A smaller number could be a year, which takes no comma.
+
+
+def column_title(name: str, titles: Mapping[str, str]) -> str:
+    """What a caption calls a column. Rules always have its own name."""
+    return shortened(titles.get(name, name), _LONGEST_TITLE)
+
+
+def cluster_names(parts: Mapping[Label, Sequence[NamePart]], titles: Mapping[str, str]) -> dict[Label, str]:
+    """Names that would be alike get their labels too."""
+    names = {label: ", ".join(_phrase(part, titles) for part in found) or UNCLEAR for label, found in parts.items()}
+    uses = Counter(names.values())
+    return {
+        label: f"{name} ({shortened(label)})" if uses[name] > 1 and name != UNCLEAR else name
+        for label, name in names.items()
+    }
+
+
+def sentence(cluster: Cluster, summary: Summary) -> str:
+    """What sets the cluster apart, with numbers. Nothing, where it has too few rows or no clear pattern."""
+    if not cluster.facts:
+        return ""
+    about = "about " if summary.has_estimated_facts else ""
+    *others, last = (
+        _clause(fact, summary.titles, about, whom="all rows" if at == 0 else "all")
+        for at, fact in enumerate(cluster.facts)
+    )
+    text = f"{', '.join(others)} and {last}" if others else last
+    return f"{text[0].upper()}{text[1:]}."
+
+
+def brief_description(cluster: Cluster, summary: Summary) -> str:
+    """The description, with "no" for a count of zero, and "or missing" only where more than a few rows are."""
+    assert cluster.description is not None
+    conditions = [_without_missing(test, cluster.rarely_missing) for test in cluster.description.conditions]
+    words = (
+        f"no {quoted(test.columns[0].name)}" if _says_none(test, summary.counts) else conjunct_words(test, conditions)
+        for test in conditions
+    )
+    return " and ".join(words) or description(cluster.description)
+
+
+def _without_missing(test: Condition, columns: Sequence[str]) -> Condition:
+    if isinstance(test, Interval | Membership) and test.column.name in columns:
+        return replace(test, missing=False)
+    return test
+
+
+def _says_none(test: Condition, counts: Sequence[str]) -> bool:
+    if not isinstance(test, Interval) or test.missing or test.column.name not in counts:
+        return False
+    return test.comparisons == (("<=", 0),)
+
+
+def _phrase(part: NamePart, titles: Mapping[str, str]) -> str:
+    title = column_title(part.column, titles)
+    mostly = "mostly " if part.is_share and part.typical is not None and part.typical < _NEARLY_ALL else ""
+    if part.is_present is not None:
+        present = f"with {title}" if part.is_count else title
+        return mostly + (present if part.is_present else f"no {title}")
+    if part.level == "missing":
+        return f"{title} {mostly}missing"
+    if isinstance(part.level, tuple):
+        shown = [*part.level[: _MOST_LISTED - 1], "…"] if len(part.level) > _MOST_LISTED else part.level
+        return f"{title} is {mostly}{'/'.join(map(shortened, shown))}"
+    if part.level == "mid":
+        return f"mid {title}"
+    return f"{'fairly ' if part.is_outdone else ''}{_direction(part)[0]} {title}"
+
+
+def _direction(part: NamePart) -> tuple[str, str]:
+    """The word for a high or low part, and its superlative."""
+    if part.kind == "date" or part.clock == "time":
+        return ("late", "latest") if part.level == "high" else ("early", "earliest")
+    return ("high", "highest") if part.level == "high" else ("low", "lowest")
+
+
+def _clause(part: NamePart, titles: Mapping[str, str], about: str, whom: str) -> str:
+    assert part.typical is not None and part.overall is not None
+    title = column_title(part.column, titles)
+    if not part.is_share:
+        extreme = f"the {_direction(part)[1]}; " if part.is_extreme else ""
+        typical, overall = (_value(part, value) for value in (part.typical, part.overall))
+        return f"median {title} is {about}{typical} ({extreme}{overall} for {whom})"
+    if part.is_present is not None:
+        what = f"have {title}" if part.is_present else f"have no {title}"
+    elif isinstance(part.level, tuple):
+        listed = list(map(shortened, part.level))
+        if len(listed) > _MOST_LISTED:
+            listed[_MOST_LISTED - 1 :] = [f"one of {len(listed) - _MOST_LISTED + 1} more"]
+        return f"{title} is {' or '.join(listed)} for {about}{percent(part.typical)} ({percent(part.overall)} of {whom})"
+    else:
+        what = f"have {title} missing"
+    return f"{about}{percent(part.typical)} {what} ({percent(part.overall)} of {whom})"
+
+
+def _value(part: NamePart, value: float) -> str:
+    if part.kind == "number" and not part.clock and _LEAST_GROUPED <= abs(value) < 1e15:
+        return f"{value:,.0f}"
+    return rough_words(Column(part.column, part.kind, clock=part.clock), value)
