@@ -26,7 +26,7 @@ def explanation():
     return cw.explain(TABLE, Y, profile=["revenue", "churn"])
 
 
-def test_names_come_from_the_descriptions(explanation):
+def test_names_come_from_the_most_telling_column(explanation):
     assert [cluster.name for cluster in explanation.clusters] == ["low income", "mid income", "high income"]
 
 
@@ -69,7 +69,8 @@ def test_a_column_that_would_do_as_well_is_named():
     result = cw.explain(pl.DataFrame({"metres": size, "feet": 3.28 * size, "other": RNG.random(N)}), size > 0.4)
     (swap,) = result.clusters[0].stand_ins
     assert (swap.name, swap.other) == ("metres", "feet")
-    assert "would do as well as" in str(result)
+    assert "would do as well as" not in str(result)
+    assert result.to_dict()["clusters"][0]["stand_in_rules"]["metres"].startswith("feet <= 1.3")
 
 
 def test_the_first_of_two_twins_is_chosen_unless_the_second_is_the_truth():

@@ -26,7 +26,8 @@ _LEAST_SHARE = 0.6  # Of a cluster that "no" or "with" speaks of.
 _NEARLY_ALL = 0.85  # With this share at zero, "no" says more than "low".
 _SMALL_COUNT = 3  # Up to here, having any says more than how many.
 _MOST_CATEGORIES = 12
-_OUTDONE = 0.5  # A cluster whose rows lie further out in three pairs of four.
+# Sizes of Cliff's delta: a difference that a reader would notice, one worth a mention, and a clear gap.
+_OUTDONE, _NOTABLE, _APART = 0.15, 0.3, 0.5
 
 # Prices, as shares of the likeness of the other clusters. They trade a short, plain name against a sharp one.
 _PART_PRICE, _CATEGORY_PRICE, _HEDGE_PRICE = 0.05, 0.02, 0.03
@@ -128,7 +129,8 @@ class Namer:
         named.sort(key=lambda candidate: -candidate.effect)
         facts = {candidate.column.name: candidate for candidate in named}
         for candidate in sorted(candidates, key=lambda candidate: self._price(candidate, code) - candidate.effect):
-            if len(facts) < _MOST_PARTS and candidate.level != "mid" and candidate.score >= self._least_score:
+            is_notable = candidate.effect >= _NOTABLE and candidate.score >= self._least_score
+            if len(facts) < _MOST_PARTS and is_notable and candidate.level != "mid":
                 facts.setdefault(candidate.column.name, candidate)
         parts = tuple(self._part(candidate, code) for candidate in facts.values())
         return Portrait(parts[: len(named)], tuple(part for part in parts if part.typical is not None))
@@ -253,7 +255,7 @@ def _number_parts(figures: ColumnFigures, code: int) -> Iterator[_Candidate]:
         yield counted._replace(is_present=bool(is_high), is_count=not figures.is_flag)
     elif not figures.is_flag and sign * (numbers.medians[code] - numbers.median) > 0:
         yield part
-    if above.min() < -_OUTDONE and above.max() > _OUTDONE and not figures.is_flag:
+    if above.min() < -_APART and above.max() > _APART and not figures.is_flag:
         fits = np.nan_to_num(numbers.centrality)
         # A rank's distance from the middle is uniform, with a deviation of one over the root of twelve.
         excess = fits[code] - np.average(fits, weights=figures.known)

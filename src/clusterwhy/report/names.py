@@ -16,15 +16,15 @@ from .sentences import description
 
 UNCLEAR = "no clear pattern"
 
-_LONGEST_TITLE = 40
+_LONGEST = 48  # Characters of a title or a category.
 _MOST_LISTED = 3  # Categories in a name.
 _NEARLY_ALL = 0.8  # Of fewer rows than this, a name says "mostly".
-_LEAST_GROUPED = 10_000  # A smaller number could be a year, which takes no comma.
+_EARLIEST_YEAR, _LATEST_YEAR = 1800, 2100  # Such numbers take no comma.
 
 
 def column_title(name: str, titles: Mapping[str, str]) -> str:
     """What a caption calls a column. Rules always have its own name."""
-    return shortened(titles.get(name, name), _LONGEST_TITLE)
+    return _brief(titles.get(name, name))
 
 
 def cluster_names(parts: Mapping[Label, Sequence[NamePart]], titles: Mapping[str, str]) -> dict[Label, str]:
@@ -61,6 +61,10 @@ def brief_description(cluster: Cluster, summary: Summary) -> str:
     return " and ".join(words) or description(cluster.description)
 
 
+def _brief(text: str) -> str:
+    return shortened(text, _LONGEST)
+
+
 def _without_missing(test: Condition, columns: Sequence[str]) -> Condition:
     if isinstance(test, Interval | Membership) and test.column.name in columns:
         return replace(test, missing=False)
@@ -83,7 +87,7 @@ def _phrase(part: NamePart, titles: Mapping[str, str]) -> str:
         return f"{title} {mostly}missing"
     if isinstance(part.level, tuple):
         shown = [*part.level[: _MOST_LISTED - 1], "…"] if len(part.level) > _MOST_LISTED else part.level
-        return f"{title} is {mostly}{'/'.join(map(shortened, shown))}"
+        return f"{title} is {mostly}{'/'.join(map(_brief, shown))}"
     if part.level == "mid":
         return f"mid {title}"
     return f"{'fairly ' if part.is_outdone else ''}{_direction(part)[0]} {title}"
@@ -106,7 +110,7 @@ def _clause(part: NamePart, titles: Mapping[str, str], about: str, whom: str) ->
     if part.is_present is not None:
         what = f"have {title}" if part.is_present else f"have no {title}"
     elif isinstance(part.level, tuple):
-        listed = list(map(shortened, part.level))
+        listed = list(map(_brief, part.level))
         if len(listed) > _MOST_LISTED:
             listed[_MOST_LISTED - 1 :] = [f"one of {len(listed) - _MOST_LISTED + 1} more"]
         return f"{title} is {' or '.join(listed)} for {about}{percent(part.typical)} ({percent(part.overall)} of {whom})"
@@ -116,6 +120,7 @@ def _clause(part: NamePart, titles: Mapping[str, str], about: str, whom: str) ->
 
 
 def _value(part: NamePart, value: float) -> str:
-    if part.kind == "number" and not part.clock and _LEAST_GROUPED <= abs(value) < 1e15:
+    is_year = all(_EARLIEST_YEAR <= (figure or 0) <= _LATEST_YEAR for figure in (part.typical, part.overall))
+    if part.kind == "number" and not part.clock and not is_year and 1000 <= abs(value) < 1e15:
         return f"{value:,.0f}"
     return rough_words(Column(part.column, part.kind, clock=part.clock), value)
