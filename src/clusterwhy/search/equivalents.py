@@ -41,8 +41,8 @@ class Equivalents:
     def plainest(self, pairs: Words, banned: Collection[int] = ()) -> dict[int, int]:
         """A mask for each column, such that the same rows pass as under these pairs of a column and a mask."""
         masks: dict[int, int] = {}
-        for pair in pairs.tolist():
-            column, mask = self._rewritten(*pair, banned)
+        for tested, passing in pairs.tolist():
+            column, mask = self._rewritten(tested, passing, banned)
             masks[column] = masks.get(column, mask) & mask
         return masks
 
