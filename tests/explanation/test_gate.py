@@ -15,8 +15,9 @@ from clusterwhy.explanation.context import Details
 # once explanation/gate.py has seen to it.
 SEEN_TO = {
     Summary: "n_rows n_columns columns left_out origin clusters rules fidelity label_column remarks structure audit "
-    "boxes is_sampled ties is_range is_typed labels_given max_comparisons",
-    Cluster: "label given size name description better stand_ins figures stability quality better_quality",
+    "boxes is_sampled ties is_range is_typed labels_given max_comparisons titles counts has_estimated_facts",
+    Cluster: "label given size name description better stand_ins figures stability quality better_quality "
+    "name_parts facts rarely_missing",
     Details: "drivers traits stability curve baseline alternatives profile_table",
 }
 

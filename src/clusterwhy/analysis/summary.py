@@ -16,6 +16,7 @@ from ..support.errors import InputError, unknown
 from ..support.notes import Note
 from .audit import Audit
 from .fidelity import Fidelity, Quality
+from .names import NamePart
 from .profiles import ProfileStatistic
 from .structure import Structure
 
@@ -40,7 +41,11 @@ class Cluster(Struct, frozen=True, omit_defaults=True):
     label, given
         The label that rules answer, and the one that it had before any renaming.
     name
-        Made from the description, until the user gives one.
+        Made from ``name_parts``, until the user gives one.
+    name_parts, facts
+        What sets it apart from the other clusters: for its name, and for its sentence.
+    rarely_missing
+        The columns of its description whose "or missing" matters to only a few rows.
     description
         Counted on all rows. Noise has none.
     better
@@ -64,6 +69,9 @@ class Cluster(Struct, frozen=True, omit_defaults=True):
     stability: float | None = None
     quality: Quality | None = None
     better_quality: Quality | None = None
+    name_parts: tuple[NamePart, ...] = ()
+    facts: tuple[NamePart, ...] = ()
+    rarely_missing: tuple[str, ...] = ()
 
     @property
     def is_noise(self) -> bool:
@@ -119,6 +127,12 @@ class Summary(Struct, frozen=True, omit_defaults=True):
         BEEF's boxes, each counted on its own, and any other sets of boxes that are as good.
     is_range, is_typed
         Whether a range of counts was compared, and whether the user typed the rules.
+    titles
+        What names, sentences and captions call a column, where that is not its own name.
+    counts
+        The columns of descriptions that hold whole numbers, none of them negative.
+    has_estimated_facts
+        The clusters' ``facts`` were taken on a sample.
     is_sampled
         Only a sample of a large table was clustered, and the sizes and counts are that sample's.
     labels_given, max_comparisons
@@ -144,6 +158,9 @@ class Summary(Struct, frozen=True, omit_defaults=True):
     is_typed: bool = False
     labels_given: bool = False
     max_comparisons: int | None = None
+    titles: dict[str, str] = {}
+    counts: tuple[str, ...] = ()
+    has_estimated_facts: bool = False
 
     def __post_init__(self) -> None:
         labels = [cluster.label for cluster in self.clusters]

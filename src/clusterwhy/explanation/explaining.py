@@ -22,6 +22,7 @@ from ..support.options import option
 from ..support.writing import PathLike
 from .job import Job
 from .large import DrawnSample
+from .naming import read_titles
 from .reshaping import names_to_take
 from .result import Explanation
 from .roles import Columns
@@ -45,6 +46,7 @@ def explain(
     protected: ColumnNames = (),
     kinds: Mapping[str, Kind] | None = None,
     missing: Missing = (),
+    titles: Mapping[str, str] | None = None,
     names_from: Explanation | PathLike | None = None,
     random_state: int | None = 0,
     **options: Unpack[FileOptions],
@@ -80,6 +82,8 @@ def explain(
         A column's kind, where the cells would suggest another.
     missing : list or dict, default=()
         Codes that mean a missing value, such as ``-200``: a list for every column, or a dict by column.
+    titles : dict of str to str, default=None
+        Readable titles for columns, in names and sentences. By default a Stata, SPSS or SAS file's variable labels.
     names_from : Explanation or path, default=None
         An earlier explanation, or its saved file. The clusters that continue its named ones take their names.
     random_state : int or None, default=0
@@ -115,6 +119,7 @@ def explain(
     drawn = DrawnSample.of(lazy, labels, seed) if (lazy := scan(table, **options)) else None
     source, labels = (drawn.source, drawn.labels) if drawn else (open_table(table, **options), labels)
     check_shape(source.n_rows, len(source.names))
+    column_titles = read_titles(source, titles)
     is_path = isinstance(table, str | os.PathLike)
     as_held = read_table(source, kinds=kinds, missing=missing) if can_predict(labels) and (is_path or drawn) else table
     given = None if labels is None else read_given_labels(labels, source, as_held, missing)
@@ -139,6 +144,7 @@ def explain(
         method=method,
         max_comparisons=max_comparisons,
         seed=seed,
+        titles=column_titles,
     )
     summary, context = run(job)
     result = Explanation(summary, context, (table,) if is_path else ())

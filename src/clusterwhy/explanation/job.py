@@ -45,6 +45,7 @@ class Job:
     method: Any
     max_comparisons: int | None
     seed: int
+    titles: dict[str, str]
 
     def __getstate__(self) -> dict[str, Any]:
         """A lazy table, and the function that labels its further rows, cannot go to another process."""

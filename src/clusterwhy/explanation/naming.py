@@ -29,7 +29,9 @@ _FEW_MISSING, _FEW_MISSING_OF_FEW = 0.02, 0.1
 
 def read_titles(source: Source, titles: Mapping[str, str] | None) -> dict[str, str]:
     """The user's titles, and else the file's variable labels, but for any that several columns share."""
-    if not isinstance(titles, Mapping | None) or not all(isinstance(t, str) and t.strip() for t in (titles or {}).values()):
+    if not isinstance(titles, Mapping | None) or not all(
+        isinstance(t, str) and t.strip() for t in (titles or {}).values()
+    ):
         raise InputError(f"{option('titles')} needs a title for each column that it names: text that is not empty.")
     uses = Counter(source.variable_labels.values())
     own = {name: label for name, label in source.variable_labels.items() if uses[label] == 1}

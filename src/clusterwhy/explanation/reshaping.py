@@ -156,11 +156,14 @@ def _explain_again(
     new, new_context = run(changed(job, clustering=clustering))
     before = {cluster.given: cluster.relabel(cluster.given, cluster.name) for cluster in kept}
     taken = {cluster.name for cluster in kept}
-    clusters = tuple(
-        before.get(c.given) or replace(c, name=f"{c.name} ({c.title})" if c.name in taken else c.name)
-        for c in new.clusters
-    )
-    new = replace(new, clusters=clusters)
+
+    def carried_over(cluster: Cluster) -> Cluster:
+        if cluster.given in before:  # Its sentence compares it with the other clusters, which have changed.
+            return replace(before[cluster.given], facts=cluster.facts)
+        return replace(cluster, name=f"{cluster.name} ({cluster.title})") if cluster.name in taken else cluster
+
+    counts = tuple(dict.fromkeys((*summary.counts, *new.counts)))
+    new = replace(new, clusters=tuple(map(carried_over, new.clusters)), counts=counts)
     if any(cluster.label != cluster.given for cluster in summary.clusters):
         new = new.rename({**{c.given: str(c.label) for c in kept if _is_renamed(c)}, **names})
     described = {c.given: context.described.get(c.given, context.describer) for c in kept}

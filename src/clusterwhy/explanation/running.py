@@ -11,7 +11,6 @@ from ..analysis.cautions import code_notes, copy_notes, skipped_notes
 from ..analysis.descriptions import Describer, check_labels
 from ..analysis.fidelity import Fidelity, confusion
 from ..analysis.held_out import HeldOutDescriptions
-from ..analysis.names import cluster_names
 from ..analysis.profiles import profile_statistics
 from ..analysis.rule_list import ValidatedRules
 from ..analysis.summary import Cluster, Summary
@@ -26,6 +25,7 @@ from ..support.options import option
 from ..support.threads import in_threads
 from .context import FitContext
 from .job import Job
+from .naming import with_names
 
 log = logging.getLogger("clusterwhy")
 
@@ -45,7 +45,7 @@ def run(job: Job) -> tuple[Summary, FitContext]:
     if drawn and not drawn.is_whole:
         log.info("Counting on all %s...", plural(drawn.n_rows, "row"))
         summary, context = drawn.recount(summary, context, columns.profile.take(clustering.labels.codes >= 0))
-    return summary, context
+    return with_names(summary, context), context
 
 
 def _explain(job: Job) -> tuple[Summary, FitContext]:
@@ -97,7 +97,8 @@ def _explain(job: Job) -> tuple[Summary, FitContext]:
 
 
 def _clusters(describer: Describer, profile: Dataset) -> tuple[Cluster, ...]:
-    labels, names = describer.labels, cluster_names(describer.rules, describer.table)
+    """They are named last, once the rows have their final weights."""
+    labels = describer.labels
     sizes, profiles = labels.counts.tolist(), profile_statistics(profile)
     held_out = HeldOutDescriptions(describer)
 
@@ -105,7 +106,7 @@ def _clusters(describer: Describer, profile: Dataset) -> tuple[Cluster, ...]:
         label = labels.classes[code]
         if label not in describer.rules:
             return Cluster(label, label, sizes[code], "noise", figures=profiles[code])
-        described = Cluster(label, label, sizes[code], names[label], describer.rules[label], figures=profiles[code])
+        described = Cluster(label, label, sizes[code], "", describer.rules[label], figures=profiles[code])
         return msgspec.structs.replace(described, **held_out.assess(label)._asdict())
 
     return tuple(in_threads(cluster, range(len(sizes))))

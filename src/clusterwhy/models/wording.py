@@ -43,11 +43,13 @@ def rule_lines(rules: RuleSet) -> list[str]:
 
 def conjunction_words(conditions: Sequence[Condition]) -> str:
     """Conditions joined by "and". Among several, one that lets missing values pass too is in brackets."""
-    parts = []
-    for condition in conditions:
-        needs_brackets = len(conditions) > 1 and isinstance(condition, Interval | Membership) and condition.missing
-        parts.append(f"({condition_words(condition)})" if needs_brackets else condition_words(condition))
-    return " and ".join(parts) or "any row"
+    return " and ".join(conjunct_words(condition, conditions) for condition in conditions) or "any row"
+
+
+def conjunct_words(condition: Condition, conditions: Sequence[Condition]) -> str:
+    """One of the conditions, as it stands among them."""
+    needs_brackets = len(conditions) > 1 and isinstance(condition, Interval | Membership) and condition.missing
+    return f"({condition_words(condition)})" if needs_brackets else condition_words(condition)
 
 
 def condition_words(condition: Condition) -> str:

@@ -12,7 +12,7 @@ from ..analysis.summary import Cluster, Summary
 from ..models.rule import Rule
 from ..models.ruleset import RuleSet
 from ..models.wording import conjunction_words, rule_lines
-from . import sentences
+from . import names, sentences
 
 _MOST_TRAITS = 10  # For each cluster. ``Explanation.profiles`` has more.
 
@@ -27,12 +27,11 @@ def as_dict(
     facts = {
         "rows": summary.n_rows,
         "columns": summary.columns,
+        "titles": summary.titles,
         "left_out": summary.left_out,
         "origin": summary.origin,
         "clusters": [
-            _cluster(*both, summary.n_labelled)
-            for both in zip(summary.clusters, traits, strict=True)
-            if not both[0].is_noise
+            _cluster(*both, summary) for both in zip(summary.clusters, traits, strict=True) if not both[0].is_noise
         ],
         "covers_basis": "held-out rows" if sentences.is_held_out(summary) else "fitted rows",
         "noise": sum(cluster.size for cluster in summary.clusters if cluster.is_noise),
@@ -64,14 +63,16 @@ def _box(box: Rule) -> dict[str, Any]:
     return {"box": conjunction_words(box.conditions), "outcome": box.outcome, "rows": box.n_rows, "right": box.n_right}
 
 
-def _cluster(cluster: Cluster, traits: Sequence[Effect], n_rows: int) -> dict[str, Any]:
+def _cluster(cluster: Cluster, traits: Sequence[Effect], summary: Summary) -> dict[str, Any]:
     rule = cluster.description
     assert rule is not None
     return {
         "label": cluster.label,
         "name": cluster.name,
+        "name_parts": [{"column": part.column, "level": part.level} for part in cluster.name_parts],
+        "sentence": names.sentence(cluster, summary),
         "size": cluster.size,
-        "share": cluster.size / n_rows,
+        "share": cluster.size / summary.n_labelled,
         "stability": cluster.stability,
         "description": sentences.description(rule),
         "description_columns": rule.columns,
@@ -80,6 +81,7 @@ def _cluster(cluster: Cluster, traits: Sequence[Effect], n_rows: int) -> dict[st
         "no_figures": sentences.why_no_figures(cluster) or None,
         "better": [conjunction_words(other.conditions) for other in cluster.better],
         "stand_ins": {swap.name: swap.other for swap in cluster.stand_ins},
+        "stand_in_rules": {swap.name: conjunction_words(swap.rule.conditions) for swap in cluster.stand_ins},
         "traits": traits[:_MOST_TRAITS],
         "profile": {figure.name: figure for figure in cluster.figures},
     }

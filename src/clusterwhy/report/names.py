@@ -113,7 +113,9 @@ def _clause(part: NamePart, titles: Mapping[str, str], about: str, whom: str) ->
         listed = list(map(_brief, part.level))
         if len(listed) > _MOST_LISTED:
             listed[_MOST_LISTED - 1 :] = [f"one of {len(listed) - _MOST_LISTED + 1} more"]
-        return f"{title} is {' or '.join(listed)} for {about}{percent(part.typical)} ({percent(part.overall)} of {whom})"
+        return (
+            f"{title} is {' or '.join(listed)} for {about}{percent(part.typical)} ({percent(part.overall)} of {whom})"
+        )
     else:
         what = f"have {title} missing"
     return f"{about}{percent(part.typical)} {what} ({percent(part.overall)} of {whom})"

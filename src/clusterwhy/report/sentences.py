@@ -140,8 +140,10 @@ def fit_remark(cluster: Cluster) -> str:
 
 
 def stand_in_remark(cluster: Cluster) -> str:
-    swaps = [f"{_brief(swap.other)} would do as well as {_brief(swap.name)}" for swap in cluster.stand_ins]
-    return f"{'; '.join(swaps)}." if swaps else ""
+    return " ".join(
+        f"{_brief(swap.other)} would do as well as {_brief(swap.name)}: {conjunction_words(swap.rule.conditions)}."
+        for swap in cluster.stand_ins
+    )
 
 
 def stability_remark(kept: Mapping[str, float]) -> str:

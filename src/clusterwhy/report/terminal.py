@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from ..analysis.alternatives import Alternative
 from ..analysis.summary import Summary
-from ..models.wording import conjunction_words, percent, printable, rule_lines
-from . import sentences
+from ..models.wording import conjunction_words, percent, rule_lines
+from . import names, sentences
 from .alternatives import alternatives_text, stability_legend
 from .tables import UNWRAPPED, paragraphs, text_table, wrap_lines
 
@@ -41,7 +41,7 @@ def _descriptions(summary: Summary, width: int) -> str:
         headings.append("Stable")
     for cluster in summary.clusters:
         row = [cluster.heading, percent(cluster.size / summary.n_labelled)]
-        row.append(sentences.description(cluster.description) if cluster.description else "")
+        row.append(names.brief_description(cluster, summary) if cluster.description else "")
         row += [percent(cluster.quality.covers), percent(cluster.quality.right)] if cluster.quality else ["", ""]
         if cluster.stability is not None:
             row.append(f"{cluster.stability:.2f}")
@@ -50,12 +50,10 @@ def _descriptions(summary: Summary, width: int) -> str:
 
 
 def _remarks(summary: Summary) -> list[str]:
-    remarks = [
-        f"{cluster.called[0].upper()}{cluster.called[1:]}: {remark}"
-        for cluster in summary.clusters
-        for remark in (sentences.fit_remark(cluster), sentences.stand_in_remark(cluster))
-        if remark
-    ]
+    remarks = []
+    for cluster in summary.clusters:
+        if words := f"{names.sentence(cluster, summary)} {sentences.fit_remark(cluster)}".strip():
+            remarks.append(f"{cluster.called[0].upper()}{cluster.called[1:]}: {words}")
     if len(remarks) > _MOST_REMARKS:
         remarks[_MOST_REMARKS:] = [f"The report has {len(remarks) - _MOST_REMARKS} more remarks."]
     return remarks
@@ -75,6 +73,6 @@ def _solutions(summary: Summary, width: int) -> Iterator[str]:
 
 
 def _profile(summary: Summary, width: int) -> str:
-    headings = ["Cluster", *(printable(figure.name) for figure in summary.clusters[0].figures)]
+    headings = ["Cluster", *(names.column_title(figure.name, summary.titles) for figure in summary.clusters[0].figures)]
     rows = [[c.heading, *(figure.words for figure in c.figures)] for c in summary.clusters if c.figures]
     return text_table(headings, rows, left=range(len(headings)), width=width)
