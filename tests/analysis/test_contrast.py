@@ -1,8 +1,6 @@
 """Contrasts, nearest neighbours and typical rows, in the library and under the command."""
 
 import json
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
@@ -64,12 +62,12 @@ def test_examples_are_complete_rows_near_the_centre_counted_with_the_unlabelled(
     assert len(found) == 4 and set(found) <= set(distances.nsmallest(25).index)
 
 
-def test_the_command_prints_them_all(explanation, tmp_path):
+def test_the_command_prints_them_all(explanation, command, tmp_path):
     shoppers().to_csv(tmp_path / "table.csv", index=False)
-    command = [sys.executable, "-m", "clusterwhy", "explain", tmp_path / "table.csv", "--labels", "segment"]
-    command += ["--profile-table", "--contrast", "0,2", "--examples", "2", "--title", "age=years"]
-    text = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    arguments = ["explain", tmp_path / "table.csv", "--labels", "segment"]
+    arguments += ["--profile-table", "--contrast", "0,2", "--examples", "2", "--title", "age=years"]
+    text = command(*arguments).out
     assert all(words in text for words in ("low years", "All rows", "from cluster 2", "Typical rows"))
-    facts = json.loads(subprocess.run([*command, "--json"], capture_output=True, check=True).stdout)
+    facts = json.loads(command(*arguments, "--json").out)
     assert facts["clusters"][1]["examples"] == (explanation.examples(1, 2) + 1).tolist()
     assert len(facts["profile_table"]) == 16 and facts["contrasts"][0]["b"] == 2

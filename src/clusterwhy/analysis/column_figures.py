@@ -131,6 +131,12 @@ class ColumnFigures:
         return np.where(self.differs_by_value, self.numbers.effects, self.level_effects)
 
     @property
+    def is_clear(self) -> Mask:
+        """For each cluster, whether that effect is more than chance would give."""
+        by_level = self.shares.is_clear[np.arange(len(self.mass)), self.strongest_levels]
+        return by_level if self.numbers is None else np.where(self.differs_by_value, self.numbers.is_clear, by_level)
+
+    @property
     def strength(self) -> float:
         """How telling the column is: the size of its effect in the cluster of the average row."""
         return float(np.average(np.abs(self.effects), weights=self.mass))

@@ -84,7 +84,9 @@ def contrast(data: Dataset, codes: tuple[int, int], labels: tuple[Label, Label],
     return Contrast(*labels, rule, covers, right, strongest_effects(measure_columns(pair), pair)[0])
 
 
-def neighbours(data: Dataset, columns: Sequence[ColumnFigures], nearest: Sequence[int | None]) -> tuple[Neighbour | None, ...]:
+def neighbours(
+    data: Dataset, columns: Sequence[ColumnFigures], nearest: Sequence[int | None]
+) -> tuple[Neighbour | None, ...]:
     """For each label, what may be stored of its contrast with its nearest: no private category, nothing of few rows."""
     members = [rows[thin(len(rows), _MOST_ROWS)] for rows in rows_by_class(data.labels.codes, len(nearest))]
     standings = [_standings(figures) for figures in columns]
@@ -101,7 +103,7 @@ def neighbours(data: Dataset, columns: Sequence[ColumnFigures], nearest: Sequenc
         effects = [
             effect
             for effect in strongest_effects(measured, pair)[0]
-            if effect.name in clear and effect.category not in map(quoted, clear[effect.name].private)
+            if effect.name in clear and effect.category not in set(map(quoted, clear[effect.name].private))
         ]
         return Neighbour(other, tuple(effects[:_MOST_STORED]))
 

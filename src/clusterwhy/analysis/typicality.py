@@ -3,9 +3,13 @@
 import numpy as np
 
 from ..data.dataset import Dataset
+from ..data.sampling import rows_by_class
 from ..data.scaling import RobustScaler
-from ..data.table import Table
+from ..data.table import Table, missing_mask
+from ..support.arrays import Indices, Mask
 from .profiles import profiled_sample
+
+_BLOCK_CELLS = 2_000_000  # Scaled at a time, which bounds the memory.
 
 
 class Typicality:
@@ -22,3 +26,29 @@ class Typicality:
         centre = members.mean(axis=0)
         distance = np.square(self.scaler.transform(row)[0] - centre).sum()
         return float(np.mean(np.square(members - centre).sum(axis=1) >= distance * (1 - 1e-9)))
+
+    def most_typical(self, members: Table, code: int, count: int) -> Indices:
+        """The positions, among a cluster's rows, of those nearest to its centre.
+
+        A missing value is scaled as a middling one, so rows that lack what most members have come last.
+        """
+        centre, size = self._points[self._codes == code].mean(axis=0), max(1, _BLOCK_CELLS // self._points.shape[1])
+        blocks = (members.take(slice(start, start + size)) for start in range(0, len(members), size))
+        distances = np.concatenate([np.square(self.scaler.transform(block) - centre).sum(axis=1) for block in blocks])
+        lacking = np.zeros(len(members), int)
+        for is_missing in map(missing_mask, members.values.values()):
+            if is_missing.mean() < 0.5:
+                lacking += is_missing
+        return np.lexsort((distances, lacking))[:count]
+
+    def nearest(self, is_cluster: Mask) -> list[int | None]:
+        """For each label, the other cluster whose centre is nearest to its own. Noise has none, and is none."""
+        groups = rows_by_class(self._codes, len(is_cluster))
+        codes = [code for code, rows in enumerate(groups) if is_cluster[code] and len(rows)]
+        if len(codes) < 2:
+            return [None] * len(is_cluster)
+        centres = np.array([self._points[groups[code]].mean(axis=0) for code in codes])
+        distances = np.square(centres).sum(axis=1) - 2 * np.einsum("ia,ja->ij", centres, centres)
+        np.fill_diagonal(distances, np.inf)
+        found = {code: codes[at] for code, at in zip(codes, distances.argmin(axis=1), strict=True)}
+        return [found.get(code) for code in range(len(is_cluster))]

@@ -11,6 +11,7 @@ from ..support.writing import check_outputs
 from .beef_options import BeefOptions
 from .cluster_options import ClusterOptions
 from .options import COLUMNS, ColumnOptions, Json, ReadingOptions, Seed, pairs, print_json
+from .portrait_options import PortraitOptions
 from .reshape_options import ReshapeOptions, cluster_counts
 
 _OUTPUT = Group("Output", sort_key=1)
@@ -34,6 +35,7 @@ def explain(
     seed: Seed = 0,
     clustering: ClusterOptions = ClusterOptions(),
     columns: ColumnOptions = ColumnOptions(),
+    portraits: PortraitOptions = PortraitOptions(),
     reshaping: ReshapeOptions = ReshapeOptions(),
     beef: BeefOptions = BeefOptions(),
     reading: ReadingOptions = ReadingOptions(),
@@ -70,6 +72,7 @@ def explain(
     counts, typed = cluster_counts(clusters), reshaping.read_rules()
     if output:
         report_format(output)
+    portraits.check()
     beef.check(method, output, save, as_json)
     names, options = pairs("--rename", rename, "0=Savers"), columns.keywords | reading.keywords
     chosen: Any = clustering.method(method, counts)
@@ -90,6 +93,7 @@ def explain(
         max_comparisons=max_comparisons,
         cluster_on=cluster_on or None,
         profile=profile,
+        titles=portraits.titles,
         random_state=seed,
         **options,
     )
@@ -103,6 +107,7 @@ def explain(
     if beef.stops_early:
         beef.preview(result)
         return
+    printed = portraits.facts(result) if as_json else portraits.text(result)  # It can fail, so before any writing.
     beef.write(result)
     if labelled:
         result.labelled(labelled)
@@ -111,6 +116,6 @@ def explain(
     if save:
         result.save(save)
     if as_json:
-        print_json(result.to_dict())
+        print_json(printed)
     else:
-        print(result)
+        print(printed)

@@ -6,6 +6,7 @@ import shlex
 _OPTIONS = {
     "n_clusters": "clusters",
     "random_state": "seed",
+    "titles": "title",
     "kinds": "kind",
     "name": "column",
     "n_boxes": "boxes",

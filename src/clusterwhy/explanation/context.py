@@ -9,14 +9,15 @@ from msgspec import Struct, structs
 
 from ..analysis.alternatives import Alternative, compare
 from ..analysis.column_figures import ColumnFigures, measure_columns
+from ..analysis.contrast import Neighbour, neighbours
 from ..analysis.drift import Baseline, fit_baseline, sparse_tally
 from ..analysis.fidelity import CurvePoint, Fidelity
-from ..analysis.profile_table import ProfileTable, stored_table
+from ..analysis.profile_table import ProfileTable, stored_table, whole_table
 from ..analysis.profiles import Effect, strongest_effects
 from ..attribution.drivers import Drivers
 from ..data.column import Column
 from ..data.dataset import Dataset
-from ..data.labels import Label, Labels
+from ..data.labels import Label, Labels, is_noise
 from ..data.table import Table, beside
 from ..models.ruleset import RuleSet
 from ..support.arrays import Indices
@@ -41,6 +42,8 @@ class Details(Struct, frozen=True):
         Its rules answer with the labels as they were given.
     profile_table
         None in a file of format version 1.
+    neighbours
+        None for noise and for a lone cluster. A file of format version 1 has none.
     """
 
     drivers: Drivers
@@ -50,10 +53,14 @@ class Details(Struct, frozen=True):
     baseline: Baseline
     alternatives: tuple[Alternative, ...] = ()
     profile_table: ProfileTable | None = None
+    neighbours: tuple[Neighbour | None, ...] = ()
 
     def __post_init__(self) -> None:
         if self.profile_table and not self.profile_table.suits(len(self.traits)):
             raise ValueError("the profile table does not suit the clusters")
+        positions = {neighbour.position for neighbour in self.neighbours if neighbour}
+        if len(self.neighbours) not in (0, len(self.traits)) or not positions <= set(range(len(self.traits))):
+            raise ValueError("the neighbours do not suit the clusters")
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,7 +147,21 @@ class FitContext:
     @cached_property
     def profile_table(self) -> ProfileTable:
         both = beside(self.table, self.profiled) if self.profiled else self.table
-        table = stored_table(self.figures, self.profiled_figures, replace(self.data, table=both))
+        return self._marked(stored_table(self.figures, self.profiled_figures, replace(self.data, table=both)))
+
+    @property
+    def whole_profile(self) -> ProfileTable:
+        return self._marked(whole_table(self.figures, self.profiled_figures))
+
+    @cached_property
+    def nearest(self) -> list[int | None]:
+        return self.typicality.nearest(np.array([not is_noise(label) for label in self.labels.classes]))
+
+    @cached_property
+    def neighbours(self) -> tuple[Neighbour | None, ...]:
+        return neighbours(self.data, self.figures, self.nearest)
+
+    def _marked(self, table: ProfileTable) -> ProfileTable:
         return structs.replace(table, n_sampled=len(self.data) if self.is_sample else None)
 
     @cached_property

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from ..analysis.alternatives import Alternatives
+from ..analysis.contrast import Contrast
 from ..analysis.drift import check
 from ..analysis.fidelity import CurvePoint
-from ..analysis.profile_table import as_frame, whole_table
+from ..analysis.profile_table import as_frame
 from ..analysis.profiles import Effect
 from ..analysis.summary import Cluster, Summary
 from ..data.column import Kind
@@ -17,7 +18,7 @@ from ..io.files import FileOptions
 from ..models.rule import Rule
 from ..models.ruleset import RuleSet
 from ..report.formats import report_format
-from ..support.arrays import Values
+from ..support.arrays import Indices, Values
 from ..support.errors import InputError
 from ..support.forks import require_polars
 from ..support.writing import PathLike, check_output, check_saved_output, write_text
@@ -159,10 +160,48 @@ class Explanation:
         """
         require_polars()
         context = self._context_if_any
-        table = whole_table(context.figures, context.profiled_figures) if context else self.details.profile_table
+        table = context.whole_profile if context else self.details.profile_table
         if table is None:
             raise InputError("This file was saved by an earlier release, without the table. Run explain again.")
         return as_frame(table, [cluster.label for cluster in self.clusters])
+
+    def contrast(self, a: Any, b: Any = None) -> Contrast:
+        """What parts two clusters: a rule, how well it does on held-out rows, and the columns that differ most.
+
+        Parameters
+        ----------
+        a : int or str
+            The label or name of the cluster for which the rule is true.
+        b : int or str, default=None
+            The other cluster. By default the one whose centre is nearest.
+
+        Returns
+        -------
+        Contrast
+            It prints in words.
+        """
+        from .comparing import contrast_of
+
+        return contrast_of(self.summary, self.context, a, b)
+
+    def examples(self, label: Any, n: int = 5) -> Indices:
+        """The rows nearest to a cluster's centre. No report or saved file holds them.
+
+        Parameters
+        ----------
+        label : int or str
+            The cluster's label or name.
+        n : int, default=5
+            How many. A smaller cluster gives all its rows.
+
+        Returns
+        -------
+        ndarray of int
+            Positions in the table, from 0, the most typical first.
+        """
+        from .comparing import examples_of
+
+        return examples_of(self.summary, self.context, label, n)
 
     def why(self, row: Any) -> "RowStory":
         """Why a row is in its cluster.
@@ -359,7 +398,7 @@ class Explanation:
         """What ``clusterwhy explain --json`` prints."""
         from ..report.facts import as_dict
 
-        return as_dict(self.summary, self.details.traits, self.curve, self.alternatives)
+        return as_dict(self.summary, self.details.traits, self.curve, self.alternatives, self.details.neighbours)
 
     def report(self, path: PathLike) -> None:
         """Write the report: one HTML file that works offline, and holds no identifier and no row.

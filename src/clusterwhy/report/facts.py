@@ -1,11 +1,13 @@
 """An explanation as plain JSON values, for programs to read."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import Any
 
 import msgspec
 
 from ..analysis.alternatives import Alternative
+from ..analysis.contrast import Contrast, Neighbour
 from ..analysis.fidelity import CurvePoint
 from ..analysis.profiles import Effect
 from ..analysis.summary import Cluster, Summary
@@ -22,6 +24,7 @@ def as_dict(
     traits: Sequence[Sequence[Effect]],
     curve: Sequence[CurvePoint],
     alternatives: Sequence[Alternative] = (),
+    neighbours: Sequence[Neighbour | None] = (),
 ) -> dict[str, Any]:
     figures = summary.fidelity
     facts = {
@@ -31,7 +34,9 @@ def as_dict(
         "left_out": summary.left_out,
         "origin": summary.origin,
         "clusters": [
-            _cluster(*both, summary) for both in zip(summary.clusters, traits, strict=True) if not both[0].is_noise
+            _cluster(cluster, effects, summary) | {"nearest": neighbour and _neighbour(neighbour, summary)}
+            for cluster, effects, neighbour in zip_longest(summary.clusters, traits, neighbours)
+            if not cluster.is_noise
         ],
         "covers_basis": "held-out rows" if sentences.is_held_out(summary) else "fitted rows",
         "noise": sum(cluster.size for cluster in summary.clusters if cluster.is_noise),
@@ -57,6 +62,15 @@ def rules_as_list(rules: RuleSet) -> list[dict[str, Any]]:
         {"text": text, "outcome": rule.outcome, "rows": rule.n_rows, "right": rule.n_right}
         for text, rule in zip(rule_lines(rules), rules, strict=True)
     ]
+
+
+def contrast_as_dict(contrast: Contrast) -> dict[str, Any]:
+    rule = sentences.description(contrast.rule)
+    return msgspec.structs.asdict(contrast) | {"rule": rule, "columns": msgspec.to_builtins(contrast.columns)}
+
+
+def _neighbour(neighbour: Neighbour, summary: Summary) -> dict[str, Any]:
+    return {"label": summary.clusters[neighbour.position].label, "differences": neighbour.effects}
 
 
 def _box(box: Rule) -> dict[str, Any]:
