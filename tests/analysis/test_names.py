@@ -5,6 +5,10 @@ import pandas as pd
 import pytest
 
 import clusterwhy as cw
+from clusterwhy.data.loading import load_table
+from clusterwhy.models.conditions import all_hold
+from clusterwhy.search.kernels import COLUMN, MISSING_BIN, N_CONDITIONS, OTHER
+from clusterwhy.search.sample import Sample, always
 
 SEGMENT = np.arange(600) % 3
 
@@ -58,6 +62,36 @@ def test_a_cluster_that_another_outdoes_is_not_called_high():
 def test_chance_gives_no_name():
     rng = np.random.default_rng(0)
     assert set(names(rng.normal(size=(90, 60)), np.arange(90) % 3)) == {"no clear pattern"}
+
+
+def services(rng):
+    internet = np.where(SEGMENT == 2, "No", rng.choice(["DSL", "Fiber"], 600))
+    extras = {name: np.where(SEGMENT == 2, "No internet service", rng.choice(["Yes", "No"], 600)) for name in "abc"}
+    return extras | {"internet": internet, "tenure": rng.normal(np.array([10, 40, 25])[SEGMENT], 6)}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_plainest_of_equivalent_columns_is_used_everywhere(seed):
+    result = cw.explain(services(np.random.default_rng(seed)), SEGMENT, random_state=seed)
+    assert result.clusters[2].name == "internet is No" and result.stability[2] == {"internet": 1.0}
+    assert "No internet service" not in str(result) and "internet" in result.rules.columns
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_plainest_form_passes_the_same_rows(seed):
+    rng = np.random.default_rng(seed)
+    columns = services(rng)
+    for name in rng.choice(["a", "b", "internet"], 2):
+        columns[name] = np.where((SEGMENT == 0) & (rng.random(600) < 0.2), None, columns[name])
+    table = load_table(columns).table
+    sample = Sample.draw(table, SEGMENT, 600, rng)
+    for _ in range(30):
+        packed = np.vstack([always(0), always(1)])
+        packed[0, N_CONDITIONS] = 2
+        masks = rng.integers(8, size=2) | rng.integers(2, size=2) << OTHER | rng.integers(2, size=2) << MISSING_BIN
+        packed[0, COLUMN : COLUMN + 4] = np.c_[rng.choice(4, 2, replace=False), masks].ravel()
+        before, after = (all_hold(sample.conditions(rules[0]), table) for rules in (packed, sample.plainest(packed)))
+        assert np.array_equal(before, after)
 
 
 def test_titles_stand_in_names_and_sentences_but_not_in_rules(tmp_path):

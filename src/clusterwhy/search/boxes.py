@@ -89,7 +89,7 @@ def search_box(
                 if (merit := score - size * price / (2 * share)) > reached:
                     result, reached = BinnedBox(packed, score), merit
         current = result
-    return result
+    return BinnedBox(sample.plainest(result.packed, banned), result.score)
 
 
 def covering(sample: Sample, most_rules: int, rng: np.random.Generator) -> Words:

@@ -121,6 +121,8 @@ class ListSearch:
     def rules(self, size: int) -> RuleSet:
         """The best list of at most this size, with its thresholds and outcomes fitted to all rows."""
         packed, target = self._best_list(self._records, size), self.data.target
+        if len(packed) > 1:
+            packed = self._sample.plainest(packed)
         kept = [(box, rule[0]) for rule in packed[:-1] if (box := self._sample.conditions(rule))]
         boxes, outcomes = zip(*kept, ([], packed[-1, 0]), strict=True)
 

@@ -1,5 +1,6 @@
 """A stratified sample of a table, laid out for the compiled search, and one run of that search."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -10,6 +11,7 @@ from ..data.table import Table
 from ..models.conditions import Condition
 from ..support.arrays import Floats, Indices
 from .bins import Bins, bin_column, screen_columns
+from .equivalents import Equivalents
 from .kernels import COLUMN, MISSING_BIN, N_BINS, N_CONDITIONS, RULE_WIDTH, BinnedRows, Schedule, Words, Work, anneal
 
 MAX_COLUMNS = 64  # Wider tables are screened first, since a move's time grows with the columns.
@@ -32,6 +34,7 @@ class Sample:
     word_class: Indices
     word_weight: Floats
     word_size: Indices
+    equivalents: Equivalents
 
     @classmethod
     def draw(
@@ -74,7 +77,8 @@ class Sample:
         n_bins, is_category, has_missing = np.array(facts, np.int64).T.copy()
         rows = BinnedRows(codes, up_to, n_bins, is_category, has_missing, np.empty((0, 0)), np.empty(0, np.int64))
         word_weight = (mass / mass.sum() / np.maximum(counts, 1))[word_class]
-        return cls(tuple(all_bins), rows, word_class, word_weight, _count_bits(up_to[0, MISSING_BIN]))
+        word_size = _count_bits(up_to[0, MISSING_BIN])
+        return cls(tuple(all_bins), rows, word_class, word_weight, word_size, Equivalents(all_bins, up_to))
 
     def among(self, kept: Words) -> Self:
         """The same bins, with only the rows whose bits are set."""
@@ -106,6 +110,15 @@ class Sample:
         """The rows, where one of class ``c`` earns ``rewards[outcome, c]`` times its weight."""
         reward = np.ascontiguousarray(rewards[:, self.word_class] * self.word_weight)
         return self.rows._replace(reward=reward, favourite=reward.argmax(axis=0).astype(np.int64))
+
+    def plainest(self, packed: Words, banned: Collection[int] = ()) -> Words:
+        """A packed list that answers the same, in the plainest of any equivalent categories."""
+        plain = packed.copy()
+        for rule in plain[:-1]:
+            masks = self.equivalents.plainest(condition_pairs(rule), banned)
+            rule[N_CONDITIONS] = len(masks)
+            rule[COLUMN : COLUMN + 2 * len(masks)] = [number for pair in masks.items() for number in pair]
+        return plain
 
     def conditions(self, rule: Words) -> list[Condition]:
         """The conditions of a packed rule."""
