@@ -48,6 +48,10 @@ class NumberCell(BaseOperand, frozen=True):
     """A cell that is a number."""
 
 
+class PlainNumber(BaseOperand, frozen=True):
+    """A cell that is a number, or text that only needs a cast, as ``PLAIN_NUMBER`` does. Other text is missing."""
+
+
 class DateCell(BaseOperand, frozen=True):
     """A cell that is a date or a timestamp."""
 
@@ -144,7 +148,7 @@ class CategoryKey(BaseOperand, frozen=True):
         return [key for key, meant in build_vocabulary(self.column).meanings.items() if meant in wanted]
 
 
-Operand = NumberCell | DateCell | ParsedNumber | ClockCell | CategoryCell | CategoryKey
+Operand = NumberCell | PlainNumber | DateCell | ParsedNumber | ClockCell | CategoryCell | CategoryKey
 
 
 def operand_of(column: Column) -> Operand:
@@ -153,6 +157,8 @@ def operand_of(column: Column) -> Operand:
         return CategoryKey(column) if column.storage == "text" else CategoryCell(column)
     if column.clock:
         return ClockCell(column)
+    if column.plain:
+        return PlainNumber(column)
     if column.kind == "number":
         return ParsedNumber(column) if column.storage == "text" else NumberCell(column)
     return DateCell(column)

@@ -2,6 +2,8 @@
 
 import builtins
 import keyword
+import re
+from collections.abc import Sequence
 from typing import assert_never
 
 from ..data.categories import BLANK_RUN
@@ -14,18 +16,34 @@ from ..data.operands import (
     NumberCell,
     Operand,
     ParsedNumber,
+    PlainNumber,
     operand_of,
 )
+from ..data.plain_numbers import PLAIN_NUMBER
 from ..data.units import unit_pattern
-from ..models.conditions import translate_all
+from ..models.conditions import translate, translate_all
+from ..models.points import HALF, Item, Line
 from ..models.predicate import And, AtLeastOf, Compare, IsIn, IsNull, Or, Predicate
 from ..models.rule import Linear, Outcome
 from ..models.ruleset import RuleSet
+from ..models.scoretable import ScoreTable
 from .naming import Identifiers, expected
 
+_MODULES = ("datetime", "math", "re")
+_PREDICT_DOCSTRING = '    """The answer for one row, by column name. None and NaN are missing values."""'
 _POINT, _COMMA = ParsedNumber(Column("", decimal=".")), ParsedNumber(Column("", decimal=","))
 # The functions that a module may need. Each comes after those that call it.
 _HELPERS = {
+    "_line": f"""\
+def _line(value, points_at, missing):
+    if value is None:
+        return missing
+    knots = list(points_at)
+    value = min(max(float(value), knots[0]), knots[-1])
+    low, high = next(ends for ends in zip(knots, knots[1:]) if value <= ends[1])
+    share = (value - float(low)) / (float(high) - float(low))
+    return [math.floor(start + (end - start) * share + {HALF}) for start, end in zip(points_at[low], points_at[high])]
+""",
     "_key": f"""\
 def _key(value, ignores_case, *missing):
     value = _category(value)
@@ -74,11 +92,12 @@ def _seconds(value):
     clock = (hours * 3600 + minutes * 60 + seconds) * (-1 if re.search("-[0-9]+:", text) else 1)
     return days * 86400 * (-1 if text.startswith("-") else 1) + clock
 """,
-    "_number": """\
+    "_number": f"""\
 def _number(value, *missing):
-    if _is_missing(value):
+    if _is_missing(value) or (isinstance(value, str) and not re.search({PLAIN_NUMBER!r}, value.strip())):
         return None
-    number = int(value) if hasattr(value, "__index__") else float(value)
+    is_whole = value.strip().lstrip("+-").isdigit() if isinstance(value, str) else hasattr(value, "__index__")
+    number = int(value) if is_whole else float(value)
     return None if number in missing else number
 """,
     "_date": """\
@@ -97,22 +116,54 @@ def _is_missing(value):
 
 def to_python(rules: RuleSet) -> str:
     """A module that defines ``predict(row)``, where ``row`` maps column names to values."""
-    names = Identifiers([*keyword.kwlist, *dir(builtins), "row", "datetime", "re"])
-    variables = {column.name: names.new(column.name) for column in rules.inputs}
-    lines = ["def predict(row):", '    """The answer for one row, by column name. None and NaN are missing values."""']
-    for column in rules.inputs:
-        comment = expected(column, "a date, a datetime or ISO text")
-        lines.append(f"    {variables[column.name]} = {read_operand(operand_of(column))}  # {comment}")
+    variables, readings = _read_columns(rules.inputs)
+    lines = ["def predict(row):", _PREDICT_DOCSTRING, *readings]
     for rule in rules[:-1]:
         lines.append(f"    if {_print(translate_all(rule.conditions), variables)}:")
         lines.append(f"        return {_outcome(rule.outcome, variables)}")
-    lines.append(f"    return {_outcome(rules[-1].outcome, variables)}\n")
-    source = "\n".join(lines)
+    lines.append(f"    return {_outcome(rules[-1].outcome, variables)}")
+    return _module("Rules", lines)
+
+
+def scores_to_python(scores: ScoreTable) -> str:
+    """A module that defines ``predict(row)``, and ``scores(row)`` for each outcome's sum of points."""
+    variables, readings = _read_columns(scores.inputs)
+    lines = [f"OUTCOMES = {list(scores.outcomes)!r}", "", "", "def predict(row):", _PREDICT_DOCSTRING]
+    lines += ["    totals = scores(row)", "    return max(totals, key=totals.get)", "", ""]
+    lines += ["def scores(row):", '    """The sum of points for each outcome. The first of equals wins."""', *readings]
+    lines += ["    points = [", f"        {scores.base!r},"]
+    lines += [f"        {_points(item, variables)}," for item in scores.items]
+    lines += ["    ]", "    return dict(zip(OUTCOMES, map(sum, zip(*points))))"]
+    return _module("A scorecard", lines)
+
+
+def _read_columns(columns: Sequence[Column]) -> tuple[dict[str, str], list[str]]:
+    """Each column's variable, and the lines that set them."""
+    names = Identifiers([*keyword.kwlist, *dir(builtins), *_MODULES, "row", "points", "OUTCOMES"])
+    variables = {column.name: names.new(column.name) for column in columns}
+    lines = []
+    for column in columns:
+        comment = expected(column, "a date, a datetime or ISO text")
+        lines.append(f"    {variables[column.name]} = {read_operand(operand_of(column))}  # {comment}")
+    return variables, lines
+
+
+def _module(title: str, lines: Sequence[str]) -> str:
+    """The lines, with the imports and helpers that they need."""
+    source = "\n".join([*lines, ""])
     for name, helper in _HELPERS.items():
         if f"{name}(" in source:
             source += f"\n\n{helper}"
-    imports = "".join(f"import {module}\n" for module in ("datetime", "re") if f" {module}." in source)
-    return f'"""Rules written by clusterwhy."""\n\n{imports}\n\n{source}'
+    imports = "".join(f"import {module}\n" for module in _MODULES if re.search(rf"\b{module}\.", source))
+    return f'"""{title} written by clusterwhy."""\n\n{imports}\n\n{source}'
+
+
+def _points(item: Item, variables: dict[str, str]) -> str:
+    """An expression for the points that one column gives the outcomes."""
+    if isinstance(item, Line):
+        return _call("_line", variables[item.column.name], dict(zip(item.knots, item.points, strict=True)), item.missing)
+    choices = [f"{level.points!r} if {_print(translate(level.condition), variables)}" for level in item.levels]
+    return "\n        else ".join([*choices, repr(item.otherwise)])
 
 
 def read_operand(operand: Operand) -> str:
@@ -123,10 +174,11 @@ def read_operand(operand: Operand) -> str:
             return _call("_date", cell)
         case ClockCell():
             return _call("_seconds", cell)
-        case NumberCell() | ParsedNumber():  # The csv module gives every cell as text.
-            written = ParsedNumber(operand.column)
+        case NumberCell() | PlainNumber():  # The csv module gives every cell as text.
+            return _call("_number", cell, *operand.missing_codes)
+        case ParsedNumber():
             cell = _call("_without", cell, unit_pattern(operand.column.unit)) if operand.column.unit else cell
-            digits = _call("_parse", cell, written.marks[1], *written.missing_words)
+            digits = _call("_parse", cell, operand.marks[1], *operand.missing_words)
             return _call("_number", digits, *operand.missing_codes)
         case CategoryCell():
             return _call("_category", cell, *operand.missing_codes)

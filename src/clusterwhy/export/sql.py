@@ -19,8 +19,10 @@ from ..data.operands import (
     NumberCell,
     Operand,
     ParsedNumber,
+    PlainNumber,
     operand_of,
 )
+from ..data.plain_numbers import PLAIN_NUMBER
 from ..data.units import unit_pattern, unit_spellings
 from ..models.conditions import translate_all
 from ..models.predicate import COMPARE, And, AtLeastOf, Compare, IsIn, IsNull, Or, Predicate, Sign
@@ -28,10 +30,11 @@ from ..models.rule import Linear, Outcome, Rule
 from ..models.ruleset import RuleSet
 from ..models.wording import number_words
 from ..support.errors import InputError, check_choice
-from . import sqlite
-from .naming import expected
+from . import sqlite, tsql
+from .naming import Identifiers, expected
+from .sql_steps import Step, mark_reading
 
-Dialect = Literal["duckdb", "sqlite", "postgres", "mysql", "spark", "bigquery", "snowflake"]
+Dialect = Literal["duckdb", "sqlite", "postgres", "mysql", "spark", "bigquery", "snowflake", "tsql", "sqlserver"]
 
 # What no quoting keeps literal in a name. Spark fills in ${...} before it parses.
 _UNQUOTABLE = {"bigquery": r"[`\\\r\n]", "spark": r"\$\{", "snowflake": r"\\"}
@@ -47,27 +50,60 @@ _TEXT_TYPES: dict[Dialect, tuple[str, list[Cell]]] = {
 }
 # The decimal digits that always survive the trip through a double.
 _DOUBLE_DIGITS = 15
+# A reading of up to about two lines is easier to follow in place, in one flat CASE, than under a name.
+_LONGEST_REPEATED = 300
 
 
 def to_sql(rules: RuleSet, dialect: Dialect = "duckdb") -> str:
-    """One CASE expression that answers as ``rules.predict`` does. A comment in it states the columns' types."""
-    check_choice("dialect", dialect, get_args(Dialect))
-    answers = [_outcome(rule.outcome, dialect).sql(dialect) for rule in rules]
-    tests = [_print(translate_all(rule.conditions), dialect).sql(dialect) for rule in rules[:-1] or rules]
-    branches = [f"  WHEN {test} THEN {answer}" for test, answer in zip(tests, answers, strict=False)]
-    date = "ISO text, as 2024-01-31 or 2024-01-31 23:59:00" if dialect == "sqlite" else None
-    types = "; ".join(expected(column, date) for column in rules.inputs)
-    comment = re.sub(r"(?<=[*/$])(?=[*/{])", " ", types)  # So that no name ends the comment, or starts another.
-    return "\n".join([f"CASE /* {comment} */" if types else "CASE", *branches, f"  ELSE {answers[-1]}", "END"])
+    """One expression that answers as ``rules.predict`` does. A comment in it states the columns' types."""
+    dialect = check_dialect(dialect)
+    answers = [print_outcome(rule.outcome, dialect) for rule in rules]
+    tests = [print_test(translate_all(rule.conditions), dialect) for rule in rules[:-1] or rules]
+    cells = Step("cells", Identifiers(rules.columns), dialect)
+    cells.name_readings([*tests, *answers], longer_than=_LONGEST_REPEATED)
+    pairs = zip(tests, answers, strict=False)
+    branches = [f"  WHEN {_condition(test, dialect)} THEN {answer.sql(dialect)}" for test, answer in pairs]
+    lines = [f"CASE{state_types(rules.inputs, dialect)}", *branches, f"  ELSE {answers[-1].sql(dialect)}", "END"]
+    return finish(cells.wrap("\n".join(lines)), dialect)
 
 
 def where_clause(rule: Rule, dialect: Dialect = "duckdb") -> str:
     """An expression that is true for the rows that ``rule`` covers, and false, never null, for the others."""
+    dialect = check_dialect(dialect)
+    test = print_test(translate_all(rule.conditions), dialect)
+    cells = Step("cells", Identifiers(rule.columns), dialect)
+    cells.name_readings([test], longer_than=_LONGEST_REPEATED)
+    if dialect == "tsql":
+        return f"{finish(cells.wrap(_vote(test, dialect).sql(dialect)), dialect)} = 1"
+    return cells.wrap(_never_null(test).sql(dialect))
+
+
+def check_dialect(dialect: Dialect) -> Dialect:
+    """The dialect under the name that sqlglot has for it."""
     check_choice("dialect", dialect, get_args(Dialect))
-    return _never_null(_print(translate_all(rule.conditions), dialect)).sql(dialect)
+    return "tsql" if dialect == "sqlserver" else dialect
 
 
-def _print(predicate: Predicate, dialect: Dialect) -> exp.Expr:
+def state_types(columns: Iterable[Column], dialect: Dialect) -> str:
+    """A comment after a space, or nothing if there are no columns."""
+    date = "ISO text, as 2024-01-31 or 2024-01-31 23:59:00" if dialect == "sqlite" else None
+    types = "; ".join(expected(column, date) for column in columns)
+    comment = re.sub(r"(?<=[*/$])(?=[*/{])", " ", types)  # So that no name ends the comment, or starts another.
+    return f" /* {comment} */" if types else ""
+
+
+def finish(sql: str, dialect: Dialect) -> str:
+    """The expression, once it is seen to be within the dialect's limits."""
+    if dialect == "tsql":
+        tsql.check_nesting(sql)
+    return sql
+
+
+def _condition(test: exp.Expr, dialect: Dialect) -> str:
+    return "1 = 1" if dialect == "tsql" and isinstance(test, exp.Boolean) else test.sql(dialect)
+
+
+def print_test(predicate: Predicate, dialect: Dialect) -> exp.Expr:
     """True where the predicate holds, and false or null elsewhere."""
     match predicate:
         case Compare(operand, bounds):
@@ -82,13 +118,22 @@ def _print(predicate: Predicate, dialect: Dialect) -> exp.Expr:
             is_null = read_operand(operand, dialect).is_(exp.null())
             return is_null.not_() if negated else is_null
         case And(parts):
-            return exp.and_(*(_print(part, dialect) for part in parts)) if parts else exp.true()
+            return exp.and_(*(print_test(part, dialect) for part in parts)) if parts else exp.true()
         case Or(parts):
-            return exp.or_(*(_print(part, dialect) for part in parts))
+            return exp.or_(*(print_test(part, dialect) for part in parts))
         case AtLeastOf(m, parts):
-            votes = [exp.cast(_never_null(_print(part, dialect)), "int") for part in parts]
+            votes = [_vote(print_test(part, dialect), dialect) for part in parts]
+            if dialect == "tsql":  # No CASE of its can give a truth value.
+                return sum(votes[1:], votes[0]) >= m
             return _switch(sum(votes[1:], votes[0]), map(exp.convert, range(m)), exp.false()).else_(exp.true())
     assert_never(predicate)
+
+
+def _vote(test: exp.Expr, dialect: Dialect) -> exp.Expr:
+    """1 where the test is true, and 0 elsewhere."""
+    if dialect == "tsql":
+        return exp.Case(ifs=[exp.If(this=test, true=exp.convert(1))], default=exp.convert(0))
+    return exp.cast(_never_null(test), "int")
 
 
 def _never_null(test: exp.Expr) -> exp.Expr:
@@ -123,7 +168,8 @@ def _is_in(test: IsIn, dialect: Dialect) -> exp.Expr:
     value = (read_operand if test.negated else _read_cell)(test.operand, dialect)
     value = _lower_accents(value, test.operand, cells, dialect)
     items = [_literal(cell, dialect) for cell in cells]
-    if len(items) > len(test.categories):  # So that a list after IN is always the one that the rule prints.
+    # So that a list after IN is the one that the rule prints.
+    if len(items) > len(test.categories) and dialect != "tsql":
         is_listed = _switch(value, items, exp.Boolean(this=not test.negated))
         return is_listed.else_(value.is_(exp.null()).not_() if test.negated else exp.false())
     if len(items) == 1:
@@ -138,6 +184,8 @@ def _read_cell(operand: Operand, dialect: Dialect) -> exp.Expr:
     match operand:
         case NumberCell() | CategoryCell():
             value = _read_typed(value, column, dialect)
+        case PlainNumber():
+            value = _cast_number(value, dialect)
         case DateCell():
             value = _read_date(value, column, dialect)
         case ParsedNumber():
@@ -149,16 +197,22 @@ def _read_cell(operand: Operand, dialect: Dialect) -> exp.Expr:
             value = exp.Lower(this=value) if operand.ignores_case else value
         case _:
             assert_never(operand)
-    return value
+    return mark_reading(value, column.name)
 
 
 def read_operand(operand: Operand, dialect: Dialect, *, keeps_nan: bool = False) -> exp.Expr:
     """The value that the rules see: in double precision, and null if it is missing."""
     operand = _keep_numerals(operand, dialect)
     column, value = operand.column, _read_cell(operand, dialect)
+    if dialect == "tsql":  # It has no NaN, and each NULLIF would count as a nested CASE.
+        codes = [_literal(code, dialect) for code in operand.missing_codes]
+        if len(codes) > 1:
+            return exp.Case(ifs=[exp.If(this=value.isin(*codes), true=exp.null())], default=value)
+        return exp.Nullif(this=value, expression=codes[0]) if codes else value
     for code in operand.missing_codes:
         value = exp.Nullif(this=_lower_accents(value, operand, [code], dialect), expression=_literal(code, dialect))
     is_float = column.storage in ("float32", "float64") or (isinstance(operand, ParsedNumber) and column.decimal == ",")
+    is_float |= isinstance(operand, PlainNumber) and dialect != "postgres"  # A cast reads the text NaN.
     if keeps_nan or not is_float or dialect in ("sqlite", "mysql"):
         return value
     if dialect == "bigquery":
@@ -172,6 +226,21 @@ def _read_typed(cell: exp.Expr, column: Column, dialect: Dialect) -> exp.Expr:
     if dialect == "sqlite" and column.storage in ("integer", "float32", "float64"):
         return exp.var(sqlite.read_number(cell.sql(dialect)))
     return exp.cast(cell, "double") if column.storage == "float32" else cell
+
+
+def _cast_number(cell: exp.Expr, dialect: Dialect) -> exp.Expr:
+    """Null for text that is no plain number."""
+    match dialect:
+        case "sqlite":
+            return exp.var(sqlite.read_number(cell.sql(dialect)))
+        case "tsql":
+            return exp.var(tsql.read_number(cell.sql(dialect)))
+        case "postgres" | "mysql":  # They have no cast that fails softly.
+            is_plain = _matches(exp.cast(cell, "text"), PLAIN_NUMBER, dialect)
+            return exp.Case(ifs=[exp.If(this=is_plain, true=exp.cast(cell, "double"))])
+        case "snowflake":  # Its soft cast takes only text.
+            return exp.var(f"TRY_CAST({_as_text(cell, dialect).sql(dialect)} AS DOUBLE)")
+    return exp.TryCast(this=cell, to=exp.DataType.build("double"))
 
 
 def _read_date(cell: exp.Expr, column: Column, dialect: Dialect) -> exp.Expr:
@@ -210,10 +279,14 @@ def _parse_number(cell: exp.Expr, operand: ParsedNumber, dialect: Dialect) -> ex
     text = _as_text(cell, dialect)
     if dialect == "sqlite":
         text = exp.var(sqlite.tidy_blanks(text.sql(dialect), inner=False))
+    elif dialect == "tsql":
+        text = exp.var(tsql.tidy_blanks(text.sql(dialect), inner=False))
     elif operand.missing_words:
         text = _substitute(text, f"^{BLANK}+|{BLANK}+$", "", dialect)
     for word in operand.missing_words:
         text = exp.Nullif(this=text, expression=_literal(word, dialect))
+    if dialect == "tsql":
+        return exp.var(tsql.parse_number(cell.sql(dialect), text.sql(dialect), operand))
     unit = operand.column.unit
     if dialect == "sqlite":
         bare = sqlite.drop_ending(text.sql(dialect), unit_spellings(unit)) if unit else text.sql(dialect)
@@ -223,7 +296,7 @@ def _parse_number(cell: exp.Expr, operand: ParsedNumber, dialect: Dialect) -> ex
     digits = _substitute(text, operand.decoration, "", dialect)
     digits = _replace(digits, ",", ".") if has_comma else digits
     is_number = _matches(_substitute(text, operand.currency, "¤", dialect), operand.pattern, dialect)
-    infinity = _number(sys.float_info.max) if dialect == "mysql" else exp.cast(exp.convert("inf"), "double")
+    infinity = print_number(sys.float_info.max) if dialect == "mysql" else exp.cast(exp.convert("inf"), "double")
     size = _switch(is_number, [exp.true()], exp.cast(digits, "double"))
     size = size.else_(_switch(_matches(text, operand.infinity, dialect), [exp.true()], infinity))
     parsed = size * _switch(_matches(text, operand.negative, dialect), [exp.true()], exp.convert(-1)).else_("1")
@@ -237,6 +310,8 @@ def _parse_number(cell: exp.Expr, operand: ParsedNumber, dialect: Dialect) -> ex
 def _parse_clock(cell: exp.Expr, operand: ClockCell, dialect: Dialect) -> exp.Expr:
     if dialect == "sqlite":
         return exp.var(sqlite.parse_clock(cell.sql(dialect)))
+    if dialect == "tsql":
+        return exp.var(tsql.parse_clock(cell.sql(dialect)))
     text = exp.Nullif(this=exp.Lower(this=exp.Trim(this=_as_text(cell, dialect))), expression=exp.convert(""))
 
     def number(others: str) -> exp.Expr:
@@ -255,9 +330,10 @@ def _parse_clock(cell: exp.Expr, operand: ClockCell, dialect: Dialect) -> exp.Ex
 
 def _tidy_blanks(cell: exp.Expr, operand: CategoryKey, dialect: Dialect) -> exp.Expr:
     text = _as_text(cell, dialect)
-    if dialect == "sqlite":
+    if dialect in ("sqlite", "tsql"):
+        tidy = sqlite.tidy_blanks if dialect == "sqlite" else tsql.tidy_blanks
         keys = [*operand.values_of(operand.column.categories), *operand.missing_codes]
-        return exp.var(sqlite.tidy_blanks(text.sql(dialect), inner=any(" " in str(key) for key in keys)))
+        return exp.var(tidy(text.sql(dialect), inner=any(" " in str(key) for key in keys)))
     space = exp.convert(" ") if dialect in ("duckdb", "bigquery") else None  # These two would trim rarer blanks too.
     return exp.Trim(this=_substitute(text, f"{BLANK}+", " ", dialect), expression=space)
 
@@ -265,6 +341,8 @@ def _tidy_blanks(cell: exp.Expr, operand: CategoryKey, dialect: Dialect) -> exp.
 def _as_text(cell: exp.Expr, dialect: Dialect) -> exp.Expr:
     if dialect == "mysql":  # Its columns have many character sets, and its usual collations ignore case and accents.
         return exp.var(f"CONVERT({cell.sql(dialect)} USING utf8mb4) COLLATE utf8mb4_bin")
+    if dialect == "tsql":
+        return exp.var(tsql.as_text(cell.sql(dialect)))
     return exp.cast(cell, "text")
 
 
@@ -292,14 +370,14 @@ def _replace(text: exp.Expr, old: str, new: str) -> exp.Expr:
     return exp.func("REPLACE", text, exp.convert(old), exp.convert(new))
 
 
-def _outcome(outcome: Outcome, dialect: Dialect) -> exp.Expr:
+def print_outcome(outcome: Outcome, dialect: Dialect) -> exp.Expr:
     if not isinstance(outcome, Linear):
-        return exp.cast(_number(outcome), "double") if isinstance(outcome, float) else _literal(outcome, dialect)
-    total: exp.Expr = exp.cast(_number(outcome.intercept), "double")
+        return exp.cast(print_number(outcome), "double") if isinstance(outcome, float) else _literal(outcome, dialect)
+    total: exp.Expr = exp.cast(print_number(outcome.intercept), "double")
     for term in outcome.terms:
         value = exp.cast(read_operand(operand_of(term.column), dialect), "double")
-        filled = exp.Coalesce(this=value, expressions=[_number(term.fill)])
-        product = exp.Mul(this=_number(abs(term.coefficient)), expression=filled)
+        filled = exp.Coalesce(this=value, expressions=[print_number(term.fill)])
+        product = exp.Mul(this=print_number(abs(term.coefficient)), expression=filled)
         total = (exp.Sub if term.coefficient < 0 else exp.Add)(this=total, expression=product)
     return total
 
@@ -313,18 +391,22 @@ def _name(name: str, dialect: Dialect) -> exp.Expr:
 
 
 def _literal(value: Cell, dialect: Dialect) -> exp.Expr:
+    if isinstance(value, bool) and dialect == "tsql":
+        return exp.var(f"CAST({value:d} AS BIT)")
     if isinstance(value, bool):
         return exp.Boolean(this=value)
     if not isinstance(value, str):
-        return _number(value)
+        return print_number(value)
     if "\0" in value:
         raise InputError(f"SQL cannot hold the null character in {value!r}.")
+    if dialect == "tsql":
+        return exp.var(tsql.string(value))
     if dialect == "spark" and "${" in value:
         return exp.Concat(expressions=[exp.Literal.string(part) for part in re.split(r"(?<=\$)(?=\{)", value)])
     return exp.Literal.string(value)
 
 
-def _number(number: Number) -> exp.Expr:
+def print_number(number: Number) -> exp.Expr:
     """A literal. An exponent makes it a double at once: engines round long decimals on the way there."""
     text = number_words(number)
     if isinstance(number, float) and len(Decimal(text).as_tuple().digits) > _DOUBLE_DIGITS and "e" not in text:

@@ -9,6 +9,10 @@ from string import ascii_uppercase
 from ..data.categories import BLANKS
 from ..data.operands import CURRENCY_CODES, CURRENCY_SIGNS, GROUP_MARKS, MINUS_SIGNS, ParsedNumber
 
+# What may stand round a written number, besides ``CURRENCY_SIGNS`` and the percent sign.
+SIGNS = f'+{MINUS_SIGNS}() ="'
+CURRENCY_LETTERS = "".join(sorted({*ascii_uppercase, *"".join(CURRENCY_CODES)} - {"."}))
+
 
 def read_number(cell: str) -> str:
     """The comparison with a cast turns text into a number only if all of it is one."""
@@ -36,16 +40,20 @@ def tidy_blanks(text: str, *, inner: bool) -> str:
     return _select("REPLACE(REPLACE(marked, CHAR(1, 32), ''), CHAR(1), '')", f"{marked} AS marked")
 
 
-def parse_number(cell: str, text: str, operand: ParsedNumber) -> str:
-    """What ``ParsedNumber``'s patterns do, in GLOB. ``text`` is the cell trimmed, or null for a missing word."""
+def misgrouped_shapes(operand: ParsedNumber) -> list[str]:
+    """GLOB patterns for digits, followed by ###, that have a mark in the wrong place."""
     thousands, decimal = operand.marks
-    signs = f'+{MINUS_SIGNS}() ="'
-    letters = "".join(sorted({*ascii_uppercase, *"".join(CURRENCY_CODES)} - {"."}))
     digit, mark = "[0-9]", f"[ {thousands}]"
     misplaced = [f"*{mark}[^0-9]*", f"*{mark}?[^0-9]*", f"*{mark}{digit * 4}*", f"*{decimal}*{thousands}*"]
     misplaced += [f"[^1-9]*{thousands}*", f"*{digit * 4}{thousands}*", "* ??[^0-9]*"]
     misplaced += ["*,??[^0-9,]*"] if decimal == "." else ["*.??[^0-9]*", "*,[^0-9]*"]
-    is_misgrouped = " OR ".join(f"body || '###' GLOB '{shape}'" for shape in misplaced)
+    return misplaced
+
+
+def parse_number(cell: str, text: str, operand: ParsedNumber) -> str:
+    """What ``ParsedNumber``'s patterns do, in GLOB. ``text`` is the cell trimmed, or null for a missing word."""
+    thousands, _ = operand.marks
+    is_misgrouped = " OR ".join(f"body || '###' GLOB '{shape}'" for shape in misgrouped_shapes(operand))
     units = ", ".join(f"'{unit}'" for unit in ("", "%", *CURRENCY_CODES))
     has_unit = f"unit IN ({units}) OR LTRIM(unit, '{ascii_uppercase}') GLOB '[{CURRENCY_SIGNS}]'"
     size = (
@@ -57,8 +65,8 @@ def parse_number(cell: str, text: str, operand: ParsedNumber) -> str:
     parsed = _select(
         f"{size} * {sign}",
         f"REPLACE({_to_spaces(text, GROUP_MARKS)}, 'kr.', 'kr') AS cell",
-        f"TRIM(cell, '{signs}%{letters}{CURRENCY_SIGNS}') AS body",
-        f"TRIM(REPLACE(cell, body, ''), '{signs}') AS unit, "
+        f"TRIM(cell, '{SIGNS}%{CURRENCY_LETTERS}{CURRENCY_SIGNS}') AS body",
+        f"TRIM(REPLACE(cell, body, ''), '{SIGNS}') AS unit, "
         f"REPLACE(REPLACE(REPLACE(body, ' ', ''), '{thousands}', ''), ',', '.') AS digits",
     )
     return f"CASE TYPEOF({cell}) WHEN 'text' THEN {parsed} ELSE {cell} END"

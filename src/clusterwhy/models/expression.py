@@ -17,6 +17,7 @@ from ..data.operands import (
     NumberCell,
     Operand,
     ParsedNumber,
+    PlainNumber,
     operand_of,
 )
 from ..data.units import unit_pattern
@@ -88,8 +89,8 @@ def read_operand(operand: Operand) -> Reading:
         case NumberCell():
             is_exact = column.whole and column.storage != "float32"  # A cast would merge large integers.
             value = value if is_exact else value.cast(nw.Float64)
-        case ParsedNumber():
-            value = _parse_number(operand)
+        case PlainNumber() | ParsedNumber():  # Nobody reads an expression, so it may take the long way.
+            value = _parse_number(ParsedNumber(column))
         case ClockCell():
             value = value.dt.total_microseconds() / 1e6 if column.storage == "duration" else _parse_clock(operand)
         case CategoryCell():
