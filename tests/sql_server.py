@@ -31,4 +31,6 @@ def _translate(node):
             return exp.Chr(expressions=node.expressions)
         case exp.DataType(this=exp.DataType.Type.FLOAT):  # The server's FLOAT has double precision.
             return exp.DataType.build("double")
+        case exp.DataType(this=exp.DataType.Type.BIT):
+            return exp.DataType.build("boolean")
     return node

@@ -2,16 +2,21 @@
 
 import sqlite3
 from datetime import date, datetime
+from typing import get_args
 
 import duckdb
 import polars as pl
 import pytest
 import sqlglot
 from random_rules import random_case
+from random_scores import random_scores
+from sql_server import tsql_in_duckdb
 from sqlglot import exp
 
 import clusterwhy as cw
 from clusterwhy.data.column import Column
+from clusterwhy.data.loading import load_table
+from clusterwhy.export.sql import Dialect
 from clusterwhy.io import ontology
 from clusterwhy.models.conditions import Interval, Membership
 
@@ -30,12 +35,57 @@ def test_dialects_without_an_engine_parse_back_to_the_same_names_and_labels(dial
         except cw.InputError as error:
             assert "cannot quote" in str(error)
             continue
-        (case,) = sqlglot.parse(sql, read=dialect)
-        assert {column.name for column in case.find_all(exp.Column)} == set(rules.columns)
+        (tree,) = sqlglot.parse(sql, read=dialect)
+        case = tree.find(exp.Case)
+        assert {column.name for column in tree.find_all(exp.Column) if not column.table} == set(rules.columns)
         answers = [*(branch.args["true"] for branch in case.args["ifs"]), case.args["default"]]
         assert [answer.name for answer in answers][-len(rules) :] == [rule.outcome for rule in rules]
         n_parsed += 1
     assert n_parsed >= 5
+
+
+def banded(cells):
+    (column,) = load_table(pl.DataFrame({"x": cells}), screen=False).table.columns
+    bands = [cw.Rule((Interval(column, low=low),), low) for low in (3000, 2000, 1000)]
+    return cw.RuleSet((*bands, cw.Rule((), 0)))
+
+
+@pytest.mark.parametrize("dialect", get_args(Dialect))
+def test_plain_numbers_with_blanks_have_a_short_reading(dialect):
+    rules = banded(["29.85", " ", "NA", "1889.5"])
+    assert max(map(len, rules.to_sql(dialect).splitlines())) < 160
+    assert "¤" not in rules.to_python()
+
+
+@pytest.mark.parametrize("dialect", ["duckdb", "sqlite", "postgres", "spark", "bigquery", "tsql"])
+@pytest.mark.parametrize("cell", ["1,889.5", "$5", "1.889,5"])
+def test_a_long_reading_is_printed_once(dialect, cell):
+    sql = banded([cell, " ", "20", cell]).to_sql(dialect)
+    assert sql.count("cells.x_read") >= 3
+    assert len(sql) < len(cw.RuleSet(banded([cell, " ", "20", cell])[2:]).to_sql(dialect)) + 400
+
+
+@pytest.mark.parametrize("dialect", ["bigquery", "snowflake"])
+def test_a_scorecard_parses_in_the_dialects_without_an_engine(dialect):
+    n_parsed = 0
+    for seed in range(16):
+        scores = random_scores(seed, 1)[0]
+        if len(scores.outcomes) > 1 and not any(set(name) & set("`\\\n") for name in scores.columns):
+            tree = sqlglot.parse_one(scores.to_sql(dialect), read=dialect)
+            assert {column.name for column in tree.find_all(exp.Column) if not column.table} <= set(scores.columns)
+            n_parsed += 1
+    assert n_parsed >= 3
+
+
+def test_sql_server_has_a_where_clause_and_a_limit_on_nesting():
+    rows = duckdb.sql("SELECT UNNEST([0, 2, NULL]) AS x")
+    clause = tsql_in_duckdb(f"CASE WHEN NOT {on_column('x')[0].to_sql('sqlserver')} THEN 1 ELSE 0 END")
+    assert rows.project(clause).fetchall() == [(0,), (1,), (1,)]
+    condition = single = Interval(Column("x"), high=1)
+    for _ in range(10):
+        condition = cw.AtLeast(2, (condition, single, single))
+    with pytest.raises(cw.InputError, match="SQL Server allows 10"):
+        cw.Rule((condition,), 1).to_sql("tsql")
 
 
 def test_a_where_clause_is_true_for_the_rows_that_a_rule_covers_and_false_for_the_others():

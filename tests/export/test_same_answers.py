@@ -18,7 +18,9 @@ import polars as pl
 import pytest
 from outside_engines import mariadb, postgres, spark  # noqa: F401
 from random_rules import random_case
+from random_scores import random_scores
 from rdflib import RDF, RDFS, Graph, Literal, Namespace, URIRef
+from sql_server import tsql_in_duckdb
 
 import clusterwhy as cw
 from clusterwhy.data.loading import load_table
@@ -35,6 +37,13 @@ def quoted(name):
 
 def in_duckdb(rules, rows, request):
     return [answer for (answer,) in duckdb.from_arrow(rows.to_arrow()).project(f"{rules.to_sql()} AS a").fetchall()]
+
+
+def in_tsql(rules, rows, request):
+    """No server is at hand. It has no NaN, which is null here."""
+    table = duckdb.from_arrow(rows.fill_nan(None).with_row_index("#").to_arrow())
+    found = table.project(f'"#", {tsql_in_duckdb(rules.to_sql("tsql"))} AS a').fetchall()
+    return [answer for _, answer in sorted(found)]
 
 
 def in_sqlite(rules, rows, request):
@@ -226,6 +235,7 @@ ENGINE, SPARK = [pytest.mark.engine], [pytest.mark.engine, pytest.mark.xdist_gro
 RUNS = {
     "duckdb": (in_duckdb, 24, []),
     "sqlite": (in_sqlite, 24, []),
+    "tsql": (in_tsql, 16, []),
     "postgres": (in_postgres, 48, ENGINE),
     "mariadb": (in_mariadb, 24, ENGINE),
     "spark": (in_spark, 12, SPARK),
@@ -245,13 +255,23 @@ RUNS = {
 }
 
 
-@pytest.mark.parametrize(("run", "n_cases"), [pytest.param(r, n, marks=m, id=name) for name, (r, n, m) in RUNS.items()])
-def test_the_engine_answers_as_predict_does(run, n_cases, request):
+ONLY_FOR_RULES = ("prolog", "clingo", "swrl", "pellet")
+CASES = [
+    pytest.param(draw, run, n_cases, marks=marks, id=f"{name}-{model}")
+    for model, draw in [("rules", random_case), ("scorecard", random_scores)]
+    for name, (run, n_cases, marks) in RUNS.items()
+    if model == "rules" or name not in ONLY_FOR_RULES
+]
+
+
+@pytest.mark.parametrize(("draw", "run", "n_cases"), CASES)
+def test_the_engine_answers_as_predict_does(draw, run, n_cases, request):
     for seed in range(n_cases):
-        rules, rows = random_case(seed)
+        rules, rows = draw(seed)
         if run is in_mariadb:  # It has no NaN, and no TIMESTAMP before 1970.
             instants = pl.col(pl.Datetime("us", "UTC"))
             rows = rows.fill_nan(None).with_columns(pl.when(instants.dt.year() > 1970).then(instants))
+            rows = rows.with_columns(pl.col(pl.Float64).clip(-1e308, 1e308))  # Nor has it infinity.
         expected = rules.predict(rows).tolist()
         if rules.task == "number":  # An engine may fuse a multiplication with an addition.
             expected = pytest.approx(expected, rel=1e-12, abs=0)
@@ -266,7 +286,7 @@ def one_of(cells, category):
     return Membership(fitted(cells), (category,))
 
 
-@pytest.mark.parametrize("name", ["duckdb", "sqlite", "python", "narwhals on polars"])
+@pytest.mark.parametrize("name", ["duckdb", "sqlite", "tsql", "python", "narwhals on polars"])
 @pytest.mark.parametrize(
     ("condition", "cells", "expected"),
     [
@@ -296,7 +316,7 @@ def where(condition):
 
 
 EVERY_READER = engines(
-    *("duckdb", "sqlite", "postgres", "mariadb", "spark", "python"),
+    *("duckdb", "sqlite", "tsql", "postgres", "mariadb", "spark", "python"),
     *("narwhals on polars", "narwhals on pandas", "narwhals on pyarrow"),
 )
 ODD_NUMBERS = [
@@ -315,9 +335,28 @@ def test_an_odd_cell_among_written_numbers_is_read_as_predict_reads_it(run, usua
     rules = cw.RuleSet((cw.Rule((), Linear(0.0, (Term(column, 1.0, -7.0),))),), "number")
     expected = [rules.predict(pl.DataFrame({"x": [cell, usual, usual]}))[0] for cell in ODD_NUMBERS]
     answers = run(rules, pl.DataFrame({"x": ODD_NUMBERS}), request)
+    if run is in_tsql:  # It has no infinity, so such a cell is missing.
+        expected = np.where(np.isinf(expected), -7.0, expected)
     largest = 1e300  # MySQL has no infinity.
     pairs = zip(ODD_NUMBERS, np.clip(answers, -largest, largest), np.clip(expected, -largest, largest), strict=True)
     assert [(cell, answer, right) for cell, answer, right in pairs if answer != right] == []
+
+
+@EVERY_READER
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["29.85", " 30 ", "-4e2", "+.5", "0", "", " ", "NA", "nan", "?", "-", ".", "12abc", None],
+        [29.85, 0.1 + 0.2, 0.0, -1e-7, None],
+    ],
+    ids=["text", "numbers"],
+)
+def test_plain_numbers_among_blanks_and_words_need_only_a_cast(run, cells, request):
+    column = fitted(["29.85", " ", "NA", "1889.5"])
+    rules = cw.RuleSet((cw.Rule((), Linear(0.0, (Term(column, 1.0, -7.0),))),), "number")
+    rows = pl.DataFrame({"x": cells})
+    assert column.plain
+    assert run(rules, rows, request) == rules.predict(rows).tolist()
 
 
 @EVERY_READER
@@ -468,6 +507,7 @@ MEASURES = {
 @engines(
     "duckdb",
     "sqlite",
+    "tsql",
     "postgres",
     "mariadb",
     "spark",
@@ -483,7 +523,7 @@ def test_times_durations_and_units_are_read_alike(run, case, request):
     bands = [Interval(column, low=value - 0.05, high=value + 0.05) for value in values if value is not None]
     tests = [*bands, IsMissing(column)]
     rules = cw.RuleSet((*(cw.Rule((test,), at) for at, test in enumerate(tests)), cw.Rule((), 99)))
-    if run is in_sqlite or (run is in_spark and case == "time"):  # They have no such type.
+    if run in (in_sqlite, in_tsql) or (run is in_spark and case == "time"):  # They have no such type.
         cells = [cell and str(cell) for cell in cells]
     rows = pl.DataFrame({"x": [*cells, *[None] * 20]})  # So that the unreadable cells are few.
     if run is in_spark and case == "duration":

@@ -54,6 +54,8 @@ class Column(Struct, frozen=True, tag="Column", omit_defaults=True):
         How many private categories a saved file left out of ``categories``.
     keeps_case : bool
         Case tells cells apart, as it did before those categories were left out.
+    plain : bool
+        A number is ``text`` only for its blanks or words, so an export needs just a cast to read it.
     """
 
     name: str
@@ -72,6 +74,7 @@ class Column(Struct, frozen=True, tag="Column", omit_defaults=True):
     private: tuple[str, ...] = ()
     n_withheld: int = 0
     keeps_case: bool = False
+    plain: bool = False
 
     def __repr__(self) -> str:
         return f"Column({self.name!r}, {self.kind!r})"

@@ -14,6 +14,7 @@ from .column import KINDS, Column, Kind
 from .conventions import Conventions
 from .inference import ColumnFitter
 from .limits import MAX_COLUMNS, check_has_rows, check_shape
+from .plain_numbers import mark_plain
 from .reading import MissingCodes
 from .screening import IDENTIFIER, reason_to_leave_out, repetition_notes
 from .source import Source, as_source, made_up_names
@@ -81,6 +82,7 @@ def load_table(
             left_out[name] = "not numbers, categories or dates"
             continue
         column, values = found
+        column = mark_plain(column, source.cells(position), values)
         reason = reason_to_leave_out(column, values, named=source.named) if screen else None
         if reason is None or (name in forced and reason not in ("empty", "constant")):
             kept.append((mark_private(column, values, is_screened=screen and name not in forced), values))

@@ -39,7 +39,8 @@ class Step:
         counts = Counter(text for _, text in readings)
         for node, text in readings:
             if counts[text] > 1 and len(text) > longer_than and self.dialect not in _WITHOUT_STEPS:
-                node.replace(self.name(text, f"{node.meta[_COLUMN]} read"))
+                whole = node.parent if isinstance(node.parent, exp.Paren) else node
+                whole.replace(self.name(text, f"{node.meta[_COLUMN]} read"))
 
     def wrap(self, body: str) -> str:
         """One expression with the value of ``body``."""

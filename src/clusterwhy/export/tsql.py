@@ -62,7 +62,7 @@ def parse_number(cell: str, text: str, operand: ParsedNumber) -> str:
     units = ", ".join(map(string, ("", "%", *CURRENCY_CODES)))
     has_unit = f"unit IN ({units}) OR TRIM('{ascii_uppercase}' FROM unit) LIKE N'[{CURRENCY_SIGNS}]'"
     size = (
-        f"CASE WHEN {is_misgrouped} OR cell LIKE '%[-+][-+]%' THEN NULL"
+        f"CASE WHEN {is_misgrouped} OR cell LIKE '%[-+][-+]%' OR digits LIKE '%[^0-9.eE+-]%' THEN NULL"
         f" WHEN digits LIKE '%[0-9]%' AND ({has_unit}) THEN TRY_CAST(digits AS FLOAT) END"
     )
     sign = f"CASE WHEN REPLACE(cell, body, '') LIKE N'%[{MINUS_SIGNS[::-1]}(]%' THEN -1 ELSE 1 END"

@@ -1,4 +1,4 @@
-"""The answers of rules as a column to append to a table."""
+"""The answers of rules or a scorecard as a column to append to a table."""
 
 import narwhals as nw
 
@@ -8,19 +8,22 @@ from ..io.engines import Frame
 from ..io.lazy import LazyTable
 from ..io.lazy_cells import read_lazily
 from ..support.arrays import Values
-from . import expression
+from . import expression, score_expression
 from .novelty import check_categories
 from .ruleset import RuleSet
+from .scoretable import ScoreTable
 
 
-def answers_of(rules: RuleSet) -> Answers:
+def answers_of(model: RuleSet | ScoreTable) -> Answers:
     def in_memory(source: Source) -> Values:
-        check_categories(rules, source)
-        return rules.predict(source)
+        check_categories(model, source)
+        return model.predict(source)
 
     def streamed(table: LazyTable) -> tuple[Frame, nw.Expr]:
-        check_categories(rules, table)
-        frame, readings = read_lazily(table, rules.inputs)
-        return frame, expression.answer(rules, readings)
+        check_categories(model, table)
+        frame, readings = read_lazily(table, model.inputs)
+        if isinstance(model, ScoreTable):
+            return frame, score_expression.answer(model, readings)
+        return frame, expression.answer(model, readings)
 
-    return Answers(rules.target, in_memory, streamed)
+    return Answers(model.target, in_memory, streamed)

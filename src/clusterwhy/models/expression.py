@@ -9,6 +9,7 @@ import narwhals as nw
 
 from ..data.categories import BLANK_RUN, BLANKS
 from ..data.column import DAY, Column, Number
+from ..data.labels import Label
 from ..data.operands import (
     CategoryCell,
     CategoryKey,
@@ -42,8 +43,12 @@ def answer(rules: RuleSet, readings: Readings) -> nw.Expr:
     if rules.task == "number":
         return _first(rules, [_formula(rule.outcome, readings) for rule in rules], readings)
     outcomes: list[Any] = [rule.outcome for rule in rules]
-    dtype = {bool: nw.Boolean(), int: nw.Int64(), float: nw.Float64(), str: nw.String()}[type(outcomes[0])]
+    dtype = label_type(outcomes[0])
     return _first(rules, [nw.lit(outcome, dtype) for outcome in outcomes], readings).cast(dtype)
+
+
+def label_type(label: Label) -> nw.dtypes.DType:
+    return {bool: nw.Boolean(), int: nw.Int64(), float: nw.Float64(), str: nw.String()}[type(label)]
 
 
 def fired(rules: RuleSet, readings: Readings) -> nw.Expr:

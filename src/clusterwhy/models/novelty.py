@@ -15,6 +15,7 @@ from ..support.errors import InputError, listed
 from ..support.notes import Note
 from .conditions import tested_categories
 from .ruleset import RuleSet
+from .scoretable import ScoreTable
 
 log = logging.getLogger("clusterwhy")
 
@@ -23,11 +24,11 @@ _COMMON_ROWS, _COMMON_SHARE = 5, 0.05
 _FEWEST_TO_REFUSE = 20  # Fewer rows may all be of a new category by chance.
 
 
-def check_categories(rules: RuleSet, rows: Source | LazyTable) -> None:
+def check_categories(model: RuleSet | ScoreTable, rows: Source | LazyTable) -> None:
     """Warn where a tested category has vanished and a new one is common. Refuse a column that is mostly unknown."""
-    tested = tested_categories(rules.rules)
+    tested = tested_categories(model)
     source = head_of(rows)
-    for column, position in zip(rules.inputs, find_columns(source, rules.inputs), strict=True):
+    for column, position in zip(model.inputs, find_columns(source, model.inputs), strict=True):
         if column.name in tested and storage_of(source.cells(position)):
             _check_column(column, tested[column.name], count_cells(rows, position), from_text=source.from_text)
 

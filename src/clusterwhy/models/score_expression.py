@@ -28,7 +28,8 @@ def answer(scores: ScoreTable, readings: Readings) -> nw.Expr:
     for index, rank in enumerate(ranks):
         total = nw.sum_horizontal(_points(item, index, readings).cast(nw.Int64) for item in scores.items)
         ranked.append((total + (scores.base[index] - lowest)) * n_outcomes + rank)
-    winner = nw.max_horizontal(ranked).cast(nw.Int64) % n_outcomes
+    highest = nw.max_horizontal(ranked).cast(nw.Int64)
+    winner = highest - highest // n_outcomes * n_outcomes  # pandas has no % for Arrow's integers.
     return winner.replace_strict(list(ranks), list(scores.outcomes), default=scores.outcomes[0], return_dtype=dtype)
 
 

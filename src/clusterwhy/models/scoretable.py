@@ -1,7 +1,7 @@
 """The table of points that a scorecard ends in."""
 
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 from msgspec import Struct
@@ -13,8 +13,15 @@ from ..data.table import Table
 from ..data.target import Task
 from ..support.arrays import Floats, Indices, Values
 from ..support.threads import in_threads
+from ..support.writing import PathLike
 from .points import Item, Points
 from .ruleset import open_path
+
+if TYPE_CHECKING:
+    import narwhals as nw
+
+    from ..export.sql import Dialect
+    from ..io.files import FileOptions
 
 # No entry of a table is larger, so that every sum fits a 32-bit integer and rounding errors stay far below a point.
 MOST_POINTS = 99_999
@@ -144,6 +151,82 @@ class ScoreTable(Struct, frozen=True, omit_defaults=True, tag="ScoreTable"):
         odds = np.exp2((totals - totals.max(axis=1, keepdims=True)) / self.points_to_double)
         probabilities: Floats = odds / odds.sum(axis=1, keepdims=True)
         return probabilities
+
+    def to_sql(self, dialect: "Dialect" = "duckdb") -> str:
+        """Write the scorecard as SQL.
+
+        Parameters
+        ----------
+        dialect : str, default="duckdb"
+            As for :meth:`RuleSet.to_sql`.
+
+        Returns
+        -------
+        str
+            One expression that gives the answers of :meth:`predict`.
+        """
+        from ..export.sql_scores import to_sql
+
+        return to_sql(self, dialect)
+
+    def to_python(self) -> str:
+        """Write the scorecard as Python.
+
+        Returns
+        -------
+        str
+            A module with the functions ``predict(row)`` and ``scores(row)``, which needs only the standard library.
+        """
+        from ..export.python import scores_to_python
+
+        return scores_to_python(self)
+
+    def to_narwhals(self) -> "nw.Expr":
+        """Write the scorecard as an expression for any data frame library that narwhals supports.
+
+        Returns
+        -------
+        narwhals.Expr
+            The answers, named after the target, for a frame whose columns have the types seen in fitting.
+        """
+        from .score_expression import to_narwhals
+
+        return to_narwhals(self)
+
+    def apply(
+        self,
+        table: Any,
+        output: PathLike | None = None,
+        *,
+        name: str | None = None,
+        overwrite: bool = False,
+        **options: "Unpack[FileOptions]",
+    ) -> Any:
+        """Append the answers to a table as one column, and keep every row and cell.
+
+        Parameters
+        ----------
+        table : table or path
+            A pandas, polars or pyarrow table, a polars LazyFrame, a DuckDB relation, a Spark DataFrame, or the path
+            of a file or of a folder of Parquet files. Lazy tables and large files are streamed.
+        output : path, optional
+            A file to write, whole or not at all: Parquet, a workbook or text, as its name ends. Never the input.
+        name : str, optional
+            The new column's name. By default the scorecard's target, numbered if the table has such a column.
+        overwrite : bool, default=False
+            Whether a lazy frame may replace an existing ``output``, which could be one of the files that it reads.
+        **options : dict
+            How to read a file: the keywords of :func:`clusterwhy.read_table`.
+
+        Returns
+        -------
+        table or None
+            Without ``output``, a table of the type that came in, still lazy if it was. A path gives a LazyFrame.
+        """
+        from ..io.appending import append_column
+        from .applying import answers_of
+
+        return append_column(table, answers_of(self), output, name=name, overwrite=overwrite, **options)
 
     def _read(self, X: Any) -> Table:
         return read_columns(open_path(X), self.inputs).select(self.inputs)
