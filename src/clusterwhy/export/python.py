@@ -161,7 +161,9 @@ def _module(title: str, lines: Sequence[str]) -> str:
 def _points(item: Item, variables: dict[str, str]) -> str:
     """An expression for the points that one column gives the outcomes."""
     if isinstance(item, Line):
-        return _call("_line", variables[item.column.name], dict(zip(item.knots, item.points, strict=True)), item.missing)
+        return _call(
+            "_line", variables[item.column.name], dict(zip(item.knots, item.points, strict=True)), item.missing
+        )
     choices = [f"{level.points!r} if {_print(translate(level.condition), variables)}" for level in item.levels]
     return "\n        else ".join([*choices, repr(item.otherwise)])
 
