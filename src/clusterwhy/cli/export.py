@@ -47,7 +47,7 @@ def export(
     rows
         A table to add as facts or individuals, for prolog, asp, owl and turtle.
     dialect
-        duckdb (the default), sqlite, postgres, mysql, spark, bigquery or snowflake.
+        duckdb (the default), sqlite, postgres, mysql, spark, bigquery, snowflake or tsql (also sqlserver).
     cluster
         Write this cluster's description as a WHERE clause, in place of the rules.
     base_iri

@@ -133,7 +133,8 @@ class Rule(Printable, frozen=True, tag="Rule"):
         Parameters
         ----------
         dialect : str, default="duckdb"
-            One of ``duckdb``, ``sqlite``, ``postgres``, ``mysql``, ``spark``, ``bigquery`` and ``snowflake``.
+            One of ``duckdb``, ``sqlite``, ``postgres``, ``mysql``, ``spark``, ``bigquery``, ``snowflake`` and
+            ``tsql``, which is also spelled ``sqlserver``.
 
         Returns
         -------

@@ -291,12 +291,13 @@ class RuleSet(Printable, frozen=True, tag="RuleSet", dict=True):
         Parameters
         ----------
         dialect : str, default="duckdb"
-            One of ``duckdb``, ``sqlite``, ``postgres``, ``mysql``, ``spark``, ``bigquery`` and ``snowflake``.
+            One of ``duckdb``, ``sqlite``, ``postgres``, ``mysql``, ``spark``, ``bigquery``, ``snowflake`` and
+            ``tsql``, which is also spelled ``sqlserver``.
 
         Returns
         -------
         str
-            One CASE expression that gives the answers of :meth:`predict`.
+            One expression that gives the answers of :meth:`predict`.
         """
         from ..export.sql import to_sql
 
