@@ -149,6 +149,7 @@ class _Space(NamedTuple):
     sample: Sample
     code: int
     twins: list[int]
+    is_wide: bool = False
     extra_prices: Floats | float = 0.0
 
 
@@ -274,7 +275,7 @@ class Describer:
         columns, extra_prices = self._candidates[self._codes[label]]
         table, classes, rng = self.table.select(columns), self._members(label).astype(np.intp), self._rng(label)
         sample = Sample.draw(table, classes, SAMPLE, rng, weights=self.data.weights, max_columns=len(columns))
-        return _Space(sample, 1, sample.later_twins(), extra_prices)
+        return _Space(sample, 1, sample.later_twins(), is_wide=True, extra_prices=extra_prices)
 
     def _search_without(self, space: _Space, label: Label, banned: Collection[int]) -> Found:
         style = self.style.reshaped("box", max(len(self.rules[label].columns), 1))
@@ -335,6 +336,7 @@ def _search(
         beta=style.beta,
         positive=style.positive,
         needs_all=style.form == "box",
+        is_wide=space.is_wide,
         extra_prices=space.extra_prices,
         banned=banned,
         effort=effort,

@@ -7,6 +7,7 @@ Several short runs start from nothing, the best of them are run on, and the winn
 from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,19 +24,34 @@ from .sample import Sample
 
 MAX_ITEMS = 32  # More is no longer a list that a person ticks off.
 
-# These were found by trial.
+# These were found by trial. They trade F-beta against the length of a checklist, and against time.
 _PRICE, _LUCK = 0.0015, 0.4  # An item must add so much F-beta, and at least this share of one member's worth.
 _ROUNDING = 0.2  # Standard errors that a rounder threshold may cost. Less than in a box, which has fewer to pay for.
-_ROUNDS = ((6, 0.3, 0.004, 0.0, 96), (2, 1.0, 0.003, 0.0, 192), (1, 1.0, 0.001, 0.0, 512))
-_COOLING = 0.1
+_COOLING = 0.1  # Each run ends at this share of its heat.
+_SOFTNESS = 0.25
+_FEW_MEMBERS = 500  # Among more, luck moves F-beta too little to call for a margin.
+_WIDE_LUCK = 2.0  # Members that an item can win by luck, when it is the pick of very many columns.
+
+
+class _Round(NamedTuple):
+    """The best ``n_runs`` checklists so far are each annealed for ``length`` times the effort."""
+
+    n_runs: int
+    length: float
+    heat: float
+    cap: int
+
+
+_ROUNDS = (_Round(6, 0.3, 0.004, 96), _Round(2, 1.0, 0.003, 192), _Round(1, 1.0, 0.001, 512))
 
 
 @dataclass(frozen=True)
 class BinnedChecklist:
-    """A checklist in bins, packed as the kernel holds it, and its F-beta on the sample."""
+    """A checklist in bins, packed as the kernel holds it, its F-beta on the sample, and that less its price."""
 
     packed: Words
     score: float
+    merit: float
 
     @property
     def items(self) -> Words:
@@ -56,6 +72,7 @@ def search_checklist(
     beta: float = 1.0,
     positive: bool = False,
     needs_all: bool = False,
+    is_wide: bool = False,
     extra_prices: Floats | float = 0.0,
     banned: Collection[int] = (),
     effort: int = 300,
@@ -63,15 +80,16 @@ def search_checklist(
     """The best checklist for class ``code``, in a number of moves that is proportional to ``effort``.
 
     ``positive`` allows only lower bounds and "is". ``needs_all`` holds m at n, which makes a box. An item on a column
-    must add that column's ``extra_prices`` to F-beta, beyond what any item must.
+    must add that column's ``extra_prices`` to F-beta, beyond what any item must. If the columns were picked from a
+    table that ``is_wide``, a checklist that leaves a margin is preferred to one that may fit few members by luck.
     """
     is_member = sample.word_class == code
     share = float((sample.word_size * sample.word_weight)[is_member].sum())
-    price = max(_PRICE, _LUCK / max(sample.word_size[is_member].sum(), 1))
+    n_members = max(int(sample.word_size[is_member].sum()), 1)
     goal = Goal(
         weight=sample.word_weight,
         member=sample.word_weight * is_member,
-        price=np.full(len(sample.bins), price) + extra_prices,
+        price=np.full(len(sample.bins), max(_PRICE, _LUCK / n_members)) + extra_prices,
         listable=np.array([_listable(bins) if positive else -1 for bins in sample.bins], np.int64),
         precision_weight=precision_weight(beta),
         recall_term=(1 - precision_weight(beta)) * share,
@@ -79,27 +97,50 @@ def search_checklist(
         needs_all=int(needs_all),
     )
     columns = np.array([at for at in range(len(sample.bins)) if at not in banned], np.int64)
-    work = Work(
-        lists=np.zeros((3, COLUMN + 2 * max_comparisons), np.int64),
-        levels=np.empty((max_comparisons + 3, len(is_member)), np.int64),
-        passing=np.empty(len(is_member), np.int64),
-        histogram=np.empty((len(columns), 64)),
-        columns=columns,
-        random=np.array([rng.integers(2**62) | 1], np.int64),  # Xorshift never leaves 0.
-    )
-    nothing = BinnedChecklist(work.lists[BEST].copy(), f_beta(share, 1, share, beta))
+    search = _Search(sample, goal, columns, max_comparisons, rng)
+    best = search.run(effort)
+    if is_wide and n_members < _FEW_MEMBERS and len(best.items) > 1 and not needs_all:
+        with_margin = search.recount(search.run(effort, _SOFTNESS))
+        if with_margin.merit > best.merit - _WIDE_LUCK * (len(best.items) - 1) / n_members:
+            best = with_margin
+    of_all_rows = f_beta(share, 1, share, beta)
+    return best if best.merit > of_all_rows else BinnedChecklist(np.zeros_like(best.packed), of_all_rows, of_all_rows)
 
-    def improve(start: BinnedChecklist, plan: Schedule) -> tuple[float, BinnedChecklist]:
-        work.lists[BEST] = start.packed
-        merit, score = anneal_checklist(sample.rows, work, goal, plan)
-        return merit, BinnedChecklist(work.lists[BEST].copy(), score)
 
-    ranked = [(-np.inf, nothing)] * _ROUNDS[0][0]
-    for n_runs, length, hot, softness, cap in _ROUNDS:
-        plan = Schedule(int(length * effort), hot, _COOLING * hot, 0.0 if needs_all else softness, cap)
-        ranked = sorted((improve(start, plan) for _, start in ranked[:n_runs]), key=lambda run: -run[0])
-    merit, best = ranked[0]
-    return best if merit > nothing.score else nothing
+class _Search:
+    """The kernel's scratch space for one goal, and the runs that use it."""
+
+    def __init__(self, sample: Sample, goal: Goal, columns: Words, most_items: int, rng: np.random.Generator) -> None:
+        self._rows, self._goal, n_words = sample.rows, goal, len(sample.word_class)
+        self._work = Work(
+            lists=np.zeros((3, COLUMN + 2 * most_items), np.int64),
+            levels=np.empty((most_items + 3, n_words), np.int64),
+            passing=np.empty(n_words, np.int64),
+            histogram=np.empty((len(columns), 64)),
+            columns=columns,
+            random=np.array([rng.integers(2**62) | 1], np.int64),  # Xorshift never leaves 0.
+        )
+
+    def run(self, effort: int, softness: float = 0.0) -> BinnedChecklist:
+        """Start several runs from nothing, and run the best of them on."""
+        starts = [np.zeros_like(self._work.lists[BEST])] * _ROUNDS[0].n_runs
+        for n_runs, length, heat, cap in _ROUNDS:
+            plan = Schedule(int(length * effort), heat, _COOLING * heat, softness, cap)
+            ranked = sorted((self._anneal(start, plan) for start in starts[:n_runs]), key=lambda run: -run.merit)
+            starts = [run.packed for run in ranked]
+        return ranked[0]
+
+    def recount(self, found: BinnedChecklist) -> BinnedChecklist:
+        """The same items, scored without softness, with the m that then does best."""
+        options = np.tile(found.packed, (len(found.items), 1))
+        options[:, N_NEEDED] = np.arange(len(options)) + 1
+        plan = Schedule(n_moves=0, hot=1.0, cold=1.0, softness=0.0, cap=0)
+        return max((self._anneal(option, plan) for option in options), key=lambda run: run.merit)
+
+    def _anneal(self, start: Words, plan: Schedule) -> BinnedChecklist:
+        self._work.lists[BEST] = start
+        merit, score = anneal_checklist(self._rows, self._work, self._goal, plan)
+        return BinnedChecklist(self._work.lists[BEST].copy(), score, merit)
 
 
 def _listable(bins: Bins) -> int:
