@@ -45,6 +45,12 @@ class Column(Struct, frozen=True, tag="Column", omit_defaults=True):
         How text was read, where it showed. New rows are read so wherever that fits.
     unit : str or None
         What followed each number, such as ``mm``. A new cell with another unit is unreadable.
+    symbol : str or None
+        The currency or percent sign that the numbers had. A new cell with another is unreadable.
+    full_share : {1, 100} or None
+        100 for percentages that are mostly above 1, and 1 for fractions. New rows on the other scale are refused.
+    last_year : int or None
+        The latest year that two digits stand for, if it is not 2068.
     clock : {"time", "duration"} or None
         The numbers are seconds, and are read and printed as on a clock.
     private : tuple of str
@@ -75,6 +81,9 @@ class Column(Struct, frozen=True, tag="Column", omit_defaults=True):
     n_withheld: int = 0
     keeps_case: bool = False
     plain: bool = False
+    symbol: str | None = None
+    full_share: Literal[1, 100] | None = None
+    last_year: int | None = None
 
     def __repr__(self) -> str:
         return f"Column({self.name!r}, {self.kind!r})"

@@ -1,5 +1,6 @@
 """Dates and times as people write them."""
 
+import numpy as np
 import polars as pl
 
 from ..support.arrays import Values
@@ -16,6 +17,9 @@ _SHAPE = (
     r"(?:(?:t|,? +)(?<hour>\d{1,2})[:.](?<minute>\d\d)(?:[:.](?<second>\d\d)(?:[.,](?<fraction>\d+))?)?"
     r"\s?(?<half>am|pm)?\s?(?<zone>z|utc|gmt|(?<sign>[+-])(?<zone_hour>\d\d):?(?<zone_minute>\d\d)?)?)?$"
 )
+
+# Years of two digits that come this close from both sides of 1969 run on across it, as years of birth do.
+_NEAR_YEARS = 10
 
 
 class DateNotation(Notation):
@@ -54,6 +58,32 @@ class DateNotation(Notation):
         if _split_fields(strip_missing(text.unique()))["zone"].count():
             return "instant"
         return "date" if all_multiples(values, DAY) else "timestamp"
+
+
+def find_last_year(text: pl.Series, values: Values) -> int | None:
+    """Where years of two digits run on across 1969, the middle of their widest gap, at which the century turns."""
+    years = np.unique(_short_years(text, values).drop_nulls())
+    if len(years) < 2 or years[0] + 100 - years[-1] > _NEAR_YEARS:
+        return None
+    at = np.argmax(np.diff(years))
+    return int(years[at] + years[at + 1]) // 2 if years[at + 1] - years[at] > _NEAR_YEARS else None
+
+
+def move_short_years(text: pl.Series, values: Values, last_year: int) -> Values:
+    """The dates, a century earlier where a year of two digits was read as later than ``last_year``."""
+    earlier = _as_moments(values).dt.offset_by("-100y").dt.epoch("us").cast(pl.Float64)
+    is_late = (_short_years(text, values) > last_year).fill_null(False)
+    return np.where(is_late.to_numpy(), earlier.to_numpy(), values)
+
+
+def _as_moments(values: Values) -> pl.Series:
+    return pl.Series(values, nan_to_null=True).cast(pl.Int64).cast(pl.Datetime("us"))
+
+
+def _short_years(text: pl.Series, values: Values) -> pl.Series:
+    """The year that each cell was read as, or null if it was written in full."""
+    day = text.str.replace(r"\d[:]\d\d.*", "")  # A fraction of a second or a zone may have four digits too.
+    return keep_where(_as_moments(values).dt.year(), ~day.str.contains(r"\d{4}"))
 
 
 def _split_fields(text: pl.Series) -> pl.DataFrame:

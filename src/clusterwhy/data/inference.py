@@ -12,6 +12,7 @@ from .categories import group_spellings
 from .clock import find_clock
 from .column import DAY, Column, Kind, Storage
 from .conventions import Conventions
+from .dates import find_last_year
 from .notation import Parsed, all_multiples, sample_text
 from .numbers import are_plain_numbers, may_be_lists
 from .reading import (
@@ -32,6 +33,7 @@ from .reading import (
 )
 from .screening import MAX_CATEGORIES
 from .source import DECLARED_CATEGORY, Cells, Source
+from .symbols import PERCENT, find_full_share, find_symbol
 from .table import missing_mask
 from .units import find_unit
 
@@ -81,18 +83,25 @@ class ColumnFitter:
             text = as_text(cells)
             # Codes such as -999 are kept for now: they are evidence that the column holds numbers.
             written = replace(column, missing=tuple(code for code in codes if isinstance(code, str)))
+            if column.kind == "number" and not column.unit and not column.clock:
+                written = replace(written, symbol=find_symbol(sample_text(text)))
             written = self.conventions.fit(written, text)
             parsed = read_cells(written, text)
+            if column.kind == "date" and (last_year := find_last_year(text, parsed.values)):
+                written = replace(written, last_year=last_year)
+                parsed = read_cells(written, text)
             if kind is None and not _has_few_unreadable(parsed):
                 return self._fit_category(replace(column, kind="category", unit=None, clock=None), text, missing)
             column = self._fit_written(replace(written, missing=codes), text, parsed)
             values = drop_codes(parsed.values, codes)
         else:
             values = read_cells(column, cells).values
+        if column.kind == "number" and position in self.source.percentages:
+            column = replace(column, symbol=PERCENT)
         if isinstance(cells, pl.Series) and cells.dtype.is_float() and cells.is_nan().any():
             column = replace(column, missing=(*column.missing, "NaN"))
         whole = column.storage == "integer" or all_multiples(values, DAY if column.kind == "date" else 1)
-        return replace(column, whole=whole), values
+        return replace(column, whole=whole, full_share=find_full_share(column, values)), values
 
     def _holds_lists(self, text: pl.Series) -> bool:
         """Whether 1,3 is two answers: some cell has three, or the table's decimals have points."""

@@ -18,6 +18,7 @@ from .plain_numbers import mark_plain
 from .reading import MissingCodes
 from .screening import IDENTIFIER, reason_to_leave_out, repetition_notes
 from .source import Source, as_source, made_up_names
+from .symbols import check_share
 from .table import Table
 from .withholding import mark_private
 from .without_polars import read_without_polars
@@ -106,7 +107,11 @@ def read_columns(data: Any, columns: Sequence[Column]) -> Table:
     conventions = Conventions(source, is_new=True)
     found = zip(columns, find_columns(source, columns), strict=True)
     if polars_can_run():
-        values = [conventions.read(column, source.cells(position)) for column, position in found]
+        values = []
+        for column, position in found:
+            cells = source.cells(position)
+            values.append(conventions.read(column, cells))
+            check_share(column, cells, values[-1], is_percentage=position in source.percentages)
     else:
         values = [read_without_polars(source, column, position) for column, position in found]
     return Table(columns, values, source.n_rows, source.row_index)

@@ -9,12 +9,12 @@ from ..support.arrays import Values
 from .column import EXACT_INTEGERS, DecimalMark, Storage
 from .notation import AMBIGUOUS, HINT, SAMPLE_CELLS, Notation, Parsed, Survey, keep_where, strip_missing
 from .source import Source
+from .symbols import CURRENCY
 
 GROUPED = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 HUNDREDS = r"^[+-]?[1-9][0-9][0-9]$"
 
 _PLAIN = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
-_CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|BRL|kr\.?|zł|Kč)"
 _EXPONENT = r"(?:[eE][+-]?\d+)?"
 _SHAPES: dict[DecimalMark, str] = {
     ".": rf"^[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:,\d\d)*(?:,\d{{3}})+)(?:\.\d*)?|\.\d+){_EXPONENT}$",
@@ -119,8 +119,8 @@ def _strip_signs(text: pl.Series) -> pl.Series:
     return (
         text.str.replace_many(_WIDE_FORMS)
         .str.replace(r"^'|^=\x22(.*)\x22$", "${1}")
-        .str.replace(rf"^([-+(]?)\s*{_CURRENCY}\s*", "${1}")
-        .str.replace(rf"\s*(?:{_CURRENCY}|%)(\)?)$", "${1}")
+        .str.replace(rf"^([-+(]?)\s*{CURRENCY}\s*", "${1}")
+        .str.replace(rf"\s*(?:{CURRENCY}|%)(\)?)$", "${1}")
         .str.replace_all(r"[\s'’](\d{3})\b", "${1}")
         .str.replace(r"^\(([\d.,]+)\)$|^([\d.,]+)-$", "-${1}${2}")
     )

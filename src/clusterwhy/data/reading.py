@@ -11,10 +11,11 @@ from ..support.notes import Note
 from .categories import category_codes, folded
 from .clock import clock_words, parse_clock, typed_seconds
 from .column import EXACT_INTEGERS, Column, Kind, Storage
-from .dates import DateNotation
+from .dates import DateNotation, move_short_years
 from .notation import MISSING_WORDS, UNREADABLE, Notation, Parsed, keep_where
 from .numbers import NumberNotation, exact_values
 from .source import Cells
+from .symbols import has_other_symbol
 from .table import missing_mask
 from .units import unit_pattern
 
@@ -36,9 +37,16 @@ def read_cells(column: Column, cells: Cells, *, from_text: bool = False) -> Pars
     if not is_written(column, cells):
         return Parsed(drop_codes(_read_typed(column, cells), column.missing), _NO_CELLS)
     notation, text = NOTATIONS[column.kind], bare_text(column, cells)
+    foreign = _NO_CELLS
+    if column.symbol:
+        is_foreign = has_other_symbol(text, column.symbol)
+        text, foreign = keep_where(text, ~is_foreign), text.filter(is_foreign)
     values, unreadable = (
         parse_clock(text) if column.clock else notation.parse(text, getattr(column, notation.parameter))
     )
+    if column.last_year:
+        values = move_short_years(text, values, column.last_year)
+    unreadable = pl.concat([unreadable, foreign]) if len(foreign) else unreadable
     return Parsed(drop_codes(values, column.missing), unreadable)
 
 
@@ -48,7 +56,11 @@ def classify_cells(column: Column, cells: Cells) -> pl.Series:
     if column.clock:  # It has no conventions.
         is_unreadable = text.is_in(parse_clock(text).unreadable.implode())
         return pl.select(pl.when(is_unreadable).then(pl.lit(UNREADABLE, notation.verdicts))).to_series()
-    return notation.classify(text, getattr(column, notation.parameter))
+    verdicts = notation.classify(text, getattr(column, notation.parameter))
+    if not column.symbol:
+        return verdicts
+    foreign = pl.when(has_other_symbol(text, column.symbol)).then(pl.lit(UNREADABLE, notation.verdicts))
+    return pl.select(foreign.otherwise(verdicts)).to_series()
 
 
 def bare_text(column: Column, cells: Cells) -> pl.Series:
@@ -157,9 +169,11 @@ def unreadable_note(column: Column, unreadable: pl.Series, count: int) -> Note:
 
 def wrong_kind(column: Column, unreadable: pl.Series, remedy: str = "") -> InputError:
     examples = listed(unreadable.unique(maintain_order=True).to_list(), most=3)
-    wanted = f"numbers in {column.unit}" if column.unit else f"{_one_value(column)}s"
+    unit = column.unit or column.symbol
+    wanted = f"numbers in {unit}" if unit else f"{_one_value(column)}s"
     return InputError(f"Column {column.name!r} should hold {wanted}, but holds {examples}.{remedy}")
 
 
 def _one_value(column: Column) -> str:
-    return f"number in {column.unit}" if column.unit else column.clock or column.kind
+    unit = column.unit or column.symbol
+    return f"number in {unit}" if unit else column.clock or column.kind

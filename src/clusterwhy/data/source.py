@@ -43,6 +43,8 @@ class Source:
         What was decided in opening it that the user should know.
     variable_labels, value_labels
         From an SPSS, Stata or SAS file: what each column is about, and its categories in the order of their codes.
+    percentages
+        The positions of the columns that a sheet shows as percentages. Their cells hold 12 for 12%.
     row_index
         The index of a pandas frame.
     given
@@ -60,6 +62,7 @@ class Source:
     notes: tuple[Note, ...] = ()
     variable_labels: Mapping[str, str] = field(default_factory=dict)
     value_labels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    percentages: frozenset[int] = frozenset()
     row_index: Any = None
     given: Any = None
 

@@ -137,7 +137,7 @@ def _new_name(source: Source, name: str | None, default: str) -> str:
 def _write(opened: _Opened, answers: Answers, name: str, output: PathLike) -> None:
     """Copy a file that keeps its format, so that all else in it stays. Write any other table from its typed rows."""
     kind, path = output_format(output), opened.given
-    if opened.top and opened.top[0].text and kind in ("text", "tsv"):
+    if opened.top and kind in ("text", "tsv"):
         write_text_copy(*opened.top, name, _records(opened, answers), output)
     elif opened.top and kind == "xlsx" and _is_xlsx(path):
         _write_sheet(opened, answers, name, output)

@@ -32,6 +32,17 @@ _HEAD_CHARACTERS, _LONGEST_RECORD = 2**21, 2**26
 _UNEVEN_WEIGHT, _COMMA_WEIGHT, _SPACES_WEIGHT, _LEAST_SCORE = 0.9, 0.9, 0.7, 0.3
 _QUOTED = r'"(?:[^"]|"")*"'
 _SPACED_NUMBERS = re.compile(r"(?:^|\t) *(?:-?[\d.]+ {2,}|-?\d+\.\d* )-?[\d.]+(?: +-?[\d.]+)* *(?:\t|$)")
+_FINAL_CTRL_Z = "clusterwhy.final_ctrl_z"
+
+
+def _skip_final_ctrl_z(error: UnicodeError) -> tuple[str, int]:
+    """Windows' ``copy`` ends even a file in UTF-16 with this one byte, which is half a character there."""
+    if isinstance(error, UnicodeDecodeError) and error.object[error.start :] == b"\x1a":
+        return "", error.end
+    raise error
+
+
+codecs.register_error(_FINAL_CTRL_Z, _skip_final_ctrl_z)
 
 
 @dataclass(frozen=True)
@@ -129,7 +140,7 @@ class TextFile:
 
     def read_text(self) -> Iterator[str]:
         """What follows the preamble, in pieces that may end anywhere."""
-        with io.TextIOWrapper(self.open(), self.encoding, newline="") as file:
+        with io.TextIOWrapper(self.open(), self.encoding, _FINAL_CTRL_Z, newline="") as file:
             try:
                 chunk = file.read(BLOCK_CHARACTERS).removeprefix("\ufeff").removeprefix(self.preamble)
                 while following := file.read(BLOCK_CHARACTERS):

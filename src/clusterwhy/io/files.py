@@ -196,12 +196,14 @@ def _parse(path: PathLike, options: FileOptions) -> File:
         sheet = read_sheet(raw, options.get("sheet"))
         layout = find_layout(sheet.grid, options.get("header"))
         source = grid_source(sheet.grid, layout, sheet.take_body(layout, options.get("decimal")), options, sheet.notes)
-        return File(source, (sheet.grid, layout))
+        percentages = frozenset(place for place, at in enumerate(layout.columns) if at in sheet.percentages)
+        return File(replace(source, percentages=percentages), (sheet.as_written(layout), layout))
     if form := statistical_format(start, name):
         return File(*read_statistical(raw, form, path, options.get("encoding")))
     if start.startswith(PARQUET_START):
-        allow_offset_zones()
-        frame = pl.read_parquet(raw)
+        from .parquet import read_parquet
+
+        frame = read_parquet(raw)
     elif is_json(start, name):
         frame = read_json(raw, options.get("encoding"))
     elif is_arff(start):
@@ -209,11 +211,6 @@ def _parse(path: PathLike, options: FileOptions) -> File:
     else:
         raise unread_format(next((form for magic, form in _UNREAD.items() if start.startswith(magic)), None))
     return File(as_source(frame), frame)
-
-
-def allow_offset_zones() -> None:
-    """Without this switch, polars panics at a Parquet file whose times are in a zone such as +05:30."""
-    os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
 
 
 def _with_conventions(source: Source, options: FileOptions) -> Source:

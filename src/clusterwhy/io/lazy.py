@@ -24,7 +24,6 @@ from .files import (
     PARQUET_START,
     START_BYTES,
     FileOptions,
-    allow_offset_zones,
     grid_source,
     is_delimited,
     naming_file,
@@ -121,15 +120,16 @@ def scan(data: Any, **options: Unpack[FileOptions]) -> LazyTable | None:
         return None
     path = Path(data)
     if path.is_dir():
-        allow_offset_zones()
         return _from_engine(_scan_folder(path), options)
     if not path.is_file():
         return None
     with path.open("rb") as file:
         start = file.read(START_BYTES)
     if start.startswith(PARQUET_START):
-        allow_offset_zones()
-        frame = pl.scan_parquet(path.absolute(), glob=False)
+        from .parquet import scan_in_utc, utc_schema
+
+        schema = utc_schema(path)
+        frame = scan_in_utc([path], schema) if schema else pl.scan_parquet(path.absolute(), glob=False)
         with plain_errors():
             n_cells = frame.select(pl.len()).collect().item() * frame.collect_schema().len()
         return _from_engine(frame, options) if n_cells > MOST_CELLS else None
@@ -159,6 +159,8 @@ def _from_engine(native: Any, options: FileOptions) -> LazyTable:
 
 def _scan_folder(folder: Path) -> pl.LazyFrame:
     """Writers keep their unfinished files and their logs under names that start with a dot or an underscore."""
+    from .parquet import scan_in_utc, utc_schema
+
     _check_not_versioned(folder)
     found = sorted(path.relative_to(folder) for path in folder.rglob("*.parquet") if path.is_file())
     found = [path for path in found if not any(part[0] in "._" for part in path.parts)]
@@ -166,6 +168,11 @@ def _scan_folder(folder: Path) -> pl.LazyFrame:
         raise InputError(f"The folder '{folder}' holds no .parquet files.")
     files = [folder.absolute() / path for path in found]
     partitions = _partition_values(path.parent for path in found)
+    if schema := utc_schema(files[0]):
+        whole = [
+            key for key, values in partitions.items() if all(re.fullmatch(r"0|-?[1-9]\d{0,17}", v) for v in values)
+        ]
+        return scan_in_utc(files, schema, folder.absolute()).cast(dict.fromkeys(whole, pl.Int64))
     if not partitions:
         return pl.scan_parquet(files, glob=False, hive_partitioning=False)
     # polars takes keys from the whole path, also from above the folder, and would read 01 as 1.

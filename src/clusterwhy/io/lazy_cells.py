@@ -19,6 +19,7 @@ from ..data.loading import find_columns
 from ..data.notation import Survey, all_multiples
 from ..data.numbers import GROUPED, HUNDREDS
 from ..data.reading import NOTATIONS, classify_cells, is_written, read_cells
+from ..data.symbols import check_share
 from ..support.errors import InputError
 from .engines import Frame, among, collected, with_lookup, with_microseconds
 from .lazy import LazyTable
@@ -69,6 +70,7 @@ def read_lazily(table: LazyTable, columns: Sequence[Column]) -> tuple[Frame, dic
     for position, column in zip(positions, _settle_conventions(table, columns, positions), strict=True):
         key, name = table.keys[position], f"value{len(readings)}"
         head = read_cells(column, table.head.cells(position))  # This also refuses cells of the wrong type.
+        check_share(column, table.head.cells(position), head.values, is_percentage=False)
         is_huge = head.values.dtype == object and all_multiples(head.values, 1)
         if column.kind == "number" and schema[key].is_numeric():
             is_float = not schema[key].is_integer()

@@ -4,7 +4,7 @@ import io
 import re
 import zipfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from decimal import Decimal
 from typing import Any
@@ -16,12 +16,13 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 from ..data.limits import MAX_GRID_CELLS, check_bytes, check_shape
 from ..data.notation import strip_missing
 from ..data.numbers import GROUPED
+from ..data.symbols import PERCENT
 from ..support.errors import InputError, first_line, unknown
 from ..support.notes import Note
 from .archives import ZIP_START
 from .delimited import CellGrid
 from .layout import Layout
-from .percentages import find_percentages
+from .number_formats import find_formats
 
 _COVER_ROWS = 8  # A sheet no longer than this is taken for a cover page, if there is a longer one.
 _WHOLE_NUMBER = r"^-?(?:0|[1-9][0-9]{0,14})$"
@@ -35,27 +36,38 @@ class Sheet:
     grid: CellGrid
     is_fraction: pl.DataFrame
     merged: Sequence[tuple[tuple[int, int], tuple[int, int]]]
+    percentages: frozenset[int]
     notes: tuple[Note, ...]
 
     def take_body(self, layout: Layout, decimal: str | None) -> pl.DataFrame:
         """The table's columns. Each cell of a merged range has its value, and no number has a decimal mark to doubt."""
-        texts, fractions = self.grid.cells.get_columns(), self.is_fraction.get_columns()
+        texts, fractions = self._unmerged(self.grid.cells, layout), self._unmerged(self.is_fraction, layout)
+        columns = [(texts[at].gather(layout.rows), fractions[at].gather(layout.rows)) for at in layout.columns]
+        has_commas = decimal == "," or any(text.str.contains(_COMMA_NUMBER).any() for text, _ in columns)
+        return pl.DataFrame([_fix_numbers(text, is_fraction, has_commas=has_commas) for text, is_fraction in columns])
+
+    def as_written(self, layout: Layout) -> CellGrid:
+        """All cells, titles and totals too, as a text file should hold them."""
+        texts = self._unmerged(self.grid.cells, layout)
+        first_row = int(layout.rows[0]) if len(layout.rows) else 0
+        for at in self.percentages:
+            below = texts[at][first_row:].str.replace(r"^(-?[\d.]+(?:e-?\d+)?)$", "${1}%")
+            texts[at] = pl.concat([texts[at][:first_row], below])
+        return replace(self.grid, cells=pl.DataFrame(texts))
+
+    def _unmerged(self, cells: pl.DataFrame, layout: Layout) -> list[pl.Series]:
+        """The columns, with its value in each cell of a range that starts among the rows."""
         origins: dict[int, dict[int, tuple[int, int]]] = {}
         rows = set(layout.rows.tolist())
         for (top, left), (bottom, right) in self.merged:
-            for at in range(left, min(right + 1, len(texts))) if top in rows else ():
+            for at in range(left, min(right + 1, cells.width)) if top in rows else ():
                 spanned = range(top, min(bottom + 1, self.grid.cells.height))
                 origins.setdefault(at, {}).update(dict.fromkeys(spanned, (top, left)))
-
-        def take(columns: list[pl.Series], at: int) -> pl.Series:
-            column = columns[at].clone()
-            if places := sorted(origins.get(at, ())):
-                column.scatter(places, [columns[left][top] for top, left in map(origins[at].__getitem__, places)])
-            return column.gather(layout.rows)
-
-        columns = [(take(texts, at), take(fractions, at)) for at in layout.columns]
-        has_commas = decimal == "," or any(text.str.contains(_COMMA_NUMBER).any() for text, _ in columns)
-        return pl.DataFrame([_fix_numbers(text, is_fraction, has_commas=has_commas) for text, is_fraction in columns])
+        columns = [column.clone() for column in cells]
+        for at, sources in origins.items():
+            if places := sorted(sources):
+                columns[at].scatter(places, [cells.item(*sources[place]) for place in places])
+        return columns
 
 
 def read_sheet(raw: bytes, sheet: str | int | None) -> Sheet:
@@ -75,17 +87,18 @@ def read_sheet(raw: bytes, sheet: str | int | None) -> Sheet:
         if found.end:
             check_shape(found.end[0] + 1, found.end[1] + 1, MAX_GRID_CELLS)
         columns = list(zip(*found.to_python(skip_empty_area=False), strict=True))
-        percentages = find_percentages(raw, parts, chosen)
+        formats = find_formats(raw, parts, chosen)
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"it is not a workbook that can be opened ({first_line(error)})") from None
     texts, is_fraction = {}, {}
     for at, column in enumerate(columns):
-        cells = list(map(_as_percentage, column)) if at in percentages else column
+        cells = [_as_shown(cell, formats[at]) for cell in column] if formats.get(at) else column
         texts[f"c{at}"] = pl.Series(list(map(_as_text, cells)), dtype=pl.String)
         is_fraction[f"c{at}"] = np.array([isinstance(cell, float) and not cell.is_integer() for cell in cells])
     notes = (Note("chosen_sheet", {"sheet": chosen, "sheets": names}),) if sheet is None and len(names) > 1 else ()
     grid = CellGrid(pl.DataFrame(texts), sheet=chosen)
-    return Sheet(grid, pl.DataFrame(is_fraction), merged or (), notes)
+    percentages = frozenset(at for at, gist in formats.items() if gist == PERCENT)
+    return Sheet(grid, pl.DataFrame(is_fraction), merged or (), percentages, notes)
 
 
 def _as_text(cell: Any) -> str | None:
@@ -100,9 +113,13 @@ def _as_text(cell: Any) -> str | None:
     return str(cell) or None
 
 
-def _as_percentage(cell: Any) -> Any:
-    """The number that the sheet shows, and that a CSV saved from it holds: 12 for 12%."""
-    return float(Decimal(repr(cell)).scaleb(2)) if type(cell) in (int, float) else cell
+def _as_shown(cell: Any, number_format: str) -> Any:
+    """What the sheet shows, and what a CSV saved from it holds: 12 for 12%, and 00501 for a code of five digits."""
+    if type(cell) not in (int, float):
+        return cell
+    if number_format == PERCENT:
+        return float(Decimal(repr(cell)).scaleb(2))
+    return f"{int(cell):0{len(number_format)}}" if cell >= 0 and cell % 1 == 0 else cell
 
 
 def _fix_numbers(text: pl.Series, is_fraction: pl.Series, *, has_commas: bool) -> pl.Series:

@@ -1,4 +1,4 @@
-"""Copying a text file record by record, each in its own words and with one more cell."""
+"""Copying a text file or a sheet record by record, each in its own words and with one more cell."""
 
 import codecs
 from collections.abc import Iterator
@@ -12,12 +12,11 @@ from .write_rows import RowQueue, inert_name, open_output, output_format, with_i
 
 
 def write_text_copy(grid: CellGrid, layout: Layout, name: str, records: pl.LazyFrame, path: PathLike) -> None:
-    """Copy the grid's file in UTF-8.
+    """Copy the grid's file or sheet in UTF-8.
 
     ``records`` has the cells from the first row on, and then the answers, which are null beside blank lines and totals.
     """
-    text = grid.text
-    assert text
+    text, is_tsv = grid.text, output_format(path) == "tsv"
     top = grid.cells[: int(layout.rows[0])] if len(layout.rows) else grid.cells
     heading = pl.Series(
         "\0", [inert_name(name) if at == layout.header else None for at in range(top.height)], pl.String
@@ -26,10 +25,11 @@ def write_text_copy(grid: CellGrid, layout: Layout, name: str, records: pl.LazyF
     with open_output(path) as out:
         if grid.needs_byte_order_mark:
             out.write(codecs.BOM_UTF8)
-        if output_format(path) == "tsv" and text.dialect.separator != "\t":
+        if text is None or (is_tsv and text.dialect.separator != "\t"):
+            separator, newline = "\t" if is_tsv else ",", text.newline if text else "\n"
             for part in (top.with_columns(heading).lazy(), below):
                 out.flush()
-                part.sink_csv(out, include_header=False, separator="\t", line_terminator=text.newline)
+                part.sink_csv(out, include_header=False, separator=separator, line_terminator=newline)
             return
         out.write(text.preamble.encode())
         widths = _widths(grid, layout)

@@ -5,6 +5,7 @@ import logging
 import numpy as np
 import polars as pl
 
+from ..data.categories import folded
 from ..data.column import Column
 from ..data.loading import find_columns
 from ..data.reading import read_cells, storage_of
@@ -44,7 +45,8 @@ def _check_column(column: Column, tested: set[str], counts: pl.DataFrame, *, fro
     is_common = n_commonest >= max(_COMMON_ROWS, _COMMON_SHARE * n_rows)
     n_repeated = new.filter(pl.col("count") >= _COMMON_ROWS)["count"].sum()
     is_mostly_new = n_repeated > n_rows / 2 and (is_common or vanished)
-    if n_rows >= _FEWEST_TO_REFUSE and (is_mostly_new or new["count"].sum() == n_rows):
+    is_all_new = new["count"].sum() == n_rows
+    if n_rows >= _FEWEST_TO_REFUSE and (is_mostly_new or is_all_new) and not _may_be_withheld(column, new, n_rows):
         raise InputError(
             f"Most of column {column.name!r} is unknown to the rules: it holds {listed(new['cell'].to_list(), 3)}, "
             f"and they test for {listed(sorted(tested), 3)}. Spell the values as in fitting, or fit the rules again."
@@ -52,3 +54,13 @@ def _check_column(column: Column, tested: set[str], counts: pl.DataFrame, *, fro
     if vanished and is_common:
         facts = {"column": column.name, "category": vanished[0], "count": n_commonest}
         log.warning(Note("vanished_category", facts, (commonest,)))
+
+
+def _may_be_withheld(column: Column, new: pl.DataFrame, n_rows: int) -> bool:
+    """Whether the new values may be those that a saved file left out.
+
+    They are not if they are too many, or if several listed categories have all gone and as many common ones have come.
+    """
+    n_common = (new["count"] >= max(_COMMON_ROWS, _COMMON_SHARE * n_rows)).sum()
+    is_renamed = new["count"].sum() == n_rows and n_common >= len(column.categories) > 1 and not column.private
+    return len({folded(cell) for cell in new["cell"]}) <= column.n_withheld and not is_renamed
