@@ -1,0 +1,122 @@
+"""Fitting a scorecard, and measuring on rows that its search never saw how often it is right, and how sure it may be."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax
+
+from ..data.dataset import Dataset
+from ..data.labels import Label
+from ..data.sampling import find_copies, stratified_folds
+from ..models.scoretable import MOST_POINTS, ScoreTable, Size
+from ..search.score_features import whole_points
+from ..search.scorecard import MAX_COLUMNS, ColumnSearch, Model, refine
+from ..support.arrays import Floats
+from ..support.errors import check_between, check_whole
+from ..support.options import option
+from ..support.threads import one_thread
+
+_MOST_ROWS = 40_000  # More would hardly change the table, and a quarter of them pins its fidelity down to a point.
+_FOLDS = 4
+_ENOUGH = 500  # Folds are held out until so many rows have been scored, which gives a standard error of about a point.
+_SEARCHED_AGAIN = 3000  # In a larger table, the held-out rows would not improve the choice of columns.
+# At 10 points, rounding blurs the odds by under a tenth. Half as many serve where entries would have four digits.
+_POINTS_TO_DOUBLE, _LONG_POINTS = 10.0, 999
+_SHARPNESS_SPREAD = 0.5  # Of the logarithm of the factor that calibrates the scores, before any row is seen.
+
+
+class _Trial(NamedTuple):
+    search: ColumnSearch
+    model: Model
+    held_out: Dataset
+
+
+def fit_scorecard(data: Dataset, max_columns: int | None, rng: np.random.Generator) -> ScoreTable:
+    """The table that ``explain``, ``Scorecard`` and ``extract`` give. Without a budget, its size is the knee."""
+    if max_columns is not None:
+        check_whole(option("max_columns"), max_columns, 0)
+        check_between(option("max_columns"), max_columns, 0, MAX_COLUMNS)
+    outcomes = data.labels.classes
+    if data.weights is not None:
+        data = data.take(data.weights > 0)
+    data = data.by_appearance().sample(_MOST_ROWS, rng)
+    with one_thread():
+        if len(data) <= _SEARCHED_AGAIN:
+            search = ColumnSearch(data, max_columns, rng)
+            trials = _run_trials(data, len(search.path) - 1, len(search.chosen.bases), rng)
+        else:
+            trials = _run_trials(data, max_columns, None, rng)
+            search = trials[0].search
+        model = refine(search.chosen, data, rng)
+        sharpness = _calibrate(trials)
+        curve = _curve(search, trials)
+    order = [data.labels.classes.index(outcome) for outcome in outcomes]
+    return replace(_round(Model(model.bases, sharpness * model.coefficients[order]), outcomes), curve=curve)
+
+
+def _run_trials(data: Dataset, max_columns: int | None, size: int | None, rng: np.random.Generator) -> list[_Trial]:
+    """The whole search, without each of as many folds as it takes. It refines ``size`` columns, or those it chose."""
+    folds = stratified_folds(data.labels.codes, _FOLDS, rng, find_copies(data.table, data.labels.codes))
+    trials = []
+    for fold in range(min(_FOLDS, math.ceil(_FOLDS * _ENOUGH / len(data)))):
+        training, held_out = data.take(folds != fold), data.take(folds == fold)
+        if len(training) and len(held_out):
+            search = ColumnSearch(training, max_columns, rng)
+            rough = search.chosen if size is None else _of_size(search, size)
+            trials.append(_Trial(search, refine(rough, training, rng), held_out))
+    return trials
+
+
+def _of_size(search: ColumnSearch, size: int) -> Model:
+    return search.path[min(size, len(search.path) - 1)]
+
+
+def _curve(search: ColumnSearch, trials: Sequence[_Trial]) -> tuple[Size, ...]:
+    if not trials:
+        return ()
+    weights = np.concatenate([trial.held_out.row_weights for trial in trials])
+    truth = np.concatenate([trial.held_out.labels.codes for trial in trials])
+    sizes = []
+    for size, shown in enumerate(search.path):
+        models = [trial.model if shown is search.chosen else _of_size(trial.search, size) for trial in trials]
+        answers = _held_out_scores(models, trials).argmax(axis=0)
+        names = tuple(column.name for column in shown.columns)
+        sizes.append(Size(names, float(np.average(answers == truth, weights=weights))))
+    return tuple(sizes)
+
+
+def _held_out_scores(models: Sequence[Model], trials: Sequence[_Trial]) -> Floats:
+    return np.hstack([model.scores(trial.held_out.table) for model, trial in zip(models, trials, strict=True)])
+
+
+def _calibrate(trials: Sequence[_Trial]) -> float:
+    """The factor on the scores under which the held-out rows' own classes are likeliest."""
+    if not trials:
+        return 1.0
+    scores = _held_out_scores([trial.model for trial in trials], trials)
+    weights = np.concatenate([trial.held_out.row_weights for trial in trials])
+    truth = np.concatenate([trial.held_out.labels.codes for trial in trials])
+
+    def loss(log_factor: float) -> float:
+        own = log_softmax(math.exp(log_factor) * scores, axis=0)[truth, np.arange(len(truth))]
+        return float(-own @ weights / weights.mean() + (log_factor / _SHARPNESS_SPREAD) ** 2 / 2)
+
+    return math.exp(minimize_scalar(loss, bounds=(-3, 1), options={"xatol": 0.02}).x)
+
+
+def _round(model: Model, outcomes: tuple[Label, ...]) -> ScoreTable:
+    """The model in whole points, which add up to about zero over the outcomes."""
+    doublings = (model.coefficients - model.coefficients.mean(axis=0)) / math.log(2)
+    points_to_double = _POINTS_TO_DOUBLE
+    while True:
+        scaled = Model(model.bases, points_to_double * doublings)
+        base = whole_points(scaled.coefficients[:, 0])
+        items = tuple(basis.item(coefficients) for basis, coefficients in scaled.parts())
+        largest = np.abs([base, *(points for item in items for points in item.all_points)]).max()
+        if largest <= (_LONG_POINTS if points_to_double == _POINTS_TO_DOUBLE else MOST_POINTS):
+            return ScoreTable(outcomes, base, items, points_to_double)
+        points_to_double /= 2

@@ -1,0 +1,1 @@
+"""Scorecards: points for a few columns, of which the highest sum wins."""

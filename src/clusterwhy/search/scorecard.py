@@ -1,0 +1,172 @@
+"""The search for a scorecard: choosing columns one at a time on rough lines, then fitting finer ones to those."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from ..data.column import Column
+from ..data.dataset import Dataset
+from ..data.table import Table
+from ..support.arrays import Floats, Values
+from .bins import screen_columns
+from .logistic import Fit, Problem, class_sum
+from .score_features import Basis, final_basis, rough_basis
+
+MAX_COLUMNS = 30  # In a scorecard.
+_MOST_CANDIDATES = 40  # Wider tables are screened first.
+_ROUGH_PIECES, _FINAL_PIECES = 3, 5
+_SEARCH_ROWS, _FINAL_ROWS = 4000, 24_000
+_BASE_PRECISION = 0.002  # Next to none, but a class without rows keeps a finite score.
+_ROUNDS = 3  # Of learning each column's prior from its coefficients, and dropping a knot.
+_PRIOR_CLASSES = 0.5  # In those rounds the first prior weighs as much as so many classes.
+_SLIGHT_BEND = 0.5  # A knot goes if its Wald statistic is lower for each class. Chance alone gives up to 1.
+# Without a budget, each column must put this share of the rows right, and the search looks so many columns past that.
+_COLUMN_PRICE, _LOOK_AHEAD, _MOST_AT_KNEE = 0.01, 2, 12
+
+
+@dataclass(frozen=True)
+class Model:
+    """Scores as logarithms of odds. The coefficients are (classes, features), with the constant's first."""
+
+    bases: tuple[Basis, ...]
+    coefficients: Floats
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        return tuple(basis.column for basis in self.bases)
+
+    def scores(self, table: Table) -> Floats:
+        """As (classes, rows)."""
+        return self.coefficients @ _stack(len(table), [basis.features(table[basis.column]) for basis in self.bases]).T
+
+    def parts(self) -> list[tuple[Basis, Floats]]:
+        return [(basis, self.coefficients[:, at]) for basis, at in zip(self.bases, _blocks(self.bases), strict=True)]
+
+
+class _Step(NamedTuple):
+    chosen: list[int]
+    fit: Fit
+    share_right: float
+
+
+class ColumnSearch:
+    """Forward selection on a sample. ``path`` has a model for each number of columns, from none."""
+
+    def __init__(self, data: Dataset, max_columns: int | None, rng: np.random.Generator) -> None:
+        self._sample = sample = data.sample(_SEARCH_ROWS, rng)
+        table, classes = sample.table, sample.labels.codes
+        columns = list(table.columns)
+        if len(columns) > _MOST_CANDIDATES:
+            columns = screen_columns(table, classes, _MOST_CANDIDATES)
+        found = (rough_basis(column, table[column], classes, _ROUGH_PIECES) for column in columns)
+        self._bases = [basis for basis in found if basis is not None]
+        self._features = [basis.features(table[basis.column]) for basis in self._bases]
+        self._precisions = [np.linalg.inv(basis.covariance) for basis in self._bases]
+        steps = self._walk(max_columns)
+        self.path = [Model(tuple(self._bases[index] for index in step.chosen), step.fit.coefficients) for step in steps]
+        self.chosen = self.path[_knee(steps) if max_columns is None else -1]
+
+    def _walk(self, max_columns: int | None) -> list[_Step]:
+        labels = self._sample.labels
+        sizes = np.bincount(labels.codes, self._sample.row_weights, len(labels.classes))
+        steps = [self._fit([], np.log(sizes / sizes.mean() + _BASE_PRECISION)[:, None])]
+        for size in range(min(_MOST_AT_KNEE if max_columns is None else max_columns, len(self._bases))):
+            if max_columns is None and size >= _knee(steps) + _LOOK_AHEAD:
+                break
+            chosen, fit, _ = steps[-1]
+            others = [index for index in range(len(self._bases)) if index not in chosen]
+            blocks = _blocks([self._bases[index] for index in chosen + others])[len(chosen) :]
+            gains = self._problem(chosen + others).gains(fit, blocks)
+            if max(gains) <= 0 and _can_judge(fit):
+                break
+            best = others[int(np.argmax(gains))]
+            steps.append(self._fit([*chosen, best], np.pad(fit.coefficients, ((0, 0), (0, len(self._bases[best]))))))
+        return steps
+
+    def _fit(self, chosen: list[int], start: Floats) -> _Step:
+        problem = self._problem(chosen)
+        fit, _ = problem.minimise(start)
+        is_right = fit.probabilities.argmax(axis=0) == problem.classes
+        return _Step(chosen, fit, float(np.average(is_right, weights=self._sample.row_weights)))
+
+    def _problem(self, chosen: Sequence[int]) -> Problem:
+        return _problem(self._sample, [self._features[i] for i in chosen], [self._precisions[i] for i in chosen])
+
+
+def _can_judge(fit: Fit) -> bool:
+    return fit.coefficients.shape[1] > 1
+
+
+def _knee(steps: Sequence[_Step]) -> int:
+    return int(np.argmax([step.share_right - _COLUMN_PRICE * len(step.chosen) for step in steps]))
+
+
+def refine(rough: Model, data: Dataset, rng: np.random.Generator) -> Model:
+    """The same columns with finer lines, on more rows.
+
+    Clusters mostly share the shape of a column's line, and differ in its height. So each column's prior is learnt from
+    the coefficients of all classes, by expectation-maximisation. Knots at which no line clearly bends are dropped.
+    """
+    sample = data.sample(_FINAL_ROWS, rng)
+    table, classes = sample.table, sample.labels.codes
+    found = (final_basis(column, table[column], classes, _FINAL_PIECES) for column in rough.columns)
+    bases = [basis for basis in found if basis is not None]
+    problem = _problem_of(sample, bases)
+    coefficients = _imitate(rough, problem, table)
+    for _ in range(_ROUNDS):
+        fit, curvature = problem.minimise(coefficients)
+        covariance = curvature.covariance(coefficients.shape[1])
+        blocks = zip(bases, _blocks(bases), strict=True)
+        learnt = [_learn(basis, fit.coefficients[:, at], covariance[:, at, :, at]) for basis, at in blocks]
+        bases = [basis for basis, _ in learnt]
+        coefficients = np.hstack([fit.coefficients[:, :1], *(part for _, part in learnt)])
+        problem = _problem_of(sample, bases)
+    return Model(tuple(bases), problem.minimise(coefficients)[0].coefficients)
+
+
+def _imitate(model: Model, problem: Problem, table: Table) -> Floats:
+    """The coefficients of other features that come closest to a model's scores."""
+    some = slice(None, None, 1 + len(table) // _SEARCH_ROWS)
+    features = problem.features[some].astype(float)
+    return np.linalg.solve(features.T @ features + problem.precision, features.T @ model.scores(table.take(some)).T).T
+
+
+def _learn(basis: Basis, coefficients: Floats, covariance: Floats) -> tuple[Basis, Floats]:
+    """A column's new prior and knots, from its coefficients and their covariance."""
+    n_classes = len(coefficients)
+    scatter = coefficients.T @ coefficients + class_sum(covariance) + _PRIOR_CLASSES * basis.covariance
+    basis = replace(basis, covariance=scatter / (n_classes + _PRIOR_CLASSES))
+    if len(basis.knots) <= 2:
+        return basis, coefficients
+    bends = basis.bends()
+    spreads = np.einsum("bi,gicjd,bj->bgcd", bends, covariance, bends)
+    sizes = (bends @ coefficients.T).reshape(*spreads.shape[:3], 1)
+    wald = np.sum(sizes * np.linalg.solve(spreads, sizes), axis=(1, 2, 3))
+    if wald.min() >= _SLIGHT_BEND * n_classes:
+        return basis, coefficients
+    return basis.without_knot(int(wald.argmin()), coefficients)
+
+
+def _problem_of(sample: Dataset, bases: Sequence[Basis]) -> Problem:
+    features = [basis.features(sample.table[basis.column]) for basis in bases]
+    return _problem(sample, features, [np.linalg.inv(basis.covariance) for basis in bases])
+
+
+def _problem(sample: Dataset, features: Sequence[Values], precisions: Sequence[Floats]) -> Problem:
+    """The weights add up to the number of equal rows that would tell as much."""
+    weights = sample.row_weights / sample.row_weights.max()
+    weights = (weights * weights.sum() / np.sum(weights**2)).astype(np.float32)
+    return Problem(_stack(len(sample), features), sample.labels.codes, weights, block_diag(_BASE_PRECISION, *precisions))
+
+
+def _stack(n_rows: int, features: Sequence[Values]) -> Values:
+    return np.hstack([np.ones((n_rows, 1), np.float32), *features])
+
+
+def _blocks(bases: Sequence[Basis]) -> list[slice]:
+    """Where each column's features lie, after the constant."""
+    return [slice(*ends) for ends in pairwise(accumulate(map(len, bases), initial=1))]
