@@ -23,6 +23,7 @@ from .methods.extraction.real import REAL as REAL
 from .methods.extraction.trepan.estimator import Trepan as Trepan
 from .methods.pipelines import pipeline_rules as pipeline_rules
 from .methods.rule_list.estimator import RuleList as RuleList
+from .methods.scorecard.estimator import Scorecard as Scorecard
 from .methods.threshold_tree.estimator import ThresholdTree as ThresholdTree
 from .methods.tuning.crash import CRASH as CRASH
 from .methods.tuning.orchid import OrCHiD as OrCHiD

@@ -1,12 +1,16 @@
-"""What the scikit-learn estimators that end in a rule set share."""
+"""What the scikit-learn estimators that end in a rule set or a table of points share."""
 
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d
 
+from ..data.dataset import Dataset
+from ..data.labels import label_array, read_labels
 from ..data.loading import load_table
+from ..data.pairing import in_row_order
 from ..data.source import Source, as_source
 from ..data.table import Table
 from ..support.arrays import Values
@@ -19,10 +23,8 @@ if TYPE_CHECKING:
     from .scores import Score
 
 
-class RuleEstimator(BaseEstimator):
-    """An estimator whose ``fit`` calls :meth:`_read` and sets ``rules_``."""
-
-    rules_: RuleSet
+class TableEstimator(BaseEstimator):
+    """An estimator whose ``fit`` calls :meth:`_read`."""
 
     def _read(self, X: Any, *, screen: bool = True) -> Table:
         """Read the training rows, and record their columns as scikit-learn asks."""
@@ -38,6 +40,16 @@ class RuleEstimator(BaseEstimator):
             self.feature_names_in_ = np.array(source.names, dtype=object)
         return loaded.table
 
+    def _read_labelled(self, X: Any, y: Any) -> Dataset:
+        """Read a classifier's training rows, and record its classes."""
+        table = self._read(X)
+        y = in_row_order(y, X)
+        labels = read_labels(column_or_1d(y, warn=True) if getattr(y, "ndim", 1) == 2 else y, len(table))
+        self.classes_ = label_array(labels.classes)
+        if self.classes_.dtype.kind == "f":
+            check_classification_targets(self.classes_)
+        return Dataset(table, labels)
+
     def _new_rows(self, X: Any) -> Source | Table:
         check_is_fitted(self)
         if isinstance(X, Table):
@@ -49,6 +61,17 @@ class RuleEstimator(BaseEstimator):
                 f"is expecting {self.n_features_in_} features as input."
             )
         return source
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+
+class RuleEstimator(TableEstimator):
+    """An estimator whose ``fit`` sets ``rules_``."""
+
+    rules_: RuleSet
 
     def predict(self, X: Any) -> Values:
         """Answer each row by the first rule that it meets.
@@ -65,11 +88,6 @@ class RuleEstimator(BaseEstimator):
         """
         rows = self._new_rows(X)
         return self.rules_.predict(rows)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
-        return tags
 
 
 class RuleClusterer(ClusterMixin, RuleEstimator):

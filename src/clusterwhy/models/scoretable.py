@@ -13,7 +13,7 @@ from ..data.table import Table
 from ..data.target import Task
 from ..support.arrays import Floats, Indices, Values
 from ..support.threads import in_threads
-from ..support.writing import PathLike
+from ..support.writing import PathLike, check_saved_output
 from .points import Item, Points
 from .ruleset import open_path
 
@@ -22,11 +22,19 @@ if TYPE_CHECKING:
 
     from ..export.sql import Dialect
     from ..io.files import FileOptions
+    from .score_reason import ScoreReason
 
 # No entry of a table is larger, so that every sum fits a 32-bit integer and rounding errors stay far below a point.
 MOST_POINTS = 99_999
 # Scores in one thread's task: few enough to stay in the cache.
 _CHUNK = 65_536
+
+
+class Size(Struct, frozen=True):
+    """Some columns, in the order in which they were chosen, and the held-out fidelity of a scorecard of as many."""
+
+    columns: tuple[str, ...]
+    fidelity: float
 
 
 class ScoreTable(Struct, frozen=True, omit_defaults=True, tag="ScoreTable"):
@@ -48,6 +56,8 @@ class ScoreTable(Struct, frozen=True, omit_defaults=True, tag="ScoreTable"):
         What the outcomes are. Only among clusters does a negative label mean noise.
     target : str, default="cluster"
         A name for the answer, used by ``apply`` and the exports.
+    curve : tuple of Size, default=()
+        For each number of columns that the search tried, from none: their names and their held-out fidelity.
     """
 
     outcomes: tuple[Label, ...]
@@ -56,6 +66,7 @@ class ScoreTable(Struct, frozen=True, omit_defaults=True, tag="ScoreTable"):
     points_to_double: float = 20.0
     task: Task = "cluster"
     target: str = "cluster"
+    curve: tuple[Size, ...] = ()
 
     def __post_init__(self) -> None:
         if self.task == "number" or len({type(outcome) for outcome in self.outcomes}) != 1:
@@ -82,6 +93,11 @@ class ScoreTable(Struct, frozen=True, omit_defaults=True, tag="ScoreTable"):
     def columns(self) -> tuple[str, ...]:
         """The names of the columns that give points."""
         return tuple(column.name for column in self.inputs)
+
+    @property
+    def fidelity(self) -> float | None:
+        """The share of held-out rows that a table of this size gave their own label, if that was measured."""
+        return next((size.fidelity for size in self.curve if len(size.columns) == len(self.items)), None)
 
     def totals(self, X: Any) -> Indices:
         """Add up the points.
@@ -227,6 +243,39 @@ class ScoreTable(Struct, frozen=True, omit_defaults=True, tag="ScoreTable"):
         from .applying import answers_of
 
         return append_column(table, answers_of(self), output, name=name, overwrite=overwrite, **options)
+
+    def why(self, row: Any) -> "ScoreReason":
+        """Explain the answer for one row.
+
+        Parameters
+        ----------
+        row : mapping, sequence or table of one row
+            The row's values, by column name or in the order of the fitted table.
+
+        Returns
+        -------
+        ScoreReason
+            The points that each column gave each outcome.
+        """
+        from .reasons import read_row
+        from .score_reason import ScoreReason
+
+        return ScoreReason(self, read_row(row, self.inputs))
+
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Write the table as JSON, for :func:`clusterwhy.load`.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to write.
+        overwrite : bool, default=False
+            Whether to replace a file that clusterwhy did not save, and so could be the fitted table.
+        """
+        from ..explanation.storage import save
+
+        check_saved_output(path, overwrite=overwrite)
+        save(self, path)
 
     def _read(self, X: Any) -> Table:
         return read_columns(open_path(X), self.inputs).select(self.inputs)

@@ -44,7 +44,10 @@ class Curvature:
 
     def solve(self, gradient: Floats) -> Floats:
         groups = _by_group(gradient, len(self.factors))
-        parts = [cho_solve((factor, True), part, check_finite=False) for factor, part in zip(self.factors, groups, strict=True)]
+        parts = [
+            cho_solve((factor, True), part, check_finite=False)
+            for factor, part in zip(self.factors, groups, strict=True)
+        ]
         return np.reshape(parts, (len(parts), gradient.shape[1], -1)).transpose(0, 2, 1).reshape(gradient.shape)
 
     def covariance(self, n_features: int) -> Floats:

@@ -99,7 +99,9 @@ class Basis:
         merge = np.delete(np.eye(len(self)), inner + 1, axis=0)
         merge[inner, inner + 1] = 1
         centre = np.array(self.centre)
-        centre[inner] = np.average(centre[inner : inner + 2], weights=np.diff(np.array(self.knots[inner : inner + 3], float)))
+        centre[inner] = np.average(
+            centre[inner : inner + 2], weights=np.diff(np.array(self.knots[inner : inner + 3], float))
+        )
         merged = replace(
             self,
             knots=self.knots[: inner + 1] + self.knots[inner + 2 :],
@@ -219,7 +221,9 @@ def _span_basis(column: Column, values: Floats, classes: Indices) -> Basis | Non
     if not len(dates):
         return None
     fewest = min(FEWEST_ROWS, max(len(ranks) // 10, 1))
-    cutter = DecisionTreeClassifier(criterion="entropy", max_leaf_nodes=_MOST_SPANS, min_samples_leaf=fewest, random_state=0)
+    cutter = DecisionTreeClassifier(
+        criterion="entropy", max_leaf_nodes=_MOST_SPANS, min_samples_leaf=fewest, random_state=0
+    )
     tree = cutter.fit(ranks[:, None], classes[present]).tree_
     lasts = np.sort(tree.threshold[tree.feature >= 0]).astype(np.intp)
     spans = [cut_between(column, dates[last], dates[last + 1]) for last in lasts]

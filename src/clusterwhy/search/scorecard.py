@@ -160,7 +160,9 @@ def _problem(sample: Dataset, features: Sequence[Values], precisions: Sequence[F
     """The weights add up to the number of equal rows that would tell as much."""
     weights = sample.row_weights / sample.row_weights.max()
     weights = (weights * weights.sum() / np.sum(weights**2)).astype(np.float32)
-    return Problem(_stack(len(sample), features), sample.labels.codes, weights, block_diag(_BASE_PRECISION, *precisions))
+    return Problem(
+        _stack(len(sample), features), sample.labels.codes, weights, block_diag(_BASE_PRECISION, *precisions)
+    )
 
 
 def _stack(n_rows: int, features: Sequence[Values]) -> Values:

@@ -4,13 +4,8 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from sklearn.base import ClassifierMixin
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import column_or_1d
 
 from ...analysis.rule_list import fit_rule_list
-from ...data.dataset import Dataset
-from ...data.labels import label_array, read_labels
-from ...data.pairing import in_row_order
 from ...data.sampling import as_generator
 from ...models.estimator import RuleEstimator
 
@@ -61,11 +56,5 @@ class RuleList(ClassifierMixin, RuleEstimator):
         -------
         self
         """
-        table = self._read(X)
-        y = in_row_order(y, X)
-        labels = read_labels(column_or_1d(y, warn=True) if getattr(y, "ndim", 1) == 2 else y, len(table))
-        self.classes_ = label_array(labels.classes)
-        if self.classes_.dtype.kind == "f":
-            check_classification_targets(self.classes_)
-        self.rules_, _ = fit_rule_list(Dataset(table, labels), self.max_comparisons, as_generator(self.random_state))
+        self.rules_, _ = fit_rule_list(self._read_labelled(X, y), self.max_comparisons, as_generator(self.random_state))
         return self
