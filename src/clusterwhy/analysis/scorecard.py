@@ -1,4 +1,4 @@
-"""Fitting a scorecard, and measuring on rows that its search never saw how often it is right, and how sure it may be."""
+"""Fitting a scorecard, and measuring its fidelity and its certainty on rows that its search never saw."""
 
 import math
 from collections.abc import Sequence

@@ -34,6 +34,6 @@ def apply(
         The new column's name. By default it is cluster, or the name of the model's target.
     """
     check_output(output, rules, file)
-    from ..explanation.storage import load_rules
+    from ..explanation.storage import load, model_of
 
-    load_rules(rules).apply(file, output, name=column, **reading.keywords)
+    model_of(load(rules)).apply(file, output, name=column, **reading.keywords)

@@ -11,9 +11,8 @@ from ..support.writing import check_output, write_text
 from .options import ReadingOptions
 
 if TYPE_CHECKING:
-    from ..explanation.result import Explanation
+    from ..explanation.storage import Saved
     from ..models.rule import Rule
-    from ..models.ruleset import RuleSet
 
 _SQL, _OWL = Group("SQL", sort_key=1), Group("OWL and Turtle", sort_key=2)
 
@@ -63,12 +62,12 @@ def export(
     _check_options(to, owl, ("owl", "turtle"))
     if output:
         check_output(output, *filter(None, [rules, rows]))
-    from ..explanation.storage import load
+    from ..explanation.storage import load, model_of
     from ..io.files import open_table
-    from ..models.ruleset import RuleSet
+    from ..models.scoretable import ScoreTable
 
     saved = load(rules)
-    found = saved if isinstance(saved, RuleSet) else saved.rules
+    found = model_of(saved)
     table = open_table(rows, **reading.keywords) if rows else None
     match to:
         case "sql":
@@ -76,6 +75,8 @@ def export(
             text = found.to_sql(name) if cluster is None else f"WHERE {_description(saved, cluster).to_sql(name)}"
         case "python":
             text = found.to_python()
+        case _ if isinstance(found, ScoreTable):
+            raise InputError(f"A scorecard cannot be written as {to}, which only rules can. Use sql or python.")
         case "prolog":
             text = found.to_prolog(table)
         case "asp":
@@ -96,7 +97,7 @@ def _check_options(to: str, options: dict[str, Any], formats: tuple[str, ...]) -
             raise InputError(f"--{name.replace('_', '-')} is for --to {' or '.join(formats)}, not {to}.")
 
 
-def _description(saved: "Explanation | RuleSet", label: str) -> "Rule":
+def _description(saved: "Saved", label: str) -> "Rule":
     if not hasattr(saved, "summary"):
         raise InputError("This file holds only rules. --cluster needs one that explain saved.")
     cluster = saved.summary.find(label)

@@ -77,6 +77,8 @@ def why(
 
         options: dict[str, Any] = {"cluster_on": cluster_on or None, **columns.keywords, **reading.keywords}
         subject = explain(file, labels, n_clusters=clusters, method=method, random_state=seed, **options)
+    if why_not is not None and not hasattr(subject, "why_not"):
+        raise InputError("--why-not needs rules. Without it, a scorecard shows how far each rival is behind.")
     asked = _read_picked(*picked, cells, subject, by_position=not is_saved) if picked else cells
     story, change = subject.why(asked), None if why_not is None else subject.why_not(asked, why_not)
     if as_json:
@@ -99,11 +101,10 @@ def _pick(file: Path, row: int | None, where: str | None, reading: ReadingOption
 
 def _read_picked(rows: Any, number: int, cells: dict[str, str], subject: Any, *, by_position: bool) -> Any:
     """The row's position if the explanation holds it, since only then is a found cluster known. Else its cells."""
+    from ..explanation.storage import model_of
     from ..io.lazy import LazyTable
     from ..io.one_row import changed, read_row_at
-    from ..models.ruleset import RuleSet
 
     if by_position and not cells and not isinstance(rows, LazyTable):
         return number - 1
-    rules = subject if isinstance(subject, RuleSet) else subject.rules
-    return changed(read_row_at(rows, number, rules.inputs), cells)
+    return changed(read_row_at(rows, number, model_of(subject).inputs), cells)

@@ -21,10 +21,12 @@ from ..data.column import FEWEST_ROWS, Column
 from ..data.withholding import without_private
 from ..models.conditions import tested_categories
 from ..models.ruleset import RuleSet
+from ..models.scoretable import ScoreTable
 from ..models.wording import quoted
 from .context import Details, FitContext, details_of
 
 Part = TypeVar("Part")
+Model = TypeVar("Model", bound=RuleSet | ScoreTable)
 
 WITHHELD = "withheld"
 
@@ -37,12 +39,12 @@ class Released(NamedTuple):
 
 
 @overload
-def release(result: RuleSet) -> RuleSet: ...
+def release(result: Model) -> Model: ...
 @overload
 def release(result: Summary, source: FitContext | Details) -> Released: ...
-def release(result: RuleSet | Summary, source: FitContext | Details | None = None) -> RuleSet | Released:
-    """What may leave of bare rules, or of an explanation. The rules answer every row as they did."""
-    if isinstance(result, RuleSet):
+def release(result: Model | Summary, source: FitContext | Details | None = None) -> Model | Released:
+    """What may leave of a bare model, or of an explanation. The model answers every row as it did."""
+    if not isinstance(result, Summary):
         return _Gate(result.inputs, needing=result).trim_columns(result)
     assert source is not None
     details = details_of(source)

@@ -10,6 +10,7 @@ from ..analysis.summary import Summary
 from ..data.categories import restore_type
 from ..data.column import Column
 from ..models.ruleset import RuleSet
+from ..models.scoretable import ScoreTable
 from ..support.errors import InputError
 from ..support.writing import PathLike, write_text
 from .context import Details
@@ -20,7 +21,9 @@ from .result import Explanation
 FORMAT = "clusterwhy"
 MAX_BYTES = 64 * 2**20
 
-_COLUMN_HOLDERS = ("Interval", "Membership", "Gap", "Term", "Spread")
+_COLUMN_HOLDERS = ("Interval", "Membership", "Gap", "Term", "Spread", "Line", "Lookup")
+
+Saved = RuleSet | ScoreTable | Explanation
 
 
 class _StoredFile(msgspec.Struct):
@@ -50,10 +53,10 @@ class _StoredExplanation(msgspec.Struct, tag="Explanation"):
                 raise ValueError("the audit does not suit the rules")
 
 
-def save(thing: RuleSet | Explanation, path: PathLike) -> None:
+def save(thing: Saved, path: PathLike) -> None:
     columns: dict[str, Any] = {}
     stored = (
-        release(thing) if isinstance(thing, RuleSet) else _StoredExplanation(*release(thing.summary, thing.details))
+        _StoredExplanation(*release(thing.summary, thing.details)) if isinstance(thing, Explanation) else release(thing)
     )
     content = _with_names(msgspec.to_builtins(stored), columns)
     document = msgspec.to_builtins(_StoredFile(FORMAT, VERSION, columns, content))
@@ -63,7 +66,7 @@ def save(thing: RuleSet | Explanation, path: PathLike) -> None:
     write_text(path, text)
 
 
-def load(path: PathLike) -> RuleSet | Explanation:
+def load(path: PathLike) -> Saved:
     """Read what ``save`` wrote, in this release or an earlier one. The file is data: nothing in it is run.
 
     Parameters
@@ -72,7 +75,7 @@ def load(path: PathLike) -> RuleSet | Explanation:
 
     Returns
     -------
-    RuleSet or Explanation
+    RuleSet, ScoreTable or Explanation
 
     Examples
     --------
@@ -99,8 +102,8 @@ def load(path: PathLike) -> RuleSet | Explanation:
         columns = msgspec.convert(file.columns, dict[str, Column])
         for name, column in columns.items():
             _check_column(name, column)
-        stored = msgspec.convert(_with_columns(file.content, columns), RuleSet | _StoredExplanation)
-        loaded = stored if isinstance(stored, RuleSet) else Explanation(stored.summary, stored.details)
+        stored = msgspec.convert(_with_columns(file.content, columns), RuleSet | ScoreTable | _StoredExplanation)
+        loaded = Explanation(stored.summary, stored.details) if isinstance(stored, _StoredExplanation) else stored
         _try_wording(loaded)
     except InputError:
         raise
@@ -117,10 +120,9 @@ def load(path: PathLike) -> RuleSet | Explanation:
     return loaded
 
 
-def load_rules(path: PathLike) -> RuleSet:
-    """The rules of either kind of saved file."""
-    loaded = load(path)
-    return loaded if isinstance(loaded, RuleSet) else loaded.rules
+def model_of(saved: Saved) -> RuleSet | ScoreTable:
+    """What answers rows in any kind of saved file."""
+    return saved.rules if isinstance(saved, Explanation) else saved
 
 
 def _check_column(name: str, column: Column) -> None:
@@ -133,9 +135,9 @@ def _check_column(name: str, column: Column) -> None:
         restore_type(column, category)  # Raises if the category does not suit the column's storage.
 
 
-def _try_wording(loaded: RuleSet | Explanation) -> None:
+def _try_wording(loaded: Saved) -> None:
     """Put everything into words once, so that a date out of range or a note that lacks a fact fails here."""
-    lists, conditions = [loaded] if isinstance(loaded, RuleSet) else [loaded.rules], []
+    lists, conditions = [model_of(loaded)], []
     if isinstance(loaded, Explanation):
         loaded.to_dict()
         lists += [point.rules for point in loaded.curve]

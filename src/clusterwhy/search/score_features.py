@@ -50,6 +50,10 @@ class Basis:
     def __len__(self) -> int:
         return len(self.covariance)
 
+    @property
+    def precision(self) -> Values:
+        return np.linalg.inv(self.covariance)
+
     def features(self, values: Values) -> Values:
         """As (rows, features), in float32."""
         values = np.asarray(values, float)

@@ -65,7 +65,7 @@ class ColumnSearch:
         found = (rough_basis(column, table[column], classes, _ROUGH_PIECES) for column in columns)
         self._bases = [basis for basis in found if basis is not None]
         self._features = [basis.features(table[basis.column]) for basis in self._bases]
-        self._precisions = [np.linalg.inv(basis.covariance) for basis in self._bases]
+        self._precisions = [basis.precision for basis in self._bases]
         steps = self._walk(max_columns)
         self.path = [Model(tuple(self._bases[index] for index in step.chosen), step.fit.coefficients) for step in steps]
         self.chosen = self.path[_knee(steps) if max_columns is None else -1]
@@ -153,7 +153,7 @@ def _learn(basis: Basis, coefficients: Floats, covariance: Floats) -> tuple[Basi
 
 def _problem_of(sample: Dataset, bases: Sequence[Basis]) -> Problem:
     features = [basis.features(sample.table[basis.column]) for basis in bases]
-    return _problem(sample, features, [np.linalg.inv(basis.covariance) for basis in bases])
+    return _problem(sample, features, [basis.precision for basis in bases])
 
 
 def _problem(sample: Dataset, features: Sequence[Values], precisions: Sequence[Floats]) -> Problem:
