@@ -7,7 +7,9 @@ from msgspec import Struct
 from ..support.arrays import Indices
 
 UNSTABLE = 0.6  # An adjusted Rand index below which two clusterings would be described differently.
-SHALLOW = 0.1  # A mean depth of valleys that tables without groups seldom reach.
+STABLE = 0.8  # One at which they read as the same.
+SHALLOW = 0.2  # A mean depth of valleys that tables without groups seldom reach.
+PLAIN = 0.8  # A depth that leaves no doubt.
 _BEYOND_CHANCE = 1.15  # Clouds without groups reach their own silhouette times this by luck.
 
 
@@ -46,7 +48,7 @@ class Structure(Struct, frozen=True):
     def is_weak(self) -> bool:
         """Whether the clusters are no natural groups: no valley parts them, or other rows would give others."""
         if self.valley is not None:
-            return self.valley < SHALLOW or self.stability < UNSTABLE
+            return self.valley < SHALLOW or (self.valley < PLAIN and self.stability < UNSTABLE)
         return self.silhouette < _BEYOND_CHANCE * self.by_chance or self.stability < UNSTABLE
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...analysis.structure import SHALLOW, Candidate, Structure
+from ...analysis.structure import Candidate, Structure
 from ...data.dummies import Dummies
 from ...data.sampling import as_generator
 from ...data.table import Table
@@ -105,7 +105,7 @@ def _search(sample: Table, families: Sequence[Family], asked: Sequence[int]) -> 
         if distinct >= max(asked, default=2):
             most = min(choosing.MOST_GROUPS, distinct, len(sample) // _ROWS_A_GROUP)
             ranked = choosing.rank_groups(judge, families, asked or range(2, max(2, most) + 1))
-            if judge.valleys.depths(ranked[0].labels)[1] >= SHALLOW:
+            if ranked:
                 return _Search(space, judge, ranked)
     # A number that is tied to no other still sets customers apart. Such a category would only repeat itself.
     is_kept = is_relevant | [len(np.unique(folded[c])) > 2 and c.kind != "category" for c in folded.columns]
@@ -116,9 +116,9 @@ def _search(sample: Table, families: Sequence[Family], asked: Sequence[int]) -> 
     if distinct < max(asked, default=choosing.SEGMENT_COUNTS[0]):
         space, judge, distinct = prepare(np.ones_like(is_kept))
     kmeans.check_distinct(distinct, max(asked, default=2))
+    families = [family for family in families if family in choosing.STRAIGHT] or families
     counts = asked or [k for k in choosing.SEGMENT_COUNTS if k <= min(distinct, len(sample) // _ROWS_A_GROUP)] or [2]
-    straight = [family for family in families if family in choosing.STRAIGHT]
-    return _Search(space, judge, choosing.rank_segments(judge, straight or families, counts))
+    return _Search(space, judge, choosing.rank_segments(judge, families, counts))
 
 
 def _candidate(judge: Judge, partition: Partition, rows: Indices, labels: Indices) -> Candidate:
@@ -145,7 +145,7 @@ def _structure(judge: Judge, best: Candidate, *, is_chosen: bool) -> Structure:
         stability=best.stability,
         stabilities=best.stabilities,
         family=best.family,
-        valley=judge.valleys.depths(labels)[1],
+        valley=judge.valleys.mean_depth(labels),
     )
 
 

@@ -7,20 +7,22 @@ import numpy as np
 from scipy import sparse
 from sklearn.tree import DecisionTreeClassifier
 
-from ...support.arrays import Indices
+from ...analysis.structure import PLAIN
+from ...support.arrays import Indices, Values
 from .points import Points
 from .pool import Partition, Pool
 from .stability import adjusted_rand, stability_of
 from .valleys import Valleys
 
-# Weights beside the share of neighbours that are kept together. They were set on real and generated tables with
-# known classes, where the result changes little if any one of them is a third higher or lower.
+# Weights beside the share of neighbours that are kept together. They were set together, on real and generated
+# tables with known classes. benchmarks/automatic.py generates others.
 _PARTED = 0.6
 _SILHOUETTE = 0.4
 _AGREEMENT = 0.15
 _COUNT = 0.07
-_VALLEY = 1.5
-_PLAIN_VALLEY = 0.6  # No deeper one counts for more, so that the widest gap does not hide the others.
+_STRAIGHT_VALLEY = 0.6
+_CURVED_GAP = 0.5
+_USABLE = 0.3  # For a segmentation's stability, and again for how well a small tree describes it.
 
 _SILHOUETTE_ROWS = 700  # They place the mean within about 0.01.
 _RESAMPLES = 8  # They place a cluster's stability within about 0.05.
@@ -37,23 +39,30 @@ class Judge:
     def score(self, partition: Partition, rivals: Sequence[Partition]) -> float:
         """How much the clusters look like natural groups. The ``rivals`` are the other families' at the same k."""
         labels = partition.labels
-        shares = np.bincount(labels) / len(labels)
         kept = np.mean(labels[self.pool.neighbours] == labels[:, None])
         agreement = np.mean([adjusted_rand(labels, rival.labels) for rival in rivals]) if rivals else 0.0
         return float(
             kept
-            + _PARTED * (1 - shares @ shares)
+            + _PARTED * _parted(labels)
             + _SILHOUETTE * self.silhouette(labels)
             + _AGREEMENT * agreement
-            - _COUNT * np.log(len(shares))
+            - _COUNT * np.log(partition.count)
         )
 
     def shape_bonus(self, partition: Partition) -> float:
-        """In few dimensions a cut through a ring parts next to no neighbours, but the density there can be measured."""
-        if not self.valleys.sees_shapes:
+        """In few dimensions a cut through a ring parts next to no neighbours, but the density can be measured.
+
+        A gap that no straight line shows counts extra, because the silhouette holds it against the clusters.
+        """
+        if not self.valleys.sees_shapes or partition.count < 2:
             return 0.0
-        shallowest, _ = self.valleys.depths(partition.labels)
-        return _VALLEY * min(shallowest, _PLAIN_VALLEY)
+        line, gap = self.valleys.shallowest(partition.labels)
+        straight, parted = min(line / PLAIN, 1), _parted(partition.labels)
+        return _STRAIGHT_VALLEY * parted * straight + _CURVED_GAP * min(2 * parted, 1) * gap * (1 - straight)
+
+    def use_bonus(self, partition: Partition) -> float:
+        """Segments are also to be stable, and easy to describe."""
+        return _USABLE * (self.stability(partition)[0] + self._describability(partition))
 
     def silhouette(self, labels: Indices) -> float:
         sizes, own = np.bincount(labels), labels[:_SILHOUETTE_ROWS]
@@ -73,13 +82,13 @@ class Judge:
             self._stabilities[partition] = stability_of(partition.labels, refits, partition.count)
         return self._stabilities[partition]
 
-    def describability(self, partition: Partition) -> float:
+    def _describability(self, partition: Partition) -> float:
         """The share of rows that a small tree on the columns gets right."""
         tree = DecisionTreeClassifier(max_leaf_nodes=_LEAVES_A_SEGMENT * partition.count, random_state=0)
         return float(tree.fit(self.points.axes, partition.labels).score(self.points.axes, partition.labels))
 
     @cached_property
-    def _some_distances(self) -> np.ndarray:
+    def _some_distances(self) -> Values:
         return np.ascontiguousarray(self.pool.distances[:, :_SILHOUETTE_ROWS], np.float32)
 
     @cached_property
@@ -88,3 +97,9 @@ class Judge:
         n_rows, rng = len(self.points), np.random.default_rng(0)
         drawn = (np.unique(rng.integers(n_rows, size=n_rows)) for _ in range(_RESAMPLES))
         return [Pool(self.points.take(rows)) if len(rows) > 1 else self.pool for rows in drawn]
+
+
+def _parted(labels: Indices) -> float:
+    """The chance that two rows are in different clusters."""
+    shares = np.bincount(labels) / len(labels)
+    return float(1 - shares @ shares)

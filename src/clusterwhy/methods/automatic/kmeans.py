@@ -11,7 +11,7 @@ from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import pairwise_distances, silhouette_score
 
-from ...analysis.structure import SHALLOW, UNSTABLE, Candidate, Structure
+from ...analysis.structure import SHALLOW, STABLE, UNSTABLE, Candidate, Structure
 from ...data.dummies import Dummies
 from ...data.sampling import as_generator
 from ...data.scaling import RobustScaler
@@ -32,7 +32,6 @@ _FITTED_ROWS = 20_000  # More rows barely move the centres.
 _BLOCK_CELLS = 2_000_000  # Cells that are scaled at a time, or beyond which k-means gets fewer restarts.
 _FIRST_RANGE, _MOST = 9, 30  # The k that the elbow is drawn over, and the most that a peak of silhouette may ask for.
 _SILHOUETTE_ROWS = 1000  # Its cost is quadratic.
-_STABLE = 0.8  # An adjusted Rand index at which two clusterings read as the same.
 _CLEARLY = 0.04  # A difference of silhouettes beyond what sampling gives.
 
 
@@ -94,7 +93,7 @@ def find_clusters(table: Table, n_clusters: int | None = None, random_state: Any
             by_chance=silhouette_by_chance(valleys.points.coordinates, k),
             stability=stability,
             stabilities=stabilities,
-            valley=valleys.depths(np.unique(own, return_inverse=True)[1])[1],
+            valley=valleys.mean_depth(np.unique(own, return_inverse=True)[1]),
         )
     return KMeansFit(numbers[labels], model, structure, lambda rows: numbers[predict(rows)])
 
@@ -169,10 +168,10 @@ def choose_k(points: Floats, most: int, rng: np.random.Generator) -> tuple[int, 
             break
         last = min(last + 3, _MOST, most)
     # A silhouette that never stops rising only shows that the rows take few distinct values.
-    if peak < last and silhouette(peak) > silhouette(elbow) + _CLEARLY and stability(peak) >= _STABLE:
+    if peak < last and silhouette(peak) > silhouette(elbow) + _CLEARLY and stability(peak) >= STABLE:
         chosen = peak
     elif stability(elbow) < UNSTABLE:
-        near = [k for k in (elbow - 1, elbow + 1) if 2 <= k <= last and stability(k) >= _STABLE]
+        near = [k for k in (elbow - 1, elbow + 1) if 2 <= k <= last and stability(k) >= STABLE]
         chosen = max(near, key=silhouette, default=elbow)
     return chosen, elbow, tuple(model(k).inertia_ / model(1).inertia_ for k in range(1, last + 1))
 

@@ -19,7 +19,7 @@ from .points import Points
 
 Family = Literal["k-means", "tied", "full", "independent", "spectral", "density"]
 
-NEIGHBOURS = 10  # The usual choice: enough to hold a cluster together, and too few to bridge a gap.
+_NEIGHBOURS = 10  # The usual choice: enough to hold a cluster together, and too few to bridge a gap.
 _CELLS = 300  # Groups of close rows to which the graph is shrunk, so that a dense eigensolver is quick.
 _CORE = 4  # The neighbour whose distance measures the density round a row.
 
@@ -80,7 +80,7 @@ class Pool:
 
     @cached_property
     def neighbours(self) -> Indices:
-        return nearest_neighbours(self.distances, NEIGHBOURS)
+        return nearest_neighbours(self.distances, min(_NEIGHBOURS, max(1, len(self.points) // 4)))
 
     @cached_property
     def _ward(self) -> Floats:

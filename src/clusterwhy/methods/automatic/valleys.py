@@ -26,7 +26,7 @@ _NEAR_PEAK = np.subtract(
 
 _FEW_DIMENSIONS, _MOST_VARIANCE = 3, 0.99  # In more dimensions, a sample is too sparse to trace a curved gap.
 _MUTUAL_NEIGHBOURS = 16  # With fewer, a thin ring breaks by chance.
-_STRAY_LINKS = 8  # Pairs of mutual neighbours that a row or two in a gap can make.
+_STRAY_LINKS = 5  # Pairs of mutual neighbours that a row or two in a gap can make.
 
 
 class Valleys:
@@ -38,22 +38,25 @@ class Valleys:
         is_flat = variances[:_FEW_DIMENSIONS].sum() >= _MOST_VARIANCE * variances.sum()
         self.sees_shapes = bool(is_flat and points.is_measure.all())
 
-    def depths(self, labels: Indices) -> tuple[float, float]:
-        """The shallowest valley, and the mean over pairs of rows from different clusters.
+    def mean_depth(self, labels: Indices) -> float:
+        """The mean over pairs of rows from different clusters.
 
-        Two clusters count as parted only by the deepest valley on the easiest way between them, through any others.
+        Two clusters are parted by the deepest valley on the easiest way between them, through any others.
         """
         shares = (np.bincount(labels) / len(labels)).tolist()
         if len(shares) < 2:
-            return 0.0, 0.0
-        between = self._along_lines(labels)
-        if self.sees_shapes and self.points.coordinates.shape[1] > 1:
-            between = np.maximum(between, self._across_gaps(labels))
+            return 0.0
+        between = np.maximum(self._along_lines(labels), self._across_gaps(labels))
         tree, pairs = hierarchy.linkage(squareform(between, checks=False), "single"), []
         for first, second in tree[:, :2].astype(np.intp).tolist():
             pairs.append(shares[first] * shares[second])
             shares.append(shares[first] + shares[second])
-        return float(tree[0, 2]), float(np.average(tree[:, 2], weights=pairs))
+        return float(np.average(tree[:, 2], weights=pairs))
+
+    def shallowest(self, labels: Indices) -> tuple[float, float]:
+        """The least depth between any two clusters: along the line between their centres, and across a gap."""
+        line, gap = (squareform(depths(labels), checks=False) for depths in (self._along_lines, self._across_gaps))
+        return float(line.min()), float(gap.min())
 
     def _along_lines(self, labels: Indices) -> Floats:
         """For each pair, rows at the emptiest border on the line between the centres, against the lower peak."""
@@ -80,6 +83,8 @@ class Valleys:
     def _across_gaps(self, labels: Indices) -> Floats:
         """For each pair, 1 if next to no mutual neighbours link them, whatever their shapes."""
         sizes = np.bincount(labels)
+        if not self.sees_shapes or self.points.coordinates.shape[1] == 1:  # On a line, chance makes such gaps.
+            return np.zeros((len(sizes), len(sizes)))
         first, second = self._mutual_neighbours
         links = cross_counts(labels[first], labels[second], len(sizes), len(sizes))
         # A handful of outliers has few links to anything.
