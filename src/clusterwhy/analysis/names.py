@@ -253,7 +253,7 @@ def _number_parts(figures: ColumnFigures, code: int) -> Iterator[_Candidate]:
     if is_telling:
         counted = part._replace(values=shares, overall=overall, separation=shares[code] - shares, is_share=True)
         yield counted._replace(is_present=bool(is_high), is_count=not figures.is_flag)
-    elif not figures.is_flag and sign * (numbers.medians[code] - numbers.median) > 0:
+    elif not figures.is_flag and sign * numbers.medians[code] > sign * numbers.median:
         yield part
     if above.min() < -_APART and above.max() > _APART and not figures.is_flag:
         fits = np.nan_to_num(numbers.centrality)
