@@ -1,7 +1,7 @@
 """``clusterwhy explain``."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 
@@ -25,6 +25,8 @@ def explain(
     clusters: str | None = None,
     method: Annotated[str | None, Parameter(help=f"One of {', '.join(METHODS)}. The default is {DEFAULT}.")] = None,
     max_comparisons: int | None = None,
+    form: Literal["box", "checklist"] = "box",
+    positive: bool = False,
     cluster_on: Annotated[tuple[str, ...], Parameter(group=COLUMNS)] = (),
     profile: Annotated[tuple[str, ...], Parameter(group=COLUMNS)] = (),
     rename: Annotated[tuple[str, ...], Parameter(group=_OUTPUT, allow_leading_hyphen=True)] = (),
@@ -54,6 +56,10 @@ def explain(
         How many clusters to find, or a range to compare, such as 3-7. By default it is chosen.
     max_comparisons
         The most bounds and listed categories in the whole rule list. By default it is chosen.
+    form
+        How to describe each cluster: by conditions that must all hold, or by "at least 5 of these 7".
+    positive
+        Describe each cluster only by what its rows have: lower bounds, and "is" a category.
     cluster_on
         A column, or a pattern such as 'Mnt*', to form the clusters. The other columns still describe them.
     profile
@@ -91,6 +97,8 @@ def explain(
         n_clusters=counts,
         method=chosen,
         max_comparisons=max_comparisons,
+        form=form,
+        positive=positive,
         cluster_on=cluster_on or None,
         profile=profile,
         titles=portraits.titles,

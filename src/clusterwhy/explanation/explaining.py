@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Unpack
 
-from ..analysis.descriptions import check_usable
+from ..analysis.descriptions import Form, Style, check_usable
 from ..analysis.rule_list import check_budget
 from ..data.column import Kind
 from ..data.labels import can_predict, read_given_labels
@@ -40,6 +40,8 @@ def explain(
     n_clusters: int | range | None = None,
     method: "str | BaseEstimator | None" = None,
     max_comparisons: int | None = None,
+    form: Form = "box",
+    positive: bool = False,
     cluster_on: ColumnNames | None = None,
     exclude: ColumnNames = (),
     profile: ColumnNames = (),
@@ -70,6 +72,10 @@ def explain(
         ``"beef"``, or a :class:`BEEF`, explains the labels by boxes in place of a rule list.
     max_comparisons : int, default=None
         The rule list's budget, as for :class:`RuleList`, which gives the same list. By default it is chosen.
+    form : {"box", "checklist"}, default="box"
+        The form of each cluster's description: a box of three columns, or "at least m of" up to eight comparisons.
+    positive : bool, default=False
+        Whether descriptions say only what the rows have: lower bounds, and "is" a category.
     cluster_on : str or list of str, default=None
         The columns that form the clusters, by default all that are used. The others still describe them.
     exclude : str or list of str, default=()
@@ -112,6 +118,7 @@ def explain(
     if labels is not None and cluster_on is not None:
         raise InputError(f"The labels are given, so there is nothing to cluster. Drop {option('cluster_on')}.")
     check_budget(max_comparisons)
+    style = Style(form, positive=positive)
     earlier = None if names_from is None else earlier_explanation(names_from)
     if isinstance(random_state, int):
         check_whole("random_state", random_state, 0)
@@ -143,6 +150,7 @@ def explain(
         is_range=isinstance(n_clusters, range),
         method=method,
         max_comparisons=max_comparisons,
+        style=style,
         seed=seed,
         titles=column_titles,
     )

@@ -17,6 +17,7 @@ from ..support.arrays import Indices
 from ..support.errors import InputError
 
 if TYPE_CHECKING:
+    from ..analysis.descriptions import Style
     from .large import DrawnSample
     from .roles import Columns
 
@@ -44,6 +45,7 @@ class Job:
     is_range: bool
     method: Any
     max_comparisons: int | None
+    style: "Style"
     seed: int
     titles: dict[str, str]
 

@@ -59,7 +59,7 @@ def _explain(job: Job) -> tuple[Summary, FitContext]:
     if clustering.rules is not None and max_comparisons is not None:
         raise InputError(f"This method brings its own rules, so leave {option('max_comparisons')} out.")
     announce(data.table, "Describing the clusters")
-    describer = Describer(data, as_generator(seed))
+    describer = Describer(data, as_generator(seed), job.style)
     if clustering.rules is None:
         announce(data.table, "Searching for rules")
         search = ValidatedRules(data, max_comparisons, seed)

@@ -6,11 +6,13 @@ from math import ceil, floor
 
 from ..analysis.summary import POOR_FIT, Cluster, Summary
 from ..data.column import FEWEST_ROWS
+from ..models.conditions import AtLeast
 from ..models.rule import Rule
 from ..models.wording import conjunction_words, percent, plural, printable, quoted, shortened
 from ..support.options import option
 
 # More names than these would bury the sentence that they stand in.
+_BOX_COLUMNS = 3  # A description of more was sought as a checklist, and needs all of its items.
 _MOST_LISTED = 8
 _MOST_NAMED = 4
 _FEWEST_TO_TELL = 20  # Rows. With fewer, rules can fail on held-out ones however clear the clusters are.
@@ -123,17 +125,26 @@ def why_no_figures(cluster: Cluster) -> str:
     return f"Too few rows to tell how well it is described: that takes {FEWEST_ROWS} different ones."
 
 
+def is_checklist(rule: Rule) -> bool:
+    return any(isinstance(condition, AtLeast) for condition in rule.conditions)
+
+
 def fit_remark(cluster: Cluster) -> str:
     """That the description has no figures, or fits badly, with something better where there is any."""
     if cluster.quality is None:
         return why_no_figures(cluster) if cluster.description and cluster.description.conditions else ""
     if cluster.quality.f1 >= POOR_FIT:
         return ""
+    if cluster.description and (is_checklist(cluster.description) or len(cluster.description.columns) > _BOX_COLUMNS):
+        return "Even a checklist fits it badly."
     if (both := cluster.better_quality) is None:
         return "Three columns fit it badly, and more do little better."
     if not cluster.better:  # The gate has withheld it.
         return "Three columns fit it badly."
-    offer = "A longer rule covers" if len(cluster.better) == 1 else "Two alternatives cover"
+    if len(cluster.better) > 1:
+        offer = "Two alternatives cover"
+    else:
+        offer = "A checklist covers" if is_checklist(cluster.better[0]) else "A longer rule covers"
     rules = [conjunction_words(rule.conditions) for rule in cluster.better]
     words = rules[0] if len(rules) == 1 else f"either ({rules[0]}) or ({rules[1]})"
     return f"Three columns fit it badly. {offer} {percent(both.covers)}, {percent(both.right)} right: {words}."

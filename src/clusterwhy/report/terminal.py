@@ -4,8 +4,9 @@ import shutil
 from collections.abc import Iterator, Sequence
 
 from ..analysis.alternatives import Alternative
-from ..analysis.summary import Summary
-from ..models.wording import conjunction_words, percent, rule_lines
+from ..analysis.summary import Cluster, Summary
+from ..models.conditions import AtLeast
+from ..models.wording import condition_words, conjunction_words, percent, rule_lines
 from . import names, sentences
 from .alternatives import alternatives_text, stability_legend
 from .tables import UNWRAPPED, paragraphs, text_table, wrap_lines
@@ -41,12 +42,22 @@ def _descriptions(summary: Summary, width: int) -> str:
         headings.append("Stable")
     for cluster in summary.clusters:
         row = [cluster.heading, percent(cluster.size / summary.n_labelled)]
-        row.append(names.brief_description(cluster, summary) if cluster.description else "")
+        row.append(_description(cluster, summary, width))
         row += [percent(cluster.quality.covers), percent(cluster.quality.right)] if cluster.quality else ["", ""]
         if cluster.stability is not None:
             row.append(f"{cluster.stability:.2f}")
         rows.append(row)
     return text_table(headings, rows, left=(0, 2), width=width)
+
+
+def _description(cluster: Cluster, summary: Summary, width: int) -> str:
+    """On a screen a checklist has a line for each item. In a file or a pipe each rule stays on one line."""
+    if cluster.description is None:
+        return ""
+    match cluster.description.conditions:
+        case [AtLeast(m, items)] if width < UNWRAPPED:
+            return "\n- ".join([f"at least {m} of these {len(items)}:", *map(condition_words, items)])
+    return names.brief_description(cluster, summary)
 
 
 def _remarks(summary: Summary) -> list[str]:
