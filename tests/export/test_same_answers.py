@@ -329,7 +329,7 @@ ODD_NUMBERS = [
 
 
 @EVERY_READER
-@pytest.mark.parametrize("usual", ["1,200.5", "1.200,5"])
+@pytest.mark.parametrize("usual", ["1,200.5", "1.200,5", "$1,200.5", "1.200,5 kr.", "12.5%"])
 def test_an_odd_cell_among_written_numbers_is_read_as_predict_reads_it(run, usual, request):
     column = fitted([usual] * 3)
     rules = cw.RuleSet((cw.Rule((), Linear(0.0, (Term(column, 1.0, -7.0),))),), "number")

@@ -14,6 +14,7 @@ from msgspec import Struct
 
 from .categories import BLANKS, Cell, build_vocabulary, restore_type
 from .column import Column
+from .symbols import PERCENT, symbol_spellings
 
 # One of ``BLANKS``, as a pattern in escapes that a reader can see.
 BLANK = f"[{BLANKS.encode('unicode_escape').decode()}]"
@@ -64,10 +65,18 @@ class ParsedNumber(BaseOperand, frozen=True):
     without ``decoration``, and it is below zero if it matches ``negative``. The tests hold this to ``NumberNotation``.
     """
 
-    currency: ClassVar = f"[A-Z]?[A-Z]?[{CURRENCY_SIGNS}]|{'|'.join(CURRENCY_CODES).replace('.', '[.]')}"
     # Each test spans the whole text, since Snowflake matches no other way.
     infinity: ClassVar = "^ *[+-]?(inf|Inf|INF)(inity|INITY)? *$"
     negative: ClassVar = f"^([^0-9]*[({MINUS_SIGNS}].*|.*[{MINUS_SIGNS}])[^0-9]*$"
+
+    @property
+    def currency(self) -> str:
+        """The signs that the column's numbers may have: any, unless fitting saw one."""
+        if not self.column.symbol:
+            return f"[A-Z]?[A-Z]?[{CURRENCY_SIGNS}]|{'|'.join(CURRENCY_CODES).replace('.', '[.]')}"
+        if self.column.symbol == PERCENT:
+            return "¤"
+        return "|".join(re.sub("([.$])", r"[\1]", sign) for sign in symbol_spellings(self.column.symbol))
 
     @property
     def marks(self) -> tuple[str, str]:
@@ -86,7 +95,8 @@ class ParsedNumber(BaseOperand, frozen=True):
         spaced, space = f"([{GROUP_MARKS}][0-9]{{3}})*", "[ \xa0\u202f]*"
         size = f"(([0-9]+{spaced}|{grouped}){ending}|{fraction}){spaced}([eE][+-]?[0-9]+)?"
         sign = f"[+({MINUS_SIGNS}]"
-        number = f"""('|=")?({sign}?¤{space}|(¤{space})?{sign})?{size}({space}[¤%])?[)"{MINUS_SIGNS}]?"""
+        after = "¤" if self.column.symbol not in (None, PERCENT) else "[¤%]"
+        number = f"""('|=")?({sign}?¤{space}|(¤{space})?{sign})?{size}({space}{after})?[)"{MINUS_SIGNS}]?"""
         return f"^{BLANK}*{number}{BLANK}*$"
 
     @property

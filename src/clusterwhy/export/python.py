@@ -20,6 +20,7 @@ from ..data.operands import (
     operand_of,
 )
 from ..data.plain_numbers import PLAIN_NUMBER
+from ..data.symbols import symbol_spellings
 from ..data.units import unit_pattern
 from ..models.conditions import translate, translate_all
 from ..models.points import HALF, Item, Line
@@ -68,12 +69,17 @@ def _parse(value, decimal, *missing):
     text = value.strip()
     if re.search({ParsedNumber.infinity!r}, text):
         return float(text)
-    shape = re.sub({ParsedNumber.currency!r}, "¤", text)
+    shape = re.sub({_POINT.currency!r}, "¤", text)
     if text in missing or not re.search(pattern, shape):
         return None
     digits = re.sub(decoration, "", text).replace(",", ".")
     size = int(digits) if digits.isdigit() else float(digits)
     return -size if re.search({ParsedNumber.negative!r}, text) else size
+""",
+    "_only_in": f"""\
+def _only_in(value, *symbols):
+    found = isinstance(value, str) and re.search({_POINT.currency + "|%"!r}, value)
+    return None if found and found[0] not in symbols else value
 """,
     "_without": """\
 def _without(value, unit):
@@ -180,6 +186,8 @@ def read_operand(operand: Operand) -> str:
             return _call("_number", cell, *operand.missing_codes)
         case ParsedNumber():
             cell = _call("_without", cell, unit_pattern(operand.column.unit)) if operand.column.unit else cell
+            if operand.column.symbol:
+                cell = _call("_only_in", cell, *symbol_spellings(operand.column.symbol))
             digits = _call("_parse", cell, operand.marks[1], *operand.missing_words)
             return _call("_number", digits, *operand.missing_codes)
         case CategoryCell():

@@ -8,6 +8,7 @@ from string import ascii_uppercase
 
 from ..data.categories import BLANKS
 from ..data.operands import CURRENCY_CODES, CURRENCY_SIGNS, GROUP_MARKS, MINUS_SIGNS, ParsedNumber
+from ..data.symbols import symbol_spellings
 
 # What may stand round a written number, besides ``CURRENCY_SIGNS`` and the percent sign.
 SIGNS = f'+{MINUS_SIGNS}() ="'
@@ -56,6 +57,9 @@ def parse_number(cell: str, text: str, operand: ParsedNumber) -> str:
     is_misgrouped = " OR ".join(f"body || '###' GLOB '{shape}'" for shape in misgrouped_shapes(operand))
     units = ", ".join(f"'{unit}'" for unit in ("", "%", *CURRENCY_CODES))
     has_unit = f"unit IN ({units}) OR LTRIM(unit, '{ascii_uppercase}') GLOB '[{CURRENCY_SIGNS}]'"
+    if operand.column.symbol:
+        own = ", ".join(f"'{unit}'" for unit in ("", *symbol_spellings(operand.column.symbol)))
+        has_unit = f"unit IN ({own})"
     size = (
         f"CASE WHEN LOWER(LTRIM(cell, '+-')) IN ('inf', 'infinity') THEN 9e999 WHEN {is_misgrouped} THEN NULL"
         f" WHEN cell GLOB '*[+-][+-]*' THEN NULL WHEN {has_unit} THEN {read_number('digits')} END"
