@@ -1,14 +1,14 @@
 """One short rule for each cluster, against all the other rows."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from msgspec.structs import replace
 
-from ..data.column import FEWEST_ROWS, Kind
+from ..data.column import FEWEST_ROWS, Kinds
 from ..data.dataset import Dataset
 from ..data.labels import Label, Labels, is_noise, read_labels
 from ..data.loading import load_table
@@ -52,7 +52,7 @@ def describe(
     max_comparisons: int | None = None,
     positive: bool = False,
     beta: float = 1,
-    kinds: Mapping[str, Kind] | None = None,
+    kinds: Kinds | None = None,
 ) -> dict[Label, Rule]:
     """Describe each cluster by the rule that best sets it apart from all other rows, as measured by F-beta.
 

@@ -61,7 +61,7 @@ class ColumnOptions:
     protected
         A column that stays out of the rules. The output shows how they treat its groups.
     kind
-        COLUMN=number, COLUMN=category or COLUMN=date, where the cells suggest another kind.
+        COLUMN=number, category, ordered or date, where the cells suggest another kind. A scale: 'q*=low<mid<high'.
     missing
         A code that means a missing value: -200 in every column, or pdays=999 in one.
     """
@@ -74,11 +74,18 @@ class ColumnOptions:
     @property
     def keywords(self) -> dict[str, Any]:
         """``exclude``, ``protected``, ``kinds`` and ``missing``, as the library takes them."""
-        kinds = {name: kind.lower() for name, kind in pairs("--kind", self.kind, "zip=category").items()}
+        kinds = {name: _kind_or_scale(kind) for name, kind in pairs("--kind", self.kind, "zip=category").items()}
         missing: dict[str | None, list[str]] = {}
         for name, _, code in (text.rpartition("=") for text in self.missing):
             missing.setdefault(name or None, []).append(code)
         return {"exclude": self.exclude, "protected": self.protected, "kinds": kinds, "missing": missing}
+
+
+def _kind_or_scale(text: str) -> str | list[str]:
+    """Steps are parted by "<". If some hold that sign themselves, as "<18" does, it has a space on each side."""
+    if "<" not in text:
+        return text.lower()
+    return [step.strip() for step in text.split(" < " if " < " in text else "<")]
 
 
 def pairs(option: str, texts: Sequence[str], example: str) -> dict[str, str]:

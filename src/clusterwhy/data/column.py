@@ -1,11 +1,13 @@
 """What a column is, and how its cells were read."""
 
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Literal, get_args
 
 from msgspec import Struct
 
-Kind = Literal["number", "category", "date"]
+Kind = Literal["number", "category", "ordered", "date"]
+Kinds = Mapping[str, Kind | Sequence[str | int]]  # By column: its kind, or its scale from low to high.
 Storage = Literal["float64", "float32", "integer", "boolean", "text", "date", "timestamp", "instant", "duration"]
 DecimalMark = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy", "ymd"]
@@ -36,7 +38,9 @@ class Column(Struct, frozen=True, tag="Column", omit_defaults=True):
     position, width : int
         The column's place among ``width`` columns, for inputs that have no names.
     categories : tuple of str
-        The values seen, sorted. Booleans are ``false`` and ``true``.
+        The values seen, sorted, after those of any scale. Booleans are ``false`` and ``true``.
+    n_steps : int
+        In an ordered column, how many of the first ``categories`` form its scale, from low to high.
     spellings : tuple of (str, str)
         Each other spelling that was seen, and the category that it stands for.
     missing : tuple of str, int or float
@@ -84,9 +88,25 @@ class Column(Struct, frozen=True, tag="Column", omit_defaults=True):
     symbol: str | None = None
     full_share: Literal[1, 100] | None = None
     last_year: int | None = None
+    n_steps: int = 0
 
     def __repr__(self) -> str:
-        return f"Column({self.name!r}, {self.kind!r})"
+        return f"Column({self.name!r}, {self.shown_kind!r})"
+
+    @property
+    def scale(self) -> tuple[str, ...]:
+        """An ordered column's answers, from low to high. Empty for any other column."""
+        return self.categories[: self.n_steps]
+
+    @property
+    def shown_kind(self) -> Kind:
+        """The kind as ``kinds`` names it: categories that have a scale are ``"ordered"``."""
+        return "ordered" if self.n_steps else self.kind
+
+    @property
+    def is_nominal(self) -> bool:
+        """Whether it holds categories that have no order."""
+        return self.kind == "category" and not self.n_steps
 
     def spellings_of(self, category: str) -> tuple[str, ...]:
         """Every text that was read as a category.

@@ -1,6 +1,8 @@
 """Deciding, when rules are fitted, what kind each column is and how it is written. The result is a ``Column``."""
 
 import re
+from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -31,8 +33,9 @@ from .reading import (
     unreadable_note,
     wrong_kind,
 )
+from .scales import find_scale, given_scale, unexpectedly_off
 from .screening import MAX_CATEGORIES
-from .source import DECLARED_CATEGORY, Cells, Source
+from .source import DECLARED_CATEGORY, DECLARED_ORDER, Cells, Source
 from .symbols import PERCENT, find_full_share, find_symbol
 from .table import missing_mask
 from .units import find_unit
@@ -62,8 +65,30 @@ class ColumnFitter:
             return False
         return _infer_kind(first, "text", ()) == "category" and not _as_measure(Column(""), first, ())
 
-    def fit(self, position: int, kind: Kind | None, missing: MissingCodes) -> tuple[Column, Values] | None:
+    def fit(
+        self, position: int, kind: Kind | Sequence[str | int] | None, missing: MissingCodes
+    ) -> tuple[Column, Values] | None:
         """Decide how to read a column, and read it. None for cells that no rule can test, such as lists."""
+        is_ordered = kind == "ordered" or not isinstance(kind, str | None)
+        found = self._fit(position, "category" if is_ordered else cast(Kind | None, kind), missing)
+        if found is None or found[0].kind != "category" or kind == "category":
+            return found
+        column, values = found
+        if isinstance(kind, str | None):
+            cells = pl.Series(self.source.cells(position))
+            is_declared = cells.name == DECLARED_ORDER or column.name in self.source.ordinal
+            ordered = find_scale(column, cells, is_declared=is_declared, is_asked=is_ordered)
+        else:
+            ordered = given_scale(column, [str(step) for step in kind])
+            if others := unexpectedly_off(ordered):
+                self.notes.append(Note("off_scale", {"column": column.name}, tuple(others)))
+        if not ordered.n_steps:
+            return found
+        places = {category: code for code, category in enumerate(ordered.categories)}
+        recoded = np.array([*(places[category] for category in column.categories), np.nan])
+        return ordered, recoded[np.nan_to_num(values, nan=-1).astype(np.intp)]
+
+    def _fit(self, position: int, kind: Kind | None, missing: MissingCodes) -> tuple[Column, Values] | None:
         cells = self.source.cells(position)
         storage = storage_of(cells)
         if storage is None:
@@ -149,7 +174,8 @@ def _infer_kind(cells: Cells, storage: Storage, missing: MissingCodes) -> Kind:
     """The kind that the cells' type gives, or for text, the first that most of a sample fits."""
     if isinstance(cells, np.ndarray):
         return "number"
-    if cells.name == DECLARED_CATEGORY or storage == "boolean" or (storage == "text" and cells.dtype != pl.String):
+    is_declared = cells.name in (DECLARED_CATEGORY, DECLARED_ORDER)
+    if is_declared or storage == "boolean" or (storage == "text" and cells.dtype != pl.String):
         return "category"
     if storage != "text":
         return "number" if cells.dtype.is_numeric() else "date"

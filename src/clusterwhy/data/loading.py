@@ -10,7 +10,7 @@ from ..support.errors import InputError, check_choice, listed, unknown
 from ..support.forks import polars_can_run, require_polars
 from ..support.notes import Note
 from .categories import folded
-from .column import KINDS, Column, Kind
+from .column import KINDS, Column, Kinds
 from .conventions import Conventions
 from .inference import ColumnFitter
 from .limits import MAX_COLUMNS, check_has_rows, check_shape
@@ -40,7 +40,7 @@ def load_table(
     *,
     only: Collection[str] | None = None,
     exclude: Collection[str] = (),
-    kinds: Mapping[str, Kind] | None = None,
+    kinds: Kinds | None = None,
     missing: Missing = (),
     screen: bool = True,
 ) -> Loaded:
@@ -67,7 +67,8 @@ def load_table(
     kinds = kinds or {}
     forced = dict(zip(resolve_names(source, kinds), kinds.values(), strict=True))
     for kind in forced.values():
-        check_choice("kind", kind, KINDS)
+        if isinstance(kind, str) or not isinstance(kind, Sequence):
+            check_choice("kind", kind, KINDS)
     codes = codes_by_column(source, missing)
     fitter = ColumnFitter(source)
     kept, counters, left_out = [], [], {}

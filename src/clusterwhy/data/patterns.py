@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
 from ..support.errors import InputError, listed
+from .column import Kinds
 from .loading import as_names, has_column, resolve_name
 from .source import Source
 
@@ -20,6 +21,12 @@ def expand_names(source: Source, names: ColumnNames, *, spared: str | None = Non
         else:
             found.append(resolve_name(source, name))
     return list(dict.fromkeys(found))
+
+
+def expand_kinds(source: Source, kinds: Kinds | None) -> Kinds:
+    """The kinds by column. A column's own entry wins over a pattern's."""
+    in_turn = sorted((kinds or {}).items(), key=lambda entry: not is_pattern(source, entry[0]))
+    return {name: kind for names, kind in in_turn for name in expand_names(source, [names])}
 
 
 def is_pattern(source: Source, name: object) -> bool:

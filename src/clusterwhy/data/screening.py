@@ -33,6 +33,8 @@ def reason_to_leave_out(column: Column, values: Values, *, named: bool) -> str |
         return "empty"
     if (values[:_PROBE_ROWS] == values[0]).all() and (values == values[0]).all():
         return "constant"
+    if column.n_steps:
+        return None
     if column.kind == "category":
         return _text_reason(column, values[~missing_mask(values)])
     is_count = column.kind == "number" and column.whole and not column.clock and not column.unit

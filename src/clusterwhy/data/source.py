@@ -19,6 +19,7 @@ Cells = Values | pl.Series
 
 # The name given to a series of numbers or dates that pandas held as categories: polars has no such type.
 DECLARED_CATEGORY = "\0category"
+DECLARED_ORDER = "\0ordered"  # The same for categories that the source calls ordered.
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,8 @@ class Source:
         From an SPSS, Stata or SAS file: what each column is about, and its categories in the order of their codes.
     percentages
         The positions of the columns that a sheet shows as percentages. Their cells hold 12 for 12%.
+    ordinal
+        The columns that an SPSS file calls so.
     row_index
         The index of a pandas frame.
     given
@@ -63,6 +66,7 @@ class Source:
     variable_labels: Mapping[str, str] = field(default_factory=dict)
     value_labels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     percentages: frozenset[int] = frozenset()
+    ordinal: frozenset[str] = frozenset()
     row_index: Any = None
     given: Any = None
 
@@ -194,6 +198,10 @@ def _from_pandas(series: Any) -> Cells:
     cells = _from_objects([*values.tolist(), None]).gather(codes)
     if dtype.name != "category":
         return cells
+    if dtype.ordered and cells.dtype == pl.String:
+        return cells.cast(pl.Enum(list(dict.fromkeys(map(str, dtype.categories)))), strict=False).alias(DECLARED_ORDER)
+    if dtype.ordered and cells.dtype.is_numeric() and dtype.categories.is_monotonic_increasing:
+        return cells.alias(DECLARED_ORDER)
     return cells.cast(pl.Categorical) if cells.dtype == pl.String else cells.alias(DECLARED_CATEGORY)
 
 

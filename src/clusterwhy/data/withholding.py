@@ -28,6 +28,7 @@ def without_private(column: Column, keep: Collection[str]) -> Column:
 
     A category stays if it would otherwise be read as a missing value, or as another category.
     """
+    keep = {*keep, *column.scale}  # A scale is the questionnaire's, and says nothing about who answered.
     hidden = {category for category in column.private if category not in keep and folded(category) not in MISSING_WORDS}
     if not hidden:
         return column

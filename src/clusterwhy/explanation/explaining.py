@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from ..analysis.descriptions import Form, Style, check_usable
 from ..analysis.rule_list import check_budget
-from ..data.column import Kind
+from ..data.column import Kinds
 from ..data.labels import can_predict, read_given_labels
 from ..data.limits import check_shape
 from ..data.loading import Missing
@@ -46,7 +46,7 @@ def explain(
     exclude: ColumnNames = (),
     profile: ColumnNames = (),
     protected: ColumnNames = (),
-    kinds: Mapping[str, Kind] | None = None,
+    kinds: Kinds | None = None,
     missing: Missing = (),
     titles: Mapping[str, str] | None = None,
     names_from: Explanation | PathLike | None = None,
@@ -77,15 +77,16 @@ def explain(
     positive : bool, default=False
         Whether descriptions say only what the rows have: lower bounds, and "is" a category.
     cluster_on : str or list of str, default=None
-        The columns that form the clusters, by default all that are used. The others still describe them.
+        The columns that form the clusters, by default all but a survey's bookkeeping and weights.
+        The others still describe them.
     exclude : str or list of str, default=()
         Columns to leave out. Every list of columns takes patterns, such as ``"Mnt*"``.
     profile : str or list of str, default=()
         Columns that are summarised for each cluster, and used for nothing else.
     protected : str or list of str, default=()
         Columns that stay out of clusters and rules. The result shows how the rules treat their groups.
-    kinds : dict of str to {"number", "category", "date"}, default=None
-        A column's kind, where the cells would suggest another.
+    kinds : dict of str to {"number", "category", "ordered", "date"} or list, default=None
+        The kind of a column or a pattern, where the cells would suggest another. A list is a scale, from low to high.
     missing : list or dict, default=()
         Codes that mean a missing value, such as ``-200``: a list for every column, or a dict by column.
     titles : dict of str to str, default=None
@@ -135,6 +136,8 @@ def explain(
     check_usable(columns.loaded.table, columns.left_out)
     if cluster_on is not None:
         columns = columns.clustering_on(source, cluster_on)
+    elif not given:
+        columns = columns.clustering_on_answers(source)
     if given:
         clustering = Clustering(given.labels, given.origin)
     else:

@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from ..analysis.audit import read_protected
-from ..data.column import Kind
+from ..data.bookkeeping import find_bookkeeping, find_weights
+from ..data.column import Kinds
 from ..data.loading import Loaded, Missing, as_names, load_table, resolve_name
-from ..data.patterns import ColumnNames, expand_names, is_pattern
+from ..data.patterns import ColumnNames, expand_kinds, expand_names, is_pattern
 from ..data.source import Source
 from ..data.table import Table
 from ..support.errors import InputError
+from ..support.notes import Note
 from ..support.options import option
 
 
@@ -24,6 +26,7 @@ class Columns:
     set_aside: dict[str, str]
     label_column: str | None
     cluster_on: tuple[str, ...] = ()
+    clustering_notes: tuple[Note, ...] = ()
 
     @classmethod
     def read(
@@ -31,9 +34,10 @@ class Columns:
         source: Source,
         label_column: str | None,
         roles: Mapping[str, ColumnNames],
-        kinds: Mapping[str, Kind] | None,
+        kinds: Kinds | None,
         missing: Missing,
     ) -> "Columns":
+        kinds = expand_kinds(source, kinds)
         names = {role: expand_names(source, given, spared=label_column) for role, given in roles.items()}
         set_aside = {name: role for role, chosen in names.items() for name in chosen if name != label_column}
         unused = [*set_aside, *filter(None, [label_column])]
@@ -64,4 +68,17 @@ class Columns:
         chosen = tuple(name for name in expand_names(source, names) if name not in left_out)
         if not chosen:
             raise InputError(f"{option('cluster_on')} names no column that is used. Name one, or drop the setting.")
-        return replace(self, cluster_on=chosen)
+        is_some = len(chosen) < len(self.loaded.table.columns)
+        notes = (Note("clustered_on", {"columns": list(chosen)}),) if is_some else ()
+        return replace(self, cluster_on=chosen, clustering_notes=notes)
+
+    def clustering_on_answers(self, source: Source) -> "Columns":
+        """Without a survey's bookkeeping and what looks like a weight, unless there is nothing else."""
+        table = self.loaded.table
+        spared = {"bookkeeping": find_bookkeeping(table, source.names), "likely_weights": find_weights(table)}
+        unused = {name for names in spared.values() for name in names}
+        chosen = tuple(column.name for column in table.columns if column.name not in unused)
+        if not unused or not chosen:
+            return self
+        notes = tuple(Note(kind, {"columns": names}) for kind, names in spared.items() if names)
+        return replace(self, cluster_on=chosen, clustering_notes=notes)

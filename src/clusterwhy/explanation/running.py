@@ -20,7 +20,6 @@ from ..data.table import Table
 from ..methods import registry
 from ..models.wording import plural
 from ..support.errors import InputError
-from ..support.notes import Note
 from ..support.options import option
 from ..support.threads import in_threads
 from .context import FitContext
@@ -70,12 +69,12 @@ def _explain(job: Job) -> tuple[Summary, FitContext]:
     notes = [*columns.loaded.notes, *skipped_notes(len(all_rows) - len(data)), *code_notes(data.table)]
     if job.is_given and clustering.model is None:
         notes += copy_notes(data)
-    if columns.cluster_on and len(columns.cluster_on) < len(all_rows.columns):
-        notes.append(Note("clustered_on", {"columns": list(columns.cluster_on)}))
+    if not job.is_given:
+        notes += columns.clustering_notes
     summary = Summary(
         n_rows=len(all_rows),
         n_columns=columns.width,
-        columns={column.name: column.kind for column in all_rows.columns},
+        columns={column.name: column.shown_kind for column in all_rows.columns},
         left_out=columns.left_out,
         origin=clustering.origin,
         clusters=_clusters(describer, Dataset(columns.profile.take(rows), data.labels)),

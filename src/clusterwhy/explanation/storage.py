@@ -127,7 +127,12 @@ def model_of(saved: Saved) -> RuleSet | ScoreTable:
 
 def _check_column(name: str, column: Column) -> None:
     meant = {category for _, category in column.spellings}
-    if name != column.name or column.position < 0 or not meant <= set(column.categories):
+    if (
+        name != column.name
+        or column.position < 0
+        or not 0 <= column.n_steps <= len(column.categories)
+        or not meant <= set(column.categories)
+    ):
         raise ValueError(f"the column {name!r} contradicts itself")
     if column.categories and column.kind != "category":
         raise ValueError(f"the column {name!r} has categories, but holds {column.kind}s")

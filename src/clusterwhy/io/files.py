@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,9 +12,10 @@ import numpy as np
 import polars as pl
 
 from ..data.clock import clock_series
-from ..data.column import Column, DateOrder, DecimalMark, Kind
+from ..data.column import Column, DateOrder, DecimalMark, Kinds
 from ..data.limits import check_bytes
 from ..data.loading import Missing, load_table
+from ..data.patterns import expand_kinds
 from ..data.source import Source, as_source, distinct_names
 from ..support.arrays import Values
 from ..support.errors import InputError, check_choice, check_whole, first_line
@@ -68,7 +69,7 @@ class File:
 
 
 def read_table(
-    path: Any, *, kinds: Mapping[str, Kind] | None = None, missing: Missing = (), **options: Unpack[FileOptions]
+    path: Any, *, kinds: Kinds | None = None, missing: Missing = (), **options: Unpack[FileOptions]
 ) -> pl.DataFrame:
     """Read a file as ``explain`` reads it, with every column, identifiers too.
 
@@ -77,7 +78,7 @@ def read_table(
     path : str or path-like
         CSV, Excel, Parquet, JSON, ARFF, SPSS, Stata, SAS or OWL. A table in memory is taken too.
     kinds : dict, optional
-        Column name to ``"number"``, ``"category"`` or ``"date"``, where the cells would suggest another.
+        Column name to ``"number"``, ``"category"``, ``"date"`` or another kind, as for :func:`explain`.
     missing : scalar, list or dict, default=()
         Codes that mean a missing value, such as ``-200``: a list for every column, or a dict by column.
     **options : dict, optional
@@ -107,9 +108,10 @@ def read_table(
     [1200.5, 980.0]
     """
     source = open_table(path, **options)
+    kinds = expand_kinds(source, kinds)
     table = load_table(source, kinds=kinds, missing=missing, screen=False).table
     typed = {column.name: as_series(column, table[column]) for column in table.columns}
-    for name in kinds or ():
+    for name in kinds:
         if name in typed and typed[name].dtype == pl.String:
             typed[name] = typed[name].cast(pl.Categorical)
     return pl.DataFrame({name: typed.get(name, source.cells(at)) for at, name in enumerate(source.names)})

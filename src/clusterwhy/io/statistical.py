@@ -50,7 +50,8 @@ def read_statistical(raw: bytes, form: str, path: PathLike, encoding: str | None
     names = dict(zip(frame.columns, source.names, strict=True))
     variable_labels = {names[name]: label for name, label in header.column_names_to_labels.items() if label}
     value_labels = {names[c.name]: tuple(c.dtype.categories) for c in frame if isinstance(c.dtype, pl.Enum)}
-    return replace(source, variable_labels=variable_labels, value_labels=value_labels), frame
+    ordinal = frozenset(names[name] for name, measure in header.variable_measure.items() if measure == "ordinal")
+    return replace(source, variable_labels=variable_labels, value_labels=value_labels, ordinal=ordinal), frame
 
 
 def _label_values(cells: pl.Series, labels: Mapping[Any, str]) -> pl.Series:

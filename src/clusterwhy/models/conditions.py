@@ -12,8 +12,9 @@ from msgspec.structs import astuple, force_setattr, replace
 from ..data.column import Column, Number
 from ..data.operands import operand_of
 from ..data.table import Table
-from ..support.arrays import Mask
+from ..support.arrays import Mask, Values
 from .predicate import And, AtLeastOf, Compare, IsIn, IsNull, Or, Predicate, Sign, evaluate
+from .scale_runs import count_comparisons
 
 
 class Printable(Struct, frozen=True, omit_defaults=True):
@@ -141,12 +142,24 @@ class Membership(_BaseCondition, frozen=True, tag="Membership"):
 
     @property
     def n_comparisons(self) -> int:
-        """The number of categories listed."""
-        return len(self.categories)
+        """The number of categories listed or, on a scale, of bounds: "Agree or above" is one."""
+        return count_comparisons(self.column, self.categories) if self.column.n_steps else len(self.categories)
 
     def opposite(self) -> "Condition":
         """The condition that holds for exactly the other rows, missing values included."""
         return replace(self, negated=not self.negated, missing=not self.missing)
+
+
+def answers_like(column: Column, codes: Values, passes: Mask) -> "Condition":
+    """The test of an ordered column that these rows pass as given. Their steps must part at one place on the scale."""
+    passing, failing = codes[passes], codes[~passes]
+    steps, others = (some[(some >= 0) & (some < column.n_steps)] for some in (passing, failing))
+    listed = [column.categories[int(code)] for code in np.unique(passing[passing >= column.n_steps])]
+    if len(steps):
+        first = int(steps.min()) if (others < steps.min()).any() else 0
+        last = int(steps.max()) if (others > steps.max()).any() else column.n_steps - 1
+        listed += column.scale[first : last + 1]
+    return Membership(column, tuple(listed), missing=bool(np.isnan(passing).any())) if listed else IsMissing(column)
 
 
 class IsMissing(_BaseCondition, frozen=True, tag="Gap"):

@@ -20,7 +20,7 @@ from ..data.column import Column, Number
 from ..data.labels import Label
 from ..data.notation import AMBIGUOUS
 from ..data.reading import classify_cells, read_cells
-from ..support.errors import InputError, unknown
+from ..support.errors import InputError, listed, unknown
 from .conditions import AtLeast, Condition, Conjunction, Interval, IsMissing, Membership
 from .rule import Rule
 from .wording import printable, quoted, shortened
@@ -31,6 +31,7 @@ _SIGN = r"<=|>=|<|>|≤|≥"
 _QUOTED = r'"(?:[^"\\]|\\[\s\S])*"'
 _TERM_END = re.compile(r"[<>=≤≥;{}]|!=|,\s+or\s|(?<!\S)(?:and|or|nor|is|then)(?!\S)|\Z")
 _MISSING = r"missing(?=\s*(?:[;})]|\Z)|\s+(?:and|or|then)\b)"
+_SIDE = r"(above|below)(?=\s*(?:[;}),]|\Z)|\s+(?:and|n?or|then)\b)"
 _BEFORE_ELSE = re.compile(r"(?<!\S)(?:else|otherwise)\b|\Z", re.IGNORECASE)
 _CAPITAL_KEYWORD = re.compile(r"\s(AND|OR|NOR|IS|THEN|And|Or|Then)(?:\s|$)")
 _MOST_ELSES = 8  # In one cluster's name, as in "Everyone else".
@@ -167,10 +168,28 @@ class _Parser:
         if column.kind != "category":
             raise self._error(f"{column.name!r} holds {column.kind}s. Compare it by '<', '<=', '>' or '>='.")
         negated = bool(self._take(r"(?:not|neither)\s"))
-        categories = [self._category(column)]
+        categories = self._answers_of(column, after=None)
         while self._take(r"nor\s" if negated else rf"or\s+(?!\s|{_MISSING})"):
-            categories.append(self._category(column))
+            categories += self._answers_of(column, after=categories[-1])
         return Membership(column, tuple(categories), negated, self._or_missing())
+
+    def _answers_of(self, column: Column, after: str | None) -> list[str]:
+        """One category or, on a scale, the steps between two, or all those above or below the one before."""
+        scale = column.scale
+        if scale and after is not None and (side := self._take(_SIDE)):
+            place = self._place(column, after)
+            return list(scale[place:] if side[1] == "above" else scale[: place + 1])
+        if scale and self._take(r"between\s"):
+            first = self._place(column, self._category(column))
+            self._expect(r"and\b", "'and'")
+            first, last = sorted((first, self._place(column, self._category(column))))
+            return list(scale[first : last + 1])
+        return [self._category(column)]
+
+    def _place(self, column: Column, answer: str) -> int:
+        if answer not in column.scale:
+            raise self._error(f"{answer!r} is not on the scale of {column.name!r}: {listed(column.scale)}.", self._at)
+        return column.scale.index(answer)
 
     def _category(self, column: Column) -> str:
         if column.name not in self._categories:
@@ -233,6 +252,7 @@ class _Parser:
         column = self._column(term)
         if column.kind == "category":
             example = f"{quoted(column.name)} is {quoted(column.categories[0])}"
+            example += " or above" if column.n_steps else ""
             raise self._error(f"{column.name!r} holds categories. Test it as in: {example}", term.start)
         return column
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from .conditions import Interval, IsMissing, Membership, OnOneColumn
 from .points import Item, Line, Lookup, Points
 from .scoretable import ScoreTable
-from .wording import answer_words, condition_words, number_words, quoted, value_words
+from .wording import answer_words, category_words, condition_words, number_words, quoted, value_words
 
 
 def table_words(scores: ScoreTable) -> str:
@@ -47,8 +47,8 @@ def _level_words(condition: OnOneColumn) -> str:
     match condition:
         case IsMissing(missing=True):
             return "missing"
-        case Membership(categories=categories, negated=False, missing=False):
-            return " or ".join(map(quoted, categories))
+        case Membership(column, categories, negated=False, missing=False):
+            return " or ".join(category_words(column, categories))
         case Interval(column, None, int(high), high_closed=False, missing=False):
             return f"before {value_words(column, high)}"
         case Interval(column, int(low), None, low_closed=True, missing=False):

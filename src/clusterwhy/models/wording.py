@@ -13,8 +13,10 @@ from ..data.target import Task
 from .conditions import AtLeast, Condition, Interval, IsMissing, Membership
 from .rule import Linear, Outcome, Rule
 from .ruleset import RuleSet
+from .scale_runs import runs_of
 
 _CONFUSING = re.compile(r"^$|^\s|\s$|[<>=≤≥;{}\"]|,$|\b(?:and|n?or|is|then)\b|^(?:not|neither)\b|^missing\W*$")
+_RUN_WORDS = re.compile(r"^(?:above|below)\W*$|^between\s")
 
 
 def words(thing: object) -> str:
@@ -64,11 +66,30 @@ def condition_words(condition: Condition) -> str:
 
 
 def _membership_words(name: str, condition: Membership) -> str:
-    values = [quoted(category) for category in condition.categories]
+    values = category_words(condition.column, condition.categories)
     if not condition.negated:
         return f"{name} is {' or '.join(values)}"
     joined = f"not {values[0]}" if len(values) == 1 else f"neither {' nor '.join(values)}"
     return f"{name} is {joined}," if condition.missing else f"{name} is {joined}"
+
+
+def category_words(column: Column, categories: Sequence[str]) -> list[str]:
+    """The terms that "or" joins. A run along a scale is a step and "above" or "below", or "between" two steps."""
+    terms: list[str] = []
+    for run in runs_of(column, categories):
+        steps = [quoted_answer(column, step) for step in run.steps]
+        if len(steps) > 1 and (run.is_highest or run.is_lowest):
+            terms += [steps[0], "above"] if run.is_highest else [steps[-1], "below"]
+        else:
+            terms += [f"between {steps[0]} and {steps[-1]}"] if len(steps) > 2 else steps
+    return [*terms, *(quoted_answer(column, category) for category in categories if category not in column.scale)]
+
+
+def quoted_answer(column: Column, category: str) -> str:
+    """As :func:`quoted`, and in an ordered column also where it could be taken for the words of a run."""
+    if column.n_steps and _RUN_WORDS.search(category):
+        return printable(json.dumps(category, ensure_ascii=False))
+    return quoted(category)
 
 
 def _interval_words(name: str, interval: Interval) -> str:

@@ -224,6 +224,23 @@ def rules_define_clusters() -> str:
 
 
 @_wording
+def bookkeeping(columns: list[str]) -> str:
+    return (
+        f"Left out of the clustering, as a survey's bookkeeping: {listed(columns)}. Choose with {option('cluster_on')}."
+    )
+
+
+@_wording
+def likely_weights(columns: list[str]) -> str:
+    return f"Left out of the clustering, as it looks like a survey weight: {listed(columns)}."
+
+
+@_wording
+def off_scale(column: str) -> str:
+    return f"Some answers in {column!r} are not on the scale that you gave, and stay off it."
+
+
+@_wording
 def clustered_on(columns: list[str]) -> str:
     return f"The clusters were formed on {listed(columns)}. The other columns only describe them."
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..data.column import Column
+from ..data.scales import positions
 from ..data.table import Table, missing_mask
 from ..models.conditions import Condition, IsMissing, Membership
 from ..models.rounding import cut_between
@@ -35,6 +36,11 @@ class Bins:
     def __len__(self) -> int:
         return len(self.below) + (self.column.kind != "category")
 
+    @property
+    def is_category(self) -> bool:
+        """Whether a condition is any set of the bins, and not a run of them."""
+        return self.column.kind == "category"
+
     def conditions(self, mask: int) -> list[Condition]:
         """The conditions that pass the bins of ``mask``, each of them one bound or one set."""
         missing = bool(mask >> MISSING_BIN & 1)
@@ -55,6 +61,53 @@ class Bins:
         if passing or negated:
             return [IsMissing(self.column, False)] if self.has_missing else []
         return [IsMissing(self.column)] if missing else [IsMissing(self.column), IsMissing(self.column, False)]
+
+
+@dataclass(frozen=True)
+class ScaleBins(Bins):
+    """An ordered column, binned as a number. ``below`` holds each bin's step.
+
+    The answers ``off_scale`` share the bin of missing values, and ``has_blank`` says whether any is truly missing.
+    """
+
+    off_scale: tuple[str, ...]
+    has_blank: bool
+
+    def __len__(self) -> int:
+        return len(self.below)
+
+    @property
+    def is_category(self) -> bool:
+        return False
+
+    def conditions(self, mask: int) -> list[Condition]:
+        column, takes_rest = self.column, bool(mask >> MISSING_BIN & 1)
+        passing = [code for code in range(len(self)) if mask >> code & 1]
+        off_scale, missing = self.off_scale if takes_rest else (), takes_rest and self.has_blank
+        if len(passing) == len(self) > 0 and (takes_rest or not self.has_missing):
+            return []
+        if len(passing) == len(self) and not takes_rest:
+            return [Membership(column, self.off_scale, negated=True) if self.off_scale else IsMissing(column, False)]
+        if not passing and not off_scale:
+            return [IsMissing(column)] if takes_rest else [IsMissing(column), IsMissing(column, False)]
+        if not passing:
+            return [Membership(column, off_scale, missing=missing)]
+        first = self.below[passing[0]] if passing[0] else 0
+        last = self.below[passing[-1]] if passing[-1] < len(self) - 1 else column.n_steps - 1
+        return [Membership(column, (*column.scale[first : last + 1], *off_scale), missing=missing)]
+
+
+def bin_in_order(column: Column, values: Values, classes: Indices) -> tuple[Bins, BinCodes]:
+    """As :func:`bin_column`, but an ordered column's conditions are runs along its scale."""
+    places = positions(column, values)
+    if not column.n_steps or missing_mask(places).all():
+        return bin_column(column, values, classes)
+    is_off = missing_mask(places)
+    steps, found = np.unique(places[~is_off].astype(np.intp), return_inverse=True)
+    codes = np.full(len(values), MISSING_BIN, np.uint8)
+    codes[~is_off] = found
+    off_scale = tuple(column.categories[int(code)] for code in np.unique(values[values >= column.n_steps]))
+    return ScaleBins(column, steps, steps, bool(is_off.any()), off_scale, bool(missing_mask(values).any())), codes
 
 
 def bin_column(column: Column, values: Values, classes: Indices) -> tuple[Bins, BinCodes]:
@@ -123,8 +176,8 @@ def column_strengths(table: Table, classes: Indices, *, positive: bool = False) 
     sizes = np.maximum(np.bincount(classes), 1)[:, None]
     for start in range(0, len(table.columns), _SCREENED):
         columns = table.columns[start : start + _SCREENED]
-        codes = _coarse_bins(np.array([table[column] for column in columns], float))
-        is_category = np.array([column.kind == "category" for column in columns])
+        codes = _coarse_bins(np.array([positions(column, table[column]) for column in columns], float))
+        is_category = np.array([column.is_nominal for column in columns])
         for at in np.flatnonzero(is_category):
             codes[at] = bin_column(columns[at], table[columns[at]], classes)[1]
         width = int(codes.max()) + 1
