@@ -54,7 +54,7 @@ def test_every_solution_is_printed_reported_and_saved_under_the_new_names(comman
     result = command(*flowers, *options.split())
     assert "Middle" in result.out.partition("Box of solution 2")[2]
     page = (tmp_path / "report.html").read_text("utf-8")
-    assert ('href="#solution-2"' in page, page.count("data:image/png")) == (True, 2)
+    assert ("Solution 2 of 2" in page, page.count("data:image/png")) == (True, 2)
     assert (tmp_path / "boxes.png").read_bytes().startswith(b"\x89PNG")
     control, answers = clingo.Control(), []
     control.load("boxes.lp")

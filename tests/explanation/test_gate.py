@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import openpyxl
 import polars as pl
 import pytest
 
@@ -18,7 +19,7 @@ SEEN_TO = {
     "boxes is_sampled ties is_range is_typed labels_given max_comparisons titles counts has_estimated_facts",
     Cluster: "label given size name description better stand_ins figures stability quality better_quality "
     "name_parts facts rarely_missing",
-    Details: "drivers traits stability curve baseline alternatives profile_table neighbours",
+    Details: "drivers traits stability curve baseline alternatives profile_table neighbours density_map table_name",
 }
 
 
@@ -33,6 +34,10 @@ def outputs(explanation, folder):
     explanation.rules.save(folder / "rules.json")
     cw.load(folder / "saved.json").report(folder / "again.html")
     texts = [(folder / name).read_text("utf-8") for name in ("report.html", "saved.json", "rules.json", "again.html")]
+    explanation.report(folder / "report.md")
+    explanation.report(folder / "report.xlsx")
+    texts.append((folder / "report.md").read_text("utf-8"))
+    texts += [str(row) for sheet in openpyxl.load_workbook(folder / "report.xlsx") for row in sheet.values]
     return "\n".join([*texts, explanation._repr_html_()])
 
 

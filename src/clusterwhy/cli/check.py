@@ -2,8 +2,13 @@
 
 import sys
 from pathlib import Path
+from typing import Annotated
 
+from cyclopts import Parameter
+
+from ..report.formats import report_format, write_report
 from ..support.errors import InputError
+from ..support.writing import check_outputs
 from .options import Json, ReadingOptions, print_json
 
 
@@ -14,6 +19,7 @@ def check(
     *,
     labels: str | None = None,
     fail_on_drift: bool = False,
+    output: Annotated[Path | None, Parameter(name=["--output", "-o"])] = None,
     as_json: Json = False,
     reading: ReadingOptions = ReadingOptions(),
 ) -> None:
@@ -31,13 +37,23 @@ def check(
         A column that holds a fresh clustering, to show how far each rule has decayed and who moved where.
     fail_on_drift
         End with the status 1 if anything has drifted.
+    output
+        Write the report, as its name ends: .html, .xlsx or .md.
     """
+    check_outputs([output], rules, file)
+    if output:
+        report_format(output)
     from ..explanation.result import Explanation
     from ..explanation.storage import load
 
     if not isinstance(saved := load(rules), Explanation):
         raise InputError(f"'{rules}' holds only rules, and nothing to compare with. Save one with explain --save.")
     drift = saved.check(file, labels, **reading.keywords)
+    if output:
+        from ..explanation.gate import release_drift
+        from ..report.other_content import drift_document
+
+        write_report(drift_document(release_drift(drift), file.name), output)
     if as_json:
         print_json(drift.to_dict())
     else:

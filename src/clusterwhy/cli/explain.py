@@ -67,7 +67,7 @@ def explain(
     rename
         LABEL=NAME, your own name for a cluster. Can be repeated.
     output
-        Write the report, one HTML file.
+        Write the report, as its name ends: .html, .xlsx or .md.
     save
         Write the rules and findings as JSON, for apply, why, check and export.
     labelled

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from cyclopts import Group, Parameter
 
+from ..report.formats import report_format, write_report
 from ..support.writing import check_outputs
 from .options import COLUMNS, ColumnOptions, Json, ReadingOptions, Seed, print_json
 
@@ -21,6 +22,7 @@ def extract(
     outcome: Literal["label", "constant", "linear"] | None = None,
     truth: Annotated[str | None, Parameter(group=COLUMNS)] = None,
     compare: Annotated[bool, Parameter(group=_OUTPUT)] = False,
+    output: Annotated[Path | None, Parameter(name=["--output", "-o"], group=_OUTPUT)] = None,
     save: Annotated[Path | None, Parameter(group=_OUTPUT)] = None,
     as_json: Annotated[Json, Parameter(group=_OUTPUT)] = False,
     seed: Seed = 0,
@@ -47,10 +49,14 @@ def extract(
         A column of true outcomes. It stays out of the rules, and gives their accuracy.
     compare
         Also show how the other methods do.
+    output
+        Write the report, as its name ends: .html, .xlsx or .md.
     save
         Write the rules as JSON, for apply, why and export.
     """
-    check_outputs([save], file)
+    check_outputs([output, save], file)
+    if output:
+        report_format(output)
     from ..methods.extraction.saved_answers import extract_from_file
     from ..report.extraction import extraction_facts, extraction_text
 
@@ -65,6 +71,11 @@ def extract(
         random_state=seed,
         **columns.keywords | reading.keywords,
     )
+    if output:
+        from ..explanation.gate import release_extraction
+        from ..report.other_content import extraction_document
+
+        write_report(extraction_document(release_extraction(result), file.name), output)
     if save:
         result.rules.save(save, overwrite=True)  # It is known not to be the input.
     if as_json:

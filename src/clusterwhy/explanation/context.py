@@ -1,7 +1,9 @@
 """The rows behind an explanation, and the details that are worked out from them only when they are asked for."""
 
+import os
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,6 +12,7 @@ from msgspec import Struct, structs
 from ..analysis.alternatives import Alternative, compare
 from ..analysis.column_figures import ColumnFigures, measure_columns
 from ..analysis.contrast import Neighbour, neighbours
+from ..analysis.density_map import DensityMap, map_clusters
 from ..analysis.drift import Baseline, fit_baseline, sparse_tally
 from ..analysis.fidelity import CurvePoint, Fidelity
 from ..analysis.profile_table import ProfileTable, stored_table, whole_table
@@ -44,6 +47,10 @@ class Details(Struct, frozen=True):
         None in a file of format version 1.
     neighbours
         None for noise and for a lone cluster. A file of format version 1 has none.
+    density_map
+        None in a file of format version 1, and for rows that lie along one line.
+    table_name
+        The name of the table's file, without its folder, if it was read from one.
     """
 
     drivers: Drivers
@@ -54,6 +61,8 @@ class Details(Struct, frozen=True):
     alternatives: tuple[Alternative, ...] = ()
     profile_table: ProfileTable | None = None
     neighbours: tuple[Neighbour | None, ...] = ()
+    density_map: DensityMap | None = None
+    table_name: str | None = None
 
     def __post_init__(self) -> None:
         if self.profile_table and not self.profile_table.suits(len(self.traits)):
@@ -61,6 +70,8 @@ class Details(Struct, frozen=True):
         positions = {neighbour.position for neighbour in self.neighbours if neighbour}
         if len(self.neighbours) not in (0, len(self.traits)) or not positions <= set(range(len(self.traits))):
             raise ValueError("the neighbours do not suit the clusters")
+        if self.density_map and (len(self.density_map.cells) != len(self.traits) or not any(self.density_map.cells)):
+            raise ValueError("the map does not suit the clusters")
 
 
 @dataclass(frozen=True, eq=False)
@@ -163,6 +174,15 @@ class FitContext:
 
     def _marked(self, table: ProfileTable) -> ProfileTable:
         return structs.replace(table, n_sampled=len(self.data) if self.is_sample else None)
+
+    @cached_property
+    def density_map(self) -> DensityMap | None:
+        telling = [figures.column.name for figures in sorted(self.figures, key=lambda figures: -figures.strength)]
+        return map_clusters(self.data, telling, np.random.default_rng(self.seed))
+
+    @property
+    def table_name(self) -> str | None:
+        return Path(self.job.table).name if isinstance(self.job.table, str | os.PathLike) else None
 
     @cached_property
     def stability(self) -> tuple[dict[str, float], ...]:

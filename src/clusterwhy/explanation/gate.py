@@ -7,13 +7,15 @@ A new fact becomes a field of ``Summary``, ``Cluster`` or ``Details``, and gets 
 that rebuilds its class. tests/explanation/test_gate.py fails until the field is listed there as seen to.
 """
 
+import dataclasses
 from collections.abc import Iterable
-from typing import Any, NamedTuple, TypeVar, overload
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, overload
 
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
 from ..analysis.audit import Audit
+from ..analysis.drift_result import Drift
 from ..analysis.profiles import Effect, ProfileStatistic
 from ..analysis.summary import Cluster, Summary
 from ..attribution.drivers import Driver
@@ -24,6 +26,9 @@ from ..models.ruleset import RuleSet
 from ..models.scoretable import ScoreTable
 from ..models.wording import quoted
 from .context import Details, FitContext, details_of
+
+if TYPE_CHECKING:
+    from ..methods.extraction.saved_answers import Extraction
 
 Part = TypeVar("Part")
 Model = TypeVar("Model", bound=RuleSet | ScoreTable)
@@ -55,6 +60,26 @@ def release(result: Model | Summary, source: FitContext | Details | None = None)
     return Released(*gate.trim_columns((gate.summary(result), gate.details(details, result))))
 
 
+def release_extraction(result: "Extraction") -> "Extraction":
+    """What may leave of rules that imitate a model."""
+    gate = _Gate((*result.rules.inputs, *result.protected), needing=result.rules)
+    return dataclasses.replace(
+        result,
+        rules=gate.trim_columns(result.rules),
+        audit=result.audit and gate.audit(result.audit),
+        notes=tuple(replace(note, cells=()) for note in result.notes),
+        protected=(),
+    )
+
+
+def release_drift(drift: Drift) -> Drift:
+    """What may leave of a check. Nothing tells whether a new category is private, so none is named."""
+    columns = (replace(c, new_categories=(WITHHELD,)) if c.new_categories else c for c in drift.columns)
+    rules = (r if r.n_rows >= FEWEST_ROWS else replace(r, right=replace(r.right, now=0, n_now=0)) for r in drift.rules)
+    moves = (move for move in drift.moves if move.n_rows >= FEWEST_ROWS)
+    return replace(drift, columns=tuple(columns), rules=tuple(rules), moves=tuple(moves))
+
+
 class _Gate:
     """Knows, for each column, the categories that must stay behind."""
 
@@ -69,7 +94,7 @@ class _Gate:
             summary,
             clusters=tuple(map(self._cluster, summary.clusters)),
             remarks=tuple(replace(note, cells=()) for note in summary.remarks),
-            audit=summary.audit and self._audit(summary.audit),
+            audit=summary.audit and self.audit(summary.audit),
         )
 
     def details(self, details: Details, summary: Summary) -> Details:
@@ -115,7 +140,7 @@ class _Gate:
             return ProfileStatistic(figure.name, WITHHELD)
         return figure
 
-    def _audit(self, audit: Audit) -> Audit | None:
+    def audit(self, audit: Audit) -> Audit | None:
         columns = []
         for column in audit.columns:
             groups = [g for g in column.groups if g.n_rows >= FEWEST_ROWS and not self._hides(column.name, g.name)]

@@ -17,11 +17,11 @@ from ..data.labels import Label, label_array
 from ..io.files import FileOptions
 from ..models.rule import Rule
 from ..models.ruleset import RuleSet
-from ..report.formats import report_format
+from ..report.formats import report_format, write_report
 from ..support.arrays import Indices, Values
 from ..support.errors import InputError
 from ..support.forks import require_polars
-from ..support.writing import PathLike, check_output, check_saved_output, write_text
+from ..support.writing import PathLike, check_output, check_saved_output
 from .context import Details, FitContext
 from .gate import release
 
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from ..analysis.drift_result import Drift
     from ..export.sql import Dialect
     from ..models.reasons import Change
+    from ..report.document import Document
     from .plots import Plots
     from .why import RowStory
 
@@ -401,15 +402,16 @@ class Explanation:
         return as_dict(self.summary, self.details.traits, self.curve, self.alternatives, self.details.neighbours)
 
     def report(self, path: PathLike) -> None:
-        """Write the report: one HTML file that works offline, and holds no identifier and no row.
+        """Write the report: one file that works offline, and holds no identifier and no row.
 
         Parameters
         ----------
         path : str or path-like
+            Its ending chooses the format: ``.html``, ``.xlsx`` or ``.md``.
         """
         check_output(path, *self._inputs)
-        writers = {"html": self._page}
-        write_text(path, writers[report_format(path)]())
+        report_format(path)
+        write_report(self._document(), path)
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Write everything but the rows as JSON, for :func:`clusterwhy.load` and the commands.
@@ -432,22 +434,14 @@ class Explanation:
         return summary_text(self.summary, alternatives=self.alternatives if self.summary.is_range else ())
 
     def _repr_html_(self) -> str:
-        from ..report.page import framed
+        from ..report.page import framed, page
 
-        return framed(self._page())
+        return framed(page(self._document()))
 
-    def _page(self) -> str:
-        from ..report.page import page
+    def _document(self) -> "Document":
+        from ..report.content import explanation_document
 
-        shown = Explanation(*release(self.summary, self.details))
-        return page(
-            shown.summary,
-            shown.details.drivers,
-            shown.details.traits,
-            shown.details.stability,
-            shown.curve,
-            shown.alternatives,
-        )
+        return explanation_document(*release(self.summary, self.details))
 
     @property
     def _context_if_any(self) -> FitContext | None:

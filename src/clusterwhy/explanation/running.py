@@ -7,7 +7,7 @@ from itertools import zip_longest
 import msgspec
 
 from ..analysis.audit import audit
-from ..analysis.cautions import code_notes, copy_notes, skipped_notes
+from ..analysis.cautions import code_notes, coded_cluster_notes, copy_notes, skipped_notes
 from ..analysis.descriptions import Describer, check_labels
 from ..analysis.fidelity import Fidelity, confusion
 from ..analysis.held_out import HeldOutDescriptions
@@ -67,6 +67,7 @@ def _explain(job: Job) -> tuple[Summary, FitContext]:
         search, rules = None, clustering.rules.counted(data.table, data.labels)
         fidelity = Fidelity.of(confusion(rules, data), "fitted rows")
     notes = [*columns.loaded.notes, *skipped_notes(len(all_rows) - len(data)), *code_notes(data.table)]
+    notes += coded_cluster_notes(data, notes)
     if job.is_given and clustering.model is None:
         notes += copy_notes(data)
     if not job.is_given:

@@ -9,8 +9,8 @@ from ..models.wording import percent, shortened
 from .tables import UNWRAPPED, paragraphs, text_table, wrap_lines
 
 _DOUBTFUL = 0.6  # A mean Jaccard index below which resamples give a cluster largely other rows.
-HEADINGS = ("Clusters", "Shares (%)", "Separation", "Stable", "Weakest", "Rules right", "Tests")
-LEGEND = (
+_HEADINGS = ("Clusters", "Shares (%)", "Separation", "Stable", "Weakest", "Rules right", "Tests")
+_LEGEND = (
     "* is explained here. Separation is the silhouette. Stable is the mean stability of the clusters, and "
     "Weakest is the lowest. Rules right is on held-out rows, for a list of that many Tests. "
     "Of a large table, all are taken on a sample. Shares are in the order of the clusters' numbers, from 0."
@@ -29,11 +29,11 @@ def stability_legend(clusters: Sequence[Cluster]) -> str:
 def alternatives_text(alternatives: Sequence[Alternative], width: int = UNWRAPPED) -> str:
     if not alternatives:
         return ""
-    table = text_table(HEADINGS, map(table_row, alternatives), left=(0, 1), width=width)
-    return paragraphs(f"{table}\n{wrap_lines([LEGEND], width)}", wrap_lines(changes(alternatives), width))
+    table = text_table(_HEADINGS, map(_row, alternatives), left=(0, 1), width=width)
+    return paragraphs(f"{table}\n{wrap_lines([_LEGEND], width)}", wrap_lines(_changes(alternatives), width))
 
 
-def changes(alternatives: Sequence[Alternative]) -> list[str]:
+def _changes(alternatives: Sequence[Alternative]) -> list[str]:
     return [
         f"From {_title(alternatives[found.compared_with])} to {_title(found)}: {change_words(found)}."
         for found in alternatives
@@ -60,7 +60,7 @@ def _title(alternative: Alternative) -> str:
     return f"{alternative.n_clusters} by {alternative.method}"
 
 
-def table_row(alternative: Alternative) -> list[str]:
+def _row(alternative: Alternative) -> list[str]:
     return [
         f"{_title(alternative)}{' *' if alternative.is_chosen else ''}",
         " ".join(percent(share).removesuffix("%") for share in alternative.shares),

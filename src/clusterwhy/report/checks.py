@@ -7,6 +7,7 @@ from ..analysis.audit import STRONGLY, Audit, Group, ProtectedColumn, Proxy
 from ..analysis.drift_result import Drift, Move, Shift
 from ..models.ruleset import RuleSet
 from ..models.wording import outcome_words, percent, plural, printable, quoted, rule_lines
+from .document import Figure
 from .sentences import some
 from .tables import paragraphs, text_table
 
@@ -34,45 +35,47 @@ def _proxy(proxy: Proxy) -> str:
 
 def _protected_column(column: ProtectedColumn, outcomes: Sequence[str]) -> str:
     name = printable(column.name)
-    by_group = [dict(_group_cells(group, outcomes)) for group in column.groups]
-    rows = ([heading, *(cells[heading] for cells in by_group)] for heading in by_group[0])
+    by_group = [dict(group_cells(group, outcomes)) for group in column.groups]
+    rows = ([heading, *(cells[heading].text for cells in by_group)] for heading in by_group[0])
     table = text_table(["", *(group.name for group in column.groups)], rows)
     lines = [f"Share of each group of {name} under each outcome and rule:", table, proxy_verdict(column)]
+    return "\n".join(filter(None, [*lines, influence_words(column, outcomes)]))
+
+
+def influence_words(column: ProtectedColumn, outcomes: Sequence[str]) -> str:
+    name = printable(column.name)
     if column.influence:
         effect = f"for {column.influence:.2%} of rows" if outcomes else f"by {column.influence:.4g} on average"
-        lines.append(f"The model itself uses {name}: changing nothing else changes its answer {effect}.")
-    elif column.influence is not None:
-        lines.append(f"Changing {name} alone changed none of the model's answers.")
-    return "\n".join(lines)
+        return f"The model itself uses {name}: changing nothing else changes its answer {effect}."
+    return "" if column.influence is None else f"Changing {name} alone changed none of the model's answers."
 
 
-def _group_cells(group: Group, outcomes: Sequence[str]) -> Iterator[tuple[str, str]]:
+def group_cells(group: Group, outcomes: Sequence[str]) -> Iterator[tuple[str, Figure]]:
     """Each heading of the table, with this group's cell."""
-    yield "rows", f"{group.n_rows:,}"
+    yield "rows", Figure.count(group.n_rows)
     if group.fidelity is None and outcomes:
-        yield from zip((f"outcome {outcome}" for outcome in outcomes), map(percent, group.by_outcome), strict=True)
+        yield from zip((f"outcome {outcome}" for outcome in outcomes), map(Figure.share, group.by_outcome), strict=True)
     elif group.fidelity is None:
-        yield "mean answer", f"{group.mean:.5g}"
+        yield "mean answer", _number(group.mean)
     elif outcomes:
         for at, outcome in enumerate(outcomes):
-            yield f"model says {outcome}", percent(group.model_by_outcome[at])
-            yield f"rules say {outcome}", percent(group.by_outcome[at])
-        yield "rules agree with model", percent(group.fidelity)
+            yield f"model says {outcome}", Figure.share(group.model_by_outcome[at])
+            yield f"rules say {outcome}", Figure.share(group.by_outcome[at])
+        yield "rules agree with model", Figure.share(group.fidelity)
     else:
-        yield "mean of model", f"{group.model_mean:.5g}"
-        yield "mean of rules", f"{group.mean:.5g}"
-        yield "mean absolute difference", f"{group.fidelity:.5g}"
+        yield "mean of model", _number(group.model_mean)
+        yield "mean of rules", _number(group.mean)
+        yield "mean absolute difference", _number(group.fidelity)
     for number, share in enumerate(group.by_rule, 1):
-        yield f"rule {number}", percent(share)
+        yield f"rule {number}", Figure.share(share)
+
+
+def _number(value: float | None) -> Figure:
+    return Figure(value, f"{value:.5g}")
 
 
 def drift_text(drift: Drift) -> str:
     """What ``clusterwhy check`` prints."""
-    parts: dict[str, Sequence[Any]] = {"cluster size": drift.clusters, "column": drift.columns, "rule": drift.rules}
-    findings = [plural(n, noun) for noun, found in parts.items() if (n := sum(part.drifted for part in found))]
-    if drift.fidelity and drift.fidelity.has_fallen:
-        findings.append("fidelity")
-    verdict = f"Drift in: {', '.join(findings)}." if findings else "No drift."
     clusters = (
         [_name(cluster.label), f"{cluster.n_rows:,}", *_change(cluster.share, cluster.drifted, "shrank", "grew")]
         for cluster in drift.clusters
@@ -82,13 +85,24 @@ def drift_text(drift: Drift) -> str:
         for column in drift.columns[:_MOST_COLUMNS]
     )
     return paragraphs(
-        f"{plural(drift.n_rows, 'row')}, against {drift.n_before:,} when the rules were fitted. {verdict}\n"
-        f"{_watched(drift)}",
+        f"{drift_overview(drift)} {drift_verdict(drift)}\n{_watched(drift)}",
         text_table(["Cluster, by the rules", "Rows", "Before", "Now", ""], clusters, left=(0, 4)),
         text_table(["Largest change in each column", "Before", "Now", ""], columns, left=(0, 3)),
         "\n".join(_column_remarks(drift)),
         _decay(drift),
     )
+
+
+def drift_overview(drift: Drift) -> str:
+    return f"{plural(drift.n_rows, 'row')}, against {drift.n_before:,} when the rules were fitted."
+
+
+def drift_verdict(drift: Drift) -> str:
+    parts: dict[str, Sequence[Any]] = {"cluster size": drift.clusters, "column": drift.columns, "rule": drift.rules}
+    findings = [plural(n, noun) for noun, found in parts.items() if (n := sum(part.drifted for part in found))]
+    if drift.fidelity and drift.fidelity.has_fallen:
+        findings.append("fidelity")
+    return f"Drift in: {', '.join(findings)}." if findings else "No drift."
 
 
 def _watched(drift: Drift) -> str:
@@ -108,10 +122,6 @@ def _column_remarks(drift: Drift) -> Iterator[str]:
 def _decay(drift: Drift) -> str:
     if not drift.fidelity:
         return ""
-    before, now, _ = _change(drift.fidelity)
-    pairs = [
-        f"{_name(new)} is {'new' if old is None else f'the old {_name(old)}'}" for new, old in drift.matches.items()
-    ]
     lines = rule_lines(RuleSet(tuple(decay.rule for decay in drift.rules)))
     rules = (
         [line, f"{decay.n_rows:,}", *_change(decay.right, decay.drifted, "decayed")]
@@ -122,17 +132,33 @@ def _decay(drift: Drift) -> str:
     if len(drift.moves) > _MOST_MOVES:
         moves += f"\nand {plural(len(drift.moves) - _MOST_MOVES, 'smaller move')}"
     return paragraphs(
-        f"Fresh labels, matched by overlap: {', '.join(pairs)}.\n"
-        f"The rules are right for {now} of the labelled rows, and were for {before} of the fitted ones.",
+        f"{matches_words(drift)}\n{fidelity_change(drift)}",
         text_table(["Rule", "Rows", "Right before", "Now", ""], rules, left=(0, 4)),
         moves,
     )
 
 
+def matches_words(drift: Drift) -> str:
+    pairs = [
+        f"{_name(new)} is {'new' if old is None else f'the old {_name(old)}'}" for new, old in drift.matches.items()
+    ]
+    return f"Fresh labels, matched by overlap: {', '.join(pairs)}."
+
+
+def fidelity_change(drift: Drift) -> str:
+    if not drift.fidelity:
+        return ""
+    before, now, _ = _change(drift.fidelity)
+    return f"The rules are right for {now} of the labelled rows, and were for {before} of the fitted ones."
+
+
+def move_target(move: Move) -> str:
+    return f"{_name(move.label)} (new)" if move.target is None else _name(move.target)
+
+
 def _move(move: Move) -> list[str]:
-    target = f"{_name(move.label)} (new)" if move.target is None else _name(move.target)
     change = _change(move.share, move.share.matters, "fewer", "more")
-    return [f"{_name(move.source)} -> {target}", f"{move.n_rows:,}", *change]
+    return [f"{_name(move.source)} -> {move_target(move)}", f"{move.n_rows:,}", *change]
 
 
 def _change(shift: Shift, is_marked: bool = False, down: str = "", up: str = "") -> list[str]:

@@ -37,7 +37,7 @@ def extraction_text(extraction: "Extraction") -> str:
     return paragraphs(
         f"{heading} {sentences.left_out(extraction.left_out)}".strip(),
         _rule_table(extraction.rules, extraction.n_rows),
-        _quality(extraction),
+        quality_words(extraction),
         comparison_text(extraction.held_out) if len(extraction.held_out) > 1 else "",
         repr(extraction.audit) if extraction.audit else "",
         "\n".join(f"Note: {note}" for note in extraction.notes),
@@ -73,7 +73,7 @@ def _rule_table(rules: RuleSet, n_rows: int) -> str:
     return text_table([*columns, ""], zip(*columns.values(), rule_lines(rules), strict=True), left=[len(columns)])
 
 
-def _quality(extraction: "Extraction") -> str:
+def quality_words(extraction: "Extraction") -> str:
     scores, rows = extraction.scores, plural(extraction.held_out.n_held_out, "held-out row")
     if extraction.rules.task == "number":
         form, basis = "R2 {:.3f}", f"on {rows}"

@@ -11,6 +11,7 @@ from ..analysis.contrast import Contrast, Neighbour
 from ..analysis.fidelity import CurvePoint
 from ..analysis.profiles import Effect
 from ..analysis.summary import Cluster, Summary
+from ..analysis.verdict import judge_groups, judge_rules
 from ..models.rule import Rule
 from ..models.ruleset import RuleSet
 from ..models.wording import conjunction_words, rule_lines
@@ -28,6 +29,7 @@ def as_dict(
 ) -> dict[str, Any]:
     figures = summary.fidelity
     facts = {
+        "verdict": {"groups": judge_groups(summary), "rules": judge_rules(summary)},
         "rows": summary.n_rows,
         "columns": summary.columns,
         "titles": summary.titles,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ..models.wording import number_words, percent, plural
+from ..models.wording import number_words, percent, plural, printable
 from ..support.errors import listed
 from ..support.notes import Note
 from ..support.options import option
@@ -107,6 +107,11 @@ def likely_code(code: float, columns: list[str]) -> str:
         f"{number_words(code)} lies far from the other values of {listed(columns, most=3)}. "
         f"If it means a missing value, say so with {remedy}."
     )
+
+
+@_wording
+def made_of_code(code: float, cluster: object) -> str:
+    return f"Cluster {printable(str(cluster))} is mostly the rows that hold {number_words(code)}."
 
 
 @_wording

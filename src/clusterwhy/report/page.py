@@ -1,64 +1,24 @@
-"""The report: one HTML file, filled from the facts that ``explanation/gate.py`` released."""
+"""A report as one HTML file that needs no network. templates/blocks.html has a macro for each class of block."""
 
-from collections.abc import Mapping, Sequence
+import re
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import jinja2
-from markupsafe import escape
+from markupsafe import Markup, escape
 
-from ..analysis.alternatives import Alternative
-from ..analysis.fidelity import CurvePoint
-from ..analysis.profiles import Effect
-from ..analysis.summary import N_RESAMPLES, Summary
-from ..attribution.drivers import Drivers
-from ..data.column import FEWEST_ROWS
-from ..models.rule import Rule
-from ..models.wording import condition_words, conjunction_words, percent, plural, printable, shortened
-from . import alternatives as comparison
-from . import sentences
-from .plots.palette import looks
+from ..analysis.verdict import LEVELS
+from ..models.wording import percent, plural, shortened
+from .document import DEEPEST, FILLS, Document
+from .heat_map import ALL_ROWS, MEASURES
+from .outlines import HEIGHT, WIDTH
 
-# Other sizes of the rule list are left off the slider once their text passes this many characters.
-_MOST_SLIDER_TEXT = 500_000
-_MOST_IN_MATRIX = 12  # A wider confusion matrix would not fit the page, so the commonest mistakes are listed.
-_MOST_MIXUPS = 12
+# Where a name such as NumStorePurchases or year_of_birth may break, rather than in the middle of a word.
+_JOINTS = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])|(?<=[a-z][_.])(?=[A-Za-z])")
 
 
-class Stop(NamedTuple):
-    """One position of the slider."""
-
-    step: CurvePoint
-    sql: str
-    is_chosen: bool
-
-
-def page(
-    summary: Summary,
-    drivers: Drivers,
-    traits: Sequence[Sequence[Effect]],
-    stability: Sequence[Mapping[str, float]],
-    curve: Sequence[CurvePoint],
-    alternatives: Sequence[Alternative] = (),
-) -> str:
-    clusters, counts = summary.clusters, summary.fidelity.confusion
-    colours = [look.colour for look in looks([cluster.given for cluster in clusters]).values()]
-    mixups = [(n, own, other) for own, row in enumerate(counts) for other, n in enumerate(row) if n and own != other]
-    kept = [share for columns in stability for share in columns.values()]
-    return _template().render(
-        summary=summary,
-        colours=colours,
-        colour_of={cluster.label: colour for cluster, colour in zip(clusters, colours, strict=True)},
-        drivers=drivers,
-        traits=traits,
-        stability=stability,
-        mean_stability=sum(kept) / len(kept) if kept else None,
-        alternatives=alternatives,
-        stops=_stops(summary, curve),
-        mixups=sorted(mixups, reverse=True)[:_MOST_MIXUPS] if len(clusters) > _MOST_IN_MATRIX else None,
-        n_lines=5 if len(clusters) <= 100 else 2,
-        solutions=[(boxes, _boxes_picture(summary, boxes)) for boxes in (summary.boxes, *summary.ties) if boxes],
-    )
+def page(document: Document) -> str:
+    return _template().render(document=document)
 
 
 def framed(html: str) -> str:
@@ -69,21 +29,8 @@ def framed(html: str) -> str:
     )
 
 
-def _stops(summary: Summary, curve: Sequence[CurvePoint]) -> list[Stop]:
-    stops, length = [Stop(CurvePoint(summary.rules, summary.fidelity.share), summary.rules.to_sql(), True)], 0
-    for step in curve:
-        if step.rules.n_comparisons != summary.rules.n_comparisons and length < _MOST_SLIDER_TEXT:
-            stops.append(Stop(step, step.rules.to_sql(), False))
-            length += 3 * len(stops[-1].sql)
-    return sorted(stops, key=lambda stop: stop.step.rules.n_comparisons)
-
-
-def _boxes_picture(summary: Summary, boxes: Sequence[Rule]) -> str:
-    if len({name for box in boxes for name in box.columns}) < 2:
-        return ""
-    from .plots.box_picture import box_picture
-
-    return box_picture(summary, boxes)
+def _breakable(text: str) -> Markup:
+    return Markup("<wbr>").join(_JOINTS.split(text))
 
 
 @cache
@@ -96,19 +43,15 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
     )
     helpers: dict[str, Any] = {
-        "say": sentences,
-        "comparison": comparison,
         "plural": plural,
-        "FEWEST_ROWS": FEWEST_ROWS,
-        "N_RESAMPLES": N_RESAMPLES,
+        "LEVELS": LEVELS,
+        "FILLS": dict(enumerate(FILLS, -DEEPEST)),
+        "MEASURES": MEASURES,
+        "ALL_ROWS": ALL_ROWS,
+        "MAP_WIDTH": WIDTH,
+        "MAP_HEIGHT": HEIGHT,
     }
     environment.globals |= helpers
-    environment.filters |= {
-        "percent": percent,
-        "printable": printable,
-        "shortened": shortened,
-        "conjunction": conjunction_words,
-        "condition": condition_words,
-        "count": "{:,}".format,
-    }
+    environment.filters |= {"percent": percent, "shortened": shortened, "kind": lambda part: type(part).__name__}
+    environment.filters["breakable"] = _breakable
     return environment.get_template("page.html")

@@ -11,10 +11,9 @@ from ..models.rule import Rule
 from ..models.wording import conjunction_words, percent, plural, printable, quoted, shortened
 from ..support.options import option
 
-# More names than these would bury the sentence that they stand in.
 _BOX_COLUMNS = 3  # A description of more was sought as a checklist, and needs all of its items.
+# More names than this would bury the sentence that they stand in.
 _MOST_LISTED = 8
-_MOST_NAMED = 4
 _FEWEST_TO_TELL = 20  # Rows. With fewer, rules can fail on held-out ones however clear the clusters are.
 
 
@@ -22,27 +21,6 @@ def overview(summary: Summary) -> str:
     n_clusters = sum(not cluster.is_noise for cluster in summary.clusters)
     size = f"{plural(summary.n_rows, 'row')}, {plural(summary.n_columns, 'column')}"
     return f"{size}, {plural(n_clusters, 'cluster')} {summary.origin}."
-
-
-def answer(summary: Summary) -> str:
-    """The report's opening, for a reader who goes no further."""
-    found = sorted((cluster for cluster in summary.clusters if not cluster.is_noise), key=lambda cluster: -cluster.size)
-    *others, last = (_introduce(cluster, summary.n_labelled) for cluster in found[:_MOST_NAMED])
-    between, before_last = ("; ", "; and ") if any("," in words for words in (*others, last)) else (", ", " and ")
-    names = f"{between.join(others)}{before_last}{last}" if others else last
-    rows = "the rows" if summary.fidelity.basis == "fitted rows" else "rows that were held out"
-    return (
-        f"The {plural(summary.n_labelled, 'row')} fall into {plural(len(found), 'cluster')} {summary.origin}"
-        f"{'. The largest are' if len(found) > _MOST_NAMED else ':'} {names}. "
-        f"A list of {plural(len(summary.rules), 'rule')} gives the right cluster for {percent(summary.fidelity.share)} "
-        f"of {rows}, where guessing would give {percent(summary.fidelity.baseline)}."
-    )
-
-
-def _introduce(cluster: Cluster, n_rows: int) -> str:
-    words = f"{cluster.name} ({percent(cluster.size / n_rows)})"
-    is_word = cluster.has_own_name and cluster.called == cluster.title
-    return f"{shortened(cluster.title)}, with {words}" if is_word else words
 
 
 def left_out(reasons: Mapping[str, str]) -> str:
@@ -79,7 +57,7 @@ def fidelity(summary: Summary) -> str:
 
 def rule_cautions(summary: Summary) -> list[str]:
     """What the rules cannot do."""
-    cautions = [caution] if (caution := _chance_caution(summary)) and not summary.is_typed else []
+    cautions = [caution] if (caution := chance_caution(summary)) else []
     answered = {rule.outcome for rule in summary.rules}
     if lacking := [c for c in summary.clusters if c.label not in answered and not c.is_noise]:
         names = some([f"{shortened(cluster.called)} ({plural(cluster.size, 'row')})" for cluster in lacking])
@@ -88,11 +66,11 @@ def rule_cautions(summary: Summary) -> list[str]:
     return cautions
 
 
-def _chance_caution(summary: Summary) -> str:
+def chance_caution(summary: Summary) -> str:
     """That the rules are not shown to beat guessing, if so, with the likeliest cause."""
     figures = summary.fidelity
     halfway = (1 + figures.baseline) / 2
-    if figures.beats_guessing or figures.share >= halfway:
+    if summary.is_typed or figures.beats_guessing or figures.share >= halfway:
         return ""
     fits = [cluster.quality.f1 for cluster in summary.clusters if cluster.quality]
     is_describable = any(fit >= max(POOR_FIT, halfway) for fit in fits)

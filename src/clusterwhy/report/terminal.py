@@ -10,6 +10,7 @@ from ..models.wording import condition_words, conjunction_words, percent, rule_l
 from . import names, sentences
 from .alternatives import alternatives_text, stability_legend
 from .tables import UNWRAPPED, paragraphs, text_table, wrap_lines
+from .verdict import verdict_line
 
 _NARROWEST = 60  # Below this, the table of descriptions breaks words.
 _MOST_REMARKS = 30  # About a screen.
@@ -24,7 +25,7 @@ def summary_text(summary: Summary, width: int | None = None, alternatives: Seque
 
     legends = (sentences.quality_basis(summary), stability_legend(summary.clusters))
     return paragraphs(
-        wrap(f"{sentences.overview(summary)} {sentences.left_out(summary.left_out)}"),
+        wrap(verdict_line(summary), f"{sentences.overview(summary)} {sentences.left_out(summary.left_out)}"),
         f"{_descriptions(summary, width)}\n{wrap(*filter(None, legends))}",
         wrap(*_remarks(summary)),
         _profile(summary, width),

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...analysis.audit import Audit, read_protected
 from ...analysis.cautions import code_notes, skipped_notes
-from ...data.column import Kind
+from ...data.column import Column, Kind
 from ...data.labels import label_column
 from ...data.loading import Missing, load_table, resolve_name
 from ...data.patterns import expand_names
@@ -39,6 +39,7 @@ class Extraction:
     audit: Audit | None
     left_out: dict[str, str]
     notes: tuple[Note, ...]
+    protected: tuple[Column, ...] = ()
 
     @property
     def n_rows(self) -> int:
@@ -85,11 +86,13 @@ def extract_from_file(
     methods: dict[str, Any] = {"auto": "auto", "cart": "cart", "creepy": "creepy"} if compare else {}
     goal = read_target(table, targets[is_known], kind) if true_column else None
     held_out = compare_on_oracle(oracle, goal, methods | {method.lower(): estimator}, output, random_state)
-    estimator._fit_oracle(oracle, read_protected(source, protected).take(is_known) if protected else None)
+    guarded = read_protected(source, protected).take(is_known) if protected else None
+    estimator._fit_oracle(oracle, guarded)
     skipped = skipped_notes(int((~is_known).sum()), "answer or no truth" if truth else "answer")
     notes = (*loaded.notes, *skipped, *code_notes(table), *_leak_notes(estimator.rules_, held_out))
     left_out = loaded.left_out | set_aside
-    return Extraction(column, method.lower(), estimator.rules_, held_out, estimator.audit_, left_out, notes)
+    groups = () if guarded is None else guarded.columns
+    return Extraction(column, method.lower(), estimator.rules_, held_out, estimator.audit_, left_out, notes, groups)
 
 
 def _leak_notes(rules: RuleSet, held_out: Comparison) -> list[Note]:

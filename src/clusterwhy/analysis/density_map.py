@@ -1,0 +1,114 @@
+"""Where the clusters lie on a plane, as plain data that holds no row.
+
+The plane is the one in which the clusters' centres are furthest apart. Each cluster's rows are halved again and again
+into cells of at least five, and only each cell's size, centre and spread are kept.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from msgspec import Struct
+
+from ..data.column import FEWEST_ROWS
+from ..data.dataset import Dataset
+from ..data.encoding import Encoder
+from ..data.scaling import RobustScaler
+from ..data.table import Table
+from ..support.arrays import Floats
+
+_SAMPLE, _SAMPLE_EACH = 4000, 20  # Rows in all, and for each of very many clusters: enough for smooth outlines.
+_MOST_COLUMNS = 30  # Less telling ones only blur the picture.
+_MOST_CELLS, _MOST_CELLS_EACH = 1000, 32  # They keep a saved file small.
+_WITHIN = 0.01  # The weight of the spread within clusters, which settles an axis that the centres leave open.
+_LEAST_CORRELATION = 0.4  # A column that follows an axis less closely would mislead as its caption.
+_MOST_TRENDS = 2
+_DIGITS = 2  # In standard deviations of the first axis.
+
+
+class Cell(Struct, frozen=True, array_like=True):
+    """Five or more neighbouring rows of one cluster: their count, their mean, and their standard deviations."""
+
+    n_rows: int
+    x: float
+    y: float
+    x_spread: float
+    y_spread: float
+
+    def __post_init__(self) -> None:
+        if self.n_rows < FEWEST_ROWS or min(self.x_spread, self.y_spread) < 0:
+            raise ValueError("a cell of the map has too few rows, or a negative spread")
+
+
+class Trend(Struct, frozen=True):
+    """A column, or one ``category`` of it, that rises or falls along an axis."""
+
+    name: str
+    category: str | None
+    rises: bool
+
+
+class DensityMap(Struct, frozen=True):
+    """The cells of each cluster, in the clusters' order, and what changes along each axis."""
+
+    cells: tuple[tuple[Cell, ...], ...]
+    across: tuple[Trend, ...]
+    upwards: tuple[Trend, ...]
+
+
+def map_clusters(data: Dataset, telling: Sequence[str], rng: np.random.Generator) -> DensityMap | None:
+    """``telling`` names columns, the most telling first. There is no map of rows that lie along one line."""
+    names, n_clusters = set(telling[:_MOST_COLUMNS]), len(data.labels.classes)
+    if len(names) < 2:
+        return None
+    table = data.table.select(column for column in data.table.columns if column.name in names)
+    sample = replace(data, table=table).sample(max(_SAMPLE, _SAMPLE_EACH * n_clusters), rng)
+    codes = sample.labels.codes
+    places = _project(RobustScaler.fit(sample.table).transform(sample.table).astype(float), codes, n_clusters)
+    if places is None:
+        return None
+    most = int(np.clip(_MOST_CELLS // n_clusters, 1, _MOST_CELLS_EACH))
+    by_cluster = np.split(places[np.argsort(codes, kind="stable")], np.cumsum(sample.labels.counts)[:-1])
+    cells = tuple(tuple(_divide(rows, most)) if len(rows) >= FEWEST_ROWS else () for rows in by_cluster)
+    return DensityMap(cells, *_trends(sample.table, places)) if any(cells) else None
+
+
+def _project(points: Floats, codes: np.ndarray, n_clusters: int) -> Floats | None:
+    if points.shape[1] < 2:
+        return None
+    points = points - points.mean(axis=0)
+    sums = np.zeros((n_clusters, points.shape[1]))
+    np.add.at(sums, codes, points)
+    between = (sums / np.maximum(np.bincount(codes, minlength=n_clusters), 1)[:, None]).T @ sums
+    axes = np.linalg.eigh(between + _WITHIN * points.T @ points)[1][:, [-1, -2]]
+    axes *= np.sign(axes[np.abs(axes).round(9).argmax(axis=0), [0, 1]])
+    places = points @ axes
+    spreads = places.std(axis=0)
+    # Rounding keeps the order of near ties from depending on how the products were summed.
+    return (places / spreads[0]).round(6) if spreads.min() > 1e-6 * spreads.max() else None
+
+
+def _divide(places: Floats, most: int) -> list[Cell]:
+    """At most so many cells, by halving the rows across their wider side."""
+    spreads = places.std(axis=0)
+    if most < 2 or len(places) < 2 * FEWEST_ROWS:
+        return [Cell(len(places), *np.round([*places.mean(axis=0), *spreads], _DIGITS).tolist())]
+    halves = np.array_split(places[np.argsort(places[:, spreads.argmax()], kind="stable")], 2)
+    return [cell for half in halves for cell in _divide(half, most // 2)]
+
+
+def _trends(table: Table, places: Floats) -> list[tuple[Trend, ...]]:
+    encoder = Encoder.fit(table)
+    values = encoder.transform(table)
+    values -= values.mean(axis=0)
+    lengths = np.outer(np.linalg.norm(places, axis=0), np.linalg.norm(values, axis=0))
+    trends = []
+    for correlations in (places.T @ values / np.maximum(lengths, 1e-300)).round(6):
+        found: dict[str, Trend] = {}
+        for at in np.lexsort((-correlations, -np.abs(correlations))):
+            column, code = encoder.columns[encoder.source[at]], encoder.category[at]
+            category = None if np.isnan(code) else column.categories[int(code)]
+            if abs(correlations[at]) >= _LEAST_CORRELATION and category not in column.private:
+                found.setdefault(column.name, Trend(column.name, category, bool(correlations[at] > 0)))
+        trends.append(tuple(found.values())[:_MOST_TRENDS])
+    return trends

@@ -1,0 +1,97 @@
+"""The verdict in plain words."""
+
+from collections.abc import Sequence
+from typing import assert_never
+
+from ..analysis import verdict
+from ..analysis.fidelity import CurvePoint
+from ..analysis.summary import Summary
+from ..analysis.verdict import Answer, Doubt, judge_groups, judge_rules
+from ..data.labels import Label
+from ..models.wording import percent, plural, shortened
+from .sentences import some
+
+GROUPS_QUESTION, RULES_QUESTION = "Are the groups real?", "Do the rules match them?"
+
+# The notes that could undermine a result. Those of format version 1 are sentences of no known kind.
+UNDERMINING = frozenset({"likely_code", "copies_labels", "gives_answers", "repeated_identifier", "verbatim"})
+
+THRESHOLDS = (
+    "The groups are not to be relied on if the rows hardly thin out between them, if other samples give other groups, "
+    "or if one is made of a code for a missing value. They are reliable if no value looks like such a code, each has "
+    f"a stability of {verdict.STABLE}, and they have a silhouette of {verdict.APART} or valleys of {verdict.DEEP}.",
+    f"The rules are reliable if they are right for {percent(verdict.GOOD_FIDELITY)} of held-out rows, with an interval "
+    f"above {percent(verdict.SURE_FIDELITY)}, and find at least {percent(verdict.MOST_OF_CLUSTER)} of each cluster. "
+    f"They are not to be relied on below {percent(verdict.FAIR_FIDELITY)}, or if guessing could do as well.",
+)
+
+
+def verdict_line(summary: Summary) -> str:
+    """Both answers, each with its gravest doubt."""
+    answers = {GROUPS_QUESTION: judge_groups(summary), RULES_QUESTION: judge_rules(summary)}
+    return " ".join(f"{question} {_brief(answer)}." for question, answer in answers.items())
+
+
+def _brief(answer: Answer) -> str:
+    level = answer.level.capitalize()
+    return f"{level} ({answer.doubts[0].kind})" if answer.doubts else level
+
+
+def groups_words(summary: Summary, answer: Answer) -> list[str]:
+    if not answer.doubts:
+        return ["They stand clearly apart, and much the same groups come back from other samples of the rows."]
+    return [_doubt_words(summary, doubt) for doubt in answer.doubts]
+
+
+def rules_words(summary: Summary, step: CurvePoint, answer: Answer) -> list[str]:
+    rules = f"These {len(step.rules)} rules give" if len(step.rules) > 1 else "This rule gives"
+    rows = "the rows" if summary.fidelity.basis == "fitted rows" else "rows that the search had not seen"
+    opening = (
+        f"{rules} the right cluster for {percent(step.fidelity)} of {rows}. "
+        f"Guessing would give {percent(summary.fidelity.baseline)}."
+    )
+    return [opening, *(_doubt_words(summary, doubt) for doubt in answer.doubts)]
+
+
+def _doubt_words(summary: Summary, doubt: Doubt) -> str:
+    clusters = _named(summary, doubt.clusters)
+    match doubt.kind:
+        case "made of a code":
+            return f"Most rows of {clusters} hold what looks like a code for a missing value, and not a measurement."
+        case "likely code":
+            return "Some values look like codes for missing ones, and may have shaped the groups."
+        case "weak":
+            return "The rows do not fall clearly into these groups. They may still be a handy way to divide them."
+        case "overlap":
+            return "They are clearer than chance would give, but they shade into one another."
+        case "unstable clusters":
+            return f"Other samples of the rows draw different borders round {clusters}."
+        case "untested":
+            return "They differ in these columns, but it was not tested whether other rows would give the same groups."
+        case "indistinct":
+            return "Nothing in these columns was shown to tell them apart."
+        case "chance":
+            return "That is not shown to be better than guessing."
+        case "low fidelity":
+            return f"Rules count as reliable from {percent(verdict.GOOD_FIDELITY)}."
+        case "lost clusters":
+            return f"No rule gives {clusters}, so those rows go to other clusters."
+        case "missed clusters":
+            return f"They miss most of {clusters}."
+        case "few rows":
+            return f"With {plural(summary.fidelity.n_rows, 'row')} to test on, that figure is rough."
+        case "not held out":
+            return "No rows were held out, so expect less on new ones."
+        case _:
+            assert_never(doubt.kind)
+
+
+def _named(summary: Summary, labels: Sequence[Label]) -> str:
+    wanted = set(labels)
+    return some(
+        [
+            f"{shortened(cluster.called)} ({cluster.name})" if cluster.has_own_name else shortened(cluster.called)
+            for cluster in summary.clusters
+            if cluster.label in wanted
+        ]
+    )
