@@ -67,8 +67,9 @@ def explain(
     n_clusters : int or range, default=None
         How many clusters to find. By default it is chosen. The best of a range is explained, and all are compared.
     method : str or estimator, default=None
-        How to find the clusters: ``"kmeans"`` (the default), ``"exact"``, ``"cream"``, ``"threshold-tree"``,
-        ``"imm"``, ``"exkmc"``, ``"exgreedy"``, ``"exshallow"``, ``"classix"``, or an unfitted clusterer.
+        How to find the clusters: ``"auto"`` (the default), ``"kmeans"``, ``"mixture"``, ``"density"``, ``"exact"``,
+        ``"cream"``, ``"threshold-tree"``, ``"imm"``, ``"exkmc"``, ``"exgreedy"``, ``"exshallow"``, ``"classix"``,
+        or an unfitted clusterer.
         ``"beef"``, or a :class:`BEEF`, explains the labels by boxes in place of a rule list.
     max_comparisons : int, default=None
         The rule list's budget, as for :class:`RuleList`, which gives the same list. By default it is chosen.
