@@ -14,12 +14,14 @@ import clingo
 import duckdb
 import narwhals as nw
 import numpy as np
+import openpyxl
 import polars as pl
 import pytest
 from outside_engines import mariadb, postgres, spark  # noqa: F401
 from random_rules import random_case
 from random_scores import random_scores
 from rdflib import RDF, RDFS, Graph, Literal, Namespace, URIRef
+from spreadsheets import fill_form, paste, recalculate, results
 from sql_server import tsql_in_duckdb
 
 import clusterwhy as cw
@@ -276,6 +278,34 @@ def test_the_engine_answers_as_predict_does(draw, run, n_cases, request):
         if rules.task == "number":  # An engine may fuse a multiplication with an addition.
             expected = pytest.approx(expected, rel=1e-12, abs=0)
         assert run(rules, rows, request) == expected, f"seed {seed}:\n{rules}"
+
+
+def as_in_a_sheet(rows):
+    """A sheet has 15 digits, milliseconds, and no NaN or infinity. Cells that need more are left empty."""
+    floats, integers = pl.col(pl.Float64).fill_nan(None).clip(-1e300, 1e300), pl.col(pl.Int64)
+    is_short = floats.map_elements(lambda x: float(f"{x:.15g}") == x != 0.3, pl.Boolean)  # 0.1 + 0.2 is a bound.
+    moments = pl.selectors.datetime().dt.truncate("1ms")
+    return rows.with_columns(pl.when(is_short).then(floats), pl.when(integers < 10**15).then(integers), moments)
+
+
+@pytest.mark.engine
+@pytest.mark.parametrize("draw", [random_case, random_scores], ids=["rules", "scorecard"])
+def test_a_workbook_answers_as_predict_does(draw, tmp_path):
+    """Apart from the other engines only so that LibreOffice starts once."""
+    cases = [(model, as_in_a_sheet(rows)) for model, rows in (draw(seed, 30) for seed in range(12))]
+    books = []
+    for model, rows in cases:
+        model.to_excel(tmp_path / "model.xlsx", n_rows=len(rows), overwrite=True)
+        books.append(openpyxl.load_workbook(tmp_path / "model.xlsx"))
+        paste(books[-1], rows)
+        fill_form(books[-1], rows.row(0, named=True))
+    for seed, ((model, rows), book) in enumerate(zip(cases, recalculate(books, tmp_path), strict=True)):
+        expected = [None if answer == "" else answer for answer in model.predict(rows).tolist()]
+        if model.task == "number":
+            expected = [pytest.approx(answer, rel=1e-12, abs=0) for answer in expected]
+        assert [row[0] for row in results(book, len(rows))] == expected, f"seed {seed}:\n{model}"
+        if any(rows[name][0] is not None for name in model.columns):
+            assert book["One row"]["B4"].value == expected[0], f"seed {seed}:\n{model}"
 
 
 def fitted(cells):

@@ -15,13 +15,14 @@ if TYPE_CHECKING:
     from ..models.rule import Rule
 
 _SQL, _OWL = Group("SQL", sort_key=1), Group("OWL and Turtle", sort_key=2)
+_EXCEL = Group("Excel", sort_key=3)
 
 
 def export(
     rules: Path,
     /,
     *,
-    to: Literal["sql", "python", "prolog", "asp", "owl", "turtle"],
+    to: Literal["sql", "python", "excel", "prolog", "asp", "owl", "turtle"],
     output: Annotated[Path | None, Parameter(name=["--output", "-o"])] = None,
     rows: Path | None = None,
     dialect: Annotated[str | None, Parameter(group=_SQL)] = None,
@@ -29,6 +30,8 @@ def export(
     base_iri: Annotated[str | None, Parameter(group=_OWL)] = None,
     class_name: Annotated[str | None, Parameter(group=_OWL)] = None,
     max_rules: Annotated[int | None, Parameter(group=_OWL)] = None,
+    n_rows: Annotated[int | None, Parameter(group=_EXCEL)] = None,
+    overwrite: Annotated[bool, Parameter(group=_EXCEL, negative=())] = False,
     reading: ReadingOptions = ReadingOptions(),
 ) -> None:
     """Write saved rules as a program that gives the same answers elsewhere.
@@ -40,7 +43,7 @@ def export(
     rules
         A file that explain or extract saved.
     to
-        The language. owl is RDF/XML, and turtle is the same ontology in Turtle.
+        The language. excel is a workbook of live formulas, owl is RDF/XML, and turtle is the same ontology in Turtle.
     output
         The file to write. By default the program is printed.
     rows
@@ -55,11 +58,17 @@ def export(
         The class of the rows.
     max_rules
         The most SWRL rules to write, 10000 by default.
+    n_rows
+        The pasted rows that have formulas ready, 1000 by default.
+    overwrite
+        Replace an existing workbook.
     """
     owl = {"base_iri": base_iri, "class_name": class_name, "max_rules": max_rules}
     _check_options(to, {"dialect": dialect, "cluster": cluster}, ("sql",))
     _check_options(to, {"rows": rows}, ("prolog", "asp", "owl", "turtle"))
     _check_options(to, owl, ("owl", "turtle"))
+    workbook: dict[str, Any] = {"n_rows": n_rows, "overwrite": overwrite or None}
+    _check_options(to, workbook, ("excel",))
     if output:
         check_output(output, *filter(None, [rules, rows]))
     from ..explanation.storage import load, model_of
@@ -73,6 +82,11 @@ def export(
         case "sql":
             name: Any = (dialect or "duckdb").lower()
             text = found.to_sql(name) if cluster is None else f"WHERE {_description(saved, cluster).to_sql(name)}"
+        case "excel":
+            if output is None:
+                raise InputError("A workbook cannot be printed. Name its file, as in -o rules.xlsx.")
+            found.to_excel(output, **_given(workbook))
+            return
         case "python":
             text = found.to_python()
         case _ if isinstance(found, ScoreTable):
@@ -82,13 +96,16 @@ def export(
         case "asp":
             text = found.to_asp(table)
         case _:
-            given: dict[str, Any] = {name: value for name, value in owl.items() if value is not None}
-            text = found.to_owl(table, format="xml" if to == "owl" else to, **given)
+            text = found.to_owl(table, format="xml" if to == "owl" else to, **_given(owl))
     text = text.rstrip("\n") + "\n"
     if output:
         write_text(output, text)
     else:  # As bytes: a console's own encoding or line ends would change the text in the literals.
         sys.stdout.buffer.write(text.encode())
+
+
+def _given(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
 
 
 def _check_options(to: str, options: dict[str, Any], formats: tuple[str, ...]) -> None:

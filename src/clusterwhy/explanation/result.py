@@ -376,6 +376,21 @@ class Explanation:
         """
         return self.rules.to_sql(dialect)
 
+    def to_excel(self, path: PathLike, *, n_rows: int = 1000, overwrite: bool = False) -> None:
+        """Write the rules as a workbook of live formulas: a form for one row, and a sheet for pasting many.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to write. Its name ends in ``.xlsx``.
+        n_rows : int, default=1000
+            The pasted rows that have formulas ready. For more, fill them down.
+        overwrite : bool, default=False
+            Whether to replace an existing file. The explained file is never replaced.
+        """
+        check_output(path, *self._inputs)
+        self.rules.to_excel(path, n_rows=n_rows, overwrite=overwrite)
+
     def check(self, new_table: Any, labels: Any = None, **options: Unpack[FileOptions]) -> "Drift":
         """How a later table has drifted from the explained one.
 

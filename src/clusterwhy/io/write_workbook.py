@@ -89,13 +89,18 @@ def _write_column(book: Workbook, sheet: Any, at: int, column: pl.Series) -> Non
     elif isinstance(dtype, pl.Decimal) and dtype.scale:
         style = book.add_format({"num_format": "0." + "0" * dtype.scale})
     for row, value in enumerate(column.to_list(), 1):
-        if isinstance(value, float):
-            value = _InFull(value) if math.isfinite(value) else str(value)
-        if isinstance(value, str) and value.startswith("<r>"):  # XlsxWriter would take it for markup.
-            sheet.write_rich_string(row, at, "<", "r", value[2:])
-        elif isinstance(value, str):
-            sheet.write_string(row, at, value)
-        elif isinstance(value, _InFull):
-            sheet.write_number(row, at, value)
-        elif value is not None:
-            sheet.write(row, at, value, style)
+        write_cell(sheet, row, at, value, style)
+
+
+def write_cell(sheet: Any, row: int, at: int, value: object, style: Any) -> None:
+    """Text stays text, and a float keeps every digit."""
+    if isinstance(value, float):
+        value = _InFull(value) if math.isfinite(value) else str(value)
+    if isinstance(value, str) and value.startswith("<r>"):  # XlsxWriter would take it for markup.
+        sheet.write_rich_string(row, at, "<", "r", value[2:], *filter(None, [style]))
+    elif isinstance(value, str):
+        sheet.write_string(row, at, value, style)
+    elif isinstance(value, _InFull):
+        sheet.write_number(row, at, value, style)
+    elif value is not None:
+        sheet.write(row, at, value, style)

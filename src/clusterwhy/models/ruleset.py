@@ -399,6 +399,23 @@ class RuleSet(Printable, frozen=True, tag="RuleSet", dict=True):
 
         return to_narwhals(self)
 
+    def to_excel(self, path: PathLike, *, n_rows: int = 1000, overwrite: bool = False) -> None:
+        """Write the rules as a workbook of live formulas: a form for one row, and a sheet for pasting many.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to write. Its name ends in ``.xlsx``.
+        n_rows : int, default=1000
+            The pasted rows that have formulas ready. For more, fill them down.
+        overwrite : bool, default=False
+            Whether to replace an existing file, which could be the fitted table.
+        """
+        from ..explanation.gate import release
+        from ..export.excel import to_excel
+
+        to_excel(release(self), path, n_rows=n_rows, overwrite=overwrite)
+
     def apply(
         self,
         table: Any,

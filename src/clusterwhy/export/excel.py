@@ -1,0 +1,283 @@
+"""Rules or a scorecard as a workbook of live formulas: a form for one row, and a sheet for pasting many."""
+
+from collections.abc import Sequence
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+from xlsxwriter import Workbook
+from xlsxwriter.utility import xl_col_to_name, xl_rowcol_to_cell
+
+from ..data.categories import Cell
+from ..data.column import Column
+from ..data.operands import operand_of
+from ..io.write_workbook import MOST_CHARACTERS, MOST_COLUMNS, MOST_ROWS, write_cell
+from ..models.ruleset import RuleSet
+from ..models.score_wording import instructions, levels_of
+from ..models.scoretable import ScoreTable
+from ..models.wording import answer_words, rule_lines
+from ..support.errors import InputError
+from ..support.options import option
+from ..support.writing import PathLike, check_output, replacing
+from .excel_answers import BASE_ROW, FIRST_OUTCOME, POINTS, Answer, work_out
+from .excel_formulas import LISTS, Lists, Working
+
+ONE_ROW, MANY_ROWS, WORKING = "One row", "Many rows", "Working"
+
+_ROW = "\0"  # Stands for the row's number in a formula that is repeated down a sheet.
+_MOST_PASTED_COLUMNS = 2000  # Bounds the search for a column's name.
+_FIRST_INPUT = 6  # The row of the form, from 0.
+_NARROWEST, _WIDEST = 12, 50  # Of a column, in characters.
+_INPUT = {"bg_color": "#FFF8DC", "border": 1, "border_color": "#C8C8C8", "align": "left"}
+_STYLES: dict[str, dict[str, Any]] = {
+    "plain": {},
+    "title": {"bold": True, "font_size": 14},
+    "remark": {"font_color": "#666666"},
+    "label": {"text_wrap": True, "valign": "top"},
+    "heading": {"bold": True, "bottom": 1, "text_wrap": True},
+    "outcome": {"bold": True, "bottom": 1, "text_wrap": True, "align": "right"},
+    "answer": {"bold": True, "font_size": 14, "bg_color": "#DDEBF7", "align": "left"},
+    "result": {"bg_color": "#DDEBF7", "align": "left"},
+    "chosen": {"bold": True, "bg_color": "#DDEBF7"},
+    "warning": {"font_color": "#B00020"},
+    "total": {"bold": True, "top": 1},
+    "share": {"num_format": "0%"},
+    "name": {**_INPUT, "bold": True},
+    "number": _INPUT,
+    "text": {**_INPUT, "num_format": "@"},  # Or a category such as 1-2 would turn into a date.
+    "date": {**_INPUT, "num_format": "yyyy-mm-dd"},
+    "moment": {**_INPUT, "num_format": "yyyy-mm-dd hh:mm:ss"},
+    "clock": {**_INPUT, "num_format": "[h]:mm:ss"},
+}
+
+
+def to_excel(model: RuleSet | ScoreTable, path: PathLike, *, n_rows: int, overwrite: bool) -> None:
+    """Write the workbook. It lists every category of the model's columns, so the model must have passed the gate."""
+    check_output(path)
+    if Path(path).suffix.lower() != ".xlsx":
+        raise InputError(f"The name of a workbook must end in .xlsx, and '{path}' does not.")
+    if not overwrite and Path(path).exists() and Path(path).stat().st_size:
+        raise InputError(
+            f"'{path}' exists, and may hold data. Choose another name, or set {option('overwrite', True)}."
+        )
+    if not 1 <= n_rows < MOST_ROWS:
+        raise InputError(f"{option('n_rows')} must be from 1 to {MOST_ROWS - 1:,}, not {n_rows}.")
+    with Workbook(content := BytesIO(), {"in_memory": True}) as book:
+        _Writer(book, model).write(n_rows)
+    with replacing(path) as scratch:
+        scratch.write_bytes(content.getvalue())
+
+
+class _Sheet:
+    """A worksheet on which text is never taken for a formula, a link or markup."""
+
+    def __init__(self, book: Workbook, name: str, styles: dict[str, Any]) -> None:
+        self.native, self._styles = book.add_worksheet(name), styles
+
+    def put(self, row: int, at: int, cells: Sequence[Cell], style: str = "plain") -> None:
+        """Constants, side by side."""
+        for place, cell in enumerate(cells, at):
+            if isinstance(cell, str) and len(cell) > MOST_CHARACTERS:
+                raise InputError(f"A cell holds at most {MOST_CHARACTERS:,} characters, so not '{cell[:20]}...'.")
+            write_cell(self.native, row, place, cell, self._styles[style])
+
+    def calculate(self, row: int, at: int, formulas: Sequence[str], style: str = "plain") -> None:
+        """Formulas, side by side. Without a stored result, LibreOffice too works them out on opening."""
+        for place, formula in enumerate(formulas, at):
+            self.native.write_formula(row, place, formula.replace(_ROW, str(row + 1)), self._styles[style], "")
+
+    def highlight(self, area: tuple[int, int, int, int], test: str) -> None:
+        self.native.conditional_format(*area, {"type": "formula", "criteria": test, "format": self._styles["chosen"]})
+
+
+class _Writer:
+    def __init__(self, book: Workbook, model: RuleSet | ScoreTable) -> None:
+        self.book, self.model, self.lists = book, model, Lists()
+        self.styles = {name: book.add_format(style) for name, style in _STYLES.items()}
+        self.columns = model.inputs if isinstance(model, RuleSet) else tuple(item.column for item in model.items)
+        outcomes = model.outcomes if isinstance(model, ScoreTable) else ()
+        self.outcomes = [answer_words(outcome, model.task) for outcome in outcomes]
+
+    def write(self, n_rows: int) -> None:
+        form, many = self._add_sheet(ONE_ROW), self._add_sheet(MANY_ROWS)
+        if isinstance(self.model, ScoreTable):
+            self._write_points(self._add_sheet(POINTS), self.model)
+        self._write_form(form, self._add_sheet(WORKING))
+        self._write_many(many, n_rows)
+        lists = self._add_sheet(LISTS)
+        _check_width(len(self.lists.columns))
+        for at, (title, cells) in enumerate(self.lists.columns):
+            lists.put(0, at, [title], "heading")
+            lists.native.set_column(at, at, _width([title, *cells]))
+            for row, cell in enumerate(cells, 1):
+                lists.put(row, at, [cell])
+
+    def _add_sheet(self, name: str) -> _Sheet:
+        sheet = _Sheet(self.book, name, self.styles)
+        sheet.native.set_landscape()
+        sheet.native.fit_to_pages(1, 0)
+        return sheet
+
+    def _write_form(self, form: _Sheet, steps: _Sheet) -> None:
+        rows = {column.name: row for row, column in enumerate(self.columns, _FIRST_INPUT)}
+        working = Working(
+            self.lists,
+            locate=lambda index: f"{WORKING}!$B${index + 2}",
+            find=lambda column: f"'{ONE_ROW}'!$B${rows[column.name] + 1}",
+        )
+        answer, end = work_out(self.model, working), _FIRST_INPUT + len(rows)
+        is_started = working.add("A value is filled in", f"COUNTA('{ONE_ROW}'!$B${_FIRST_INPUT + 1}:$B${end})>0")
+        shown = f'IF({is_started},{{}},"")' if rows else "{}"
+        form.native.hide_gridlines(2)
+        form.native.set_column(0, 0, _width([self.model.target, "Probability", *rows]))
+        form.native.set_column(1, 2, 28)
+        form.put(0, 0, ["Scorecard" if self.outcomes else "Rules"], "title")
+        form.put(1, 0, ["Fill in the yellow cells. An empty one is a missing value."], "remark")
+        form.put(3, 0, [self.model.target], "answer")
+        form.calculate(3, 1, [shown.format(answer.outcome)], "answer")
+        form.put(_FIRST_INPUT - 1, 0, ["Column", "Value", ""], "heading")
+        for column in self.columns:
+            self._write_input(form, rows[column.name], column, working)
+        if isinstance(self.model, RuleSet):
+            form.native.merge_range(end + 1, 0, end + 1, 2, None, self.styles["heading"])
+            form.put(end + 1, 0, ["The first rule that holds gives the answer"], "heading")
+            form.calculate(3, 2, [shown.format(f'"by rule "&{answer.rule}')], "remark")
+            self._write_rules(form, end + 2, self.model)
+        else:
+            self._write_scores(form, end, answer, shown)
+        steps.put(0, 0, [f"Step for the sheet {ONE_ROW}", "Result"], "heading")
+        steps.native.set_column(0, 1, _width([step.title for step in working.steps]))
+        for row, step in enumerate(working.steps, 1):
+            steps.put(row, 0, [step.title])
+            steps.calculate(row, 1, [step.formula])
+
+    def _write_input(self, form: _Sheet, row: int, column: Column, working: Working) -> None:
+        style, hint = _describe_input(column)
+        form.put(row, 0, [column.name], "label")
+        form.native.write_blank(row, 1, None, self.styles[style])
+        doubt = "Not listed: counts as a new category" if column.kind == "category" else "Unreadable: counts as missing"
+        form.calculate(row, 2, [f'IF({working.is_doubtful(operand_of(column))},"{doubt}","{hint}")'], "remark")
+        warning = {"type": "cell", "criteria": "==", "value": f'"{doubt}"', "format": self.styles["warning"]}
+        form.native.conditional_format(row, 2, row, 2, warning)
+        if column.categories:
+            choices = self.lists.add(column.name, column.categories)
+            form.native.data_validation(row, 1, row, 1, {"validate": "list", "source": choices, "show_error": False})
+
+    def _write_rules(self, form: _Sheet, top: int, rules: RuleSet) -> None:
+        for number, line in enumerate(rule_lines(rules), 1):
+            form.put(top + number - 1, 0, [f"{number}. {line}"[:MOST_CHARACTERS]])
+        form.highlight((top, 0, top + len(rules) - 1, 2), f'=$C$4="by rule "&(ROW()-{top})')
+
+    def _write_scores(self, form: _Sheet, end: int, answer: Answer, shown: str) -> None:
+        first, last = 3, 2 + len(self.outcomes)
+        form.native.set_column(first, last, _width([word for name in self.outcomes for word in name.split()]))
+        form.put(_FIRST_INPUT - 1, first, self.outcomes, "outcome")
+        base, *by_column = answer.points
+        for row, formulas in enumerate([*by_column, base], _FIRST_INPUT):
+            form.calculate(row, first, [shown.format(formula) for formula in formulas])
+        form.put(end, 0, ["Start with"])
+        form.put(end + 1, 0, ["Score", "", ""], "total")
+        form.calculate(end + 1, first, [shown.format(total) for total in answer.totals], "total")
+        form.put(end + 2, 0, ["Probability"])
+        form.calculate(end + 2, first, [shown.format(share) for share in answer.probabilities], "share")
+        totals = f"$D${end + 2}:{xl_rowcol_to_cell(end + 1, last, True, True)}"
+        form.highlight((end + 1, first, end + 2, last), f"=MATCH(MAX({totals}),{totals},0)=COLUMN()-{first}")
+
+    def _write_points(self, sheet: _Sheet, scores: ScoreTable) -> None:
+        lines = [("Start with", "", scores.base)]
+        for item in scores.items:
+            levels = enumerate(levels_of(item))
+            lines += [("" if index else item.column.name, level, points) for index, (level, points) in levels]
+        sheet.put(0, 0, ["Column", "Value"], "heading")
+        sheet.put(0, FIRST_OUTCOME, self.outcomes, "outcome")
+        for row, (name, level, points) in enumerate(lines, BASE_ROW):
+            sheet.put(row, 0, [name, level[:MOST_CHARACTERS]], "label")
+            sheet.put(row, FIRST_OUTCOME, points)
+        for row, sentence in enumerate(instructions(scores), BASE_ROW + len(lines) + 1):
+            sheet.put(row, 0, [sentence], "remark")
+        sheet.native.set_column(0, 0, _width([line[0] for line in lines]))
+        sheet.native.set_column(1, 1, _width([line[1] for line in lines]))
+        sheet.native.set_column(FIRST_OUTCOME, FIRST_OUTCOME + len(self.outcomes) - 1, _NARROWEST)
+        sheet.native.freeze_panes(1, 0)
+
+    def _write_many(self, sheet: _Sheet, n_rows: int) -> None:
+        """The results, then the hidden steps, and then the pasted table, whose columns are found by their names."""
+        titles = [self.model.target, *(self.outcomes or ["Rule"]), "Check"]
+        # The steps' formulas point to the table after them, so a first pass counts them.
+        start = len(titles) + len(self._work_out_many(len(titles), 0)[0].steps)
+        _check_width(start + _MOST_PASTED_COLUMNS)
+        working, results = self._work_out_many(len(titles), start)
+        sheet.put(1, 0, titles, "heading")
+        sheet.put(1, len(titles), [step.title for step in working.steps])
+        sheet.put(1, start, [column.name for column in self.columns], "name")
+        corner, last = xl_rowcol_to_cell(1, start), n_rows + 2
+        pasted = f"${xl_col_to_name(start)}:${xl_col_to_name(start + _MOST_PASTED_COLUMNS - 1)}"
+        has_more = f"COUNTA(INDEX({pasted},COUNTA($A:$A)+1,0))>0"
+        advice = "Paste a table with its names on the first yellow cell. Its columns may be in any order."
+        sheet.calculate(
+            0, 0, [f'IF({has_more},"Some rows have no answer: fill the blue rows down.","{advice}")'], "remark"
+        )
+        for at, column in enumerate(self.columns, len(titles)):
+            sheet.calculate(0, at, [self._find_name(column, start)])
+        for row in range(2, last):
+            sheet.calculate(row, 0, results[:1], "result")
+            sheet.calculate(row, 1, results[1:-1], "share" if self.outcomes else "result")
+            sheet.calculate(row, len(titles) - 1, results[-1:], "warning")
+            sheet.calculate(row, len(titles), [step.formula for step in working.steps])
+        sheet.native.set_column(0, 0, _width([self.model.target, *self.outcomes]))
+        sheet.native.set_column(1, len(titles) - 2, _NARROWEST)
+        sheet.native.set_column(len(titles) - 1, len(titles) - 1, 30)
+        sheet.native.set_column(len(titles), start - 1, _NARROWEST, None, {"level": 1, "hidden": True})
+        for at, column in enumerate(self.columns, start):
+            sheet.native.set_column(at, at, max(_width([column.name, *column.categories]), 18))
+        sheet.native.freeze_panes(2, 1)
+        sheet.native.set_selection(corner)
+
+    def _find_name(self, column: Column, start: int) -> str:
+        """The place of a column in the pasted table, or 0 unless just one has its name."""
+        names = f"${xl_col_to_name(start)}$2:${xl_col_to_name(start + _MOST_PASTED_COLUMNS - 1)}$2"
+        is_named = f"EXACT(TRIM({names}),TRIM({self.lists.add('Column', [column.name])}))"
+        return f"IF(SUMPRODUCT(--{is_named})=1,SUMPRODUCT({is_named}*(COLUMN({names})-MIN(COLUMN({names}))+1)),0)"
+
+    def _work_out_many(self, first: int, start: int) -> tuple[Working, list[str]]:
+        """The steps of a row, which stand from the column ``first`` on, and the formulas for its results."""
+        pasted = f"${xl_col_to_name(start)}{_ROW}:${xl_col_to_name(start + _MOST_PASTED_COLUMNS - 1)}{_ROW}"
+        places = {column.name: f"${xl_col_to_name(at)}$1" for at, column in enumerate(self.columns, first)}
+        working = Working(
+            self.lists,
+            locate=lambda index: f"${xl_col_to_name(first + index)}{_ROW}",
+            find=lambda column: f"INDEX({pasted},1,MAX(1,{places[column.name]}))",
+        )
+        answer = work_out(self.model, working)
+        names = self.lists.add("Columns", [column.name for column in self.columns] or [""])
+        absent = working.add("First absent column", working.first([f"{place}=0" for place in places.values()]))
+        doubts = [working.is_doubtful(operand_of(column)) for column in self.columns]
+        doubtful = working.add("First doubtful cell", working.first(doubts))
+        is_filled = working.add("A value is filled in", f"COUNTA({pasted})>0")
+        shown = [answer.outcome, *(answer.probabilities or [answer.rule])]
+        results = [f'IF(AND({is_filled},{absent}>{len(places)}),{formula},"")' for formula in shown]
+        check = f'IF({doubtful}>{len(places)},"","Unreadable or new: "&INDEX({names},{doubtful}))'
+        check = f'IF({absent}>{len(places)},{check},"Needs one column named "&INDEX({names},{absent}))'
+        return working, [*results, f'IF({is_filled},{check},"")']
+
+
+def _describe_input(column: Column) -> tuple[str, str]:
+    """The style of a column's input cell, and a hint that holds none of the user's text but a unit."""
+    if column.kind == "category":
+        return "text", "Choose from the list"
+    if column.clock:
+        return "clock", f"A {column.clock}, such as 08:30"
+    if column.kind == "number":
+        return "number", f"A number, in {column.unit}" if column.unit else "A number"
+    if column.whole:
+        return "date", "A date"
+    return "moment", "A date and time, in UTC" if column.storage == "instant" else "A date and time"
+
+
+def _width(cells: Sequence[Cell]) -> int:
+    return min(max(_NARROWEST, *(len(str(cell)) + 2 for cell in cells)), _WIDEST)
+
+
+def _check_width(n_columns: int) -> None:
+    if n_columns > MOST_COLUMNS:
+        raise InputError(f"This would need {n_columns:,} columns, but a sheet has {MOST_COLUMNS:,}. Use fewer rules.")
