@@ -15,7 +15,47 @@ import clusterwhy as cw
 from clusterwhy.data.loading import load_table
 from clusterwhy.models.rule import Linear, Term
 
-SHARED_FUNCTIONS = {"AND", "CELL", "CHOOSE", "COLUMN", "COUNTA", "DATE", "EXACT", "EXP", "FIND", "IF", "IFERROR", "INDEX", "INT", "ISBLANK", "ISERROR", "ISLOGICAL", "ISNUMBER", "LEFT", "LEN", "LOWER", "MATCH", "MAX", "MID", "MIN", "MOD", "MONTH", "NA", "NOT", "NUMBERVALUE", "OR", "ROUND", "SUBSTITUTE", "SUM", "SUMPRODUCT", "TIMEVALUE", "TRIM", "UNICHAR", "VALUE", "YEAR"}
+SHARED_FUNCTIONS = {
+    "AND",
+    "CELL",
+    "CHOOSE",
+    "COLUMN",
+    "COUNTA",
+    "DATE",
+    "EXACT",
+    "EXP",
+    "FIND",
+    "IF",
+    "IFERROR",
+    "INDEX",
+    "INT",
+    "ISBLANK",
+    "ISERROR",
+    "ISLOGICAL",
+    "ISNUMBER",
+    "LEFT",
+    "LEN",
+    "LOWER",
+    "MATCH",
+    "MAX",
+    "MID",
+    "MIN",
+    "MOD",
+    "MONTH",
+    "NA",
+    "NOT",
+    "NUMBERVALUE",
+    "OR",
+    "ROUND",
+    "SUBSTITUTE",
+    "SUM",
+    "SUMPRODUCT",
+    "TIMEVALUE",
+    "TRIM",
+    "UNICHAR",
+    "VALUE",
+    "YEAR",
+}
 
 
 def fitted(cells):

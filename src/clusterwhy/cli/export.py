@@ -90,7 +90,7 @@ def export(
         case "python":
             text = found.to_python()
         case _ if isinstance(found, ScoreTable):
-            raise InputError(f"A scorecard cannot be written as {to}, which only rules can. Use sql or python.")
+            raise InputError(f"A scorecard cannot be written as {to}, which only rules can. Use sql, python or excel.")
         case "prolog":
             text = found.to_prolog(table)
         case "asp":

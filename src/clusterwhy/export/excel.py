@@ -42,6 +42,7 @@ _STYLES: dict[str, dict[str, Any]] = {
     "warning": {"font_color": "#B00020"},
     "total": {"bold": True, "top": 1},
     "share": {"num_format": "0%"},
+    "row share": {"num_format": "0%", "bg_color": "#DDEBF7", "align": "left"},
     "name": {**_INPUT, "bold": True},
     "number": _INPUT,
     "text": {**_INPUT, "num_format": "@"},  # Or a category such as 1-2 would turn into a date.
@@ -212,8 +213,8 @@ class _Writer:
         sheet.put(1, start, [column.name for column in self.columns], "name")
         corner, last = xl_rowcol_to_cell(1, start), n_rows + 2
         pasted = f"${xl_col_to_name(start)}:${xl_col_to_name(start + _MOST_PASTED_COLUMNS - 1)}"
-        has_more = f"COUNTA(INDEX({pasted},COUNTA($A:$A)+1,0))>0"
-        advice = "Paste a table with its names on the first yellow cell. Its columns may be in any order."
+        has_more = f"COUNTA(INDEX({pasted},COUNTA($B:$B)+2,0))>0"  # In the row below the last formula.
+        advice = "Paste your table, with its names, on the first yellow cell."
         sheet.calculate(
             0, 0, [f'IF({has_more},"Some rows have no answer: fill the blue rows down.","{advice}")'], "remark"
         )
@@ -221,12 +222,12 @@ class _Writer:
             sheet.calculate(0, at, [self._find_name(column, start)])
         for row in range(2, last):
             sheet.calculate(row, 0, results[:1], "result")
-            sheet.calculate(row, 1, results[1:-1], "share" if self.outcomes else "result")
+            sheet.calculate(row, 1, results[1:-1], "row share" if self.outcomes else "result")
             sheet.calculate(row, len(titles) - 1, results[-1:], "warning")
             sheet.calculate(row, len(titles), [step.formula for step in working.steps])
         sheet.native.set_column(0, 0, _width([self.model.target, *self.outcomes]))
         sheet.native.set_column(1, len(titles) - 2, _NARROWEST)
-        sheet.native.set_column(len(titles) - 1, len(titles) - 1, 30)
+        sheet.native.set_column(len(titles) - 1, len(titles) - 1, 36)
         sheet.native.set_column(len(titles), start - 1, _NARROWEST, None, {"level": 1, "hidden": True})
         for at, column in enumerate(self.columns, start):
             sheet.native.set_column(at, at, max(_width([column.name, *column.categories]), 18))
