@@ -240,7 +240,7 @@ def _cast_number(cell: exp.Expr, dialect: Dialect) -> exp.Expr:
             return exp.Case(ifs=[exp.If(this=is_plain, true=exp.cast(cell, "double"))])
         case "snowflake":  # Its soft cast takes only text.
             return exp.var(f"TRY_CAST({_as_text(cell, dialect).sql(dialect)} AS DOUBLE)")
-    return exp.TryCast(this=cell, to=exp.DataType.build("double"))
+    return exp.TryCast(this=cell, to=exp.DataType.build("double"), safe=True)
 
 
 def _read_date(cell: exp.Expr, column: Column, dialect: Dialect) -> exp.Expr:
