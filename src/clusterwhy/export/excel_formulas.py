@@ -27,6 +27,7 @@ from ..data.operands import (
     ParsedNumber,
     PlainNumber,
 )
+from ..data.symbols import symbol_spellings
 from ..data.units import unit_spellings
 from ..models.predicate import And, AtLeastOf, Compare, IsIn, IsNull, Or, Predicate
 from ..models.wording import number_words
@@ -176,7 +177,9 @@ class Working:
         thousands, decimal = written.marks
         if isinstance(operand, ParsedNumber):
             units = unit_spellings(operand.column.unit) if operand.column.unit else []
-            dropped = [*units, *CURRENCY_CODES, *CURRENCY_SIGNS, *GROUP_MARKS, "%", ")"]
+            symbol = operand.column.symbol
+            signs = symbol_spellings(symbol) if symbol else [*CURRENCY_CODES, *CURRENCY_SIGNS, "%"]
+            dropped = [*units, *sorted(signs, key=len, reverse=True), *GROUP_MARKS, ")"]
             text = _substitute(_substitute(cell, dropped, ""), f"({MINUS_SIGNS}".replace("-", ""), "-")
         text = self.add(f"{operand.column.name}: digits", f'IF(ISNUMBER({cell}),"",{text})')
         # NUMBERVALUE alone would read a blank as 0, 12,5 as 125, and some dates and times too.

@@ -10,6 +10,7 @@ from sqlglot import exp, parse_one
 
 from ..data.categories import BLANKS
 from ..data.operands import CURRENCY_CODES, CURRENCY_SIGNS, GROUP_MARKS, MINUS_SIGNS, ParsedNumber
+from ..data.symbols import symbol_spellings
 from ..data.units import unit_spellings
 from ..support.errors import InputError
 from .sqlite import CURRENCY_LETTERS, SIGNS, misgrouped_shapes
@@ -61,6 +62,8 @@ def parse_number(cell: str, text: str, operand: ParsedNumber) -> str:
     is_misgrouped = " OR ".join(f"CONCAT(body, '###') LIKE '{shape}'" for shape in shapes)
     units = ", ".join(map(string, ("", "%", *CURRENCY_CODES)))
     has_unit = f"unit IN ({units}) OR TRIM('{ascii_uppercase}' FROM unit) LIKE N'[{CURRENCY_SIGNS}]'"
+    if operand.column.symbol:
+        has_unit = f"unit IN ({', '.join(map(string, ('', *symbol_spellings(operand.column.symbol))))})"
     size = (
         f"CASE WHEN {is_misgrouped} OR cell LIKE '%[-+][-+]%' OR digits LIKE '%[^0-9.eE+-]%' THEN NULL"
         f" WHEN digits LIKE '%[0-9]%' AND ({has_unit}) THEN TRY_CAST(digits AS FLOAT) END"
