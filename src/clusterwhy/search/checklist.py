@@ -103,6 +103,8 @@ def search_checklist(
         with_margin = search.recount(search.run(effort, _SOFTNESS))
         if with_margin.merit > best.merit - _WIDE_LUCK * (len(best.items) - 1) / n_members:
             best = with_margin
+    if not positive:  # The plainest of equivalent categories is often a "no".
+        _use_plainest(best.items, sample, banned)
     of_all_rows = f_beta(share, 1, share, beta)
     return best if best.merit > of_all_rows else BinnedChecklist(np.zeros_like(best.packed), of_all_rows, of_all_rows)
 
@@ -141,6 +143,14 @@ class _Search:
         self._work.lists[BEST] = start
         merit, score = anneal_checklist(self._rows, self._work, self._goal, plan)
         return BinnedChecklist(self._work.lists[BEST].copy(), score, merit)
+
+
+def _use_plainest(items: Words, sample: Sample, banned: Collection[int]) -> None:
+    """Rewrite each item in the plainest of any equivalent categories, unless the checklist has that one already."""
+    for at in range(len(items)):
+        (plainest,) = sample.equivalents.plainest(items[at : at + 1], banned).items()
+        if list(plainest) not in items.tolist():
+            items[at] = plainest
 
 
 def _listable(bins: Bins) -> int:
