@@ -237,3 +237,13 @@ def test_the_command_refuses_options_that_would_do_nothing(saved, command):
     ):
         run = command("export", saved, "--to", *arguments)
         assert (run.status, run.out, run.err.count("\n")) == (2, "", 1)
+
+
+def test_the_command_exports_a_saved_scorecard(tmp_path, command):
+    random_scores(0, 1)[0].save(saved := tmp_path / "scores.json")
+    scores = cw.load(saved)
+    assert command("export", saved, "--to", "sql", "--dialect", "SQLServer").out.strip() == scores.to_sql("tsql")
+    assert command("export", saved, "--to", "python").out == scores.to_python()
+    assert command("export", saved, "--to", "excel", "-o", tmp_path / "scores.xlsx", "--n-rows", "1").status == 0
+    assert cw.read_table(tmp_path / "scores.xlsx", sheet="Points").height > len(scores.items)
+    assert command("export", saved, "--to", "prolog").status == 2
