@@ -65,7 +65,7 @@ def parse_number(cell: str, text: str, operand: ParsedNumber) -> str:
     if operand.column.symbol:
         has_unit = f"unit IN ({', '.join(map(string, ('', *symbol_spellings(operand.column.symbol))))})"
     size = (
-        f"CASE WHEN {is_misgrouped} OR cell LIKE '%[-+][-+]%' OR digits LIKE '%[^0-9.eE+-]%' THEN NULL"
+        f"CASE WHEN {is_misgrouped} OR cell LIKE '%[-+][-+]%' OR REPLACE(digits, '-', '') LIKE '%[^0-9.eE+]%' THEN NULL"
         f" WHEN digits LIKE '%[0-9]%' AND ({has_unit}) THEN TRY_CAST(digits AS FLOAT) END"
     )
     sign = f"CASE WHEN REPLACE(cell, body, '') LIKE N'%[{MINUS_SIGNS[::-1]}(]%' THEN -1 ELSE 1 END"
