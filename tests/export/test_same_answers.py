@@ -474,6 +474,12 @@ def test_categories_match_in_the_type_that_duckdb_gives_a_csv(cells, tmp_path):
     assert both_ways_in_duckdb(where(Membership(column, (cells[0],))), duckdb.read_csv(str(path))) == [1, 0]
 
 
+def test_blanks_among_numbers_are_missing_in_a_csv_that_duckdb_reads(tmp_path):
+    (path := tmp_path / "rows.csv").write_text("id,x\n1,29.85\n2, \n3,1889.5\n4,NA\n")
+    rules = where(Interval(fitted(["29.85", " ", "1889.5"]), low=100))
+    assert both_ways_in_duckdb(rules, duckdb.read_csv(str(path))) == [0, 0, 1, 0]
+
+
 @pytest.mark.parametrize("other", ["INTERVAL 1 DAY", "[INTERVAL 1 MONTH]", "union_value(k := 1)", "uuid()", "NULL"])
 def test_an_unused_duckdb_column_may_have_any_type(other):
     relation = duckdb.sql(f"SELECT i % 10 AS x, {other} AS other, (x > 4)::INT AS y FROM range(100) t(i)")

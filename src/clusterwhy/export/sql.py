@@ -238,6 +238,8 @@ def _cast_number(cell: exp.Expr, dialect: Dialect) -> exp.Expr:
         case "postgres" | "mysql":  # They have no cast that fails softly.
             is_plain = _matches(exp.cast(cell, "text"), PLAIN_NUMBER, dialect)
             return exp.Case(ifs=[exp.If(this=is_plain, true=exp.cast(cell, "double"))])
+        case "duckdb":  # It hands a bare TRY_CAST to its reader of CSV files, where a blank is then an error.
+            cell = exp.Trim(this=_as_text(cell, dialect))
         case "snowflake":  # Its soft cast takes only text.
             return exp.var(f"TRY_CAST({_as_text(cell, dialect).sql(dialect)} AS DOUBLE)")
     return exp.TryCast(this=cell, to=exp.DataType.build("double"), safe=True)
