@@ -21,6 +21,7 @@ from ..data.operands import (
     PlainNumber,
     operand_of,
 )
+from ..data.plain_numbers import PLAIN_NUMBER
 from ..data.units import unit_pattern
 from ..io.engines import among
 from ..io.lazy_cells import Reading
@@ -94,8 +95,11 @@ def read_operand(operand: Operand) -> Reading:
         case NumberCell():
             is_exact = column.whole and column.storage != "float32"  # A cast would merge large integers.
             value = value if is_exact else value.cast(nw.Float64)
-        case PlainNumber() | ParsedNumber():  # Nobody reads an expression, so it may take the long way.
-            value = _parse_number(ParsedNumber(column))
+        case PlainNumber():
+            text = value.cast(nw.String).str.strip_chars(BLANKS)
+            value = nw.when(~value.is_null() & _matches(text, PLAIN_NUMBER)).then(text).cast(nw.Float64)
+        case ParsedNumber():
+            value = _parse_number(operand)
         case ClockCell():
             value = value.dt.total_microseconds() / 1e6 if column.storage == "duration" else _parse_clock(operand)
         case CategoryCell():
