@@ -77,6 +77,17 @@ def test_a_planted_checklist_is_found_with_its_round_thresholds():
     assert set(map(repr, checklist.conditions)) == expected
 
 
+def test_the_two_ends_of_a_range_are_one_item():
+    X = np.random.default_rng(0).integers(10, size=(3000, 3))
+    ticks = np.c_[(X[:, 0] > 2) & (X[:, 0] <= 6), X[:, 1:] > 4]
+    (checklist,) = cw.describe(X, ticks.sum(axis=1) >= 2, form="checklist")[True].conditions
+    assert checklist.m == 2 and set(map(repr, checklist.conditions)) == {"2 < x0 <= 6", "x1 > 4", "x2 > 4"}
+
+
+def test_a_cluster_of_one_row_gets_a_rule():
+    assert cw.describe({"x": [1.5, 2.5]}, [0, 1], form="checklist")[1].f1 == 1
+
+
 def test_tidying_changes_no_answer():
     rng = np.random.default_rng(0)
     table = load_table(

@@ -39,6 +39,7 @@ _BETTER, _AS_GOOD = 0.05, 0.015  # Differences of F1 that a reader would, and wo
 _FEWEST_FOR_SURROGATES = 10  # Members. Among fewer, many columns do as well by luck.
 _SURROGATE_EFFORT, _RESAMPLE_EFFORT = 100, 120  # Moves a round: these searches need only find the columns.
 _EFFORT, _TRIAL_EFFORT = 300, 150  # The same for a description, and for one that is found again to be scored.
+_OWN_SAMPLE = 4000  # Rows binned for one cluster of a wide table, of which it gets an eighth at least.
 _ORDERING_ROWS = 20_000  # Enough to rank a few conditions.
 
 
@@ -274,7 +275,7 @@ class Describer:
             return _Space(self._sample, self._codes[label], self._twins)
         columns, extra_prices = self._candidates[self._codes[label]]
         table, classes, rng = self.table.select(columns), self._members(label).astype(np.intp), self._rng(label)
-        sample = Sample.draw(table, classes, SAMPLE, rng, weights=self.data.weights, max_columns=len(columns))
+        sample = Sample.draw(table, classes, _OWN_SAMPLE, rng, weights=self.data.weights, max_columns=len(columns))
         return _Space(sample, 1, sample.later_twins(), is_wide=True, extra_prices=extra_prices)
 
     def _search_without(self, space: _Space, label: Label, banned: Collection[int]) -> Found:

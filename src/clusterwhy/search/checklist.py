@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..data.table import Table
-from ..models.conditions import AtLeast, Condition, Conjunction, Interval, Membership, columns_of
+from ..data.column import Column
+from ..data.table import Table, missing_mask
+from ..models.conditions import AtLeast, Condition, Conjunction, Interval, IsMissing, Membership, columns_of
 from ..models.simplify import conjoin, intersect
 from ..support.arrays import Floats
 from .bins import Bins
@@ -106,7 +107,7 @@ def search_checklist(
     if not positive:  # The plainest of equivalent categories is often a "no".
         _use_plainest(best.items, sample, banned)
     of_all_rows = f_beta(share, 1, share, beta)
-    return best if best.merit > of_all_rows else BinnedChecklist(np.zeros_like(best.packed), of_all_rows, of_all_rows)
+    return best if best.score > of_all_rows else BinnedChecklist(np.zeros_like(best.packed), of_all_rows, of_all_rows)
 
 
 class _Search:
@@ -177,11 +178,15 @@ def polish_checklist(sample: Sample, found: BinnedChecklist, table: Table, gains
             polished = polish_bound(item, table[item.column][deciding], gains[deciding], slack)
             items[at] = item if polished in items else polished
             counts += items[at].holds(table)
-    return tidy_checklist(needed, items)
+    complete = [column for column in table.columns if not missing_mask(table[column]).any()]
+    return tidy_checklist(needed, items, complete)
 
 
-def tidy_checklist(needed: int, items: list[Condition]) -> Conjunction:
-    """At least ``needed`` of the items, in the fewest words. If all are needed, it is a plain conjunction."""
+def tidy_checklist(needed: int, items: list[Condition], complete: Collection[Column] = ()) -> Conjunction:
+    """At least ``needed`` of the items, in the fewest words. If all are needed, it is a plain conjunction.
+
+    Every row keeps its answer, unless it lacks a value in one of the ``complete`` columns.
+    """
     if needed == len(items):
         return conjoin(items) or tuple(items)
     for first, second in combinations(items, 2):
@@ -191,9 +196,11 @@ def tidy_checklist(needed: int, items: list[Condition]) -> Conjunction:
         others.remove(first)
         others.remove(second)
         neither = conjoin([first.opposite(), second.opposite()])
+        if first.column in complete and neither == (IsMissing(first.column),):
+            neither = None
         both = intersect(first, second)
         if neither is None and both and needed > 1:  # Every row meets one of them, as with the two ends of a range.
-            return tidy_checklist(needed - 1, [*others, both])
+            return tidy_checklist(needed - 1, [*others, both], complete)
         if both is None and neither and isinstance(neither[0], Membership):  # Categories, of which a row has only one.
-            return tidy_checklist(needed, [*others, neither[0].opposite()])
+            return tidy_checklist(needed, [*others, neither[0].opposite()], complete)
     return (AtLeast(needed, tuple(items)),)
