@@ -217,8 +217,10 @@ class Describer:
         def merit(rules: tuple[Rule, ...]) -> float:  # More comparisons fit a little better by luck alone.
             return joint(rules).f1 - (joint(rules).n_comparisons - rule.n_comparisons) / rule.n_outcome
 
-        variations = (Describer.longer, Describer.alternatives, Describer.checklist)
+        variations: tuple[Variation, ...] = (Describer.longer, Describer.alternatives)
         vary, rules = max(((vary, vary(self, label)) for vary in variations), key=lambda option: merit(option[1]))
+        if merit(checklist := self.checklist(label)) > merit(rules) + _AS_GOOD:  # Boxes are easier to read.
+            vary, rules = Describer.checklist, checklist
         return (vary, rules) if merit(rules) >= rule.f1 + _BETTER else None
 
     def longer(self, label: Label) -> tuple[Rule, ...]:
