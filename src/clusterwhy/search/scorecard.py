@@ -48,13 +48,16 @@ class Model:
 
 
 class _Step(NamedTuple):
+    """Some candidates, their fit, and the loss that new rows would show by Akaike's criterion."""
+
     chosen: list[int]
     fit: Fit
+    expected_loss: float
     share_right: float
 
 
 class ColumnSearch:
-    """Forward selection on a sample. ``path`` has a model for each number of columns, from none."""
+    """Forward selection on a sample, and then swaps. ``path`` has a model for each number of columns, from none."""
 
     def __init__(self, data: Dataset, max_columns: int | None, rng: np.random.Generator) -> None:
         self._sample = sample = data.sample(_SEARCH_ROWS, rng)
@@ -67,8 +70,11 @@ class ColumnSearch:
         self._features = [basis.features(table[basis.column]) for basis in self._bases]
         self._precisions = [basis.precision for basis in self._bases]
         steps = self._walk(max_columns)
-        self.path = [Model(tuple(self._bases[index] for index in step.chosen), step.fit.coefficients) for step in steps]
-        self.chosen = self.path[_knee(steps) if max_columns is None else -1]
+        size = _knee(steps) if max_columns is None else len(steps) - 1
+        if max_columns is not None:
+            steps[size] = self._swap(steps[size])
+        self.path = [self._model(step) for step in steps]
+        self.chosen = self.path[size]
 
     def _walk(self, max_columns: int | None) -> list[_Step]:
         labels = self._sample.labels
@@ -77,28 +83,57 @@ class ColumnSearch:
         for size in range(min(_MOST_AT_KNEE if max_columns is None else max_columns, len(self._bases))):
             if max_columns is None and size >= _knee(steps) + _LOOK_AHEAD:
                 break
-            chosen, fit, _ = steps[-1]
-            others = [index for index in range(len(self._bases)) if index not in chosen]
-            blocks = _blocks([self._bases[index] for index in chosen + others])[len(chosen) :]
-            gains = self._problem(chosen + others).gains(fit, blocks)
-            if max(gains) <= 0 and _can_judge(fit):
+            longer = min((self._with(steps[-1], index) for index in self._shortlist(steps[-1])), key=_expected_loss)
+            if longer.expected_loss >= steps[-1].expected_loss + _TOLERANCE:
                 break
-            best = others[int(np.argmax(gains))]
-            steps.append(self._fit([*chosen, best], np.pad(fit.coefficients, ((0, 0), (0, len(self._bases[best]))))))
+            steps.append(longer)
         return steps
+
+    def _swap(self, step: _Step) -> _Step:
+        """Try others in the place of each column, since later ones may have made an early one needless."""
+        for _ in range(_SWAP_ROUNDS):
+          old = step
+          for dropped in step.chosen[:-1] if len(step.chosen) < len(self._bases) else ():
+            shorter = self._without(step, dropped)
+            swaps = [self._with(shorter, index) for index in self._shortlist(shorter) if index != dropped]
+            step = min([step, *swaps], key=_expected_loss)
+          if old is step: break
+        return step
+
+    def _shortlist(self, step: _Step) -> list[int]:
+        """The candidates that are worth fitting. The score test overrates those that pick out a small class."""
+        others = [index for index in range(len(self._bases)) if index not in step.chosen]
+        blocks = _blocks([self._bases[index] for index in step.chosen + others])[len(step.chosen) :]
+        gains = np.array(self._problem(step.chosen + others).gains(step.fit, blocks))
+        ranked = np.argsort(-gains, kind="stable")[:_SHORTLIST]
+        return [others[at] for at in ranked if at == ranked[0] or gains[at] > _RIVAL * gains.max()]
+
+    def _with(self, step: _Step, index: int) -> _Step:
+        return self._fit([*step.chosen, index], np.pad(step.fit.coefficients, ((0, 0), (0, len(self._bases[index])))))
+
+    def _without(self, step: _Step, index: int) -> _Step:
+        block = _blocks(self._model(step).bases)[step.chosen.index(index)]
+        return self._fit([other for other in step.chosen if other != index], np.delete(step.fit.coefficients, block, 1))
 
     def _fit(self, chosen: list[int], start: Floats) -> _Step:
         problem = self._problem(chosen)
-        fit, _ = problem.minimise(start)
+        fit, curvature = problem.minimise(start)
+        freedom = start.size - np.vdot(class_sum(curvature.covariance(start.shape[1])), problem.precision)
         is_right = fit.probabilities.argmax(axis=0) == problem.classes
-        return _Step(chosen, fit, float(np.average(is_right, weights=self._sample.row_weights)))
+        return _Step(chosen, fit, fit.loss + _AIC * freedom, float(np.average(is_right, weights=problem.weights)))
 
     def _problem(self, chosen: Sequence[int]) -> Problem:
         return _problem(self._sample, [self._features[i] for i in chosen], [self._precisions[i] for i in chosen])
 
+    def _model(self, step: _Step) -> Model:
+        return Model(tuple(self._bases[index] for index in step.chosen), step.fit.coefficients)
 
-def _can_judge(fit: Fit) -> bool:
-    return fit.coefficients.shape[1] > 1
+
+_SWAP_ROUNDS, _SHORTLIST, _RIVAL, _TOLERANCE, _AIC = 1, 3, 0.3, 0, 1
+
+
+def _expected_loss(step: _Step) -> float:
+    return step.expected_loss
 
 
 def _knee(steps: Sequence[_Step]) -> int:
