@@ -12,8 +12,8 @@ from ..models.points import Item, Level, Line, Lookup, Points
 from ..models.rounding import cut_between, threshold_between
 from ..support.arrays import Floats, Indices, Values, cross_counts
 
-# The prior variance of a score over one standard deviation of a column. It is wide, since clusters have sharp borders.
-_VARIANCE = 30.0
+# The prior variance of a score over one standard deviation of a column. A fit then learns a better one.
+_VARIANCE = 5.0
 # Beside the shape that parts the classes best, the variance of a straight line or a logarithm, and of any one piece.
 _OTHER_SHAPE, _BEND = 0.25, 0.03
 _NO_VARIANCE = 1e-6  # None at all could not be inverted.
@@ -217,7 +217,7 @@ def _unit_range(rising: Values) -> Floats:
 
 
 def _span_basis(column: Column, values: Floats, classes: Indices) -> Basis | None:
-    """Spans that end where the classes change, with a prior under which neighbours get like points."""
+    """Spans that end where the classes change."""
     from sklearn.tree import DecisionTreeClassifier
 
     present = ~np.isnan(values)
@@ -232,10 +232,14 @@ def _span_basis(column: Column, values: Floats, classes: Indices) -> Basis | Non
     lasts = np.sort(tree.threshold[tree.feature >= 0]).astype(np.intp)
     spans = [cut_between(column, dates[last], dates[last + 1]) for last in lasts]
     spans = spans or [Interval(column, high=dates[0], high_closed=False)]
-    trend = np.linspace(-2, 2, len(spans) + 1)
-    steps = np.tri(len(trend))
-    covariance = np.outer(trend, trend) + steps @ steps.T / len(trend)
-    return Basis(column, _VARIANCE * covariance, levels=(*spans, Interval(column, low=spans[-1].high, low_closed=True)))
+    levels = (*spans, Interval(column, low=spans[-1].high, low_closed=True))
+    return Basis(column, _ordered_covariance(len(levels)), levels=levels)
+
+
+def _ordered_covariance(n_levels: int) -> Floats:
+    """A trend and a random walk, under which neighbouring levels get like points."""
+    trend, steps = np.linspace(-2, 2, n_levels), np.tri(n_levels)
+    return _VARIANCE * (np.outer(trend, trend) + steps @ steps.T / n_levels)
 
 
 def _category_basis(column: Column, values: Floats, classes: Indices) -> Basis | None:
@@ -256,4 +260,6 @@ def _category_basis(column: Column, values: Floats, classes: Indices) -> Basis |
     if not groups:
         return None
     levels = tuple(Membership(column, tuple(names[index] for index in group)) for group in groups)
+    if column.n_steps and max(occurring) < column.n_steps <= _OWN_LEVELS:
+        return Basis(column, _ordered_covariance(len(levels)), levels=levels)
     return Basis(column, _VARIANCE * np.eye(len(levels)), levels=levels)

@@ -19,7 +19,10 @@ from .score_features import Basis, final_basis, rough_basis
 MAX_COLUMNS = 30  # In a scorecard.
 _MOST_CANDIDATES = 40  # Wider tables are screened first.
 _ROUGH_PIECES, _FINAL_PIECES = 3, 5
-_SEARCH_ROWS, _FINAL_ROWS = 4000, 24_000
+_SEARCH_ROWS, _FINAL_ROWS = 8000, 24_000
+_SHORTLIST, _RIVAL = 3, 0.3  # So many candidates are fitted, if they promise this share of the best one's gain.
+_MOST_SWAPS = 6
+_TOLERANCE = 2.0  # Where the classes are all but apart, the criterion is too harsh on further columns by about this.
 _BASE_PRECISION = 0.002  # Next to none, but a class without rows keeps a finite score.
 _ROUNDS = 3  # Of learning each column's prior from its coefficients, and dropping a knot.
 _PRIOR_CLASSES = 0.5  # In those rounds the first prior weighs as much as so many classes.
@@ -91,13 +94,14 @@ class ColumnSearch:
 
     def _swap(self, step: _Step) -> _Step:
         """Try others in the place of each column, since later ones may have made an early one needless."""
-        for _ in range(_SWAP_ROUNDS):
-          old = step
-          for dropped in step.chosen[:-1] if len(step.chosen) < len(self._bases) else ():
+        waiting, n_swaps = step.chosen[:-1], 0
+        while waiting and n_swaps < _MOST_SWAPS and len(step.chosen) < len(self._bases):
+            dropped, *waiting = waiting
             shorter = self._without(step, dropped)
             swaps = [self._with(shorter, index) for index in self._shortlist(shorter) if index != dropped]
-            step = min([step, *swaps], key=_expected_loss)
-          if old is step: break
+            if (best := min([step, *swaps], key=_expected_loss)) is not step:
+                waiting += [index for index in shorter.chosen if index not in waiting]
+                step, n_swaps = best, n_swaps + 1
         return step
 
     def _shortlist(self, step: _Step) -> list[int]:
@@ -120,16 +124,13 @@ class ColumnSearch:
         fit, curvature = problem.minimise(start)
         freedom = start.size - np.vdot(class_sum(curvature.covariance(start.shape[1])), problem.precision)
         is_right = fit.probabilities.argmax(axis=0) == problem.classes
-        return _Step(chosen, fit, fit.loss + _AIC * freedom, float(np.average(is_right, weights=problem.weights)))
+        return _Step(chosen, fit, fit.loss + freedom, float(np.average(is_right, weights=problem.weights)))
 
     def _problem(self, chosen: Sequence[int]) -> Problem:
         return _problem(self._sample, [self._features[i] for i in chosen], [self._precisions[i] for i in chosen])
 
     def _model(self, step: _Step) -> Model:
         return Model(tuple(self._bases[index] for index in step.chosen), step.fit.coefficients)
-
-
-_SWAP_ROUNDS, _SHORTLIST, _RIVAL, _TOLERANCE, _AIC = 1, 3, 0.3, 0, 1
 
 
 def _expected_loss(step: _Step) -> float:

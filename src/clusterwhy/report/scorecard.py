@@ -1,0 +1,113 @@
+"""A scorecard in the terminal and in a report, where the page also has a form that scores a row."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ..data.labels import Label
+from ..models.points import HALF, Item, Line
+from ..models.score_wording import instructions, levels_of
+from ..models.scoretable import ScoreTable
+from ..models.wording import percent, plural, printable, shortened, value_words
+from .document import Block, Cell, Figure, Heading, Rich, Table, Tag, Text
+from .tables import paragraphs, text_table
+
+_CURVE_HEADINGS = ["Columns", "Right", "Change"]
+
+
+@dataclass(frozen=True)
+class Question:
+    """One column of the form: a box for a number, or else a choice of levels, of which the last is for any other."""
+
+    name: str
+    hint: str
+    levels: Sequence[str]
+
+
+@dataclass(frozen=True)
+class ScoreForm(Rich):
+    """``sums`` is what the page's script needs to add up the points."""
+
+    questions: Sequence[Question]
+    tags: Sequence[Tag]
+    sums: Mapping[str, Any]
+
+    def simplify(self) -> Iterable[Block]:
+        return []
+
+
+def scorecard_text(scores: ScoreTable) -> str:
+    """What ``explain --scorecard`` prints after the summary."""
+    curve = text_table(_CURVE_HEADINGS, _curve_rows(scores), left=(2,)) if scores.curve else ""
+    return paragraphs(_headline(scores), str(scores), curve)
+
+
+def scorecard_facts(scores: ScoreTable) -> dict[str, Any]:
+    return {
+        "outcomes": list(scores.outcomes),
+        "base": list(scores.base),
+        "points": [
+            {"column": item.column.name, "level": level, "points": list(points)}
+            for item in scores.items
+            for level, points in levels_of(item)
+        ],
+        "points_to_double": scores.points_to_double,
+        "fidelity": scores.fidelity,
+        "curve": [{"columns": list(size.columns), "fidelity": size.fidelity} for size in scores.curve],
+    }
+
+
+def scorecard_blocks(scores: ScoreTable, tags: Mapping[Label, Tag], rules_fidelity: float) -> Iterator[Block]:
+    if not scores.items:
+        return
+    shown = [tags[outcome] for outcome in scores.outcomes]
+    yield Text(f"{_headline(scores)} The recommended rule list is right for {percent(rules_fidelity)}.")
+    sums = {"base": scores.base, "double": scores.points_to_double, "half": HALF, "items": [*map(_sums, scores.items)]}
+    yield ScoreForm(list(map(_question, scores.items)), shown, sums)
+    yield Heading("The points")
+    yield Text(" ".join(instructions(scores)), "quiet")
+    rows: list[list[Cell]] = [["Start with", "", *map(_points, scores.base)]]
+    for item in scores.items:
+        for index, (level, points) in enumerate(levels_of(item)):
+            rows.append(["" if index else printable(item.column.name), level, *map(_points, points)])
+    yield Table(["Column", "Value", *(Tag(shortened(tag.title, 12), "", tag.colour) for tag in shown)], rows)
+    if scores.curve:
+        yield Heading("How many columns it takes")
+        sizes = zip(scores.curve, _curve_rows(scores), strict=True)
+        yield Table(_CURVE_HEADINGS, [[Figure.count(len(s.columns)), Figure.share(s.fidelity), r[2]] for s, r in sizes])
+
+
+def _headline(scores: ScoreTable) -> str:
+    size = f"A scorecard of {plural(len(scores.items), 'column')}"
+    if scores.fidelity is None:
+        return f"{size}, from too few rows to measure."
+    return f"{size} gives {percent(scores.fidelity)} of held-out rows their own cluster."
+
+
+def _curve_rows(scores: ScoreTable) -> Iterator[list[str]]:
+    before: tuple[str, ...] = ()
+    for size in scores.curve:
+        changes = [f"+ {printable(name)}" for name in size.columns if name not in before]
+        changes += [f"- {printable(name)}" for name in before if name not in size.columns]
+        mark = " (this scorecard)" if len(size.columns) == len(scores.items) else ""
+        yield [str(len(size.columns)), percent(size.fidelity), (", ".join(changes) or "the largest cluster") + mark]
+        before = size.columns
+
+
+def _points(points: int) -> Figure:
+    return Figure(points, str(points))
+
+
+def _question(item: Item) -> Question:
+    name = printable(item.column.name)
+    if not isinstance(item, Line):
+        return Question(name, "", [level for level, _ in levels_of(item)])
+    low, high = (value_words(item.column, knot) for knot in (item.knots[0], item.knots[-1]))
+    return Question(name, f"{low} to {high}", [])
+
+
+def _sums(item: Item) -> dict[str, Any]:
+    if not isinstance(item, Line):
+        return {"points": item.all_points}
+    codes = [code for code in item.column.missing if not isinstance(code, str)]
+    return {"points": item.all_points, "knots": item.knots, "codes": codes, "clock": bool(item.column.clock)}
