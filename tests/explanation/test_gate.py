@@ -19,7 +19,8 @@ SEEN_TO = {
     "boxes is_sampled ties is_range is_typed labels_given max_comparisons titles counts has_estimated_facts",
     Cluster: "label given size name description better stand_ins figures stability quality better_quality "
     "name_parts facts rarely_missing",
-    Details: "drivers traits stability curve baseline alternatives profile_table neighbours density_map table_name",
+    Details: "drivers traits stability curve baseline alternatives profile_table neighbours density_map table_name "
+    "scores score_counts",
 }
 
 

@@ -19,9 +19,10 @@ from ..data.table import UNSEEN, Table, missing_mask
 from ..io.files import FileOptions
 from ..io.lazy import LazyTable, count_cells, head_of, open_rows
 from ..models.conditions import Condition, Interval, IsMissing, Membership
-from ..models.counting import Counts, count_rows
+from ..models.counting import Counts, Model, count_rows, outcomes_of
 from ..models.rounding import cut_between
 from ..models.ruleset import RuleSet
+from ..models.scoretable import ScoreTable
 from ..models.wording import condition_words, quoted
 from ..support.arrays import Floats, Indices, Values, thin
 from ..support.errors import InputError
@@ -65,6 +66,9 @@ def _tests(column: Column, cuts: Sequence[Number], categories: Sequence[str]) ->
     return tests + [Interval(column, high=cut, high_closed=column.kind != "date") for cut in cuts]
 
 
+Tally = tuple[tuple[int, int, int], ...]
+
+
 class Baseline(Struct, frozen=True):
     """What a later check needs to know of the fitted rows. It holds no labels, so renaming clusters leaves it true.
 
@@ -77,7 +81,7 @@ class Baseline(Struct, frozen=True):
         One for each column that was used or profiled.
     """
 
-    tally: tuple[tuple[int, int, int], ...]
+    tally: Tally
     spreads: tuple[ReferenceDistribution, ...]
 
 
@@ -91,9 +95,17 @@ def fit_baseline(rules: RuleSet, data: Dataset, profiled: Table | None = None) -
     return Baseline(sparse_tally(rules, tally, data.labels.classes), spreads)
 
 
-def sparse_tally(rules: RuleSet, tally: Indices, classes: Sequence[Label]) -> tuple[tuple[int, int, int], ...]:
+def score_tally(scores: ScoreTable, data: Dataset) -> Tally:
+    """The fitted rows by a scorecard's answer and their own label, each counted by its weight."""
+    n_classes = len(data.labels.classes)
+    weights = data.row_weights / data.row_weights.mean()
+    tally = np.bincount(scores.winners(data.table) * n_classes + data.labels.codes, weights, n_classes**2)
+    return sparse_tally(scores, np.rint(tally).astype(np.intp).reshape(-1, n_classes), data.labels.classes)
+
+
+def sparse_tally(rules: Model, tally: Indices, classes: Sequence[Label]) -> Tally:
     """Rows counted by rule and class, in the form of :attr:`Baseline.tally`."""
-    first = {rule.outcome: at for at, rule in reversed(list(enumerate(rules)))}
+    first = {outcome: at for at, outcome in reversed(list(enumerate(outcomes_of(rules))))}
     sparse = Counter[tuple[int, int]]()
     for at, code in np.argwhere(tally).tolist():
         sparse[at, first.get(classes[code], _NO_RULE)] += int(tally[at, code])
@@ -138,7 +150,7 @@ def _cuts(column: Column, values: Values) -> tuple[Number, ...]:
 
 
 def check(
-    rules: RuleSet,
+    rules: Model,
     baseline: Baseline,
     new_table: Any,
     labels: Any = None,
@@ -156,8 +168,9 @@ def check(
     noise
         The names that noise was given in place of its negative labels.
     """
+    outcomes = outcomes_of(rules)
     if not baseline.tally or not all(
-        0 <= at < len(rules) > first >= _NO_RULE and n > 0 for at, first, n in baseline.tally
+        0 <= at < len(outcomes) > first >= _NO_RULE and n > 0 for at, first, n in baseline.tally
     ):
         raise InputError("The saved counts do not belong to these rules. Run explain again, and save the result.")
     rows = open_rows(new_table, **options)
@@ -166,9 +179,9 @@ def check(
     spreads = [spread for spread in baseline.spreads if spread.column.name not in absent]
     counts = count_rows(rows, rules, [[test] for spread in spreads for test in spread.tests], labels)
     check_has_rows(counts.n_rows)
-    clusters = list(dict.fromkeys(sorted(rule.outcome for rule in rules)))  # type: ignore[type-var]
-    cluster_of = np.array([*(clusters.index(rule.outcome) for rule in rules), len(clusters)])
-    before = np.zeros((len(rules), len(clusters) + 1), np.intp)
+    clusters = sorted(set(outcomes))
+    cluster_of = np.array([*map(clusters.index, outcomes), len(clusters)])
+    before = np.zeros((len(outcomes), len(clusters) + 1), np.intp)
     for at, first, n_rows in baseline.tally:
         before[at, cluster_of[first]] += n_rows
     old, new = (_by_cluster(tally, cluster_of[:-1]) for tally in (before, counts.answered))
@@ -177,17 +190,20 @@ def check(
         for label, then, now in zip(clusters, old.sum(axis=1), new.sum(axis=1), strict=True)
     ]
     columns = sorted(_columns(spreads, counts, rows), key=lambda column: (not column.drifted, -column.share.size))
+    by_scorecard = isinstance(rules, ScoreTable)
     if labels is None:
-        return Drift(int(old.sum()), counts.n_rows, tuple(sizes), tuple(columns), absent=tuple(absent))
+        return Drift(
+            int(old.sum()), counts.n_rows, tuple(sizes), tuple(columns), absent=tuple(absent), by_scorecard=by_scorecard
+        )
     if not counts.classes:
         raise InputError("Every one of the fresh labels is missing.")
     matches = _matches(new[:, :-1], clusters, counts.classes, noise)
     now, own = counts.answered[:, :-1], cluster_of[:-1]
     right = np.where(matches == own[:, None], now, 0).sum(axis=1)
-    was_right = before[np.arange(len(rules)), own]
+    was_right = before[np.arange(len(outcomes)), own]
     decay = [
-        RuleDrift(rules[at], int(now[at].sum()), Shift.of(was_right[at], before[at].sum(), right[at], now[at].sum()))
-        for at in range(len(rules))
+        RuleDrift(rule, int(now[at].sum()), Shift.of(was_right[at], before[at].sum(), right[at], now[at].sum()))
+        for at, rule in enumerate(rules if isinstance(rules, RuleSet) else ())
     ]
     return Drift(
         int(old.sum()),
@@ -199,6 +215,7 @@ def check(
         {label: clusters[at] if at >= 0 else None for label, at in zip(counts.classes, matches, strict=True)},
         tuple(sorted(_moves(old, new[:, :-1], clusters, counts.classes, matches), key=lambda move: -move.n_rows)),
         tuple(absent),
+        by_scorecard,
     )
 
 

@@ -132,6 +132,8 @@ class Drift(Struct, frozen=True):
         Where the rules and the fresh labels disagree, the largest group first.
     absent
         The columns outside the rules that the new table lacks.
+    by_scorecard
+        A scorecard gave the clusters, so there are no ``rules``.
     """
 
     n_before: int
@@ -143,6 +145,7 @@ class Drift(Struct, frozen=True):
     matches: dict[Label, Any] = {}
     moves: tuple[Move, ...] = ()
     absent: tuple[str, ...] = ()
+    by_scorecard: bool = False
 
     @property
     def drifted(self) -> bool:

@@ -16,6 +16,7 @@ def apply(
     *,
     output: Annotated[Path, Parameter(name=["--output", "-o"])],
     column: str | None = None,
+    scorecard: Annotated[bool, Parameter(negative="")] = False,
     reading: ReadingOptions = ReadingOptions(),
 ) -> None:
     """Copy a table, with the answer of saved rules for each row as one more column.
@@ -32,8 +33,10 @@ def apply(
         The file to write: .csv, .tsv, .xlsx or .parquet. It cannot be the input.
     column
         The new column's name. By default it is cluster, or the name of the model's target.
+    scorecard
+        Use the explanation's scorecard in place of its rules.
     """
     check_output(output, rules, file)
     from ..explanation.storage import load, model_of
 
-    model_of(load(rules)).apply(file, output, name=column, **reading.keywords)
+    model_of(load(rules), scorecard=scorecard).apply(file, output, name=column, **reading.keywords)

@@ -18,6 +18,7 @@ def check(
     /,
     *,
     labels: str | None = None,
+    scorecard: Annotated[bool, Parameter(negative="")] = False,
     fail_on_drift: bool = False,
     output: Annotated[Path | None, Parameter(name=["--output", "-o"])] = None,
     as_json: Json = False,
@@ -35,6 +36,8 @@ def check(
         A CSV, Excel or Parquet file, or a folder of Parquet files. Large ones are streamed.
     labels
         A column that holds a fresh clustering, to show how far each rule has decayed and who moved where.
+    scorecard
+        Use the explanation's scorecard in place of its rules.
     fail_on_drift
         End with the status 1 if anything has drifted.
     output
@@ -48,7 +51,7 @@ def check(
 
     if not isinstance(saved := load(rules), Explanation):
         raise InputError(f"'{rules}' holds only rules, and nothing to compare with. Save one with explain --save.")
-    drift = saved.check(file, labels, **reading.keywords)
+    drift = saved.check(file, labels, scorecard=scorecard, **reading.keywords)
     if output:
         from ..explanation.gate import release_drift
         from ..report.other_content import drift_document

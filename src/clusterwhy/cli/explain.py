@@ -13,6 +13,7 @@ from .cluster_options import ClusterOptions
 from .options import COLUMNS, ColumnOptions, Json, ReadingOptions, Seed, pairs, print_json
 from .portrait_options import PortraitOptions
 from .reshape_options import ReshapeOptions, cluster_counts
+from .scorecard_options import ScorecardOptions
 
 _OUTPUT = Group("Output", sort_key=1)
 
@@ -38,6 +39,7 @@ def explain(
     clustering: ClusterOptions = ClusterOptions(),
     columns: ColumnOptions = ColumnOptions(),
     portraits: PortraitOptions = PortraitOptions(),
+    scoring: ScorecardOptions = ScorecardOptions(),
     reshaping: ReshapeOptions = ReshapeOptions(),
     beef: BeefOptions = BeefOptions(),
     reading: ReadingOptions = ReadingOptions(),
@@ -115,7 +117,9 @@ def explain(
     if beef.stops_early:
         beef.preview(result)
         return
+    result = scoring.fit(result)
     printed = portraits.facts(result) if as_json else portraits.text(result)  # It can fail, so before any writing.
+    printed = scoring.add_to(printed, result)
     beef.write(result)
     if labelled:
         result.labelled(labelled)

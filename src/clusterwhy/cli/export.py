@@ -32,6 +32,7 @@ def export(
     max_rules: Annotated[int | None, Parameter(group=_OWL)] = None,
     n_rows: Annotated[int | None, Parameter(group=_EXCEL)] = None,
     overwrite: Annotated[bool, Parameter(group=_EXCEL, negative=())] = False,
+    scorecard: Annotated[bool, Parameter(negative="")] = False,
     reading: ReadingOptions = ReadingOptions(),
 ) -> None:
     """Write saved rules as a program that gives the same answers elsewhere.
@@ -46,6 +47,8 @@ def export(
         The language. excel is a workbook of live formulas, owl is RDF/XML, and turtle is the same ontology in Turtle.
     output
         The file to write. By default the program is printed.
+    scorecard
+        Use the explanation's scorecard in place of its rules.
     rows
         A table to add as facts or individuals, for prolog, asp, owl and turtle.
     dialect
@@ -76,7 +79,7 @@ def export(
     from ..models.scoretable import ScoreTable
 
     saved = load(rules)
-    found = model_of(saved)
+    found = model_of(saved, scorecard=scorecard)
     table = open_table(rows, **reading.keywords) if rows else None
     match to:
         case "sql":

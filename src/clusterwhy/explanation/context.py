@@ -13,7 +13,7 @@ from ..analysis.alternatives import Alternative, compare
 from ..analysis.column_figures import ColumnFigures, measure_columns
 from ..analysis.contrast import Neighbour, neighbours
 from ..analysis.density_map import DensityMap, map_clusters
-from ..analysis.drift import Baseline, fit_baseline, sparse_tally
+from ..analysis.drift import Baseline, Tally, fit_baseline, score_tally, sparse_tally
 from ..analysis.fidelity import CurvePoint, Fidelity
 from ..analysis.profile_table import ProfileTable, stored_table, whole_table
 from ..analysis.profiles import Effect, strongest_effects
@@ -23,7 +23,9 @@ from ..data.dataset import Dataset
 from ..data.labels import Label, Labels, is_noise
 from ..data.table import Table, beside
 from ..models.ruleset import RuleSet
+from ..models.scoretable import ScoreTable
 from ..support.arrays import Indices
+from .scoring import MOST_CLUSTERS, fit_scores
 
 if TYPE_CHECKING:
     from ..analysis.descriptions import Describer
@@ -49,6 +51,9 @@ class Details(Struct, frozen=True):
         None for noise and for a lone cluster. A file of format version 1 has none.
     density_map
         None in a file of format version 1, and for rows that lie along one line.
+    scores, score_counts
+        The scorecard, which answers with the labels as they were given, and its counts for a later check. There is none
+        in a file of format version 1, nor unasked for many clusters.
     table_name
         The name of the table's file, without its folder, if it was read from one.
     """
@@ -63,6 +68,8 @@ class Details(Struct, frozen=True):
     neighbours: tuple[Neighbour | None, ...] = ()
     density_map: DensityMap | None = None
     table_name: str | None = None
+    scores: ScoreTable | None = None
+    score_counts: Tally = ()
 
     def __post_init__(self) -> None:
         if self.profile_table and not self.profile_table.suits(len(self.traits)):
@@ -94,6 +101,8 @@ class FitContext:
         For each cluster that a merge or a split left as it was, the describer that found its description.
     profiled, protected
         The ``profile`` columns for the rows of ``data``, and how the ``protected`` ones were read.
+    chosen_scores
+        A scorecard that takes the place of the default one.
     is_sample, whole_tally
         Whether the rows are a sample of a table beyond memory, and if all its rows have labels, their counts by rule.
     """
@@ -113,6 +122,7 @@ class FitContext:
     protected: tuple[Column, ...] = ()
     is_sample: bool = False
     whole_tally: Indices | None = None
+    chosen_scores: ScoreTable | None = None
 
     @property
     def table(self) -> Table:
@@ -210,6 +220,16 @@ class FitContext:
     @cached_property
     def curve(self) -> tuple[CurvePoint, ...]:
         return self.search.curve() if self.search else ()
+
+    @cached_property
+    def scores(self) -> ScoreTable | None:
+        if self.chosen_scores or len(self.labels.classes) > MOST_CLUSTERS:
+            return self.chosen_scores
+        return fit_scores(self.data, None, self.seed)
+
+    @cached_property
+    def score_counts(self) -> Tally:
+        return score_tally(self.scores, self.data) if self.scores else ()
 
     @cached_property
     def baseline(self) -> Baseline:

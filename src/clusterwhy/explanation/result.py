@@ -1,13 +1,14 @@
 """The result of ``explain``."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
 from ..analysis.alternatives import Alternatives
 from ..analysis.contrast import Contrast
-from ..analysis.drift import check
+from ..analysis.drift import Baseline, check
 from ..analysis.fidelity import CurvePoint
 from ..analysis.profile_table import as_frame
 from ..analysis.profiles import Effect
@@ -17,6 +18,7 @@ from ..data.labels import Label, label_array
 from ..io.files import FileOptions
 from ..models.rule import Rule
 from ..models.ruleset import RuleSet
+from ..models.scoretable import ScoreTable
 from ..report.formats import report_format, write_report
 from ..support.arrays import Indices, Values
 from ..support.errors import InputError
@@ -24,6 +26,7 @@ from ..support.forks import require_polars
 from ..support.writing import PathLike, check_output, check_saved_output
 from .context import Details, FitContext
 from .gate import release
+from .scoring import fit_scores, held_scores, named_scores, with_score_note
 
 if TYPE_CHECKING:
     import polars as pl
@@ -324,6 +327,40 @@ class Explanation:
 
         return Explanation(*with_rules(self.summary, self.context, text), self._inputs)
 
+    def scorecard(self, max_columns: int | None = None) -> ScoreTable:
+        """Points for a few columns, of which the highest sum gives the cluster. It suits slanted borders.
+
+        Parameters
+        ----------
+        max_columns : int, default=None
+            The most columns. By default the explanation's own scorecard, whose size is the knee of fidelity against
+            columns. A saved explanation has only its own.
+
+        Returns
+        -------
+        ScoreTable
+        """
+        context = self._context_if_any
+        if max_columns is None and (context is None or context.scores):
+            return held_scores(self.summary, self.details)
+        return named_scores(self.summary, fit_scores(self.context.data, max_columns, self.context.seed))
+
+    def with_scorecard(self, max_columns: int | None = None) -> "Explanation":
+        """Choose the scorecard that the report shows and the saved file holds.
+
+        Parameters
+        ----------
+        max_columns : int, default=None
+            The most columns. By default the knee, which an explanation of up to 16 clusters has already.
+
+        Returns
+        -------
+        Explanation
+            A copy.
+        """
+        context = replace(self.context, chosen_scores=fit_scores(self.context.data, max_columns, self.context.seed))
+        return Explanation(with_score_note(self.summary, context), context, self._inputs)
+
     def labelled(self, output: PathLike | None = None, *, name: str | None = None, overwrite: bool = False) -> Any:
         """The explained table with each row's own cluster, not the rules' answer, as one more column.
 
@@ -391,7 +428,9 @@ class Explanation:
         check_output(path, *self._inputs)
         self.rules.to_excel(path, n_rows=n_rows, overwrite=overwrite)
 
-    def check(self, new_table: Any, labels: Any = None, **options: Unpack[FileOptions]) -> "Drift":
+    def check(
+        self, new_table: Any, labels: Any = None, *, scorecard: bool = False, **options: Unpack[FileOptions]
+    ) -> "Drift":
         """How a later table has drifted from the explained one.
 
         Parameters
@@ -399,6 +438,8 @@ class Explanation:
         new_table : table, lazy frame or path
         labels : str or array-like of shape (n_rows,), default=None
             A fresh clustering of it, to show how far each rule has decayed.
+        scorecard : bool, default=False
+            Whether the scorecard gives each row its cluster, in place of the rules.
         **options : dict
             How to read a file: see :func:`read_table`.
 
@@ -408,6 +449,9 @@ class Explanation:
         """
         require_polars()
         noise = [cluster.label for cluster in self.clusters if cluster.is_noise]
+        if scorecard:
+            baseline = Baseline(self.details.score_counts, self.details.baseline.spreads)
+            return check(held_scores(self.summary, self.details), baseline, new_table, labels, noise, **options)
         return check(self.rules, self.details.baseline, new_table, labels, noise, **options)
 
     def to_dict(self) -> dict[str, Any]:

@@ -25,6 +25,7 @@ from ..support.threads import in_threads
 from .context import FitContext
 from .job import Job
 from .naming import with_names
+from .scoring import with_score_note
 
 log = logging.getLogger("clusterwhy")
 
@@ -44,7 +45,7 @@ def run(job: Job) -> tuple[Summary, FitContext]:
     if drawn and not drawn.is_whole:
         log.info("Counting on all %s...", plural(drawn.n_rows, "row"))
         summary, context = drawn.recount(summary, context, columns.profile.take(clustering.labels.codes >= 0))
-    return with_names(summary, context), context
+    return with_score_note(with_names(summary, context), context), context
 
 
 def _explain(job: Job) -> tuple[Summary, FitContext]:

@@ -41,6 +41,7 @@ class _StoredExplanation(msgspec.Struct, tag="Explanation"):
         each = (self.details.drivers.by_cluster, self.details.traits, self.details.stability)
         given = [cluster.given for cluster in self.summary.clusters]
         answers = [rule.outcome for step in self.details.curve for rule in step.rules]
+        answers += self.details.scores.outcomes if self.details.scores else ()
         if {len(part) for part in each} != {len(given)} or any(answer not in given for answer in answers):
             raise ValueError("the details do not suit the clusters")
         if any(not driver.strength > 0 for drivers in self.details.drivers.by_cluster for driver in drivers):
@@ -120,9 +121,13 @@ def load(path: PathLike) -> Saved:
     return loaded
 
 
-def model_of(saved: Saved) -> RuleSet | ScoreTable:
-    """What answers rows in any kind of saved file."""
-    return saved.rules if isinstance(saved, Explanation) else saved
+def model_of(saved: Saved, *, scorecard: bool = False) -> RuleSet | ScoreTable:
+    """What answers rows in any kind of saved file. An explanation has both rules and a scorecard."""
+    if isinstance(saved, Explanation):
+        return saved.scorecard() if scorecard else saved.rules
+    if scorecard and isinstance(saved, RuleSet):
+        raise InputError("This file holds only rules. --scorecard needs one that explain saved.")
+    return saved
 
 
 def _check_column(name: str, column: Column) -> None:
@@ -146,6 +151,7 @@ def _try_wording(loaded: Saved) -> None:
     if isinstance(loaded, Explanation):
         loaded.to_dict()
         lists += [point.rules for point in loaded.curve]
+        lists += filter(None, [loaded.details.scores])
         conditions = [test for spread in loaded.details.baseline.spreads for test in spread.tests]
     for part in (loaded, *lists, *conditions):
         repr(part)

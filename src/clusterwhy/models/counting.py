@@ -6,6 +6,7 @@ from typing import Any
 
 import narwhals as nw
 import numpy as np
+from msgspec.structs import replace
 
 from ..data.column import Column
 from ..data.labels import Label, Labels, label_column, read_labels
@@ -18,10 +19,12 @@ from ..io.lazy import LazyTable
 from ..io.lazy_cells import read_lazily
 from ..io.lazy_sample import MOST_LABEL_CELLS, check_label_cells, lazy_labels
 from ..support.arrays import Indices, cross_counts
-from . import expression
+from . import expression, score_expression
 from .conditions import Condition, all_hold, columns_of, translate_all
 from .ruleset import RuleSet
+from .scoretable import ScoreTable
 
+Model = RuleSet | ScoreTable
 Tests = Sequence[Sequence[Condition]]
 
 
@@ -32,7 +35,7 @@ class Counts:
     Attributes
     ----------
     answered
-        A row for each rule: the rows that it answers.
+        A row for each rule, or each outcome of a scorecard: the rows that it answers.
     passed
         A row for each test: the rows that meet all its conditions.
     """
@@ -47,7 +50,12 @@ class Counts:
         return int(self.answered.sum())
 
 
-def count_rows(rows: Source | Table | LazyTable, rules: RuleSet, tests: Tests, labels: Any = None) -> Counts:
+def outcomes_of(model: Model) -> list[Any]:
+    """The outcome of each row of ``Counts.answered``."""
+    return [rule.outcome for rule in model] if isinstance(model, RuleSet) else list(model.outcomes)
+
+
+def count_rows(rows: Source | Table | LazyTable, rules: Model, tests: Tests, labels: Any = None) -> Counts:
     """Count in one pass. ``labels`` is a column's name, one label for each row, or None."""
     columns = list({c.name: c for c in (*rules.inputs, *columns_of(part for test in tests for part in test))}.values())
     if isinstance(rows, LazyTable):
@@ -61,25 +69,31 @@ def count_rows(rows: Source | Table | LazyTable, rules: RuleSet, tests: Tests, l
         labels = read_labels(in_row_order(labels, table), len(table), allow_missing=True)
     width = len(labels.classes) + 1
     codes = labels.codes % width
-    answered = cross_counts(rules.fired(table), codes, len(rules), width)
+    fired = rules.fired(table) if isinstance(rules, RuleSet) else rules.winners(table)
+    answered = cross_counts(fired, codes, len(outcomes_of(rules)), width)
     passed = np.array([np.bincount(codes[all_hold(test, table)], minlength=width) for test in tests], np.intp)
     return Counts(labels.classes, answered, passed.reshape(-1, width))
 
 
-def _in_engine(table: LazyTable, columns: Sequence[Column], rules: RuleSet, tests: Tests, labels: Any) -> Counts:
+def _in_engine(table: LazyTable, columns: Sequence[Column], rules: Model, tests: Tests, labels: Any) -> Counts:
     given = None if labels is None else lazy_labels(table, labels)
     table, keys = (given.table, [given.key]) if given else (table, [])
     frame, readings = read_lazily(table, columns)
     frame = frame if table.is_row is None else frame.filter(table.is_row)
     passes = {f"test{at}": expression.express(translate_all(test), readings) for at, test in enumerate(tests)}
-    frame = frame.with_columns(rule=expression.fired(rules, readings), **passes)
+    n_answers = len(outcomes_of(rules))
+    if isinstance(rules, RuleSet):
+        fired = expression.fired(rules, readings)
+    else:
+        fired = score_expression.answer(replace(rules, outcomes=tuple(range(n_answers))), readings)
+    frame = frame.with_columns(rule=fired, **passes)
     frame = frame.with_columns(nw.col(name).cast(nw.Int8) for name in passes) if passes else frame
     groups = frame.group_by("rule", *keys).agg(nw.len(), *(nw.col(name).sum() for name in passes))
-    found = collected(groups.head(MOST_LABEL_CELLS * len(rules) + 1))
+    found = collected(groups.head(MOST_LABEL_CELLS * n_answers + 1))
     if given:
         check_label_cells(found[given.key])
     known = given.read(found[given.key]) if given else Labels((), np.full(found.height, -1))
-    answered = np.zeros((len(rules), len(known.classes) + 1), np.intp)
+    answered = np.zeros((n_answers, len(known.classes) + 1), np.intp)
     passed = np.zeros((len(tests), len(known.classes) + 1), np.intp)
     np.add.at(answered, (found["rule"].to_numpy(), known.codes), found["len"].to_numpy())
     for index, name in enumerate(passes):

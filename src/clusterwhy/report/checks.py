@@ -86,15 +86,19 @@ def drift_text(drift: Drift) -> str:
     )
     return paragraphs(
         f"{drift_overview(drift)} {drift_verdict(drift)}\n{_watched(drift)}",
-        text_table(["Cluster, by the rules", "Rows", "Before", "Now", ""], clusters, left=(0, 4)),
+        text_table([f"Cluster, by {_model(drift)}", "Rows", "Before", "Now", ""], clusters, left=(0, 4)),
         text_table(["Largest change in each column", "Before", "Now", ""], columns, left=(0, 3)),
         "\n".join(_column_remarks(drift)),
         _decay(drift),
     )
 
 
+def _model(drift: Drift) -> str:
+    return "the scores" if drift.by_scorecard else "the rules"
+
+
 def drift_overview(drift: Drift) -> str:
-    return f"{plural(drift.n_rows, 'row')}, against {drift.n_before:,} when the rules were fitted."
+    return f"{plural(drift.n_rows, 'row')}, against {drift.n_before:,} when {_model(drift)} were fitted."
 
 
 def drift_verdict(drift: Drift) -> str:
@@ -122,18 +126,18 @@ def _column_remarks(drift: Drift) -> Iterator[str]:
 def _decay(drift: Drift) -> str:
     if not drift.fidelity:
         return ""
-    lines = rule_lines(RuleSet(tuple(decay.rule for decay in drift.rules)))
+    lines = rule_lines(RuleSet(tuple(decay.rule for decay in drift.rules))) if drift.rules else []
     rules = (
         [line, f"{decay.n_rows:,}", *_change(decay.right, decay.drifted, "decayed")]
         for line, decay in zip(lines, drift.rules, strict=True)
     )
-    headings = ["Moved, from the rules' cluster", "Rows", "Share before", "Now", ""]
+    headings = [f"Moved, from {_model(drift)}' cluster", "Rows", "Share before", "Now", ""]
     moves = text_table(headings, map(_move, drift.moves[:_MOST_MOVES]), left=(0, 4))
     if len(drift.moves) > _MOST_MOVES:
         moves += f"\nand {plural(len(drift.moves) - _MOST_MOVES, 'smaller move')}"
     return paragraphs(
         f"{matches_words(drift)}\n{fidelity_change(drift)}",
-        text_table(["Rule", "Rows", "Right before", "Now", ""], rules, left=(0, 4)),
+        text_table(["Rule", "Rows", "Right before", "Now", ""], rules, left=(0, 4)) if lines else "",
         moves,
     )
 

@@ -34,6 +34,14 @@ def verbatim(text: str) -> str:
     return text
 
 
+@_wording
+def better_scorecard(n_columns: int, fidelity: float) -> str:
+    return (
+        f"A scorecard, which adds up points for {plural(n_columns, 'column')}, would give {percent(fidelity)} of "
+        "held-out rows their own cluster. See it in the report, with --scorecard, or with scorecard() in Python."
+    )
+
+
 # Reading the table.
 
 

@@ -13,9 +13,9 @@ from ..models.rounding import cut_between, threshold_between
 from ..support.arrays import Floats, Indices, Values, cross_counts
 
 # The prior variance of a score over one standard deviation of a column. A fit then learns a better one.
-_VARIANCE = 5.0
+_VARIANCE = 6.0
 # Beside the shape that parts the classes best, the variance of a straight line or a logarithm, and of any one piece.
-_OTHER_SHAPE, _BEND = 0.25, 0.03
+_OTHER_SHAPE, _BEND = 0.25, 0.1
 _NO_VARIANCE = 1e-6  # None at all could not be inverted.
 _LOG_OFFSETS = np.array([1, 0.2, 0.04, 0.008, 0.0016])  # In medians. The smaller, the sharper the logarithm bends.
 _BY_RANK = 0.7  # Knots are spaced by rank to this degree, and otherwise by the shape.

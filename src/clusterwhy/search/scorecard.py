@@ -18,13 +18,13 @@ from .score_features import Basis, final_basis, rough_basis
 
 MAX_COLUMNS = 30  # In a scorecard.
 _MOST_CANDIDATES = 40  # Wider tables are screened first.
-_ROUGH_PIECES, _FINAL_PIECES = 3, 5
+_ROUGH_PIECES, _FINAL_PIECES = 3, 6
 _SEARCH_ROWS, _FINAL_ROWS = 8000, 24_000
 _SHORTLIST, _RIVAL = 3, 0.3  # So many candidates are fitted, if they promise this share of the best one's gain.
 _MOST_SWAPS = 6
 _TOLERANCE = 2.0  # Where the classes are all but apart, the criterion is too harsh on further columns by about this.
 _BASE_PRECISION = 0.002  # Next to none, but a class without rows keeps a finite score.
-_ROUNDS = 3  # Of learning each column's prior from its coefficients, and dropping a knot.
+_ROUNDS = 4  # Of learning each column's prior from its coefficients, and dropping a knot.
 _PRIOR_CLASSES = 0.5  # In those rounds the first prior weighs as much as so many classes.
 _SLIGHT_BEND = 0.5  # A knot goes if its Wald statistic is lower for each class. Chance alone gives up to 1.
 # Without a budget, each column must put this share of the rows right, and the search looks so many columns past that.

@@ -8,6 +8,7 @@ from ...analysis.audit import Audit, Protected
 from ...data.labels import can_predict
 from ...data.target import Output
 from ...models.ruleset import RuleSet
+from ...models.scoretable import ScoreTable
 from ...models.wording import rule_lines
 from ...support.errors import InputError, check_choice
 from ...support.options import option
@@ -20,6 +21,7 @@ from .iter import ITER
 from .oracle import Predictor
 from .real import REAL
 from .rule_list import ListExtractor
+from .scorecard import extract_scorecard
 from .trepan.estimator import Trepan
 
 METHODS: dict[str, type[BaseExtractor]] = {
@@ -86,7 +88,8 @@ def extract(
     *,
     output: Output | None = None,
     protected: Protected = (),
-) -> Extracted:
+    max_columns: int | None = None,
+) -> Extracted | ScoreTable:
     """Find short rules that answer rows as a model does.
 
     Parameters
@@ -98,6 +101,7 @@ def extract(
     method : str, default="auto"
         ``"auto"`` searches for the most faithful ordered list. The others are published methods at their defaults:
         ``"cart"``, ``"creepy"``, ``"gridex"``, ``"gridrex"``, ``"iter"``, ``"real"`` and ``"trepan"``.
+        ``"scorecard"`` gives a table of points for a classifier, in place of rules.
     max_comparisons : int, default=None
         The most bounds and listed categories in all rules together, for ``"auto"``. With None, the list grows while
         that pays.
@@ -109,11 +113,14 @@ def extract(
     protected : str, int, list of these or table, default=()
         Names of columns that the rules may not use, and that the result's ``audit`` reports on. If the model does not
         take those columns, pass them as a table of their own.
+    max_columns : int, default=None
+        The most columns of a scorecard. With None, the knee of fidelity against columns.
 
     Returns
     -------
-    RuleSet
-        Counted on the rows of ``X``, with ``n_queries`` and ``audit``. Measure it on other rows:
+    RuleSet or ScoreTable
+        A scorecard has its held-out ``fidelity``, and no audit. Rules are counted on the rows of ``X``, with
+        ``n_queries`` and ``audit``. Measure them on other rows:
         ``score(rows, model)`` gives fidelity, and ``score(rows, targets)`` accuracy.
 
     Examples
@@ -127,6 +134,14 @@ def extract(
     (('x0',), 1.0)
     """
     model, answers = model_or_answers(model)
+    if str(method).lower() == "scorecard":
+        if max_comparisons is not None:
+            raise InputError(f"A scorecard's budget is {option('max_columns')}, not {option('max_comparisons')}.")
+        return extract_scorecard(
+            model, X, answers, max_columns=max_columns, output=output, protected=protected, random_state=random_state
+        )
+    if max_columns is not None:
+        raise InputError(f"Only the method 'scorecard' keeps to {option('max_columns')}.")
     fitted = make_extractor(method, model, max_comparisons, random_state, output, protected).fit(X, answers)
     rules = fitted.rules_
     return Extracted(rules.rules, rules.task, rules.target, rules.tree, fitted.n_queries_, fitted.audit_)
