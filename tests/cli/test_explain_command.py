@@ -159,3 +159,9 @@ def test_every_real_file_is_explained_without_its_identifiers(command, shared):
     assert facts["marketing_campaign.csv"]["rules"] == facts["marketing_campaign_semicolon.csv"]["rules"]
     assert "--missing=-200" in str(facts["AirQualityUCI.csv"]["notes"])
     assert "--missing 999" in str(facts["bank-additional.csv"]["notes"])
+
+
+def test_a_second_value_after_an_option_is_told_to_repeat_it(command, path):
+    status, _, error = command("explain", path, "--cluster-on", "income", "visits")
+    assert status == 2
+    assert "'visits' belongs to no option. Repeat an option" in error

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import NoReturn
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
 
 from .. import __version__
 from ..support.errors import InputError
@@ -45,6 +45,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
         with options_spelled(as_option):
             app(arguments, print_error=False, exit_on_error=False)
         sys.stdout.flush()
+    except UnusedCliTokensError as error:
+        extra = " ".join(error.unused_tokens or ())
+        _fail(f"'{extra}' belongs to no option. Repeat an option for each value, and quote one with a space or a *.")
     except (InputError, CycloptsError) as error:
         _fail(str(error))
     except BrokenPipeError:
