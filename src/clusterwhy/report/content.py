@@ -59,7 +59,7 @@ def explanation_document(summary: Summary, details: "Details") -> Document:
     content = _Content(summary, details)
     return Document.of(
         f"The clusters of {printable(details.table_name)}" if details.table_name else "The clusters",
-        f"The {plural(summary.n_labelled, 'row')} fall into {plural(len(content.found), 'cluster')} {summary.origin}.",
+        f"{plural(summary.n_labelled, 'row')} in {plural(len(content.found), 'cluster')} {summary.origin}.",
         Section("Summary", "Summary", list(content.opening())),
         Section("Table", "How the clusters differ", list(content.table())),
         Section("Pairs", "Two clusters side by side", list(content.pairs())),
@@ -106,8 +106,8 @@ class _Content:
         if not (table := self.details.profile_table) or not any(column.lines for column in table.columns):
             return
         yield Text(
-            "Each cluster's mean, or its share of a category, with the most telling columns first. Orange is higher "
-            "than the other rows and blue is lower. What chance could give has no colour.",
+            "Each cluster's mean, or its share of a category, with the most telling columns first. Orange or ▲ is "
+            "higher than the other rows, and blue or ▼ is lower. What chance could give is not marked.",
             "quiet",
         )
         yield heat_map(

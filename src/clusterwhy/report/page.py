@@ -14,7 +14,7 @@ from .heat_map import ALL_ROWS, MEASURES
 from .outlines import HEIGHT, WIDTH
 
 # Where a name such as NumStorePurchases or year_of_birth may break, rather than in the middle of a word.
-_JOINTS = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])|(?<=[a-z][_.])(?=[A-Za-z])")
+_JOINTS = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])|(?<=[A-Za-z][_.])(?=[A-Za-z])")
 
 
 def page(document: Document) -> str:

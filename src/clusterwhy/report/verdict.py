@@ -12,6 +12,7 @@ from ..models.wording import percent, plural, shortened
 from .sentences import some
 
 GROUPS_QUESTION, RULES_QUESTION = "Are the groups real?", "Do the rules match them?"
+_MOST_NAMED = 3  # More clusters are called by their labels alone.
 
 # The notes that could undermine a result. Those of format version 1 are sentences of no known kind.
 UNDERMINING = frozenset({"likely_code", "copies_labels", "gives_answers", "repeated_identifier", "verbatim"})
@@ -87,11 +88,9 @@ def _doubt_words(summary: Summary, doubt: Doubt) -> str:
 
 
 def _named(summary: Summary, labels: Sequence[Label]) -> str:
-    wanted = set(labels)
-    return some(
-        [
-            f"{shortened(cluster.called)} ({cluster.name})" if cluster.has_own_name else shortened(cluster.called)
-            for cluster in summary.clusters
-            if cluster.label in wanted
-        ]
-    )
+    wanted, words = set(labels), []
+    for cluster in summary.clusters:
+        if cluster.label in wanted:
+            is_named = cluster.has_own_name and len(labels) <= _MOST_NAMED
+            words.append(f"{shortened(cluster.called)} ({cluster.name})" if is_named else shortened(cluster.called))
+    return some(words)

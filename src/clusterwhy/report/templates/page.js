@@ -1,6 +1,7 @@
 "use strict";
 const FIRST_COLUMNS = 15; // About a screen of the heat map.
 const PAIR_LINES = 8;
+const LEAST_GAP = 0.1; // Between two effects: that of the palest shade.
 const EFFECT = 3; // Its place among a cell's measures.
 
 const one = (selector, within = document) => within.querySelector(selector);
@@ -95,17 +96,18 @@ function workPair(table) {
     const places = choices.map((choice) => choice.selectedIndex + 1);
     const gap = (row) => effect(row.cells[places[0]]) - effect(row.cells[places[1]]);
     const isKnown = (row) => places.every((at) => !Number.isNaN(Number(measures(row.cells[at])[EFFECT])));
+    const isClear = (row) => Math.abs(gap(row)) >= LEAST_GAP && places.some((at) => !row.cells[at].matches(".s0"));
     const widestFirst = (rows) => rows.sort((a, b) => Math.abs(gap(b)) - Math.abs(gap(a)));
     const widest = all("#heat tbody").flatMap((column) => widestFirst(all("tr[data-level]", column).filter(isKnown)).slice(0, 1));
     choices.forEach((choice, side) => { table.rows[0].cells[side + 1].textContent = choice.value; });
     const body = table.tBodies[0];
     body.replaceChildren();
-    for (const row of widestFirst(widest).filter(gap).slice(0, PAIR_LINES)) {
+    for (const row of widestFirst(widest).filter(isClear).slice(0, PAIR_LINES)) {
       const line = add(body, "tr");
       add(line, "td", { textContent: [row.parentElement.dataset.name, row.dataset.level].filter(Boolean).join(": ") });
       for (const at of places) add(line, "td", { className: `n ${row.cells[at].className}`, textContent: measures(row.cells[at])[0] });
     }
-    if (!body.rows.length) add(add(body, "tr"), "td", { colSpan: 3, textContent: "No difference can be shown. Choose another cluster." });
+    if (!body.rows.length) add(add(body, "tr"), "td", { colSpan: 3, textContent: "No clear difference can be shown. Choose another cluster." });
   }
   for (const choice of choices) choice.addEventListener("change", compare);
   compare();
