@@ -13,6 +13,17 @@ function add(parent, name, properties = {}) {
   return parent.appendChild(Object.assign(document.createElement(name), properties));
 }
 
+// Lets a long name such as NumStorePurchases or year_of_birth break at its joints, and not within a word.
+function markJoints(part) {
+  const walker = document.createTreeWalker(part, NodeFilter.SHOW_TEXT);
+  const texts = [];
+  while (walker.nextNode()) texts.push(walker.currentNode);
+  for (const text of texts.filter((node) => /\w{16}/.test(node.data) && !node.parentElement.closest("pre, select, svg"))) {
+    const pieces = text.data.split(/(?<=[a-z])(?=[A-Z][a-z])|(?<=[A-Za-z]_)(?=[A-Za-z])/);
+    text.replaceWith(...pieces.flatMap((piece) => [document.createElement("wbr"), piece]).slice(1));
+  }
+}
+
 function workSlider(slider) {
   const spoken = JSON.parse(slider.dataset.spoken);
   function follow() {
@@ -108,6 +119,7 @@ function workPair(table) {
       for (const at of places) add(line, "td", { className: `n ${row.cells[at].className}`, textContent: measures(row.cells[at])[0] });
     }
     if (!body.rows.length) add(add(body, "tr"), "td", { colSpan: 3, textContent: "No clear difference can be shown. Choose another cluster." });
+    markJoints(table);
   }
   for (const choice of choices) choice.addEventListener("change", compare);
   compare();
@@ -136,6 +148,7 @@ function goTo(link, event) {
   section.scrollIntoView();
 }
 
+all("main").forEach(markJoints);
 all("#size").forEach(workSlider);
 all("#heat").forEach(workHeatMap);
 all("#pair").forEach(workPair);
