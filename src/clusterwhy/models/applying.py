@@ -23,7 +23,7 @@ def answers_of(model: RuleSet | ScoreTable) -> Answers:
         check_categories(model, table)
         frame, readings = read_lazily(table, model.inputs)
         if isinstance(model, ScoreTable):
-            return frame, score_expression.answer(model, readings)
+            return score_expression.answer_in_steps(model, frame, readings)
         return frame, expression.answer(model, readings)
 
     return Answers(model.target, in_memory, streamed)
