@@ -16,9 +16,9 @@ from clusterwhy.explanation.context import Details
 # once explanation/gate.py has seen to it.
 SEEN_TO = {
     Summary: "n_rows n_columns columns left_out origin clusters rules fidelity label_column remarks structure audit "
-    "boxes is_sampled ties is_range is_typed labels_given max_comparisons titles counts has_estimated_facts",
+    "boxes is_sampled ties is_range is_typed labels_given max_comparisons titles counts has_estimated_facts weighting",
     Cluster: "label given size name description better stand_ins figures stability quality better_quality "
-    "name_parts facts rarely_missing",
+    "name_parts facts rarely_missing weight",
     Details: "drivers traits stability curve baseline alternatives profile_table neighbours density_map table_name "
     "scores score_counts",
 }

@@ -18,11 +18,12 @@ from ..data.pairing import in_row_order
 from ..data.source import Source, as_source
 from ..data.table import Table, missing_mask
 from ..data.target import read_numbers
+from ..data.weights import effective_rows, read_weights
 from ..models.conditions import Interval
 from ..models.rounding import cut_between
 from ..models.ruleset import RuleSet
 from ..models.wording import condition_words, outcome_words, value_words
-from ..support.arrays import Indices, Values, cross_counts
+from ..support.arrays import Floats, Indices, Values, cross_weights
 from ..support.errors import InputError
 
 Protected = str | int | Iterable[str | int]
@@ -101,7 +102,7 @@ class Audit(Struct, frozen=True):
         return audit_text(self)
 
 
-def audit(rules: RuleSet, X: Any, protected: Protected | Table, answers: Any = None) -> Audit:
+def audit(rules: RuleSet, X: Any, protected: Protected | Table, answers: Any = None, *, weights: Any = None) -> Audit:
     """Show how rules treat protected groups, and which of their columns stand in for a protected one.
 
     Parameters
@@ -115,6 +116,8 @@ def audit(rules: RuleSet, X: Any, protected: Protected | Table, answers: Any = N
         A column of many numbers is cut into three equal groups.
     answers : array-like of shape (n_rows,), default=None
         The answers of the model that the rules imitate, to show beside theirs.
+    weights : str or array-like of shape (n_rows,), default=None
+        A column's name, or a weight for each row. Shares and associations are then weighted.
 
     Returns
     -------
@@ -134,6 +137,7 @@ def audit(rules: RuleSet, X: Any, protected: Protected | Table, answers: Any = N
         protected = read_protected(X, protected)
     table = read_columns(X, rules.inputs)
     check_has_rows(len(table))
+    row_weights = np.ones(len(table)) if weights is None else read_weights(weights, _rows_of(X)).values
     fired = rules.fired(table)
     outcomes, ours, theirs = _answers(rules, table, fired, in_row_order(answers, table, "answers"))
     inputs = {column.name: _fine_bins(column, table[column]) for column in rules.inputs}
@@ -141,17 +145,24 @@ def audit(rules: RuleSet, X: Any, protected: Protected | Table, answers: Any = N
     for column in protected.columns:
         names, member = _groups(column, protected[column])
         groups = []
-        for at in np.unique(member):
+        for at in np.unique(member[row_weights > 0]):
             rows = member == at
-            group = Group(names[at], int(rows.sum()), _shares(fired[rows], len(rules)), *_summary(ours[rows], outcomes))
+            own = row_weights[rows]
+            by_rule = _shares(fired[rows], len(rules), own)
+            group = Group(names[at], int(rows.sum()), by_rule, *_summary(ours[rows], outcomes, own))
             if theirs is not None:
-                shares, mean = _summary(theirs[rows], outcomes)
-                fidelity = np.mean(ours[rows] == theirs[rows] if outcomes else np.abs(ours[rows] - theirs[rows]))
+                shares, mean = _summary(theirs[rows], outcomes, own)
+                agreement = ours[rows] == theirs[rows] if outcomes else np.abs(ours[rows] - theirs[rows])
+                fidelity = np.average(agreement, weights=own)
                 group = replace(group, model_by_outcome=shares, model_mean=mean, fidelity=float(fidelity))
             groups.append(group)
-        proxies = [Proxy(name, _cramers_v(member, bins)) for name, bins in inputs.items()]
+        proxies = [Proxy(name, _cramers_v(member, bins, row_weights)) for name, bins in inputs.items()]
         findings.append(ProtectedColumn(column.name, tuple(groups), tuple(sorted(proxies, key=lambda p: -p.strength))))
     return Audit(outcomes, tuple(findings))
+
+
+def _rows_of(X: Any) -> Source | Table:
+    return X if isinstance(X, Table) else as_source(X)
 
 
 def _answers(
@@ -168,12 +179,14 @@ def _answers(
     return outcomes, places[fired], places[len(rules) :][labels.codes] if labels else None
 
 
-def _summary(answers: Values, outcomes: Sequence[str]) -> tuple[tuple[float, ...], float | None]:
-    return (_shares(answers, len(outcomes)), None) if outcomes else ((), float(answers.mean()))
+def _summary(answers: Values, outcomes: Sequence[str], weights: Floats) -> tuple[tuple[float, ...], float | None]:
+    if outcomes:
+        return _shares(answers, len(outcomes), weights), None
+    return (), float(np.average(answers, weights=weights))
 
 
-def _shares(codes: Indices, width: int) -> tuple[float, ...]:
-    return tuple((np.bincount(codes, minlength=width) / len(codes)).tolist())
+def _shares(codes: Indices, width: int, weights: Floats) -> tuple[float, ...]:
+    return tuple(np.minimum(np.bincount(codes, weights, width) / weights.sum(), 1).tolist())
 
 
 def read_protected(source: Source, protected: Protected) -> Table:
@@ -229,11 +242,12 @@ def _fine_bins(column: Column, values: Values) -> Indices:
     return np.where(missing_mask(values), len(cuts) + 1, np.searchsorted(cuts, values.astype(np.float64)))
 
 
-def _cramers_v(first: Indices, second: Indices) -> float:
+def _cramers_v(first: Indices, second: Indices, weights: Floats | None = None) -> float:
     """With Bergsma's (2013) correction, without which any column of many values would look like a proxy."""
-    counts = cross_counts(first, second, int(first.max()) + 1, int(second.max()) + 1)
+    weights = np.ones(len(first)) if weights is None else weights
+    counts = np.asarray(cross_weights(first, second, int(first.max()) + 1, int(second.max()) + 1, weights))
     counts = counts[counts.any(axis=1)][:, counts.any(axis=0)]
-    freedom, n_rows = np.array(counts.shape) - 1, max(len(first) - 1, 1)
+    freedom, n_rows = np.array(counts.shape) - 1, max(effective_rows(weights) - 1, 1)
     phi_square = (counts**2 / np.outer(counts.sum(axis=1), counts.sum(axis=0))).sum() - 1 - freedom.prod() / n_rows
     most = (freedom - freedom**2 / n_rows).min()
     return float(np.sqrt(np.clip(phi_square / most, 0, 1))) if most > 0 else 0.0

@@ -9,7 +9,6 @@ from ..data.column import FEWEST_ROWS
 from ..data.dataset import Dataset
 from ..data.labels import Label, Labels
 from ..data.sampling import rows_by_class
-from ..models.conditions import all_hold
 from ..models.rule import Rule
 from ..models.wording import quoted
 from ..support.arrays import Floats, Indices, thin
@@ -65,6 +64,7 @@ class Contrast(Struct, frozen=True):
 
 
 def contrast(data: Dataset, codes: tuple[int, int], labels: tuple[Label, Label], seed: int) -> Contrast:
+    from ..search.boxes import count_rule
     from .descriptions import Describer
     from .held_out import HeldOutDescriptions
 
@@ -78,8 +78,7 @@ def contrast(data: Dataset, codes: tuple[int, int], labels: tuple[Label, Label],
         searched = Dataset(searched.table, searched.labels, searched.row_weights * stands_for)
     describer = Describer(searched, rng, only=[0])
     conditions, quality = describer.rules[0].conditions, HeldOutDescriptions(describer).assess(0).quality
-    inside = all_hold(conditions, pair.table)
-    rule = Rule(conditions, labels[0], int(inside.sum()), int(inside[: len(own)].sum()), len(own))
+    rule = count_rule(conditions, pair.table, pair.labels.codes == 0, labels[0], pair.weights)
     covers, right = (quality.covers, quality.right) if quality else (None, None)
     return Contrast(*labels, rule, covers, right, strongest_effects(measure_columns(pair), pair)[0])
 

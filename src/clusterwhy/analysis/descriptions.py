@@ -240,7 +240,8 @@ class Describer:
             return (first,)
         parted = Dataset(self.table, Labels((0, 1), self._members(label).astype(np.intp)), self.data.weights)
         second = Describer(parted.take(rest), np.random.default_rng(self.seed), self.style, only=[1]).rules[1]
-        return first, replace(second, outcome=label, n_outcome=first.n_outcome)
+        weights = second.weights and (*second.weights[:2], first.amounts[2])
+        return first, replace(second, outcome=label, n_outcome=first.n_outcome, weights=weights)
 
     def stability(self) -> dict[Label, dict[str, float]]:
         """For each column of each description, the share of random halves of the rows whose description has it."""
@@ -296,7 +297,8 @@ class Describer:
         else:
             conditions = polish_checklist(space.sample, found, table, gains)
         step = thin(len(table), _ORDERING_ROWS)
-        return count_rule(_most_telling_first(conditions, table.take(step), members[step]), table, members, label)
+        in_order = _most_telling_first(conditions, table.take(step), members[step])
+        return count_rule(in_order, table, members, label, self.data.weights)
 
     def _members(self, label: Label) -> Mask:
         return self._labels.codes == self._codes[label]

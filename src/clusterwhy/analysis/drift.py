@@ -1,12 +1,14 @@
 """How a new table differs from the one that rules were fitted on."""
 
-from collections import Counter
+import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, Unpack
 
 import numpy as np
 import polars as pl
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ..data.column import FEWEST_ROWS, Column, Number
 from ..data.dataset import Dataset
@@ -16,6 +18,7 @@ from ..data.loading import find_columns, has_column
 from ..data.reading import read_cells
 from ..data.source import Source
 from ..data.table import UNSEEN, Table, missing_mask
+from ..data.weights import check_is_column, read_weights, weight_column
 from ..io.files import FileOptions
 from ..io.lazy import LazyTable, count_cells, head_of, open_rows
 from ..models.conditions import Condition, Interval, IsMissing, Membership
@@ -69,7 +72,7 @@ def _tests(column: Column, cuts: Sequence[Number], categories: Sequence[str]) ->
 Tally = tuple[tuple[int, int, int], ...]
 
 
-class Baseline(Struct, frozen=True):
+class Baseline(Struct, frozen=True, omit_defaults=True):
     """What a later check needs to know of the fitted rows. It holds no labels, so renaming clusters leaves it true.
 
     Attributes
@@ -79,20 +82,36 @@ class Baseline(Struct, frozen=True):
         rows with that label that the rule answered.
     spreads
         One for each column that was used or profiled.
+    equal_rows
+        For each entry of ``tally``, if the rows have weights: its weight, scaled to add up to the effective rows.
     """
 
     tally: Tally
     spreads: tuple[ReferenceDistribution, ...]
+    equal_rows: tuple[float, ...] = ()
+
+    def __post_init__(self) -> None:
+        if len(self.equal_rows) not in (0, len(self.tally)) or min(self.equal_rows, default=0) < 0:
+            raise ValueError("the weights do not suit the counts")
 
 
-def fit_baseline(rules: RuleSet, data: Dataset, profiled: Table | None = None) -> Baseline:
-    """Summarise the fitted rows, and the same rows of the ``profiled`` columns."""
-    tally = count_rows(data.table, rules, [], data.labels).answered[:, :-1]
+def fit_baseline(
+    rules: RuleSet, data: Dataset, profiled: Table | None = None, counts: Counts | None = None
+) -> Baseline:
+    """Summarise the fitted rows, and the same rows of the ``profiled`` columns. ``counts`` may be of more rows."""
+    counts = counts or count_rows(data.table, rules, [], data.labels, data.weights)
     rows = thin(len(data), _MOST_ROWS)
     weights = None if data.weights is None else data.weights[rows]
     tables = [table.take(rows) for table in (data.table, profiled) if table is not None]
-    spreads = tuple(_reference(table.select([column]), weights) for table in tables for column in table.columns)
-    return Baseline(sparse_tally(rules, tally, data.labels.classes), spreads)
+    n_rows = math.ceil(len(tables[0]) * counts.efficiency)
+    spreads = tuple(_reference(table.select([c]), weights, n_rows) for table in tables for c in table.columns)
+    tally = _by_first_rule(rules, counts.answered[:, :-1], data.labels.classes)
+    equal_rows = _by_first_rule(rules, counts.as_equal_rows()[0][:, :-1], data.labels.classes)
+    return Baseline(
+        tuple((*key, int(n_rows)) for key, n_rows in tally.items()),
+        spreads,
+        tuple(equal_rows.get(key, 0.0) for key in tally) if counts.weighted else (),
+    )
 
 
 def score_tally(scores: ScoreTable, data: Dataset) -> Tally:
@@ -100,19 +119,20 @@ def score_tally(scores: ScoreTable, data: Dataset) -> Tally:
     n_classes = len(data.labels.classes)
     weights = data.row_weights / data.row_weights.mean()
     tally = np.bincount(scores.winners(data.table) * n_classes + data.labels.codes, weights, n_classes**2)
-    return sparse_tally(scores, np.rint(tally).astype(np.intp).reshape(-1, n_classes), data.labels.classes)
+    amounts = _by_first_rule(scores, np.rint(tally).reshape(-1, n_classes), data.labels.classes)
+    return tuple((*key, int(n_rows)) for key, n_rows in amounts.items())
 
 
-def sparse_tally(rules: Model, tally: Indices, classes: Sequence[Label]) -> Tally:
-    """Rows counted by rule and class, in the form of :attr:`Baseline.tally`."""
+def _by_first_rule(rules: Model, tally: Indices | Floats, classes: Sequence[Label]) -> dict[tuple[int, int], float]:
+    """Amounts by rule and class, under the positions that :attr:`Baseline.tally` has."""
     first = {outcome: at for at, outcome in reversed(list(enumerate(outcomes_of(rules))))}
-    sparse = Counter[tuple[int, int]]()
+    sparse = defaultdict[tuple[int, int], float](float)
     for at, code in np.argwhere(tally).tolist():
-        sparse[at, first.get(classes[code], _NO_RULE)] += int(tally[at, code])
-    return tuple((*key, n_rows) for key, n_rows in sorted(sparse.items()))
+        sparse[at, first.get(classes[code], _NO_RULE)] += float(tally[at, code])
+    return dict(sorted(sparse.items()))
 
 
-def _reference(table: Table, weights: Floats | None) -> ReferenceDistribution:
+def _reference(table: Table, weights: Floats | None, n_rows: int) -> ReferenceDistribution:
     """The distribution of a table's one column."""
     (column,) = table.columns
     values = table[column]
@@ -126,7 +146,7 @@ def _reference(table: Table, weights: Floats | None) -> ReferenceDistribution:
         cuts = _cuts(column, values)
     passing = np.array([test.holds(table) for test in _tests(column, cuts, categories)])
     shares = np.average(passing, axis=1, weights=weights).round(8)
-    return ReferenceDistribution(column, len(table), cuts, categories, tuple(shares.tolist()))
+    return ReferenceDistribution(column, n_rows, cuts, categories, tuple(shares.tolist()))
 
 
 def _cuts(column: Column, values: Values) -> tuple[Number, ...]:
@@ -155,6 +175,7 @@ def check(
     new_table: Any,
     labels: Any = None,
     noise: Sequence[Label] = (),
+    weights: Any = None,
     **options: Unpack[FileOptions],
 ) -> Drift:
     """Compare a new table with the fitted one.
@@ -167,6 +188,8 @@ def check(
         A fresh clustering of the new table: a column's name, or one label for each row. Its ids may be new.
     noise
         The names that noise was given in place of its negative labels.
+    weights
+        A column's name, a weight for each row, or the fitted ``Column``, which serves if the new table has it.
     """
     outcomes = outcomes_of(rules)
     if not baseline.tally or not all(
@@ -177,50 +200,65 @@ def check(
     head = head_of(rows)
     absent = [s.column.name for s in baseline.spreads if _lacks(head, s.column) and s.column.name not in rules.columns]
     spreads = [spread for spread in baseline.spreads if spread.column.name not in absent]
-    counts = count_rows(rows, rules, [[test] for spread in spreads for test in spread.tests], labels)
+    counts = count_rows(
+        rows, rules, [[test] for spread in spreads for test in spread.tests], labels, _weights_in(rows, weights)
+    )
     check_has_rows(counts.n_rows)
     clusters = sorted(set(outcomes))
     cluster_of = np.array([*map(clusters.index, outcomes), len(clusters)])
-    before = np.zeros((len(outcomes), len(clusters) + 1), np.intp)
-    for at, first, n_rows in baseline.tally:
-        before[at, cluster_of[first]] += n_rows
-    old, new = (_by_cluster(tally, cluster_of[:-1]) for tally in (before, counts.answered))
+    before, answered = np.zeros((len(outcomes), len(clusters) + 1)), counts.as_equal_rows()[0]
+    for entry, (at, first, n_rows) in enumerate(baseline.tally):
+        before[at, cluster_of[first]] += baseline.equal_rows[entry] if baseline.equal_rows else n_rows
+    old, new, new_rows = (_by_cluster(tally, cluster_of[:-1]) for tally in (before, answered, counts.answered))
     sizes = [
-        ClusterDrift(label, int(now), Shift.of(then, old.sum(), now, counts.n_rows))
-        for label, then, now in zip(clusters, old.sum(axis=1), new.sum(axis=1), strict=True)
+        ClusterDrift(label, int(new_rows[at].sum()), Shift.of(old[at].sum(), old.sum(), new[at].sum(), new.sum()))
+        for at, label in enumerate(clusters)
     ]
     columns = sorted(_columns(spreads, counts, rows), key=lambda column: (not column.drifted, -column.share.size))
-    by_scorecard = isinstance(rules, ScoreTable)
-    if labels is None:
-        return Drift(
-            int(old.sum()), counts.n_rows, tuple(sizes), tuple(columns), absent=tuple(absent), by_scorecard=by_scorecard
-        )
-    if not counts.classes:
-        raise InputError("Every one of the fresh labels is missing.")
-    matches = _matches(new[:, :-1], clusters, counts.classes, noise)
-    now, own = counts.answered[:, :-1], cluster_of[:-1]
-    right = np.where(matches == own[:, None], now, 0).sum(axis=1)
-    was_right = before[np.arange(len(outcomes)), own]
-    decay = [
-        RuleDrift(rule, int(now[at].sum()), Shift.of(was_right[at], before[at].sum(), right[at], now[at].sum()))
-        for at, rule in enumerate(rules if isinstance(rules, RuleSet) else ())
-    ]
-    return Drift(
-        int(old.sum()),
+    drift = Drift(
+        sum(n_rows for _, _, n_rows in baseline.tally),
         counts.n_rows,
         tuple(sizes),
         tuple(columns),
-        Shift.of(was_right.sum(), before.sum(), right.sum(), now.sum()),
-        tuple(decay),
-        {label: clusters[at] if at >= 0 else None for label, at in zip(counts.classes, matches, strict=True)},
-        tuple(sorted(_moves(old, new[:, :-1], clusters, counts.classes, matches), key=lambda move: -move.n_rows)),
-        tuple(absent),
-        by_scorecard,
+        absent=tuple(absent),
+        by_scorecard=isinstance(rules, ScoreTable),
+        was_weighted=bool(baseline.equal_rows),
+        is_weighted=counts.weighted is not None,
+    )
+    if labels is None:
+        return drift
+    if not counts.classes:
+        raise InputError("Every one of the fresh labels is missing.")
+    matches = _matches(new[:, :-1], clusters, counts.classes, noise)
+    now, n_now, own = answered[:, :-1], counts.answered[:, :-1].sum(axis=1), cluster_of[:-1]
+    right = np.where(matches == own[:, None], now, 0).sum(axis=1)
+    was_right = before[np.arange(len(outcomes)), own]
+    decay = [
+        RuleDrift(rule, int(n_now[at]), Shift.of(was_right[at], before[at].sum(), right[at], now[at].sum()))
+        for at, rule in enumerate(rules if isinstance(rules, RuleSet) else ())
+    ]
+    moves = _moves(old, new[:, :-1], new_rows[:, :-1], clusters, counts.classes, matches)
+    return replace(
+        drift,
+        fidelity=Shift.of(was_right.sum(), before.sum(), right.sum(), now.sum()),
+        rules=tuple(decay),
+        matches={label: clusters[at] if at >= 0 else None for label, at in zip(counts.classes, matches, strict=True)},
+        moves=tuple(sorted(moves, key=lambda move: -move.n_rows)),
     )
 
 
-def _by_cluster(by_rule: Indices, cluster_of: Indices) -> Indices:
-    tally = np.zeros((cluster_of.max() + 1, by_rule.shape[1]), np.intp)
+def _weights_in(rows: Source | LazyTable, weights: Any) -> Column | Floats | None:
+    head = head_of(rows)
+    if weights is None or isinstance(weights, Column):
+        return None if weights is None or _lacks(head, weights) else weights
+    if isinstance(rows, LazyTable):
+        check_is_column(weights)
+        return weight_column(head, weights).columns[0]
+    return read_weights(weights, rows).values
+
+
+def _by_cluster(by_rule: Indices | Floats, cluster_of: Indices) -> Floats:
+    tally = np.zeros((cluster_of.max() + 1, by_rule.shape[1]))
     np.add.at(tally, cluster_of, by_rule)
     return tally
 
@@ -235,10 +273,13 @@ def _columns(
     spreads: Sequence[ReferenceDistribution], counts: Counts, rows: Source | LazyTable
 ) -> Iterator[ColumnDrift]:
     """The test of each column whose share has changed the most."""
-    passed = iter(counts.passed.sum(axis=1).tolist())
+    answered, by_test = counts.as_equal_rows()
+    passed, total = iter(by_test.sum(axis=1).tolist()), float(answered.sum())
     for spread in spreads:
         column = spread.column
-        shifts = [Shift(share, next(passed) / counts.n_rows, spread.n_rows, counts.n_rows) for share in spread.shares]
+        shifts = [
+            Shift(share, min(next(passed) / total, 1), spread.n_rows, math.ceil(total)) for share in spread.shares
+        ]
         changes = list(zip(spread.tests, shifts, strict=True))
         has_moved_on = column.kind == "date" and any(isinstance(t, Interval) and s.has_fallen for t, s in changes)
         if has_moved_on:  # Fewer rows before a date is only time passing.
@@ -267,7 +308,7 @@ def _new_categories(rows: Source | LazyTable, column: Column) -> tuple[str, ...]
     return tuple(found["cell"].head(_MOST_NEW))
 
 
-def _matches(overlap: Indices, clusters: Sequence[Any], classes: Sequence[Label], noise: Sequence[Label]) -> Indices:
+def _matches(overlap: Floats, clusters: Sequence[Any], classes: Sequence[Label], noise: Sequence[Label]) -> Indices:
     """For each fresh label, the index of the old cluster that it continues, or -1. Noise continues only noise."""
     from scipy.optimize import linear_sum_assignment
 
@@ -282,9 +323,11 @@ def _matches(overlap: Indices, clusters: Sequence[Any], classes: Sequence[Label]
 
 
 def _moves(
-    old: Indices, new: Indices, clusters: Sequence[Any], classes: Sequence[Label], matches: Indices
+    old: Floats, new: Floats, new_rows: Floats, clusters: Sequence[Any], classes: Sequence[Label], matches: Indices
 ) -> Iterator[Move]:
     for at, code in np.argwhere(new).tolist():
         if (match := matches[code]) != at:
             share = Shift.of(old[at, match] if match >= 0 else 0, old[at].sum(), new[at, code], new[at].sum())
-            yield Move(clusters[at], clusters[match] if match >= 0 else None, classes[code], int(new[at, code]), share)
+            yield Move(
+                clusters[at], clusters[match] if match >= 0 else None, classes[code], int(new_rows[at, code]), share
+            )

@@ -3,7 +3,6 @@
 import math
 from typing import Any, Self
 
-import numpy as np
 from msgspec import Struct
 
 from ..data.labels import Label
@@ -24,8 +23,10 @@ class Shift(Struct, frozen=True):
     n_now: int
 
     @classmethod
-    def of(cls, before: int, n_before: int | np.intp, now: int, n_now: int | np.intp) -> Self:
-        return cls(float(before / max(int(n_before), 1)), float(now / max(int(n_now), 1)), int(n_before), int(n_now))
+    def of(cls, before: float, n_before: float, now: float, n_now: float) -> Self:
+        """Weighted rows come as the equal rows that they are worth, which need not be whole."""
+        before, now = (min(float(part / (whole or 1)), 1.0) for part, whole in ((before, n_before), (now, n_now)))
+        return cls(before, now, math.ceil(n_before), math.ceil(n_now))
 
     @property
     def size(self) -> float:
@@ -134,6 +135,8 @@ class Drift(Struct, frozen=True):
         The columns outside the rules that the new table lacks.
     by_scorecard
         A scorecard gave the clusters, so there are no ``rules``.
+    was_weighted, is_weighted
+        Whether the shares of the fitted rows, and of the new ones, are weighted.
     """
 
     n_before: int
@@ -146,6 +149,8 @@ class Drift(Struct, frozen=True):
     moves: tuple[Move, ...] = ()
     absent: tuple[str, ...] = ()
     by_scorecard: bool = False
+    was_weighted: bool = False
+    is_weighted: bool = False
 
     @property
     def drifted(self) -> bool:
@@ -165,6 +170,8 @@ class Drift(Struct, frozen=True):
             for c in self.columns
         ]
         found["absent"] = list(self.absent)
+        if self.was_weighted or self.is_weighted:
+            found["weighted"] = {"before": self.was_weighted, "now": self.is_weighted}
         if self.fidelity:
             found["fidelity"] = self.fidelity.to_dict()
             found["rules"] = [

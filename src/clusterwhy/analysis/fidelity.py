@@ -1,21 +1,26 @@
 """How often rules give rows their own cluster, and how well a description fits its own."""
 
 import math
-from typing import Literal, Self
+from collections.abc import Sequence
+from typing import Literal, Self, TypeVar
 
 import numpy as np
 from msgspec import Struct
+from numpy.typing import NDArray
 
 from ..data.dataset import Dataset
+from ..data.labels import Label
+from ..data.weights import effective_rows
 from ..models.ruleset import RuleSet
-from ..support.arrays import Indices, cross_counts
+from ..support.arrays import Floats, Indices, cross_counts, cross_weights
 
 _Z_95 = 1.96
 
+Amount = TypeVar("Amount", np.intp, np.float64)
 Basis = Literal["cross-validation", "held-out rows", "fitted rows"]
 
 
-class Fidelity(Struct, frozen=True):
+class Fidelity(Struct, frozen=True, omit_defaults=True):
     """How often rules give a row its own cluster.
 
     Attributes
@@ -28,6 +33,8 @@ class Fidelity(Struct, frozen=True):
         ``"fitted rows"`` means that no rows were held out.
     confusion
         The scored rows, counted by their cluster and then by the cluster that the rules gave them.
+    weighted
+        The weight of the same rows, if they have any. The shares are then taken of that.
     """
 
     share: float
@@ -36,15 +43,23 @@ class Fidelity(Struct, frozen=True):
     baseline: float
     basis: Basis
     confusion: tuple[tuple[int, ...], ...]
+    weighted: tuple[tuple[float, ...], ...] = ()
 
     @classmethod
-    def of(cls, confusion: Indices, basis: Basis, share_of_originals: float = 1) -> Self:
-        """Copies of a row tell nothing new, so only the originals narrow the interval."""
-        n_rows = int(confusion.sum())
-        share = int(np.trace(confusion)) / n_rows
-        low, high = wilson_interval(share, n_rows * share_of_originals)
-        baseline = int(confusion.sum(axis=1).max()) / n_rows
-        return cls(share, low, high, baseline, basis, tuple(map(tuple, confusion.tolist())))
+    def of(cls, confusion: Indices, basis: Basis, efficiency: float = 1, weighted: Floats | None = None) -> Self:
+        """``efficiency`` is what a row is worth to the interval. Copies and unequal weights bring it below one."""
+        amounts = confusion if weighted is None else weighted
+        total = float(amounts.sum()) or 1.0
+        share = min(float(np.trace(amounts)) / total, 1.0)
+        low, high = wilson_interval(share, int(confusion.sum()) * efficiency or 1)
+        baseline = float(amounts.sum(axis=1).max()) / total
+        weights = () if weighted is None else tuple(map(tuple, weighted.tolist()))
+        return cls(share, low, high, baseline, basis, tuple(map(tuple, confusion.tolist())), weights)
+
+    @property
+    def amounts(self) -> tuple[tuple[float, ...], ...]:
+        """The table to take shares of."""
+        return self.weighted or self.confusion
 
     @property
     def n_rows(self) -> int:
@@ -88,10 +103,40 @@ class CurvePoint(Struct, frozen=True):
 
 def confusion(rules: RuleSet, data: Dataset) -> Indices:
     """The rows counted by their own label, and then by the rules' answer."""
-    labels, width = data.labels, len(data.labels.classes)
-    codes: dict[object, int] = {label: code for code, label in enumerate(labels.classes)}
-    answers = np.array([codes[rule.outcome] for rule in rules])[rules.fired(data.table)]
-    return cross_counts(labels.codes, answers, width, width)
+    width = len(data.labels.classes)
+    return cross_counts(data.labels.codes, _answers(rules, data), width, width)
+
+
+def weighted_confusion(rules: RuleSet, data: Dataset) -> Floats | None:
+    """The same by weight, or None for rows that have none."""
+    if data.weights is None:
+        return None
+    width = len(data.labels.classes)
+    return cross_weights(data.labels.codes, _answers(rules, data), width, width, data.weights)
+
+
+def measure_fidelity(
+    lists: Sequence[RuleSet], folds: Sequence[Dataset], basis: Basis, share_of_originals: float = 1
+) -> Fidelity:
+    """Of each list on its own rows, pooled. Copies of a row tell nothing new, so only originals narrow the interval."""
+    counts = np.sum([confusion(rules, rows) for rules, rows in zip(lists, folds, strict=True)], axis=0)
+    if folds[0].weights is None:
+        return Fidelity.of(counts, basis, share_of_originals)
+    weighted = np.array([weighted_confusion(rules, rows) for rules, rows in zip(lists, folds, strict=True)]).sum(axis=0)
+    weights = np.concatenate([rows.row_weights for rows in folds])
+    return Fidelity.of(counts, basis, share_of_originals * effective_rows(weights) / len(weights), weighted)
+
+
+def by_answer(tally: NDArray[Amount], rules: RuleSet, classes: Sequence[Label]) -> NDArray[Amount]:
+    """From amounts by rule and label to a confusion table."""
+    table = np.zeros((len(classes), len(classes)), tally.dtype)
+    np.add.at(table.T, [classes.index(rule.outcome) for rule in rules], tally)  # type: ignore[arg-type]
+    return table
+
+
+def _answers(rules: RuleSet, data: Dataset) -> Indices:
+    codes: dict[object, int] = {label: code for code, label in enumerate(data.labels.classes)}
+    return np.array([codes[rule.outcome] for rule in rules])[rules.fired(data.table)]
 
 
 def wilson_interval(share: float, n_rows: float, z: float = _Z_95) -> tuple[float, float]:

@@ -11,7 +11,7 @@ from ..search.rule_list import LUCK, MAX_COMPARISONS, ListSearch, with_best_outc
 from ..support.errors import check_between, check_whole
 from ..support.threads import in_threads
 from .descriptions import Describer
-from .fidelity import Basis, CurvePoint, Fidelity, confusion
+from .fidelity import Basis, CurvePoint, measure_fidelity
 from .smoothing import smooth_rules
 
 # Up to this many rows, a single held-out quarter would give an interval wider than 7 points.
@@ -44,6 +44,8 @@ def fit_rule_list(data: Dataset, max_comparisons: int | None, rng: np.random.Gen
         return rules, search
     if max_comparisons is None:
         return _add_small_clusters(rules, data, rng), search
+    if data.weights is not None:  # Smoothing takes the rows for equal draws.
+        return rules, search
     return smooth_rules(rules, data, max_comparisons, rng), search
 
 
@@ -55,14 +57,15 @@ def _add_small_clusters(rules: RuleSet, data: Dataset, rng: np.random.Generator)
     if not lacking:
         return rules
     for box in Describer(data, rng, only=lacking).rules.values():
-        gain = box.n_right - (box.n_rows - box.n_right)
-        if box.conditions and gain >= max(_LEAST_RESCUED * box.n_outcome, LUCK * (box.n_comparisons - 1)):
+        inside, right, members = box.amounts
+        luck = LUCK * (box.n_comparisons - 1) * members / box.n_outcome
+        if box.conditions and members and right - (inside - right) >= max(_LEAST_RESCUED * members, luck):
             rules = RuleSet((Rule(box.conditions, box.outcome), *rules))
     return with_best_outcomes(rules, data)
 
 
-def _n_right(rules: RuleSet) -> int:
-    return sum(rule.n_right for rule in rules)
+def _amount_right(rules: RuleSet) -> float:
+    return sum(rule.amounts[1] for rule in rules)
 
 
 class ValidatedRules:
@@ -88,10 +91,9 @@ class ValidatedRules:
         lists = [rules for rules, _ in trials]
         if not is_small and max_comparisons is None:
             # The knee falls elsewhere from run to run, and a single trial does not average that out.
-            lists = [max(lists[0], self._searches[0].rules(self.rules.n_comparisons), key=_n_right)]
-        counts = self._confusion(lists)
+            lists = [max(lists[0], self._searches[0].rules(self.rules.n_comparisons), key=_amount_right)]
         basis: Basis = "cross-validation" if is_small else "held-out rows"
-        self.fidelity = Fidelity.of(counts, basis, share_of_originals=n_originals / len(data))
+        self.fidelity = measure_fidelity(lists, self._held_out, basis, share_of_originals=n_originals / len(data))
 
     def curve(self) -> tuple[CurvePoint, ...]:
         """Lists of rising size, the chosen one among them."""
@@ -105,8 +107,5 @@ class ValidatedRules:
     def _point(self, size: int) -> CurvePoint:
         lists = [search.rules(size) for search in self._searches]
         rules = lists[0] if self._shown is self._searches[0] else self._shown.rules(size)
-        share = int(np.trace(self._confusion(lists))) / self.fidelity.n_rows
-        return CurvePoint(rules.counted(self._data.table, self._data.labels), share)
-
-    def _confusion(self, lists: list[RuleSet]) -> np.ndarray:
-        return np.sum([confusion(rules, rows) for rules, rows in zip(lists, self._held_out, strict=True)], axis=0)
+        share = measure_fidelity(lists, self._held_out, self.fidelity.basis).share
+        return CurvePoint(rules.counted(self._data.table, self._data.labels, self._data.weights), share)

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ..data.column import Kind
+from ..data.column import Column, Kind
 from ..data.labels import Label, is_noise
 from ..models.rule import Rule
 from ..models.ruleset import RuleSet, relabel
@@ -33,6 +33,13 @@ class SurrogateColumn(Struct, frozen=True):
     quality: Quality | None = None
 
 
+class Weighting(Struct, frozen=True):
+    """The column of the rows' weights, unless an array gave them, and how many equal rows would tell as much."""
+
+    column: Column | None
+    effective_rows: float
+
+
 class Cluster(Struct, frozen=True, omit_defaults=True):
     """One cluster, or the noise.
 
@@ -40,6 +47,8 @@ class Cluster(Struct, frozen=True, omit_defaults=True):
     ----------
     label, given
         The label that rules answer, and the one that it had before any renaming.
+    size, weight
+        The number of its rows, and their weight if they have any.
     name
         Made from ``name_parts``, until the user gives one.
     name_parts, facts
@@ -72,6 +81,11 @@ class Cluster(Struct, frozen=True, omit_defaults=True):
     name_parts: tuple[NamePart, ...] = ()
     facts: tuple[NamePart, ...] = ()
     rarely_missing: tuple[str, ...] = ()
+    weight: float | None = None
+
+    @property
+    def amount(self) -> float:
+        return self.size if self.weight is None else self.weight
 
     @property
     def is_noise(self) -> bool:
@@ -135,6 +149,8 @@ class Summary(Struct, frozen=True, omit_defaults=True):
         The clusters' ``facts`` were taken on a sample.
     is_sampled
         Only a sample of a large table was clustered, and the sizes and counts are that sample's.
+    weighting
+        None unless the rows have weights. Every share is then weighted, and every count is still of rows.
     labels_given, max_comparisons
         Whether the user brought the labels, and the budget if the user set one.
     """
@@ -161,11 +177,14 @@ class Summary(Struct, frozen=True, omit_defaults=True):
     titles: dict[str, str] = {}
     counts: tuple[str, ...] = ()
     has_estimated_facts: bool = False
+    weighting: Weighting | None = None
 
     def __post_init__(self) -> None:
         labels = [cluster.label for cluster in self.clusters]
         if not self.n_labelled > 0 or any(r.outcome not in labels for r in chain(self.rules, self.boxes, *self.ties)):
             raise ValueError("the rules answer with clusters that are not described")
+        if self.weighting and not all(cluster.amount > 0 for cluster in self.clusters):
+            raise ValueError("a cluster lacks its weight")
         if any(cluster.size < 0 or (cluster.description is None) != cluster.is_noise for cluster in self.clusters):
             raise ValueError("a cluster lacks its size or its description")
         if {len(self.fidelity.confusion), *map(len, self.fidelity.confusion)} != {len(labels)}:
@@ -178,6 +197,10 @@ class Summary(Struct, frozen=True, omit_defaults=True):
     @property
     def n_labelled(self) -> int:
         return sum(cluster.size for cluster in self.clusters)
+
+    def share(self, cluster: Cluster) -> float:
+        """The cluster's part of the labelled rows, by weight if they have any."""
+        return cluster.amount / sum(other.amount for other in self.clusters)
 
     @property
     def counted_on(self) -> str:
@@ -225,4 +248,7 @@ def joint(alternatives: tuple[Rule, ...]) -> Rule:
     """A rule that holds the size and the counts of some alternatives together. It is not for applying."""
     conditions = tuple(condition for rule in alternatives for condition in rule.conditions)
     n_rows, n_right = sum(rule.n_rows for rule in alternatives), sum(rule.n_right for rule in alternatives)
-    return Rule(conditions, alternatives[0].outcome, n_rows, n_right, alternatives[0].n_outcome)
+    first = alternatives[0]
+    inside, right = (sum(rule.amounts[at] for rule in alternatives) for at in (0, 1))
+    weights = first.weights and (inside, right, first.weights[2])
+    return Rule(conditions, first.outcome, n_rows, n_right, first.n_outcome, weights)

@@ -27,6 +27,7 @@ _FOLDS = 5  # For target encoding.
 
 # Larger sizes bring the ranking little nearer to a full forest's: benchmarks/tree_shap.py measures how near it is.
 _FEWEST_TREES, _MOST_TREES = 44, 100
+_LEAST_WEIGHT = 1e-30  # A bag of rows that all weigh nothing still grows a tree.
 _FITTED_ROWS, _TREE_ROWS = 10_000, 2200
 _SCORED_ROWS, _EXPLAINED_ROWS = 2500, 768
 _MOST_COLUMNS, _SCREENING_ROWS = 100, 600
@@ -201,12 +202,20 @@ class Surrogate:
         return np.add.reduceat(parts, self.features.starts, axis=1)
 
 
-def fit_surrogate(table: Table, labels: Labels, random_state: int | np.random.Generator | None = 0) -> Surrogate:
+def fit_surrogate(
+    table: Table, labels: Labels, random_state: int | np.random.Generator | None = 0, row_weights: Floats | None = None
+) -> Surrogate:
     """Fit a forest from a table to its labels, in a time that hardly grows with the rows. SHAP values wait for use."""
     rng = as_generator(random_state)
     rows, _ = stratified_sample(labels.codes, _FITTED_ROWS, rng)
     pool, known, sizes = table.take(rows), labels.take(rows), labels.counts
     scorable = np.arange(len(rows))
+
+    def stands_for(drawn: Indices) -> Floats:
+        """How much of the table each of these rows of the pool stands for."""
+        n_rows = _sample_weights(known.take(drawn), sizes)
+        return n_rows if row_weights is None else n_rows * row_weights[rows[drawn]] + _LEAST_WEIGHT
+
     if len(table.columns) > _MOST_COLUMNS:
         # The rows that choose the columns would flatter the fidelity, so they are not scored.
         screening = _draw(known, 2 * _SCREENING_ROWS, rng)[::2]
@@ -218,7 +227,7 @@ def fit_surrogate(table: Table, labels: Labels, random_state: int | np.random.Ge
     def grow(seed: int) -> tuple[FlatTree, Indices]:
         """A tree, and the leaf of each scored row, or -1 if the tree saw the row."""
         bag = _draw(known, _TREE_ROWS, np.random.default_rng(seed), replace=True)
-        weights = np.bincount(bag, _sample_weights(known.take(bag), sizes), len(rows))
+        weights = np.bincount(bag, stands_for(bag), len(rows))
         seen = np.flatnonzero(weights)
         fitted = DecisionTreeClassifier(max_features="sqrt", random_state=seed, **_tree_options(len(rows), len(sizes)))
         fitted.fit(matrix[seen], known.codes[seen], sample_weight=weights[seen])
@@ -234,10 +243,10 @@ def fit_surrogate(table: Table, labels: Labels, random_state: int | np.random.Ge
     for tree, leaves in grown:
         votes[leaves >= 0] += tree.value[leaves[leaves >= 0]]
     is_right = votes.any(axis=1) & (votes.argmax(axis=1) == known.codes[scored])
-    fidelity = float(np.average(is_right, weights=_sample_weights(known.take(scored), sizes)))
+    fidelity = float(np.average(is_right, weights=stands_for(scored)))
     forest = Ensemble([tree for tree, _ in grown], matrix.shape[1], len(sizes), scale=1 / n_trees)
     explained = np.sort(_draw(known, _EXPLAINED_ROWS, rng))
-    sample, weights = pool.take(explained), _sample_weights(known.take(explained), sizes)
+    sample, weights = pool.take(explained), stands_for(explained)
     return Surrogate(table.columns, labels.classes, fidelity, len(rows), sample, weights, features, forest)
 
 

@@ -19,6 +19,7 @@ def check(
     *,
     labels: str | None = None,
     scorecard: Annotated[bool, Parameter(negative="")] = False,
+    weights: str | None = None,
     fail_on_drift: bool = False,
     output: Annotated[Path | None, Parameter(name=["--output", "-o"])] = None,
     as_json: Json = False,
@@ -38,6 +39,8 @@ def check(
         A column that holds a fresh clustering, to show how far each rule has decayed and who moved where.
     scorecard
         Use the explanation's scorecard in place of its rules.
+    weights
+        The column that holds each row's weight. By default the one that explain was given, if the file has it.
     fail_on_drift
         End with the status 1 if anything has drifted.
     output
@@ -51,7 +54,7 @@ def check(
 
     if not isinstance(saved := load(rules), Explanation):
         raise InputError(f"'{rules}' holds only rules, and nothing to compare with. Save one with explain --save.")
-    drift = saved.check(file, labels, scorecard=scorecard, **reading.keywords)
+    drift = saved.check(file, labels, weights=weights, scorecard=scorecard, **reading.keywords)
     if output:
         from ..explanation.gate import release_drift
         from ..report.other_content import drift_document

@@ -29,6 +29,7 @@ def explain(
     form: Literal["box", "checklist"] = "box",
     positive: bool = False,
     cluster_on: Annotated[tuple[str, ...], Parameter(group=COLUMNS)] = (),
+    weights: Annotated[str | None, Parameter(group=COLUMNS)] = None,
     profile: Annotated[tuple[str, ...], Parameter(group=COLUMNS)] = (),
     rename: Annotated[tuple[str, ...], Parameter(group=_OUTPUT, allow_leading_hyphen=True)] = (),
     output: Annotated[Path | None, Parameter(name=["--output", "-o"], group=_OUTPUT)] = None,
@@ -64,6 +65,8 @@ def explain(
         Describe each cluster only by what its rows have: lower bounds, and "is" a category.
     cluster_on
         A column, or a pattern such as 'Mnt*', to form the clusters. The other columns still describe them.
+    weights
+        The column that holds each row's weight, as in a survey. Clusters, rules and shares are then weighted.
     profile
         A column to summarise for each cluster, such as churn or revenue. It takes no part in clusters or rules.
     rename
@@ -102,6 +105,7 @@ def explain(
         form=form,
         positive=positive,
         cluster_on=cluster_on or None,
+        weights=weights,
         profile=profile,
         titles=portraits.titles,
         random_state=seed,

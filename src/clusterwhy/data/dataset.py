@@ -8,6 +8,10 @@ from ..support.arrays import Floats, Indices, Mask
 from .labels import Labels
 from .sampling import order_of_appearance, stratified_sample
 from .table import Table
+from .weights import effective_rows
+
+_MOST_REPEATED = 5000  # Rows. Beyond them a search would sample the repeats, which is what it does with weights.
+_MOST_SORTED_CELLS = 20_000  # Sorting whole rows is slow.
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,11 @@ class Dataset:
     def row_weights(self) -> Floats:
         return np.ones(len(self)) if self.weights is None else self.weights
 
+    @property
+    def effective_rows(self) -> float:
+        """How many equal rows would tell as much."""
+        return len(self) if self.weights is None else effective_rows(self.weights)
+
     def take(self, rows: Indices | Mask | slice) -> "Dataset":
         target = self.target.take(rows) if isinstance(self.target, Labels) else self.target[rows]
         return Dataset(self.table.take(rows), target, None if self.weights is None else self.weights[rows])
@@ -51,6 +60,23 @@ class Dataset:
         order = order_of_appearance(self.target.codes, len(self.target.classes))
         labels = Labels(tuple(self.target.classes[code] for code in order), np.argsort(order)[self.target.codes])
         return Dataset(self.table, labels, self.weights)
+
+    def as_plain_rows(self) -> "Dataset":
+        """What a classifier searches, so that whole weights give the very model of repeated rows, in any order.
+
+        Where rows repeat and columns outnumber the different ones, many models fit equally, and the rows' order would
+        choose among them. So those rows are sorted.
+        """
+        data, weights = self, self.weights
+        if weights is not None and weights.sum() <= _MOST_REPEATED and not (weights % 1).any():
+            data = Dataset(self.table, self.target).take(np.repeat(np.arange(len(self)), weights.astype(np.intp)))
+        width = len(data.table.columns)
+        if not 0 < len(data) * width <= _MOST_SORTED_CELLS:
+            return data
+        _, places, sizes = np.unique(data.table.matrix(), axis=0, return_inverse=True, return_counts=True)
+        if len(sizes) > width or len(sizes) == len(data):
+            return data
+        return data.take(np.lexsort((data.labels.codes, places.ravel())))
 
     def sample(self, size: int, rng: np.random.Generator) -> "Dataset":
         """About ``size`` rows, among which small clusters survive, weighted to stand for all."""

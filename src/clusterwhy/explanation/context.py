@@ -13,7 +13,7 @@ from ..analysis.alternatives import Alternative, compare
 from ..analysis.column_figures import ColumnFigures, measure_columns
 from ..analysis.contrast import Neighbour, neighbours
 from ..analysis.density_map import DensityMap, map_clusters
-from ..analysis.drift import Baseline, Tally, fit_baseline, score_tally, sparse_tally
+from ..analysis.drift import Baseline, Tally, fit_baseline, score_tally
 from ..analysis.fidelity import CurvePoint, Fidelity
 from ..analysis.profile_table import ProfileTable, stored_table, whole_table
 from ..analysis.profiles import Effect, strongest_effects
@@ -22,9 +22,10 @@ from ..data.column import Column
 from ..data.dataset import Dataset
 from ..data.labels import Label, Labels, is_noise
 from ..data.table import Table, beside
+from ..models.counting import Counts
 from ..models.ruleset import RuleSet
 from ..models.scoretable import ScoreTable
-from ..support.arrays import Indices
+from ..support.arrays import Floats
 from .scoring import MOST_CLUSTERS, fit_scores
 
 if TYPE_CHECKING:
@@ -103,7 +104,7 @@ class FitContext:
         The ``profile`` columns for the rows of ``data``, and how the ``protected`` ones were read.
     chosen_scores
         A scorecard that takes the place of the default one.
-    is_sample, whole_tally
+    is_sample, whole_counts
         Whether the rows are a sample of a table beyond memory, and if all its rows have labels, their counts by rule.
     """
 
@@ -121,7 +122,7 @@ class FitContext:
     profiled: Table | None = None
     protected: tuple[Column, ...] = ()
     is_sample: bool = False
-    whole_tally: Indices | None = None
+    whole_counts: Counts | None = None
     chosen_scores: ScoreTable | None = None
 
     @property
@@ -133,6 +134,11 @@ class FitContext:
         return self.data.labels
 
     @property
+    def weights(self) -> Floats | None:
+        """The user's weights for the rows of ``data``, whose own may also make up for sampling."""
+        return self.job.weights.values[self.all_labels.codes >= 0] if self.job.weights else None
+
+    @property
     def columns(self) -> tuple[Column, ...]:
         """Every column that any fact speaks of."""
         return (*self.table.columns, *(self.profiled.columns if self.profiled else ()), *self.protected)
@@ -141,7 +147,7 @@ class FitContext:
     def surrogate(self) -> "Surrogate":
         from ..attribution.surrogate import fit_surrogate
 
-        return fit_surrogate(self.table, self.labels, self.seed)
+        return fit_surrogate(self.table, self.labels, self.seed, self.weights)
 
     @cached_property
     def typicality(self) -> "Typicality":
@@ -233,10 +239,7 @@ class FitContext:
 
     @cached_property
     def baseline(self) -> Baseline:
-        baseline = fit_baseline(self.rules, self.data, self.profiled)
-        if self.whole_tally is None:
-            return baseline
-        return Baseline(sparse_tally(self.rules, self.whole_tally, self.labels.classes), baseline.spreads)
+        return fit_baseline(self.rules, self.data, self.profiled, self.whole_counts)
 
 
 def details_of(source: FitContext | Details) -> Details:

@@ -12,10 +12,12 @@ from ..data.limits import check_shape
 from ..data.loading import Missing
 from ..data.patterns import ColumnNames
 from ..data.sampling import as_generator
+from ..data.weights import check_is_column, read_weights
 from ..io.files import FileOptions, open_table, read_table
 from ..io.lazy import scan
 from ..methods import registry
 from ..methods.result import Clustering
+from ..methods.weighted import cluster_weighted
 from ..support.errors import InputError, check_whole
 from ..support.forks import require_polars
 from ..support.options import option
@@ -43,6 +45,7 @@ def explain(
     form: Form = "box",
     positive: bool = False,
     cluster_on: ColumnNames | None = None,
+    weights: Any = None,
     exclude: ColumnNames = (),
     profile: ColumnNames = (),
     protected: ColumnNames = (),
@@ -80,6 +83,8 @@ def explain(
     cluster_on : str or list of str, default=None
         The columns that form the clusters, by default all but a survey's bookkeeping and weights.
         The others still describe them.
+    weights : str or array-like of shape (n_rows,), default=None
+        A column's name, or a weight of zero or more for each row. Clusters, rules and every share are then weighted.
     exclude : str or list of str, default=()
         Columns to leave out. Every list of columns takes patterns, such as ``"Mnt*"``.
     profile : str or list of str, default=()
@@ -119,6 +124,8 @@ def explain(
         raise InputError("The labels are given, so there is nothing to cluster. Drop the method and cluster count.")
     if labels is not None and cluster_on is not None:
         raise InputError(f"The labels are given, so there is nothing to cluster. Drop {option('cluster_on')}.")
+    if weights is not None and not entry.clusters:
+        raise InputError(f"BEEF's boxes count every row alike. Drop {option('weights')}, or the method.")
     check_budget(max_comparisons)
     style = Style(form, positive=positive)
     earlier = None if names_from is None else earlier_explanation(names_from)
@@ -133,6 +140,11 @@ def explain(
     as_held = read_table(source, kinds=kinds, missing=missing) if can_predict(labels) and (is_path or drawn) else table
     given = None if labels is None else read_given_labels(labels, source, as_held, missing)
     roles = {"excluded": exclude, "profiled": profile, "protected": protected}
+    if weights is not None and drawn:
+        check_is_column(weights)
+    row_weights = None if weights is None else read_weights(weights, source)
+    if row_weights and row_weights.column:
+        roles["the weights"] = [row_weights.column.name]
     columns = Columns.read(source, given.column if given else None, roles, kinds, missing)
     check_usable(columns.loaded.table, columns.left_out)
     if cluster_on is not None:
@@ -143,7 +155,7 @@ def explain(
         clustering = Clustering(given.labels, given.origin)
     else:
         announce(columns.loaded.table, "Finding clusters")
-        clustering = registry.cluster(method, columns.clustered, n_clusters, seed)
+        clustering = cluster_weighted(method, columns.clustered, row_weights and row_weights.values, n_clusters, seed)
     job = Job(
         table=table,
         options=options,
@@ -156,6 +168,7 @@ def explain(
         max_comparisons=max_comparisons,
         style=style,
         seed=seed,
+        weights=row_weights,
         titles=column_titles,
     )
     summary, context = run(job)

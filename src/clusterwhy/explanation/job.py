@@ -10,6 +10,7 @@ import polars as pl
 from ..data.labels import Labels
 from ..data.source import Source
 from ..data.table import Table
+from ..data.weights import Weights
 from ..io.files import FileOptions, open_table
 from ..io.lazy_sample import LazyLabels
 from ..methods.result import Clustering
@@ -48,6 +49,7 @@ class Job:
     style: "Style"
     seed: int
     titles: dict[str, str]
+    weights: Weights | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         """A lazy table, and the function that labels its further rows, cannot go to another process."""
@@ -66,10 +68,7 @@ class Job:
     @property
     def assign(self) -> Callable[[Table], Indices] | None:
         """Gives further rows the codes of their clusters, if the method can."""
-        rules, classes = self.clustering.rules, self.clustering.labels.classes
-        if self.clustering.assign or rules is None:
-            return self.clustering.assign
-        return lambda table: np.array([classes.index(rule.outcome) for rule in rules])[rules.fired(table)]
+        return self.clustering.assigner
 
     def lazy_labels(self) -> LazyLabels:
         """The given labels of all rows of a lazy table, read as the clusters that they now stand for."""

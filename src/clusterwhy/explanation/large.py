@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from dataclasses import replace as changed
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
 from msgspec.structs import replace
 
 from ..analysis.cautions import skipped_notes
-from ..analysis.fidelity import Fidelity, Quality, confusion
+from ..analysis.fidelity import Fidelity, Quality, by_answer, confusion, weighted_confusion
 from ..analysis.profiles import ProfileStatistic, profile_statistics
 from ..analysis.summary import Cluster, Summary, joint
 from ..data.column import FEWEST_ROWS
@@ -21,11 +21,10 @@ from ..data.table import Table
 from ..io.lazy import LazyTable
 from ..io.lazy_sample import LazyLabels, count, draw, lazy_labels
 from ..models.conditions import Conjunction
-from ..models.counting import count_rows
+from ..models.counting import Counts, Weighted, count_rows
 from ..models.rule import Rule
 from ..models.ruleset import RuleSet
 from ..search.rule_list import with_majorities
-from ..support.arrays import Indices
 from ..support.notes import Note
 from .context import FitContext
 
@@ -74,20 +73,31 @@ class DrawnSample:
         """The sample's results, with their figures taken on all rows."""
         if self.all_labels is None:
             return self._count_answers(summary), changed(context, is_sample=True)
-        labels = context.labels
+        labels, sample, weights = context.labels, context.data, context.job.weights
         tests = list(dict.fromkeys(_tests(summary)))
-        counts = count_rows(self.table, summary.rules, tests, context.job.lazy_labels())
+        counts = count_rows(self.table, summary.rules, tests, context.job.lazy_labels(), weights and weights.column)
         # A rare cluster has too much weight in the sample, and may have won a rule that is mostly another's.
-        rules, tally = with_majorities(summary.rules, counts.answered[:, :-1], labels.classes)
+        weighted = counts.weighted and counts.weighted.answered[:, :-1]
+        rules, tally, weighted = with_majorities(summary.rules, counts.answered[:, :-1], labels.classes, weighted)
         sizes = tally.sum(axis=0)
-        data = changed(context.data, weights=(sizes / labels.counts)[labels.codes])
-        counter = _Counter(dict(zip(tests, counts.passed[:, :-1], strict=True)), labels.classes, sizes, labels.counts)
+        by_rows = _Totals(dict(zip(tests, counts.passed[:, :-1], strict=True)), sizes, labels.counts)
+        whole, by_weight = Counts(labels.classes, np.c_[tally, np.zeros(len(tally), np.intp)], counts.passed[:0]), None
+        if counts.weighted and weighted is not None and summary.weighting:
+            passed = dict(zip(tests, counts.weighted.passed[:, :-1], strict=True))
+            by_weight = _Totals(passed, weighted.sum(axis=0), np.bincount(labels.codes, sample.weights))
+            n_rows = counts.efficiency * int(sizes.sum())
+            whole = changed(whole, weighted=Weighted(np.c_[weighted, np.zeros(len(tally))], np.empty(0), n_rows))
+            summary = replace(summary, weighting=replace(summary.weighting, effective_rows=n_rows))
+        counter = _Counter(labels.classes, by_rows, by_weight)
+        data = changed(
+            sample, weights=sample.row_weights * (counter.amounts.whole / counter.amounts.sampled)[labels.codes]
+        )
         summary = replace(
             summary,
             n_rows=counts.n_rows,
             clusters=tuple(map(counter.cluster, summary.clusters, profile_statistics(changed(data, table=profile)))),
             rules=rules,
-            fidelity=_outside_the_sample(rules, tally, data, summary.fidelity),
+            fidelity=_outside_the_sample(rules, whole, sample, summary.fidelity),
             boxes=tuple(map(counter.rule, summary.boxes)),
             ties=tuple(tuple(map(counter.rule, tie)) for tie in summary.ties),
             remarks=(
@@ -96,7 +106,7 @@ class DrawnSample:
                 *(note for note in summary.remarks if note.kind != "skipped_rows"),
             ),
         )
-        return summary, changed(context, data=data, rules=rules, is_sample=True, whole_tally=tally)
+        return summary, changed(context, data=data, rules=rules, is_sample=True, whole_counts=whole)
 
     def _count_answers(self, summary: Summary) -> Summary:
         """Rows outside the sample have no cluster to compare with, but the rules answer for them too."""
@@ -115,29 +125,46 @@ def _tests(summary: Summary) -> list[Conjunction]:
     return [*(rule.conditions for rule in rules), *overlaps]
 
 
+class _Totals(NamedTuple):
+    """By class, in rows or in weight: what passes each test, the whole table, and the sample."""
+
+    passed: dict[Conjunction, Any]
+    whole: Any
+    sampled: Any
+
+    def of_rule(self, rule: Rule, code: int, after: Rule | None) -> tuple[Any, Any, Any]:
+        passed = self.passed[rule.conditions]
+        if after is not None:
+            passed = passed - self.passed[after.conditions + rule.conditions]
+        return passed.sum(), passed[code], self.whole[code]
+
+
 @dataclass(frozen=True)
 class _Counter:
     """Puts the counts of all rows into rules."""
 
-    passed: dict[Conjunction, Indices]
     classes: Sequence[Any]
-    sizes: Indices
-    sampled: Indices
+    rows: _Totals
+    weights: _Totals | None
+
+    @property
+    def amounts(self) -> _Totals:
+        return self.weights or self.rows
 
     def rule(self, rule: Rule, after: Rule | None = None) -> Rule:
-        code, passed = self.classes.index(rule.outcome), self.passed[rule.conditions]
-        if after is not None:
-            passed = passed - self.passed[after.conditions + rule.conditions]
-        return Rule(rule.conditions, rule.outcome, int(passed.sum()), passed[code], self.sizes[code])
+        code = self.classes.index(rule.outcome)
+        weights = self.weights and self.weights.of_rule(rule, code, after)
+        return Rule(rule.conditions, rule.outcome, *self.rows.of_rule(rule, code, after), weights)
 
     def cluster(self, cluster: Cluster, figures: tuple[ProfileStatistic, ...]) -> Cluster:
-        description, stand_ins = cluster.description, []
+        description, stand_ins, code = cluster.description, [], self.classes.index(cluster.label)
         for swap in cluster.stand_ins:
             stand_ins.append(replace(swap, rule=self.rule(swap.rule), quality=self.quality([swap.rule], swap.quality)))
         return replace(
             cluster,
             figures=figures,
-            size=int(self.sizes[self.classes.index(cluster.label)]),
+            size=int(self.rows.whole[code]),
+            weight=self.weights and float(self.weights.whole[code]),
             description=description and self.rule(description),
             quality=description and self.quality([description], cluster.quality),
             better=self.alternatives(cluster.better),
@@ -153,23 +180,25 @@ class _Counter:
         if in_sample is None:
             return None
         seen, whole = joint(tuple(alternatives)), joint(self.alternatives(alternatives))
-        members_outside = whole.n_outcome - seen.n_outcome
-        others = int(self.sizes.sum()) - whole.n_outcome
-        others_outside = others - (int(self.sampled.sum()) - seen.n_outcome)
-        covers, n_wrong = in_sample.covers, float(whole.n_rows - whole.n_right)
-        if members_outside >= max(FEWEST_ROWS, _LEAST_OUTSIDE * whole.n_outcome):
-            covers = float(np.clip((whole.n_right - seen.n_right) / members_outside, 0, 1))
-        if others_outside >= max(FEWEST_ROWS, _LEAST_OUTSIDE * others):
-            n_wrong = max(n_wrong - (seen.n_rows - seen.n_right), 0) * others / others_outside
-        n_right = covers * whole.n_outcome
-        return Quality(covers, n_right / (n_right + n_wrong or 1))
+        (inside, right, members), (seen_inside, seen_right, seen_members) = whole.amounts, seen.amounts
+        others = float(self.amounts.whole.sum()) - members
+        others_outside = others - (float(self.amounts.sampled.sum()) - seen_members)
+        n_outside, n_members_outside = self.rows.whole.sum() - self.rows.sampled.sum(), whole.n_outcome - seen.n_outcome
+        covers, wrong = in_sample.covers, max(float(inside - right), 0)
+        if n_members_outside >= FEWEST_ROWS and members - seen_members >= _LEAST_OUTSIDE * members:
+            covers = float(np.clip((right - seen_right) / (members - seen_members), 0, 1))
+        if n_outside - n_members_outside >= FEWEST_ROWS and others_outside >= _LEAST_OUTSIDE * others:
+            wrong = max(wrong - (seen_inside - seen_right), 0) * others / others_outside
+        return Quality(covers, covers * members / (covers * members + wrong or 1))
 
 
-def _outside_the_sample(rules: RuleSet, tally: Indices, sample: Dataset, in_sample: Fidelity) -> Fidelity:
+def _outside_the_sample(rules: RuleSet, whole: Counts, sample: Dataset, in_sample: Fidelity) -> Fidelity:
     """Fidelity on the rows that the search never saw. A cluster that it saw whole keeps the sample's held-out rows."""
     classes = sample.labels.classes
-    overall = np.zeros((len(classes), len(classes)), np.intp)
-    np.add.at(overall.T, [classes.index(rule.outcome) for rule in rules], tally)
     # Never negative, unless the table changed between the passes.
-    outside = np.maximum(overall - confusion(rules, sample), 0)
-    return Fidelity.of(np.where(outside.any(axis=1, keepdims=True), outside, in_sample.confusion), "held-out rows")
+    outside = np.maximum(by_answer(whole.answered[:, :-1], rules, classes) - confusion(rules, sample), 0)
+    has_outside, weighted = outside.any(axis=1, keepdims=True), weighted_confusion(rules, sample)
+    if whole.weighted and weighted is not None:
+        weighted = np.maximum(by_answer(whole.weighted.answered[:, :-1], rules, classes) - weighted, 0)
+        weighted = np.where(has_outside, weighted, in_sample.weighted)
+    return Fidelity.of(np.where(has_outside, outside, in_sample.confusion), "held-out rows", whole.efficiency, weighted)

@@ -73,7 +73,7 @@ def with_names(summary: Summary, context: FitContext) -> Summary:
 def _is_trusted(cluster: Cluster, summary: Summary) -> bool:
     """Whether its description is more than luck. Of too few rows to hold any out, a good fit must do."""
     if cluster.quality:
-        share = cluster.size / summary.n_labelled
+        share = summary.share(cluster)
         f1_of_all_rows = 2 * share / (1 + share)
         return cluster.quality.f1 >= max(_BORNE_OUT, (1 + f1_of_all_rows) / 2)
     return cluster.description is not None and cluster.description.f1 >= POOR_FIT

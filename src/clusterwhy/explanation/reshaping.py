@@ -8,13 +8,14 @@ import numpy as np
 from msgspec.structs import replace
 
 from ..analysis.audit import audit
-from ..analysis.fidelity import Fidelity, confusion
+from ..analysis.fidelity import Fidelity, by_answer, measure_fidelity
 from ..analysis.summary import Cluster, Summary
 from ..data.labels import Label, Labels, check_label_count, read_given_labels
 from ..data.source import as_source
 from ..data.table import Table
 from ..methods import registry
 from ..methods.result import Clustering
+from ..methods.weighted import cluster_weighted
 from ..models.counting import count_rows
 from ..models.parsing import parse_rules
 from ..models.ruleset import RuleSet
@@ -69,9 +70,8 @@ def split(summary: Summary, context: FitContext, label: Any, n_clusters: int) ->
     if len(rows) < n_clusters:
         raise InputError(f"Cannot make {n_clusters} parts from the {plural(len(rows), 'row')} of {cluster.called}.")
     entry, method = registry.resolve(job.method)
-    parts = registry.cluster(
-        method if entry.adapter.startswith("automatic") else None, table.take(rows), n_clusters, job.seed
-    )
+    method = method if entry.adapter.startswith("automatic") else None
+    parts = cluster_weighted(method, table.take(rows), job.weights and job.weights.values[rows], n_clusters, job.seed)
     numbers = range(1, len(parts.labels.classes) + 1)
     names = [f"{cluster.label} {number}" for number in numbers]
     labels = _part_labels(old.classes, cluster, names)
@@ -179,24 +179,31 @@ def with_rules(summary: Summary, context: FitContext, text: str) -> tuple[Summar
     outcomes = {words: c.given for c in summary.clusters for words in (outcome_words(c.given, "cluster"), c.called)}
     outcomes |= {cluster.title: cluster.given for cluster in summary.clusters}
     parsed = parse_rules(text, data.table.columns, outcomes, job.columns.left_out)
-    rules = RuleSet(parsed, context.rules.task, context.rules.target).counted(data.table, data.labels)
-    counts, tally = confusion(rules, data), None
-    if context.whole_tally is not None:
-        given = job.lazy_labels()
-        tally = count_rows(given.table, rules, [], given).answered[:, :-1]
-        rules, counts = rules.tallied(tally, data.labels.classes), np.zeros_like(counts)
-        np.add.at(counts.T, [data.labels.classes.index(rule.outcome) for rule in rules], tally)
+    rules = RuleSet(parsed, context.rules.task, context.rules.target)
+    if context.whole_counts is None:
+        rules, counts = rules.counted(data.table, data.labels, data.weights), None
+        fidelity = measure_fidelity([rules], [data], "fitted rows")
+    else:
+        given, classes = job.lazy_labels(), data.labels.classes
+        counts = count_rows(given.table, rules, [], given, job.weights and job.weights.column)
+        tally, weighted = counts.answered[:, :-1], counts.weighted and counts.weighted.answered[:, :-1]
+        rules, by_weight = (
+            rules.tallied(tally, classes, weighted),
+            None if weighted is None else by_answer(weighted, rules, classes),
+        )
+        fidelity = Fidelity.of(by_answer(tally, rules, classes), "fitted rows", counts.efficiency, by_weight)
     searched = context.searched or context.rules
     named, protected = summary.as_named(rules), job.columns.protected
+    guarded = None if protected is None else protected.take(context.all_labels.codes >= 0)
     summary = replace(
         summary,
         rules=named,
-        fidelity=Fidelity.of(counts, "fitted rows"),
-        audit=None if protected is None else audit(named, data.table, protected.take(context.all_labels.codes >= 0)),
+        fidelity=fidelity,
+        audit=None if guarded is None else audit(named, data.table, guarded, weights=context.weights),
         is_typed=True,
         remarks=(*_typed_notes(rules, searched, context), *(n for n in summary.remarks if n.kind not in _ON_THE_RULES)),
     )
-    context = changed(context, rules=rules, search=None, searched=searched, whole_tally=tally)
+    context = changed(context, rules=rules, search=None, searched=searched, whole_counts=counts)
     if job.drawn and summary.is_sampled:
         return job.drawn.recount(summary, context, job.columns.profile)
     return summary, context
@@ -211,6 +218,9 @@ def _typed_notes(typed: RuleSet, searched: RuleSet, context: FitContext) -> list
         "comparisons": [typed.n_comparisons, searched.n_comparisons],
         "moved": float(np.average(is_moved, weights=context.data.weights)),
     }
+    if context.job.weights:
+        total = sum(rule.amounts[0] for rule in typed)
+        facts["shares"] = [sum(rule.amounts[1] for rule in rules) / total for rules in (typed, searched)]
     notes = [Note("typed_rules", facts)]
     if idle := [number for number, rule in enumerate(typed[:-1], 1) if not rule.n_rows]:
         notes.append(Note("idle_rules", {"numbers": idle}))

@@ -429,7 +429,13 @@ class Explanation:
         self.rules.to_excel(path, n_rows=n_rows, overwrite=overwrite)
 
     def check(
-        self, new_table: Any, labels: Any = None, *, scorecard: bool = False, **options: Unpack[FileOptions]
+        self,
+        new_table: Any,
+        labels: Any = None,
+        *,
+        weights: Any = None,
+        scorecard: bool = False,
+        **options: Unpack[FileOptions],
     ) -> "Drift":
         """How a later table has drifted from the explained one.
 
@@ -438,6 +444,8 @@ class Explanation:
         new_table : table, lazy frame or path
         labels : str or array-like of shape (n_rows,), default=None
             A fresh clustering of it, to show how far each rule has decayed.
+        weights : str or array-like of shape (n_rows,), default=None
+            Its rows' weights. By default the column that weighted the explained rows, if it has that.
         scorecard : bool, default=False
             Whether the scorecard gives each row its cluster, in place of the rules.
         **options : dict
@@ -449,10 +457,16 @@ class Explanation:
         """
         require_polars()
         noise = [cluster.label for cluster in self.clusters if cluster.is_noise]
+        model: RuleSet | ScoreTable = self.rules
+        weighting, baseline = self.summary.weighting, self.details.baseline
+        if weights is None and weighting:
+            weights = weighting.column
         if scorecard:
-            baseline = Baseline(self.details.score_counts, self.details.baseline.spreads)
-            return check(held_scores(self.summary, self.details), baseline, new_table, labels, noise, **options)
-        return check(self.rules, self.details.baseline, new_table, labels, noise, **options)
+            model, tally = held_scores(self.summary, self.details), self.details.score_counts
+            efficiency = weighting.effective_rows / self.summary.n_labelled if weighting else None
+            equal_rows = tuple(efficiency * n_rows for _, _, n_rows in tally) if efficiency else ()
+            baseline = Baseline(tally, baseline.spreads, equal_rows)
+        return check(model, baseline, new_table, labels, noise, weights, **options)
 
     def to_dict(self) -> dict[str, Any]:
         """What ``clusterwhy explain --json`` prints."""

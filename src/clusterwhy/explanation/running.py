@@ -5,21 +5,23 @@ from dataclasses import replace
 from itertools import zip_longest
 
 import msgspec
+import numpy as np
 
 from ..analysis.audit import audit
 from ..analysis.cautions import code_notes, coded_cluster_notes, copy_notes, skipped_notes
 from ..analysis.descriptions import Describer, check_labels
-from ..analysis.fidelity import Fidelity, confusion
+from ..analysis.fidelity import measure_fidelity
 from ..analysis.held_out import HeldOutDescriptions
 from ..analysis.profiles import profile_statistics
 from ..analysis.rule_list import ValidatedRules
-from ..analysis.summary import Cluster, Summary
+from ..analysis.summary import Cluster, Summary, Weighting
 from ..data.dataset import Dataset
 from ..data.sampling import as_generator
 from ..data.table import Table
 from ..methods import registry
 from ..models.wording import plural
 from ..support.errors import InputError
+from ..support.notes import Note
 from ..support.options import option
 from ..support.threads import in_threads
 from .context import FitContext
@@ -53,8 +55,9 @@ def _explain(job: Job) -> tuple[Summary, FitContext]:
     max_comparisons, seed = job.max_comparisons, job.seed
     all_rows, is_labelled = columns.loaded.table, clustering.labels.codes >= 0
     rows = slice(None) if is_labelled.all() else is_labelled
-    data = Dataset(all_rows, clustering.labels).take(rows)
+    data = Dataset(all_rows, clustering.labels, job.weights and job.weights.values).take(rows)
     check_labels(data.labels)
+    _check_weighs(data)
     clustering = registry.explain_labels(method, data, clustering, seed)
     if clustering.rules is not None and max_comparisons is not None:
         raise InputError(f"This method brings its own rules, so leave {option('max_comparisons')} out.")
@@ -65,31 +68,35 @@ def _explain(job: Job) -> tuple[Summary, FitContext]:
         search = ValidatedRules(data, max_comparisons, seed)
         rules, fidelity = search.rules, search.fidelity
     else:
-        search, rules = None, clustering.rules.counted(data.table, data.labels)
-        fidelity = Fidelity.of(confusion(rules, data), "fitted rows")
+        search, rules = None, clustering.rules.counted(data.table, data.labels, data.weights)
+        fidelity = measure_fidelity([rules], [data], "fitted rows")
     notes = [*columns.loaded.notes, *skipped_notes(len(all_rows) - len(data)), *code_notes(data.table)]
     notes += coded_cluster_notes(data, notes)
     if job.is_given and clustering.model is None:
         notes += copy_notes(data)
+    if job.weights:
+        notes.append(Note("weighted", {"column": job.weights.column and job.weights.column.name}))
     if not job.is_given:
         notes += columns.clustering_notes
+    guarded = None if columns.protected is None else columns.protected.take(rows)
     summary = Summary(
         n_rows=len(all_rows),
         n_columns=columns.width,
         columns={column.name: column.shown_kind for column in all_rows.columns},
         left_out=columns.left_out,
         origin=clustering.origin,
-        clusters=_clusters(describer, Dataset(columns.profile.take(rows), data.labels)),
+        clusters=_clusters(describer, replace(data, table=columns.profile.take(rows))),
         rules=rules,
         fidelity=fidelity,
         label_column=columns.label_column,
         remarks=(*notes, *clustering.notes),
         structure=clustering.structure,
-        audit=None if columns.protected is None else audit(rules, data.table, columns.protected.take(rows)),
+        audit=None if guarded is None else audit(rules, data.table, guarded, weights=data.weights),
         boxes=clustering.solutions[0] if clustering.solutions else (),
         ties=clustering.solutions[1:],
         is_range=job.is_range and bool(clustering.candidates),
         labels_given=job.is_given,
+        weighting=job.weights and Weighting(job.weights.column, data.effective_rows),
         max_comparisons=max_comparisons,
     )
     context = FitContext(all_rows, clustering.labels, data, describer, rules, search, clustering.model, seed, job)
@@ -110,7 +117,19 @@ def _clusters(describer: Describer, profile: Dataset) -> tuple[Cluster, ...]:
         described = Cluster(label, label, sizes[code], "", describer.rules[label], figures=profiles[code])
         return msgspec.structs.replace(described, **held_out.assess(label)._asdict())
 
-    return tuple(in_threads(cluster, range(len(sizes))))
+    clusters = in_threads(cluster, range(len(sizes)))
+    if profile.weights is None:
+        return tuple(clusters)
+    weights = np.bincount(labels.codes, profile.weights, len(sizes)).tolist()
+    return tuple(msgspec.structs.replace(found, weight=weight) for found, weight in zip(clusters, weights, strict=True))
+
+
+def _check_weighs(data: Dataset) -> None:
+    classes = data.labels.classes
+    if data.weights is not None and not (totals := np.bincount(data.labels.codes, data.weights, len(classes))).all():
+        raise InputError(
+            f"Every row of the cluster {classes[totals.argmin()]!r} has a weight of zero. Drop those rows."
+        )
 
 
 def announce(table: Table, step: str) -> None:

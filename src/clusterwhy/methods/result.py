@@ -101,6 +101,14 @@ class Clustering:
     candidates: tuple[Candidate, ...] = ()
     assign: Callable[[Table], Indices] | None = None
 
+    @property
+    def assigner(self) -> Callable[[Table], Indices] | None:
+        """``assign``, or else the method's own rules in its place."""
+        rules, classes = self.rules, self.labels.classes
+        if self.assign or rules is None:
+            return self.assign
+        return lambda table: np.array([classes.index(rule.outcome) for rule in rules])[rules.fired(table)]
+
     @classmethod
     def found(
         cls,

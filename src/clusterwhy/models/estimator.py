@@ -8,11 +8,12 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from ..data.dataset import Dataset
-from ..data.labels import label_array, read_labels
+from ..data.labels import Labels, label_array, read_labels
 from ..data.loading import load_table
 from ..data.pairing import in_row_order
 from ..data.source import Source, as_source
 from ..data.table import Table
+from ..data.weights import read_weights
 from ..support.arrays import Values
 from ..support.errors import InputError
 from .ruleset import RuleSet
@@ -40,15 +41,21 @@ class TableEstimator(BaseEstimator):
             self.feature_names_in_ = np.array(source.names, dtype=object)
         return loaded.table
 
-    def _read_labelled(self, X: Any, y: Any) -> Dataset:
-        """Read a classifier's training rows, and record its classes."""
+    def _read_labelled(self, X: Any, y: Any, sample_weight: Any = None) -> Dataset:
+        """Read a classifier's training rows, and record its classes. A row that weighs nothing is as good as absent."""
         table = self._read(X)
         y = in_row_order(y, X)
         labels = read_labels(column_or_1d(y, warn=True) if getattr(y, "ndim", 1) == 2 else y, len(table))
+        data = Dataset(table, labels)
+        if sample_weight is not None:
+            weights = read_weights(in_row_order(sample_weight, X, "weights"), table).values
+            present, codes = np.unique(labels.codes[weights > 0], return_inverse=True)
+            labels = Labels(tuple(labels.classes[code] for code in present), codes)
+            data = Dataset(table.take(weights > 0), labels, weights[weights > 0])
         self.classes_ = label_array(labels.classes)
         if self.classes_.dtype.kind == "f":
             check_classification_targets(self.classes_)
-        return Dataset(table, labels)
+        return data
 
     def _new_rows(self, X: Any) -> Source | Table:
         check_is_fitted(self)

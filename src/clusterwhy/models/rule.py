@@ -73,6 +73,8 @@ class Rule(Printable, frozen=True, tag="Rule"):
         Those among them that have the outcome. Zero for numeric targets, as is ``n_outcome``.
     n_outcome : int, default=0
         All rows that have the outcome.
+    weights : tuple of three floats, optional
+        The weight of those three sets of rows, if the rows have weights. The shares are then taken of these.
     """
 
     conditions: Conjunction
@@ -80,12 +82,15 @@ class Rule(Printable, frozen=True, tag="Rule"):
     n_rows: int = 0
     n_right: int = 0
     n_outcome: int = 0
+    weights: tuple[float, float, float] | None = None
 
     def __post_init__(self) -> None:
         force_setattr(self, "conditions", tuple(self.conditions))
         force_setattr(self, "outcome", plain_outcome(self.outcome))
         for count in ("n_rows", "n_right", "n_outcome"):
             force_setattr(self, count, int(getattr(self, count)))
+        if self.weights is not None:
+            force_setattr(self, "weights", tuple(float(plain_number(weight)) for weight in self.weights))
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -98,19 +103,27 @@ class Rule(Printable, frozen=True, tag="Rule"):
         return sum(condition.n_comparisons for condition in self.conditions)
 
     @property
+    def amounts(self) -> tuple[float, float, float]:
+        """``weights`` or, without them, ``n_rows``, ``n_right`` and ``n_outcome``."""
+        return self.weights or (self.n_rows, self.n_right, self.n_outcome)
+
+    @property
     def precision(self) -> float:
         """How often the rule is right, on the rows that it was fitted to."""
-        return self.n_right / max(self.n_rows, 1)
+        inside, right, _ = self.amounts
+        return right / (inside or 1)
 
     @property
     def recall(self) -> float:
         """How much of its outcome the rule covers, on the rows that it was fitted to."""
-        return self.n_right / max(self.n_outcome, 1)
+        _, right, members = self.amounts
+        return right / (members or 1)
 
     @property
     def f1(self) -> float:
         """The harmonic mean of precision and recall."""
-        return 2 * self.n_right / max(self.n_rows + self.n_outcome, 1)
+        inside, right, members = self.amounts
+        return 2 * right / (inside + members or 1)
 
     def covers(self, X: Any) -> Mask:
         """Test rows against the conditions, whatever other rules say.

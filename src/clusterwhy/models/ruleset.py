@@ -13,7 +13,7 @@ from ..data.labels import Label, Labels, is_noise, label_array
 from ..data.loading import read_columns
 from ..data.table import Table
 from ..data.target import Task
-from ..support.arrays import Indices, Values, cross_counts
+from ..support.arrays import Floats, Indices, Mask, Values, cross_counts, cross_weights
 from ..support.errors import unknown
 from ..support.writing import PathLike, check_saved_output
 from .conditions import Printable, columns_of, translate_all
@@ -135,7 +135,7 @@ class RuleSet(Printable, frozen=True, tag="RuleSet", dict=True):
                 answers[rows] = rule.outcome.evaluate(table.select(t.column for t in rule.outcome.terms).take(rows))
         return answers
 
-    def counted(self, table: Table, labels: Labels | None = None) -> "RuleSet":
+    def counted(self, table: Table, labels: Labels | None = None, weights: Floats | None = None) -> "RuleSet":
         """Take the rules' counts on rows that are already read.
 
         Parameters
@@ -144,6 +144,8 @@ class RuleSet(Printable, frozen=True, tag="RuleSet", dict=True):
             The rows.
         labels : Labels, optional
             Their true outcomes. Without them only ``n_rows`` is counted.
+        weights : ndarray of shape (n_rows,), optional
+            Their weights, by which each rule's precision and recall are then taken.
 
         Returns
         -------
@@ -156,9 +158,11 @@ class RuleSet(Printable, frozen=True, tag="RuleSet", dict=True):
             rules = tuple(Rule(rule.conditions, rule.outcome, size) for rule, size in zip(self, sizes, strict=True))
             return replace(self, rules=rules)
         tally = cross_counts(fired, labels.codes, len(self), len(labels.classes))
-        return self.tallied(tally, labels.classes)
+        return self.tallied(
+            tally, labels.classes, cross_weights(fired, labels.codes, len(self), len(labels.classes), weights)
+        )
 
-    def tallied(self, tally: Indices, classes: Sequence[Label]) -> "RuleSet":
+    def tallied(self, tally: Indices, classes: Sequence[Label], weighted: Floats | None = None) -> "RuleSet":
         """Take the rules' counts from a tally.
 
         Parameters
@@ -167,6 +171,8 @@ class RuleSet(Printable, frozen=True, tag="RuleSet", dict=True):
             The rows of each class that each rule answers.
         classes : sequence
             The label of each column of ``tally``.
+        weighted : ndarray of shape (n_rules, n_classes), optional
+            The weight of the same rows.
 
         Returns
         -------
@@ -174,10 +180,10 @@ class RuleSet(Printable, frozen=True, tag="RuleSet", dict=True):
             The same rules with new counts.
         """
         rules = []
-        for rule, counts in zip(self, tally, strict=True):
+        for at, rule in enumerate(self):
             is_outcome = np.array([label == rule.outcome for label in classes])
-            right, total = counts[is_outcome].sum(), int(tally[:, is_outcome].sum())
-            rules.append(Rule(rule.conditions, rule.outcome, n_rows=counts.sum(), n_right=right, n_outcome=total))
+            weights = None if weighted is None else _rule_totals(weighted, at, is_outcome)
+            rules.append(Rule(rule.conditions, rule.outcome, *_rule_totals(tally, at, is_outcome), weights))
         return replace(self, rules=tuple(rules))
 
     def rename(self, names: Mapping[Any, str]) -> "RuleSet":
@@ -468,6 +474,11 @@ class RuleSet(Printable, frozen=True, tag="RuleSet", dict=True):
 
 
 Sequence.register(RuleSet)
+
+
+def _rule_totals(tally: Indices | Floats, at: int, is_outcome: Mask) -> tuple[Any, Any, Any]:
+    """What one rule answers, how much of that has its outcome, and all that has."""
+    return tally[at].sum(), tally[at, is_outcome].sum(), tally[:, is_outcome].sum()
 
 
 def relabel(rules: RuleSet, mapping: Mapping[Any, Outcome]) -> RuleSet:

@@ -7,6 +7,7 @@ from ..analysis.audit import STRONGLY, Audit, Group, ProtectedColumn, Proxy
 from ..analysis.drift_result import Drift, Move, Shift
 from ..models.ruleset import RuleSet
 from ..models.wording import outcome_words, percent, plural, printable, quoted, rule_lines
+from ..support.options import option
 from .document import Figure
 from .sentences import some
 from .tables import paragraphs, text_table
@@ -98,7 +99,12 @@ def _model(drift: Drift) -> str:
 
 
 def drift_overview(drift: Drift) -> str:
-    return f"{plural(drift.n_rows, 'row')}, against {drift.n_before:,} when {_model(drift)} were fitted."
+    sizes = f"{plural(drift.n_rows, 'row')}, against {drift.n_before:,} when {_model(drift)} were fitted."
+    if drift.was_weighted == drift.is_weighted:
+        return f"{sizes} Shares are weighted." if drift.is_weighted else sizes
+    if drift.is_weighted:
+        return f"{sizes} Only the new rows are weighted."
+    return f"{sizes} Only the fitted rows are weighted: set {option('weights')} if the new ones should be."
 
 
 def drift_verdict(drift: Drift) -> str:

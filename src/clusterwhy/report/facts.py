@@ -31,6 +31,7 @@ def as_dict(
     facts = {
         "verdict": {"groups": judge_groups(summary), "rules": judge_rules(summary)},
         "rows": summary.n_rows,
+        "effective_rows": summary.weighting and summary.weighting.effective_rows,
         "columns": summary.columns,
         "titles": summary.titles,
         "left_out": summary.left_out,
@@ -88,7 +89,7 @@ def _cluster(cluster: Cluster, traits: Sequence[Effect], summary: Summary) -> di
         "name_parts": [{"column": part.column, "level": part.level} for part in cluster.name_parts],
         "sentence": names.sentence(cluster, summary),
         "size": cluster.size,
-        "share": cluster.size / summary.n_labelled,
+        "share": summary.share(cluster),
         "stability": cluster.stability,
         "description": sentences.description(rule),
         "description_columns": rule.columns,

@@ -245,7 +245,14 @@ def bookkeeping(columns: list[str]) -> str:
 
 @_wording
 def likely_weights(columns: list[str]) -> str:
-    return f"Left out of the clustering, as it looks like a survey weight: {listed(columns)}."
+    remedy = f"To weight the rows, set {option('weights', columns[0])}."
+    return f"Left out of the clustering, as it looks like a survey weight: {listed(columns)}. {remedy}"
+
+
+@_wording
+def weighted(column: str | None) -> str:
+    by_column = f" by {column!r}" if column else ""
+    return f"Shares, typical values and fidelity are weighted{by_column}. Counts are of rows."
 
 
 @_wording
@@ -278,7 +285,18 @@ def weak_before_reshaping() -> str:
 
 
 @_wording
-def typed_rules(rows: int, right: list[int], comparisons: list[int], moved: float) -> str:
+def typed_rules(
+    rows: int, right: list[int], comparisons: list[int], moved: float, shares: list[float] | None = None
+) -> str:
+    """``shares`` are those of the weight that each list gets right, if the rows have weights."""
+    if shares:
+        typed, searched = (
+            f"{s:.1%} right with {plural(n, 'comparison')}" for s, n in zip(shares, comparisons, strict=True)
+        )
+        return (
+            f"By weight, the typed rules get {typed}, and the searched list {searched}. "
+            f"The edit changes the answer for {percent(moved)}. Neither figure holds rows out."
+        )
     typed, searched = (
         f"{count:,} right ({count / rows:.1%}) with {plural(size, 'comparison')}"
         for count, size in zip(right, comparisons, strict=True)

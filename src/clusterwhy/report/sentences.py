@@ -20,7 +20,11 @@ _FEWEST_TO_TELL = 20  # Rows. With fewer, rules can fail on held-out ones howeve
 def overview(summary: Summary) -> str:
     n_clusters = sum(not cluster.is_noise for cluster in summary.clusters)
     size = f"{plural(summary.n_rows, 'row')}, {plural(summary.n_columns, 'column')}"
-    return f"{size}, {plural(n_clusters, 'cluster')} {summary.origin}."
+    words = f"{size}, {plural(n_clusters, 'cluster')} {summary.origin}."
+    if summary.weighting is None:
+        return words
+    rows = "the sampled rows" if summary.is_sampled else "the rows"
+    return f"{words} Weighted: {rows} tell as much as {round(summary.weighting.effective_rows):,} equal ones."
 
 
 def left_out(reasons: Mapping[str, str]) -> str:

@@ -42,7 +42,7 @@ def _descriptions(summary: Summary, width: int) -> str:
     if any(cluster.stability is not None for cluster in summary.clusters):
         headings.append("Stable")
     for cluster in summary.clusters:
-        row = [cluster.heading, percent(cluster.size / summary.n_labelled)]
+        row = [cluster.heading, percent(summary.share(cluster))]
         row.append(_description(cluster, summary, width))
         row += [percent(cluster.quality.covers), percent(cluster.quality.right)] if cluster.quality else ["", ""]
         if cluster.stability is not None:

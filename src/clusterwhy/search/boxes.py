@@ -114,11 +114,17 @@ def polish_box(sample: Sample, box: BinnedBox, table: Table, gains: Floats) -> C
     return polish_thresholds([found, []], table, lambda index: losses[index], _ROUNDING)[0] or ()
 
 
-def count_rule(conditions: Conjunction, table: Table, members: Mask, label: Label) -> Rule:
+def count_rule(
+    conditions: Conjunction, table: Table, members: Mask, label: Label, weights: Floats | None = None
+) -> Rule:
     """The conditions as a rule, with its rows counted."""
     inside = all_hold(conditions, table)
-    n_rows, n_right, n_outcome = (int(np.count_nonzero(rows)) for rows in (inside, inside & members, members))
-    return Rule(conditions, label, n_rows, n_right, n_outcome)
+    sets = (inside, inside & members, members)
+    n_rows, n_right, n_outcome = (int(np.count_nonzero(rows)) for rows in sets)
+    if weights is None:
+        return Rule(conditions, label, n_rows, n_right, n_outcome)
+    answered, right, of_outcome = (float(weights[rows].sum()) for rows in sets)
+    return Rule(conditions, label, n_rows, n_right, n_outcome, (answered, right, of_outcome))
 
 
 def best_box(table: Table, members: Mask, label: Label, max_columns: int, rng: np.random.Generator) -> Rule:

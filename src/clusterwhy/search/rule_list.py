@@ -10,7 +10,7 @@ from ..data.labels import Label, Labels
 from ..models.rounding import shortest_decimal
 from ..models.rule import Outcome, Rule
 from ..models.ruleset import RuleSet
-from ..support.arrays import Floats, Indices, cross_counts
+from ..support.arrays import Floats, Indices, cross_counts, cross_weights
 from ..support.threads import in_threads
 from .boxes import SAMPLE, covering
 from .kernels import MAX_CONDITIONS, Schedule, Words
@@ -73,12 +73,13 @@ class ListSearch:
         self._is_number = not isinstance(data.target, Labels)
         self._n_classes = _AS_CLASSES if self._is_number else len(self._classes.outcomes)
         self._least_price = _TIE_ROWS / len(data)
+        self._effective_rows = data.effective_rows
         codes, rewards, _ = self._classes
-        self._start = always(int(np.argmax(rewards @ np.bincount(codes, minlength=len(rewards)))))
+        self._start = always(int(np.argmax(rewards @ np.bincount(codes, data.weights, len(rewards)))))
         self._records = Records(0, 0)
         self._records.lists[0], self._records.rewards[0] = self._start, 0.0
         if data.table.columns:
-            self._sample = Sample.draw(data.table, codes, SAMPLE, rng)
+            self._sample = Sample.draw(data.table, codes, SAMPLE, rng, weights=data.weights)
             self._rows = self._sample.rewarded(rewards)
 
     def solve(self, budget: int) -> int:
@@ -128,7 +129,8 @@ class ListSearch:
 
         def loss(index: int) -> Floats:
             if isinstance(target, Labels):
-                return (target.codes != outcomes[index]).astype(float)
+                is_wrong = target.codes != outcomes[index]
+                return is_wrong.astype(float) if self.data.weights is None else is_wrong * self.data.weights
             return np.square(target - self._classes.outcomes[outcomes[index]])
 
         found = polish_thresholds(boxes, self.data.table, loss)
@@ -187,9 +189,10 @@ class ListSearch:
         # Half a percent of the first loss matters to a reader, or among many classes 7% of one class's part.
         matters = -rewards[0] * min(0.005, 0.07 / self._n_classes)
         at_stake = max(-rewards.max(), 0) * min(1, 3 / self._n_classes)  # A comparison parts only a few classes.
-        sampling_luck = 0.9 * np.sqrt(at_stake / self._sample.word_size.sum())  # Just under a standard error.
-        lucky_rows = np.clip(len(self.data) / 50, 0.9, 2)  # Some comparison can nearly always pick off so many.
-        return matters + max(sampling_luck, lucky_rows / len(self.data))
+        n_rows = self._effective_rows
+        sampling_luck = 0.9 * np.sqrt(at_stake / min(self._sample.word_size.sum(), n_rows))  # Under a standard error.
+        lucky_rows = np.clip(n_rows / 50, 0.9, 2)  # Some comparison can nearly always pick off so many.
+        return matters + max(sampling_luck, lucky_rows / n_rows)
 
     def _knee(self) -> int:
         return self._records.best_size(MAX_COMPARISONS, self._worth())
@@ -200,18 +203,23 @@ def with_best_outcomes(rules: RuleSet, data: Dataset) -> RuleSet:
     fired, target = rules.fired(data.table), data.target
     if isinstance(target, Labels):
         tally = cross_counts(fired, target.codes, len(rules), len(target.classes))
-        return with_majorities(rules, tally, target.classes)[0]
+        weighted = cross_weights(fired, target.codes, len(rules), len(target.classes), data.weights)
+        return with_majorities(rules, tally, target.classes, weighted)[0]
     sizes, slack = np.bincount(fired, minlength=len(rules)), _MEAN_SLACK * target.std()
     means = np.bincount(fired, target, len(rules)) / np.maximum(sizes, 1)
     outcomes = [float(shortest_decimal(mean - slack, np.nextafter(mean + slack, np.inf))) for mean in means]
     return RuleSet(working_rules(rules, outcomes, sizes)[0], "number", "prediction")
 
 
-def with_majorities(rules: RuleSet, tally: Indices, classes: Sequence[Label]) -> tuple[RuleSet, Indices]:
-    """As :func:`with_best_outcomes`, from rows counted by rule and class. Also gives that tally for the new rules."""
-    working, kept = working_rules(rules, [classes[code] for code in tally.argmax(axis=1)], tally.sum(axis=1))
+def with_majorities(
+    rules: RuleSet, tally: Indices, classes: Sequence[Label], weighted: Floats | None = None
+) -> tuple[RuleSet, Indices, Floats | None]:
+    """As :func:`with_best_outcomes`, from rows and weights by rule and class. Also gives both for the new rules."""
+    votes = tally if weighted is None else np.where(weighted.any(axis=1, keepdims=True), weighted, tally)
+    working, kept = working_rules(rules, [classes[code] for code in votes.argmax(axis=1)], tally.sum(axis=1))
+    weighted = None if weighted is None else np.add.reduceat(weighted, kept)
     tally = np.add.reduceat(tally, kept)
-    return RuleSet(working, rules.task, rules.target).tallied(tally, classes), tally
+    return RuleSet(working, rules.task, rules.target).tallied(tally, classes, weighted), tally, weighted
 
 
 def working_rules(rules: RuleSet, outcomes: Sequence[Outcome], sizes: Indices) -> tuple[tuple[Rule, ...], list[int]]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..data.sampling import rows_by_class, stratified_sample
 from ..data.table import Table
+from ..data.weights import in_proportion
 from ..models.conditions import Condition
 from ..support.arrays import Floats, Indices
 from .bins import Bins, bin_column, screen_columns
@@ -16,6 +17,7 @@ from .kernels import COLUMN, MISSING_BIN, N_BINS, N_CONDITIONS, RULE_WIDTH, Binn
 
 MAX_COLUMNS = 64  # Wider tables are screened first, since a move's time grows with the columns.
 GLANCE = 2000  # Enough rows to rank columns, or to correlate them.
+_MOST_DRAWS = 4  # For each row of a small table whose weights differ, so that its light rows are drawn too.
 _TWINS = 0.995  # Columns whose bins correlate so well give nearly the same rules.
 
 
@@ -58,7 +60,10 @@ class Sample:
         if weights is not None:
             shuffled = rng.permutation(len(classes))  # Even steps could fall in with a pattern in the rows' order.
             members = [shuffled[rows] for rows in rows_by_class(classes[shuffled], len(counts))]
-            chosen = np.concatenate([_in_proportion(*own, weights) for own in zip(members, counts, strict=True)])
+            if any(np.ptp(weights[rows]) for rows in members if len(rows)):
+                counts = counts * np.clip(size // len(classes), 1, _MOST_DRAWS)
+                drawn = np.repeat(np.arange(len(counts)), counts)
+            chosen = np.concatenate([in_proportion(*own, weights) for own in zip(members, counts, strict=True)])
         n_words = -(-counts // 64)
         padding = 64 * n_words - counts
         places = np.arange(len(chosen)) + (np.cumsum(padding) - padding)[drawn]
@@ -191,12 +196,6 @@ def run(rows: BinnedRows, start: Words, plan: Schedule, records: Records, column
     work.pool[: len(start)] = start
     typed = Schedule(*(kind(value) for kind, value in zip(Schedule.__annotations__.values(), plan, strict=True)))
     return float(anneal(rows, work, typed, len(start), records.rewards, records.lists))
-
-
-def _in_proportion(rows: Indices, size: int, weights: Floats) -> Indices:
-    """``size`` of the rows, at even steps along their running weight, so that a heavy row comes several times."""
-    running = np.cumsum(weights[rows])
-    return rows[np.searchsorted(running, (np.arange(size) + 0.5) / size * running[-1])] if size else rows
 
 
 def _count_bits(words: Words) -> Indices:

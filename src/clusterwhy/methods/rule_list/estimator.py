@@ -43,7 +43,7 @@ class RuleList(ClassifierMixin, RuleEstimator):
     max_comparisons: int | None = None
     random_state: int | None = 0
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Search for the rules that give each row its label.
 
         Parameters
@@ -51,10 +51,14 @@ class RuleList(ClassifierMixin, RuleEstimator):
         X : table
             A pandas, polars or pyarrow table, or a NumPy array.
         y : array-like of shape (n_rows,)
+        sample_weight : array-like of shape (n_rows,), default=None
+            How many rows each one stands for: zero or more.
 
         Returns
         -------
         self
         """
-        self.rules_, _ = fit_rule_list(self._read_labelled(X, y), self.max_comparisons, as_generator(self.random_state))
+        data = self._read_labelled(X, y, sample_weight)
+        rules, _ = fit_rule_list(data.as_plain_rows(), self.max_comparisons, as_generator(self.random_state))
+        self.rules_ = rules if data.weights is None else rules.counted(data.table, data.labels, data.weights)
         return self

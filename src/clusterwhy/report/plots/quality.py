@@ -39,8 +39,9 @@ def plot_elbow(structure: Structure, ax: Axes | None = None) -> Axes:
 
 def plot_confusion(fidelity: Fidelity, key: Key, ax: Axes | None = None) -> Axes:
     """Where the rules send each cluster's rows. The shade is the share of the cluster."""
-    counts = np.array(fidelity.confusion)
-    shares, side = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1), min(12, 3.5 + 0.3 * len(counts))
+    counts, amounts = np.array(fidelity.confusion), np.array(fidelity.amounts)
+    totals = amounts.sum(axis=1, keepdims=True)
+    shares, side = amounts / np.where(totals > 0, totals, 1), min(12, 3.5 + 0.3 * len(counts))
     ax = prepare_axes(ax, (side + 1, side))
     ax.imshow(shares, cmap="Greys", vmin=0, vmax=1.15)
     for row, column in np.argwhere(counts) if len(counts) <= _MOST_NUMBERED else ():
