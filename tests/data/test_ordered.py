@@ -8,14 +8,17 @@ import pandas as pd
 import polars as pl
 import pyreadstat
 import pytest
+from sklearn.metrics import adjusted_rand_score
 
 import clusterwhy as cw
 from clusterwhy.cli.options import ColumnOptions
 from clusterwhy.data.bookkeeping import find_bookkeeping, find_weights
 from clusterwhy.data.loading import load_table
 from clusterwhy.io.files import open_table
-from clusterwhy.models.conditions import Membership
+from clusterwhy.models.conditions import Membership, all_hold
 from clusterwhy.models.parsing import parse_rules
+from clusterwhy.search.bins import bin_in_order
+from clusterwhy.search.kernels import MISSING_BIN
 from clusterwhy.support.errors import InputError
 
 AGREEMENT = ("Strongly disagree", "Disagree", "Neither agree nor disagree", "Agree", "Strongly agree")
@@ -138,3 +141,46 @@ def test_survey_weights_are_told_from_body_weights():
     factors = np.random.default_rng(0).gamma(4, size=50)
     table = {"weight": factors / factors.mean(), "wt": factors, "Weight (kg)": 70 + factors, "survey_wt": 900 * factors}
     assert find_weights(load_table(table).table) == ["weight", "survey_wt"]
+
+
+def survey(n_rows=300):
+    """Three groups, each of which answers round its own step of each question."""
+    rng = np.random.default_rng(0)
+    groups, usual = np.arange(n_rows) % 3, np.array([[0, 0, 4, 4, 2, 0], [4, 4, 4, 0, 0, 2], [2, 4, 0, 2, 4, 4]])
+    steps = np.clip(np.rint(usual[groups] + rng.normal(0, 0.6, (n_rows, 6))), 0, 4).astype(int)
+    answers = np.where(rng.random(steps.shape) < 0.02, "Don't know", np.array(AGREEMENT)[steps])
+    return pl.DataFrame(answers, schema=[f"q{at}" for at in range(6)]), groups
+
+
+@pytest.mark.parametrize("method", ["auto", "imm"])
+def test_a_survey_is_clustered_by_distances_along_its_scales(method):
+    table, groups = survey()
+    table = table.with_columns(Timestamp=np.datetime64("2024-01-01") + np.arange(300) // 150 * 200)
+    explanation = cw.explain(table, method=method, n_clusters=None if method == "auto" else 3)
+    labels = explanation.labelled()["cluster"]
+    assert adjusted_rand_score(groups, labels) > 0.85
+    assert np.mean(explanation.predict(table) == labels.to_numpy()) > 0.97
+    assert any("bookkeeping: 'Timestamp'" in note for note in explanation.summary.notes)
+
+
+@pytest.mark.parametrize("cells", [AGREEMENT, (*AGREEMENT, "Don't know"), (*AGREEMENT[1:], "Don't know", None)])
+def test_each_run_of_bins_is_the_condition_that_it_gives(cells):
+    table = load_table({"q": list(cells)}, kinds={"q": AGREEMENT}).table
+    (column,) = table.columns
+    bins, codes = bin_in_order(column, table[column], np.zeros(len(table), int))
+    for (first, last), rest in product(combinations(range(len(bins) + 1), 2), (0, 1 << MISSING_BIN)):
+        mask = (1 << last) - (1 << first) | rest
+        conditions = bins.conditions(mask)
+        assert all_hold(conditions, table).tolist() == [bool(mask >> int(code) & 1) for code in codes]
+        assert sum(test.n_comparisons for test in conditions) <= max((first > 0) + (last < len(bins)), 1)
+
+
+def test_one_comparison_takes_a_whole_side_of_the_scale():
+    table, _ = survey()
+
+    def likes(rows):
+        return np.isin(np.asarray(rows)[:, 3], AGREEMENT[3:])
+
+    rules = cw.RuleList(1).fit(table, likes(table)).rules_
+    assert rules.n_comparisons == 1
+    assert (rules.predict(table) == likes(table)).all()

@@ -8,6 +8,7 @@ import numpy as np
 from ..support.arrays import Floats, Indices, thin
 from ..support.threads import in_threads
 from .column import Column
+from .scales import positions
 from .table import Table
 
 LinearScaling = Literal["none", "minmax", "standard"]
@@ -31,7 +32,8 @@ class Encoder:
     source
         The index of the axis's column.
     category
-        The code that an indicator marks, or NaN on the axis of a number or date. Only the commonest categories get one.
+        The code that an indicator marks, or NaN on the axis of a number, date or scale.
+        Only the commonest categories get one.
     fill, low, high
         What stands for a missing value, for minus infinity and for infinity.
     shift, scale
@@ -52,10 +54,10 @@ class Encoder:
         def fit_axes(index: int) -> list[tuple[float, ...]]:
             """For each axis of one column, the fields from ``source`` to ``scale``."""
             column = table.columns[index]
-            finite = np.ascontiguousarray(table[column], np.float64)
+            finite = np.ascontiguousarray(positions(column, table[column]), np.float64)
             if not (is_finite := np.isfinite(finite)).all():
                 finite = finite[is_finite]
-            if column.kind == "category":
+            if column.is_nominal:
                 counts = np.bincount(finite[finite >= 0].astype(np.intp))
                 commonest = np.sort(np.argsort(-counts, kind="stable")[:MAX_INDICATORS])
                 return [(index, float(code), 0.0, 0.0, 1.0, 0.0, 1.0) for code in commonest]
@@ -80,7 +82,8 @@ class Encoder:
         def fill(rows: slice) -> None:
             block = np.empty(points[rows].shape, order="F")
             for axis, out in enumerate(block.T):
-                values = table[self.columns[self.source[axis]]][rows]
+                column = self.columns[self.source[axis]]
+                values = positions(column, table[column][rows])
                 out[:] = values if np.isnan(self.category[axis]) else values == self.category[axis]
             for axis in np.flatnonzero(~np.isfinite(block).all(axis=0)).tolist():
                 np.nan_to_num(

@@ -30,7 +30,7 @@ class Equivalents:
         self._bins = bins
         self._occupied: dict[int, int] = {}
         by_rows: dict[bytes, list[Place]] = defaultdict(list)
-        for at in (at for at, found in enumerate(bins) if found.column.kind == "category"):
+        for at in (at for at, found in enumerate(bins) if found.is_category):
             rows = np.diff(up_to[at], axis=0, prepend=0)
             self._occupied[at] = sum(1 << code for code in np.flatnonzero(rows.any(axis=1)).tolist())
             for code in range(len(bins[at])):

@@ -11,7 +11,7 @@ from ..data.table import Table
 from ..data.weights import in_proportion
 from ..models.conditions import Condition
 from ..support.arrays import Floats, Indices
-from .bins import Bins, bin_column, screen_columns
+from .bins import Bins, bin_in_order, screen_columns
 from .equivalents import Equivalents
 from .kernels import COLUMN, MISSING_BIN, N_BINS, N_CONDITIONS, RULE_WIDTH, BinnedRows, Schedule, Words, Work, anneal
 
@@ -72,13 +72,13 @@ class Sample:
         up_to = np.empty((len(table.columns), N_BINS, len(word_class)), np.int64)
         all_bins = []
         for at, column in enumerate(table.columns):
-            bins, found = bin_column(column, table[column][chosen], drawn)
+            bins, found = bin_in_order(column, table[column][chosen], drawn)
             all_bins.append(bins)
             codes[places, at] = found
             in_bin = np.zeros((N_BINS, len(word_class)), np.int64)
             np.add.at(in_bin.ravel(), found.astype(np.intp) * len(word_class) + (places >> 6), 1 << (places & 63))
             np.cumsum(in_bin, axis=0, out=up_to[at])
-        facts = [(len(bins), bins.column.kind == "category", bins.has_missing) for bins in all_bins]
+        facts = [(len(bins), bins.is_category, bins.has_missing) for bins in all_bins]
         n_bins, is_category, has_missing = np.array(facts, np.int64).T.copy()
         rows = BinnedRows(codes, up_to, n_bins, is_category, has_missing, np.empty((0, 0)), np.empty(0, np.int64))
         word_weight = (mass / mass.sum() / np.maximum(counts, 1))[word_class]

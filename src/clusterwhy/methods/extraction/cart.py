@@ -9,9 +9,10 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from ...analysis.audit import Protected
 from ...data.column import Column
 from ...data.encoding import Encoder
+from ...data.scales import positions
 from ...data.table import missing_mask
 from ...data.target import Output
-from ...models.conditions import Condition, IsMissing, Membership
+from ...models.conditions import Condition, IsMissing, Membership, answers_like
 from ...models.rounding import cut_between
 from ...models.rule import Leaf, Node, Split
 from ...models.ruleset import RuleSet
@@ -103,7 +104,7 @@ class CART(BaseExtractor):
         # scikit-learn works in float32, which keeps ranks apart, but not timestamps or close measurements.
         points = np.empty((len(table), len(columns)), np.float32, order="F")
         for out, column, code in zip(points.T, columns, encoder.category, strict=True):
-            values = table[column]
+            values = positions(column, table[column])
             out[:] = rankdata(values.astype(float), "dense", nan_policy="omit") if np.isnan(code) else values == code
         tree_type = DecisionTreeRegressor if target.is_numeric else DecisionTreeClassifier
         learner = tree_type(
@@ -127,6 +128,8 @@ class CART(BaseExtractor):
             yes, no = convert(fitted.children_left[at], rows[left]), convert(fitted.children_right[at], rows[~left])
             if self.simplify and isinstance(yes, Leaf) and yes == no:
                 return yes
+            if column.n_steps:
+                return Split((answers_like(column, table[column][rows], left),), yes, no)
             if column.kind == "category":
                 return Split((Membership(column, (column.categories[int(encoder.category[axis])],)),), no, yes)
             return Split((_separating_condition(column, table[column][rows], left),), yes, no)

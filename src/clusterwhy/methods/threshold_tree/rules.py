@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from ...data.encoding import Encoder
 from ...data.table import Table, missing_mask
-from ...models.conditions import Condition, IsMissing, Membership
+from ...models.conditions import Condition, IsMissing, Membership, answers_like
 from ...models.reasons import cell_words, read_row
 from ...models.rounding import cut_between
 from ...models.rule import Leaf, Node, Outcome, Split
@@ -56,9 +56,12 @@ def as_node(tree: CutTree, encoder: Encoder, sets: Sequence[ScaledRows]) -> Node
         if isinstance(left, Leaf) and left == right:
             return left, 1
         column, code = encoder.columns[encoder.source[tree.axis]], encoder.category[tree.axis]
-        if column.kind == "category":
+        if column.is_nominal:
             return Split((Membership(column, (column.categories[int(code)],)),), right, left), n_left + n_right
         values = np.concatenate([rows.table[column][at] for rows, at in pairs])
+        if column.n_steps:
+            passes, yes, no = (~is_left, right, left) if n_left > n_right else (is_left, left, right)
+            return Split((answers_like(column, values, passes),), yes, no), n_left + n_right
         is_missing, values = missing_mask(values), _fill_missing(values, encoder, tree.axis)
         below: Condition = cut_between(column, values.compress(is_left).max(), values.compress(~is_left).min())
         # A test is repeated in the rule of each leaf that passes it, so the side with fewer leaves is the one to name.
@@ -96,8 +99,8 @@ def _refit(tree: CutTree, on: ScaledRows, rows: Indices, centres: Floats, slack:
     if_left = row_costs(on.points, tree_labels(tree.left, on.points, rows), centres, rows)
     if_right = row_costs(on.points, tree_labels(tree.right, on.points, rows), centres, rows)
     places, _ = find_good_cuts(values, if_right - if_left, slack)
-    if len(places) > 2:  # Choose among several cuts in the user's units, where a threshold's length shows.
-        column = on.encoder.columns[on.encoder.source[tree.axis]]
+    column = on.encoder.columns[on.encoder.source[tree.axis]]
+    if len(places) > 2 and not column.n_steps:  # Choose among several cuts in the user's units, where length shows.
         raw = _fill_missing(on.table[column][rows[places]], on.encoder, tree.axis)
         goes_left = cut_between(column, raw[0], raw[-1]).holds(Table([column], [raw], len(raw)))
         threshold = values[places[goes_left.sum() - 1]]
