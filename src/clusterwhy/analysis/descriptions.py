@@ -11,9 +11,10 @@ from msgspec.structs import replace
 from ..data.column import FEWEST_ROWS, Kinds
 from ..data.dataset import Dataset
 from ..data.labels import Label, Labels, is_noise, read_labels
-from ..data.loading import load_table
+from ..data.matrix_table import is_positive, load_searchable
 from ..data.pairing import in_row_order
 from ..data.sampling import as_generator
+from ..data.source import as_source
 from ..data.table import Table
 from ..models.conditions import AtLeast, Condition, Conjunction, all_hold
 from ..models.rule import Rule
@@ -51,7 +52,7 @@ def describe(
     *,
     form: Form = "box",
     max_comparisons: int | None = None,
-    positive: bool = False,
+    positive: bool | None = None,
     beta: float = 1,
     kinds: Kinds | None = None,
 ) -> dict[Label, Rule]:
@@ -60,7 +61,8 @@ def describe(
     Parameters
     ----------
     X : table
-        A pandas, polars or pyarrow table, or a NumPy array. Identifiers and free text are not used.
+        A pandas, polars or pyarrow table, a NumPy array, a SciPy sparse matrix or an AnnData.
+        Identifiers and free text are not used.
     y : array-like of shape (n_rows,)
         One label for each row. Negative integers are noise, which gets no description.
     max_columns : int, default=3
@@ -72,8 +74,9 @@ def describe(
     max_comparisons : int, default=None
         The most bounds and listed categories in one rule, up to 32. None means 8 for a checklist, and leaves a box to
         ``max_columns``.
-    positive : bool, default=False
+    positive : bool, default=None
         Whether to say only what the rows have: lower bounds, and "is" a category.
+        By default it is so for a sparse matrix or an AnnData that has no negative value.
     beta : float, default=1
         How many times as much recall counts as precision. Below 1 gives purer rules, and above 1 wider ones.
     kinds : dict of str to str, default=None
@@ -98,12 +101,14 @@ def describe(
     >>> cw.describe(table, [int(sum(row) >= 2) for row in answers], form="checklist")[1]
     if at least 2 of {car > 0; garden > 0; dog > 0} then 1
     """
-    style = Style(form, max_columns, max_comparisons, positive, beta)
-    loaded = load_table(X, kinds=kinds)
-    labels = read_labels(in_row_order(y, X), len(loaded.table))
+    source = X if isinstance(X, Table) else as_source(X)
+    style = Style(form, max_columns, max_comparisons, is_positive(source, positive), beta)
+    loaded = load_searchable(source, kinds=kinds, positive=positive)
+    labels = read_labels(in_row_order(y, source), len(loaded.table))
     check_labels(labels)
-    check_usable(loaded.table, loaded.left_out)
-    return Describer(Dataset(loaded.table, labels), as_generator(random_state), style).rules
+    table = loaded.table.chosen_for(labels.codes)
+    check_usable(table, loaded.left_out)
+    return Describer(Dataset(table, labels), as_generator(random_state), style).rules
 
 
 def check_labels(labels: Labels) -> None:

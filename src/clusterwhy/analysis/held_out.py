@@ -58,7 +58,8 @@ class HeldOutDescriptions:
 
         def trial(fold: int) -> tuple[Describer, Dataset]:
             wanted = {label for label, n_folds in self._n_folds.items() if fold < n_folds}
-            return describer.repeat(data.take(folds != fold), wanted, fold), data.take(folds == fold)
+            rows = data.chosen_on(folds != fold)
+            return describer.repeat(rows.take(folds != fold), wanted, fold), rows.take(folds == fold)
 
         self._trials = in_threads(trial, range(max(self._n_folds.values(), default=0)))
 

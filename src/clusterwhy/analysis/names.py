@@ -26,6 +26,8 @@ _LEAST_SHARE = 0.6  # Of a cluster that "no" or "with" speaks of.
 _NEARLY_ALL = 0.85  # With this share at zero, "no" says more than "low".
 _SMALL_COUNT = 3  # Up to here, having any says more than how many.
 _MOST_CATEGORIES = 12
+# A marker is on in under half of the other rows and clearly more often here, which accounts for most of its effect.
+_MOST_ELSEWHERE, _LEAST_EXCESS, _TELLS = 0.5, 0.25, 0.7
 # Sizes of Cliff's delta: a difference that a reader would notice, one worth a mention, and a clear gap.
 _OUTDONE, _NOTABLE, _APART = 0.15, 0.3, 0.5
 
@@ -52,6 +54,8 @@ class NamePart(Struct, frozen=True, omit_defaults=True):
         For a count, a flag or a yes-or-no column: whether the part says that there is some, or none.
     is_count
         What is present or absent is an amount, and not a yes or no.
+    is_marker
+        The column is zero in most other rows, so that its name alone says that this cluster has it.
     is_extreme, is_outdone
         Whether its figure is beyond that of every other cluster, of at least two, and whether one lies clearly beyond.
     """
@@ -67,6 +71,7 @@ class NamePart(Struct, frozen=True, omit_defaults=True):
     is_outdone: bool = False
     kind: Kind = "number"
     clock: Clock | None = None
+    is_marker: bool = False
 
 
 class Portrait(NamedTuple):
@@ -90,6 +95,7 @@ class _Candidate(NamedTuple):
     is_share: bool = True
     is_present: bool | None = None
     is_count: bool = False
+    is_marker: bool = False
 
 
 class Namer:
@@ -99,13 +105,19 @@ class Namer:
     ----------
     sizes, is_cluster
         For each label: the rows that ``columns`` were measured on, and whether it is not noise.
+    positive
+        Whether names say only what the rows have.
     """
 
-    def __init__(self, columns: Sequence[ColumnFigures], sizes: Indices, is_cluster: Mask) -> None:
+    def __init__(
+        self, columns: Sequence[ColumnFigures], sizes: Indices, is_cluster: Mask, *, positive: bool = False
+    ) -> None:
+        self._positive = positive
         self._columns, self._sizes, self._is_cluster = columns, sizes, is_cluster
         self._inverse_sizes = inverse_sizes(sizes)
         self._places = {figures.column.name: at for at, figures in enumerate(columns)}
-        self._order = np.argsort(-np.abs([figures.effects for figures in columns]), axis=0, kind="stable")
+        effects = np.array([figures.effects for figures in columns])
+        self._order = np.argsort(-(effects if positive else np.abs(effects)), axis=0, kind="stable")
         # The largest of n chance scores is about the root of 2 ln n, and seldom one more.
         self._least_score = 1 + np.sqrt(2 * np.log(max(8, len(columns))))
 
@@ -118,8 +130,9 @@ class Namer:
         candidates = [
             candidate
             for figures in (self._columns[at] for at in places)
-            for candidate in (*_number_parts(figures, code), *self._share_parts(figures, code, tested))
+            for candidate in (*_number_parts(figures, code, self._positive), *self._share_parts(figures, code, tested))
             if candidate.fits[code] >= _LEAST_FIT
+            and not (self._positive and _says_lack(candidate))
             and (candidate.score >= self._least_score or figures.column.name in trusted)
         ]
         candidates = _without_repeats(candidates)
@@ -214,6 +227,7 @@ class Namer:
             is_share=candidate.is_share,
             is_present=candidate.is_present,
             is_count=candidate.is_count,
+            is_marker=candidate.is_marker,
             is_extreme=is_extreme,
             is_outdone=self._is_outdone(candidate),
             kind=column.kind,
@@ -221,7 +235,7 @@ class Namer:
         )
 
 
-def _number_parts(figures: ColumnFigures, code: int) -> Iterator[_Candidate]:
+def _number_parts(figures: ColumnFigures, code: int, positive: bool) -> Iterator[_Candidate]:
     """High or low, and mid, for a column that most of the cluster has."""
     numbers, column = figures.numbers, figures.column
     if numbers is None or not figures.known[code] > figures.mass[code] / 2:
@@ -250,9 +264,10 @@ def _number_parts(figures: ColumnFigures, code: int) -> Iterator[_Candidate]:
         is_telling = shares[code] >= _LEAST_SHARE and shares[code] - overall >= abs(numbers.ranks[code] - 0.5)
     else:
         is_telling = starts_at_zero and not is_high and shares[code] >= _NEARLY_ALL
-    if is_telling:
+    is_marker = bool(positive and is_high and starts_at_zero) and _is_marker(shares, figures.known, code, effect)
+    if is_telling or is_marker:
         counted = part._replace(values=shares, overall=overall, separation=shares[code] - shares, is_share=True)
-        yield counted._replace(is_present=bool(is_high), is_count=not figures.is_flag)
+        yield counted._replace(is_present=bool(is_high), is_count=not figures.is_flag, is_marker=is_marker)
     elif not figures.is_flag and sign * numbers.medians[code] > sign * numbers.median:
         yield part
     if above.min() < -_APART and above.max() > _APART and not figures.is_flag:
@@ -262,6 +277,17 @@ def _number_parts(figures: ColumnFigures, code: int) -> Iterator[_Candidate]:
         score = excess * np.sqrt(12 * figures.n_known[code])
         separation = np.where(fits < fits[code], np.abs(above), 0)
         yield part._replace(level="mid", fits=fits, separation=separation, effect=2 * excess, score=score)
+
+
+def _is_marker(shares: Floats, sizes: Floats, code: int, effect: float) -> bool:
+    """Whether having any of a column at all sets the cluster apart. ``shares`` are of each cluster's rows that do."""
+    others = np.delete(sizes, code)
+    elsewhere = np.delete(shares, code) @ others / (others.sum() or 1)
+    return bool(elsewhere < _MOST_ELSEWHERE and shares[code] - elsewhere >= max(_LEAST_EXCESS, _TELLS * effect))
+
+
+def _says_lack(candidate: _Candidate) -> bool:
+    return candidate.level in ("low", "mid", "missing") or candidate.is_present is False
 
 
 def _without_repeats(candidates: Sequence[_Candidate]) -> list[_Candidate]:

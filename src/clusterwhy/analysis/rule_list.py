@@ -80,14 +80,17 @@ class ValidatedRules:
         fold_rng, *trial_rngs = as_generator(seed).spawn(1 + (n_folds if is_small else 1))
         folds = stratified_folds(data.labels.codes, n_folds, fold_rng, originals)
         jobs = [(data, as_generator(seed))]
+        self._held_out = []
         for fold, rng in enumerate(trial_rngs):
-            jobs.append((data.take((folds != fold) & (folds <= _MOST_TRAINING_FOLDS)), rng))
+            rows = data.chosen_on(folds != fold)
+            jobs.append((rows.take((folds != fold) & (folds <= _MOST_TRAINING_FOLDS)), rng))
+            self._held_out.append(rows.take(folds == fold))
         (self.rules, search), *trials = in_threads(lambda job: fit_rule_list(job[0], max_comparisons, job[1]), jobs)
         self._data = data
-        self._held_out = [data.take(folds == fold) for fold in range(len(trials))]
         self._searches = [trial_search for _, trial_search in trials]
         # Of a large table the curve shows the very lists that were measured, which spares polishing each on all rows.
-        self._shown = search if is_small else self._searches[0]
+        has_own_columns = self._held_out[0].table.columns != data.table.columns
+        self._shown = search if is_small or has_own_columns else self._searches[0]
         lists = [rules for rules, _ in trials]
         if not is_small and max_comparisons is None:
             # The knee falls elsewhere from run to run, and a single trial does not average that out.

@@ -63,7 +63,8 @@ def _run_trials(data: Dataset, max_columns: int | None, size: int | None, rng: n
     folds = stratified_folds(data.labels.codes, _FOLDS, rng, find_copies(data.table, data.labels.codes))
     trials = []
     for fold in range(min(_FOLDS, math.ceil(_FOLDS * _ENOUGH / len(data)))):
-        training, held_out = data.take(folds != fold), data.take(folds == fold)
+        rows = data.chosen_on(folds != fold)
+        training, held_out = rows.take(folds != fold), rows.take(folds == fold)
         if len(training) and len(held_out):
             search = ColumnSearch(training, max_columns, rng)
             rough = search.chosen if size is None else _of_size(search, size)

@@ -27,7 +27,7 @@ def explain(
     method: Annotated[str | None, Parameter(help=f"One of {', '.join(METHODS)}. The default is {DEFAULT}.")] = None,
     max_comparisons: int | None = None,
     form: Literal["box", "checklist"] = "box",
-    positive: bool = False,
+    positive: Annotated[bool | None, Parameter(negative="--no-positive")] = None,
     cluster_on: Annotated[tuple[str, ...], Parameter(group=COLUMNS)] = (),
     weights: Annotated[str | None, Parameter(group=COLUMNS)] = None,
     profile: Annotated[tuple[str, ...], Parameter(group=COLUMNS)] = (),
@@ -52,7 +52,7 @@ def explain(
     Parameters
     ----------
     file
-        A CSV, Excel or Parquet file, or a folder of Parquet files.
+        A CSV, Excel, Parquet or .h5ad file, or a folder of Parquet files.
     labels
         The column that holds each row's cluster. Without it, the rows are clustered first.
     clusters
@@ -62,7 +62,8 @@ def explain(
     form
         How to describe each cluster: by conditions that must all hold, or by "at least 5 of these 7".
     positive
-        Describe each cluster only by what its rows have: lower bounds, and "is" a category.
+        Describe each cluster only by what its rows have: lower bounds, and "is" a category. It is the default for
+        the counts of an .h5ad file.
     cluster_on
         A column, or a pattern such as 'Mnt*', to form the clusters. The other columns still describe them.
     weights

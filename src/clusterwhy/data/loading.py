@@ -62,7 +62,7 @@ def load_table(
     require_polars()
     source = as_source(data)
     source = replace(source, cells=lru_cache(maxsize=1)(source.cells))
-    _check_size(source)
+    _check_size(source, only)
     wanted = set(source.names if only is None else resolve_names(source, only)) - set(resolve_names(source, exclude))
     kinds = kinds or {}
     forced = dict(zip(resolve_names(source, kinds), kinds.values(), strict=True))
@@ -188,9 +188,21 @@ def codes_by_column(source: Source, missing: Missing) -> dict[str, MissingCodes]
     return dict.fromkeys(source.names, as_codes(missing))
 
 
-def _check_size(source: Source) -> None:
-    shape = (source.n_rows, len(source.names))
-    check_has_rows(source.n_rows)
-    if not source.names:
+def check_has_columns(n_rows: int, width: int) -> None:
+    if not width:
+        shape = (n_rows, width)
         raise InputError(f"The table has no columns: 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
-    check_shape(*shape)
+
+
+def _check_size(source: Source, only: Collection[str] | None) -> None:
+    check_has_rows(source.n_rows)
+    check_has_columns(source.n_rows, len(source.names))
+    if source.matrix is None:
+        check_shape(source.n_rows, len(source.names))
+    elif only is None:
+        raise InputError(
+            "Got a sparse matrix or an AnnData, which only explain, describe, RuleList and Scorecard can search. "
+            "Pass some of its columns as a dense table."
+        )
+    else:
+        check_shape(source.n_rows, len(only))

@@ -12,8 +12,8 @@ from ..support.notes import Note
 from .column import Column, Kinds
 from .limits import check_has_rows
 from .loading import Loaded, Missing, check_has_columns, load_table, resolve_names
-from .source import Source, as_source
 from .matrix import Matrix
+from .source import Source, as_source
 from .table import Table
 
 

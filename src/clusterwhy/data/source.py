@@ -14,6 +14,7 @@ from ..support.errors import InputError
 from ..support.forks import require_polars
 from ..support.notes import Note
 from .column import EXACT_INTEGERS, DateOrder, DecimalMark
+from .matrix import Matrix, compressed, is_anndata, is_sparse
 
 Cells = Values | pl.Series
 
@@ -52,6 +53,8 @@ class Source:
         The index of a pandas frame.
     given
         The table in memory that it wraps.
+    matrix
+        What holds the columns of a sparse matrix or an AnnData.
     """
 
     names: Sequence[str]
@@ -69,6 +72,7 @@ class Source:
     ordinal: frozenset[str] = frozenset()
     row_index: Any = None
     given: Any = None
+    matrix: Matrix | None = None
 
 
 def as_source(data: Any) -> Source:
@@ -87,8 +91,11 @@ def _wrap(data: Any) -> Source:
         return _named(data.column_names, lambda at: _from_arrow(data.column(at)), data.num_rows)
     if arrow and isinstance(data, arrow.RecordBatchReader):
         return as_source(data.read_all())
-    if hasattr(data, "toarray"):
-        raise InputError("Got a sparse matrix, but rules need a dense table. Pass X.toarray().")
+    if is_sparse(data):
+        matrix = Matrix(compressed(data))
+        return Source(made_up_names(matrix.width), matrix.cells, data.shape[0], named=False, matrix=matrix)
+    if is_anndata(data):
+        return _from_anndata(data)
     if dependencies.is_pandas_series(data) or isinstance(data, Mapping):
         return _from_mapping(dict(data))
     frame = nw.from_native(data, pass_through=True)
@@ -163,6 +170,27 @@ def _from_array(array: Values) -> Source:
         array = np.ma.filled(array.astype(float), np.nan)
     plain = np.asarray(array)
     return Source(made_up_names(plain.shape[1]), lambda at: as_cells(plain[:, at]), len(plain), named=False)
+
+
+def _from_anndata(data: Any) -> Source:
+    """The genes, and then the columns of ``obs``. As in scanpy, ``raw`` comes first, since ``X`` is often scaled."""
+    genes = data if data.raw is None else data.raw
+    if (values := genes.X) is None:
+        raise InputError("The AnnData has no X. Set it to the layer that is to be explained.")
+    matrix = Matrix(compressed(values), [_from_pandas(series) for _, series in data.obs.items()])
+    source = _named([*genes.var_names, *data.obs.columns], matrix.cells, data.n_obs)
+    notes = source.notes if data.raw is None else (Note("raw_matrix"), *source.notes)
+    return replace(source, notes=notes, row_index=data.obs_names, matrix=matrix)
+
+
+def annotations_of(source: Source) -> pl.DataFrame:
+    """A matrix's rows without the matrix: their names and their annotations, if they have any."""
+    assert source.matrix is not None
+    columns = dict(zip(source.names[source.matrix.width :], source.matrix.annotations, strict=True))
+    if source.row_index is None:
+        return pl.DataFrame(columns)
+    name = distinct_names([*columns, source.row_index.name or "obs_name"])[0][-1]
+    return pl.DataFrame({name: as_cells(source.row_index.tolist()), **columns})
 
 
 def _from_mapping(data: dict[Any, Any]) -> Source:

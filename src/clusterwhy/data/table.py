@@ -59,6 +59,10 @@ class Table:
         chosen = tuple(columns)
         return Table(chosen, (self[column] for column in chosen), self.n_rows, self.row_index)
 
+    def chosen_for(self, codes: Indices) -> "Table":
+        """The columns to search for these labels, where -1 hides a row's. Only a matrix has any others to choose."""
+        return self
+
     def gather(self, columns: Sequence[Column]) -> "Table":
         """Some columns, each in one run of memory. Those of an array stored by row are copied, in one pass over it."""
         scattered = {c.name: np.empty_like(self[c], order="C") for c in columns if not self[c].flags.c_contiguous}

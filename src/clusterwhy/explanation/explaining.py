@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Unpack
 
 from ..analysis.descriptions import Form, Style, check_usable
@@ -10,6 +11,7 @@ from ..data.column import Kinds
 from ..data.labels import can_predict, read_given_labels
 from ..data.limits import check_shape
 from ..data.loading import Missing
+from ..data.matrix_table import is_positive
 from ..data.patterns import ColumnNames
 from ..data.sampling import as_generator
 from ..data.weights import check_is_column, read_weights
@@ -24,6 +26,7 @@ from ..support.options import option
 from ..support.writing import PathLike
 from .job import Job
 from .large import DrawnSample
+from .matrices import find_clusters
 from .naming import read_titles
 from .reshaping import names_to_take
 from .result import Explanation
@@ -43,7 +46,7 @@ def explain(
     method: "str | BaseEstimator | None" = None,
     max_comparisons: int | None = None,
     form: Form = "box",
-    positive: bool = False,
+    positive: bool | None = None,
     cluster_on: ColumnNames | None = None,
     weights: Any = None,
     exclude: ColumnNames = (),
@@ -63,6 +66,7 @@ def explain(
     table : table or path
         A pandas, polars or pyarrow table, a NumPy array, or the path of a CSV, Excel or Parquet file.
         A large file, a folder of Parquet files, and a polars, DuckDB or Spark frame are sampled, and counted in place.
+        Of a SciPy sparse matrix, an AnnData or an ``.h5ad`` file, each cluster's likeliest columns are searched.
         Identifiers, free text, and constant and empty columns are left out.
     labels : str, array-like of shape (n_rows,) or fitted estimator, default=None
         A column's name, one label for each row, or a fitted clusterer or pipeline. None clusters the table first.
@@ -78,8 +82,9 @@ def explain(
         The rule list's budget, as for :class:`RuleList`, which gives the same list. By default it is chosen.
     form : {"box", "checklist"}, default="box"
         The form of each cluster's description: a box of three columns, or "at least m of" up to eight comparisons.
-    positive : bool, default=False
-        Whether descriptions say only what the rows have: lower bounds, and "is" a category.
+    positive : bool, default=None
+        Whether descriptions and names say only what the rows have: lower bounds, and "is" a category.
+        By default it is so for a sparse matrix or an AnnData that has no negative value.
     cluster_on : str or list of str, default=None
         The columns that form the clusters, by default all but a survey's bookkeeping and weights.
         The others still describe them.
@@ -127,14 +132,16 @@ def explain(
     if weights is not None and not entry.clusters:
         raise InputError(f"BEEF's boxes count every row alike. Drop {option('weights')}, or the method.")
     check_budget(max_comparisons)
-    style = Style(form, positive=positive)
+    style = Style(form)
     earlier = None if names_from is None else earlier_explanation(names_from)
     if isinstance(random_state, int):
         check_whole("random_state", random_state, 0)
     seed = random_state if isinstance(random_state, int) else int(as_generator(random_state).integers(2**31))
     drawn = DrawnSample.of(lazy, labels, seed) if (lazy := scan(table, **options)) else None
     source, labels = (drawn.source, drawn.labels) if drawn else (open_table(table, **options), labels)
-    check_shape(source.n_rows, len(source.names))
+    if source.matrix is None:
+        check_shape(source.n_rows, len(source.names))
+    style = replace(style, positive=is_positive(source, positive))
     column_titles = read_titles(source, titles)
     is_path = isinstance(table, str | os.PathLike)
     as_held = read_table(source, kinds=kinds, missing=missing) if can_predict(labels) and (is_path or drawn) else table
@@ -145,8 +152,9 @@ def explain(
     row_weights = None if weights is None else read_weights(weights, source)
     if row_weights and row_weights.column:
         roles["the weights"] = [row_weights.column.name]
-    columns = Columns.read(source, given.column if given else None, roles, kinds, missing)
-    check_usable(columns.loaded.table, columns.left_out)
+    columns = Columns.read(source, given.column if given else None, roles, kinds, missing, style.positive)
+    if source.matrix is None:
+        check_usable(columns.loaded.table, columns.left_out)
     if cluster_on is not None:
         columns = columns.clustering_on(source, cluster_on)
     elif not given:
@@ -155,7 +163,7 @@ def explain(
         clustering = Clustering(given.labels, given.origin)
     else:
         announce(columns.loaded.table, "Finding clusters")
-        clustering = cluster_weighted(method, columns.clustered, row_weights and row_weights.values, n_clusters, seed)
+        clustering = find_clusters(method, columns, row_weights and row_weights.values, n_clusters, seed)
     job = Job(
         table=table,
         options=options,

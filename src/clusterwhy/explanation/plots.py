@@ -5,12 +5,15 @@ from typing import TYPE_CHECKING, Any
 from matplotlib.axes import Axes
 
 from ..analysis.fidelity import CurvePoint
+from ..data.patterns import ColumnNames
 from ..report.plots import columns as column_plots
 from ..report.plots import quality as quality_plots
 from ..report.plots import rules as rule_plots
 from ..report.plots import shap as shap_plots
+from ..report.plots.dots import plot_dots
 from ..report.plots.scene import Key, Scene
 from ..support.errors import InputError
+from .dots import marker_columns, named_columns
 
 if TYPE_CHECKING:
     from .result import Explanation
@@ -29,6 +32,34 @@ class Plots:
     def profiles(self, most: int = 12, ax: Axes | None = None) -> Axes:
         """How far each cluster is from the other rows, in the columns that differ most."""
         return column_plots.plot_profiles(self._of.details.traits, self._key, most, ax)
+
+    def dots(
+        self, columns: ColumnNames | None = None, each: int = 3, scaled: bool = True, ax: Axes | None = None
+    ) -> Axes:
+        """A dot for each cluster and column: its area is the share of rows above zero, and its colour their mean.
+
+        Parameters
+        ----------
+        columns : str or list of str, default=None
+            Names or patterns. By default the columns that are high in each cluster, first those that describe it.
+        each : int, default=3
+            How many columns each cluster brings, unless they are named.
+        scaled : bool, default=True
+            Whether a column's means are drawn as shares of its highest, so that columns of any size show.
+        ax : matplotlib.axes.Axes, default=None
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
+        context, summary = self._of.context, self._summary
+        table, ends = (
+            marker_columns(summary, context, each) if columns is None else (named_columns(context, columns), [])
+        )
+        clusters = [cluster.title for cluster in summary.clusters]
+        return plot_dots(
+            table, context.labels.codes, clusters, group_ends=ends, titles=summary.titles, scaled=scaled, ax=ax
+        )
 
     def histogram(self, column: str, ax: Axes | None = None) -> Axes:
         """One column's distribution within each cluster."""

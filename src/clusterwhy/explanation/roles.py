@@ -3,10 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from ..analysis.audit import read_protected
 from ..data.bookkeeping import find_bookkeeping, find_weights
 from ..data.column import Kinds
 from ..data.loading import Loaded, Missing, as_names, load_table, resolve_name
+from ..data.matrix_table import MatrixTable, load_searchable
 from ..data.patterns import ColumnNames, expand_kinds, expand_names, is_pattern
 from ..data.source import Source
 from ..data.table import Table
@@ -36,15 +39,17 @@ class Columns:
         roles: Mapping[str, ColumnNames],
         kinds: Kinds | None,
         missing: Missing,
+        positive: bool,
     ) -> "Columns":
         kinds = expand_kinds(source, kinds)
         names = {role: expand_names(source, given, spared=label_column) for role, given in roles.items()}
         set_aside = {name: role for role, chosen in names.items() for name in chosen if name != label_column}
         unused = [*set_aside, *filter(None, [label_column])]
-        loaded = load_table(source, exclude=unused, kinds=kinds, missing=missing)
+        loaded = load_searchable(source, exclude=unused, kinds=kinds, missing=missing, positive=positive)
         profiled = load_table(source, only=names["profiled"], kinds=kinds, missing=missing, screen=False).table
         guarded = read_protected(source, names["protected"]) if names["protected"] else None
-        return cls(len(source.names), loaded, profiled, guarded, set_aside, label_column)
+        width = source.matrix.width if source.matrix else len(source.names)
+        return cls(width, loaded, profiled, guarded, set_aside, label_column)
 
     @property
     def left_out(self) -> dict[str, str]:
@@ -52,8 +57,14 @@ class Columns:
 
     @property
     def clustered(self) -> Table:
-        """The columns that form the clusters."""
+        """The columns that form the clusters, or a matrix's components."""
         table = self.loaded.table
+        if isinstance(table, MatrixTable):
+            from ..data.components import leading_components
+
+            reader = table.reader
+            is_named = np.isin(reader.source.names[: self.width], self.cluster_on) if self.cluster_on else True
+            return leading_components(reader.matrix, reader.is_allowed & is_named)
         return table.select(c for c in table.columns if c.name in self.cluster_on) if self.cluster_on else table
 
     def clustering_on(self, source: Source, names: ColumnNames) -> "Columns":

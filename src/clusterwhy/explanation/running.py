@@ -26,6 +26,7 @@ from ..support.options import option
 from ..support.threads import in_threads
 from .context import FitContext
 from .job import Job
+from .matrices import with_candidates
 from .naming import with_names
 from .scoring import with_score_note
 
@@ -38,6 +39,7 @@ _LONG_WORK = 2_000_000
 def run(job: Job) -> tuple[Summary, FitContext]:
     """Describe the job's clusters and search for their rules."""
     job.check_input()
+    job = with_candidates(job)
     columns, clustering, drawn = job.columns, job.clustering, job.drawn
     summary, context = _explain(job)
     if clustering.structure and (stabilities := clustering.structure.stabilities):

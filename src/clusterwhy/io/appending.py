@@ -13,7 +13,7 @@ import narwhals as nw
 import polars as pl
 from narwhals import dependencies
 
-from ..data.source import Cells, Source, distinct_names
+from ..data.source import Cells, Source, annotations_of, distinct_names
 from ..support.errors import InputError
 from ..support.forks import require_polars
 from ..support.writing import PathLike, check_output, check_unknown_inputs
@@ -229,6 +229,8 @@ def _appended(opened: _Opened, answers: Answers, name: str) -> Any:
     if file:
         cells = _side_by_side([*map(source.cells, range(len(source.names))), found])
         return renamed(typed(cells, len(source.names)), [*source.names, name])
+    if source.matrix:
+        return pl.DataFrame([*annotations_of(source), found.alias(name)])
     if dependencies.is_pandas_dataframe(opened.given):  # narwhals takes no names that repeat.
         longer = opened.given.copy(deep=False)
         longer[name] = found.to_numpy()

@@ -16,12 +16,13 @@ from ..data.column import Column, DateOrder, DecimalMark, Kinds
 from ..data.limits import check_bytes
 from ..data.loading import Missing, load_table
 from ..data.patterns import expand_kinds
-from ..data.source import Source, as_source, distinct_names
+from ..data.source import Source, annotations_of, as_source, distinct_names
 from ..support.arrays import Values
 from ..support.errors import InputError, check_choice, check_whole, first_line
 from ..support.forks import require_polars
 from ..support.notes import Note
 from ..support.writing import PathLike
+from .anndata import is_h5ad, read_h5ad
 from .archives import ARCHIVE_STARTS, ZIP_START, unpack
 from .charsets import unread_format
 from .delimited import CellGrid, TextFile, open_text, read_grid
@@ -135,6 +136,10 @@ def open_file(path: PathLike, **options: Unpack[FileOptions]) -> File:
     if Path(path).suffix.lower() in ONTOLOGY_SUFFIXES:
         frame = read_ontology(path, None if (sheet := options.get("sheet")) is None else str(sheet))
         return File(_with_conventions(as_source(frame), options), frame)
+    if is_h5ad(path):
+        with naming_file(path):
+            source = read_h5ad(path)
+        return File(_with_conventions(source, options), annotations_of(source))
     check_bytes(Path(path).stat().st_size)
     with naming_file(path):
         file = _parse(path, options)

@@ -18,6 +18,7 @@ from ..data.reading import as_text
 from ..data.source import Source, distinct_names
 from ..support.errors import InputError, check_whole
 from ..support.forks import require_polars
+from .anndata import is_h5ad
 from .delimited import SPACES, CellGrid, TextFile
 from .engines import Frame, collected, column_names, engine_of, plain_errors, renamed
 from .files import (
@@ -121,7 +122,7 @@ def scan(data: Any, **options: Unpack[FileOptions]) -> LazyTable | None:
     path = Path(data)
     if path.is_dir():
         return _from_engine(_scan_folder(path), options)
-    if not path.is_file():
+    if not path.is_file() or is_h5ad(path):
         return None
     with path.open("rb") as file:
         start = file.read(START_BYTES)

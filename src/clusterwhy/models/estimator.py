@@ -3,13 +3,14 @@
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, ClusterMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from ..data.dataset import Dataset
 from ..data.labels import Labels, label_array, read_labels
 from ..data.loading import load_table
+from ..data.matrix_table import load_searchable
 from ..data.pairing import in_row_order
 from ..data.source import Source, as_source
 from ..data.table import Table
@@ -27,24 +28,24 @@ if TYPE_CHECKING:
 class TableEstimator(BaseEstimator):
     """An estimator whose ``fit`` calls :meth:`_read`."""
 
-    def _read(self, X: Any, *, screen: bool = True) -> Table:
+    def _read(self, X: Any, *, screen: bool = True, takes_matrix: bool = False) -> Table:
         """Read the training rows, and record their columns as scikit-learn asks."""
         if isinstance(X, Table):
             self.n_features_in_ = X.columns[0].width if X.columns else 0
             return X
         source = as_source(X)
-        loaded = load_table(source, screen=screen)
-        self.n_features_in_ = len(source.names)
+        loaded = load_searchable(source) if takes_matrix else load_table(source, screen=screen)
+        self.n_features_in_ = source.matrix.width if source.matrix else len(source.names)
         self.left_out_ = loaded.left_out
         self.__dict__.pop("feature_names_in_", None)
         if source.named:
-            self.feature_names_in_ = np.array(source.names, dtype=object)
+            self.feature_names_in_ = np.array(source.names[: self.n_features_in_], dtype=object)
         return loaded.table
 
     def _read_labelled(self, X: Any, y: Any, sample_weight: Any = None) -> Dataset:
         """Read a classifier's training rows, and record its classes. A row that weighs nothing is as good as absent."""
-        table = self._read(X)
-        y = in_row_order(y, X)
+        table = self._read(X, takes_matrix=True)
+        y = in_row_order(y, table)
         labels = read_labels(column_or_1d(y, warn=True) if getattr(y, "ndim", 1) == 2 else y, len(table))
         data = Dataset(table, labels)
         if sample_weight is not None:
@@ -55,7 +56,7 @@ class TableEstimator(BaseEstimator):
         self.classes_ = label_array(labels.classes)
         if self.classes_.dtype.kind == "f":
             check_classification_targets(self.classes_)
-        return data
+        return data.chosen_on(np.ones(len(data), bool))
 
     def _new_rows(self, X: Any) -> Source | Table:
         check_is_fitted(self)
@@ -72,6 +73,7 @@ class TableEstimator(BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.sparse = isinstance(self, ClassifierMixin)  # A matrix's columns are chosen by the labels.
         return tags
 
 

@@ -11,6 +11,7 @@ from ..data.clock import clock_words
 from ..data.column import DAY, Column, Number
 from ..data.labels import Label
 from ..data.loading import read_columns
+from ..data.matrix import is_anndata, is_sparse
 from ..data.source import Source, as_source
 from ..data.table import Table
 from ..support.errors import InputError
@@ -212,7 +213,9 @@ def as_row(row: Any) -> Source | Table:
         row = row._asdict()
     elif np.isscalar(row) or row is None:
         raise InputError(f"Expected a row, such as a dict of column names to values, but got {row!r}.")
-    elif not hasattr(row, "keys") and not isinstance(row, Table):
+    elif is_sparse(row):
+        row = row.reshape(1, -1) if row.ndim == 1 else row
+    elif not hasattr(row, "keys") and not isinstance(row, Table) and not is_anndata(row):
         row = np.array(row, dtype=object) if isinstance(row, list | tuple) else row
         row = np.asarray(row)[None] if len(getattr(row, "shape", ())) == 1 else row
     return row if isinstance(row, Table) else as_source(row)

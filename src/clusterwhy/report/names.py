@@ -79,6 +79,8 @@ def _says_none(test: Condition, counts: Sequence[str]) -> bool:
 
 def _phrase(part: NamePart, titles: Mapping[str, str]) -> str:
     title = column_title(part.column, titles)
+    if part.is_marker:
+        return title
     mostly = "mostly " if part.is_share and part.typical is not None and part.typical < _NEARLY_ALL else ""
     if part.is_present is not None:
         present = f"with {title}" if part.is_count else title

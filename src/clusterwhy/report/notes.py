@@ -51,6 +51,24 @@ def guessed_encoding(encoding: str) -> str:
 
 
 @_wording
+def raw_matrix() -> str:
+    return "Read the AnnData's raw values, as scanpy does. To explain X instead, delete raw."
+
+
+@_wording
+def searched_columns(count: int, width: int) -> str:
+    return (
+        f"Searched {count:,} of the matrix's {width:,} columns: those in which each cluster stands out most. "
+        "The profile table lists them."
+    )
+
+
+@_wording
+def clustered_components(count: int) -> str:
+    return f"The rows were clustered on the matrix's {plural(count, 'leading component')} (truncated SVD)."
+
+
+@_wording
 def chosen_sheet(sheet: str, sheets: list[str]) -> str:
     return f"Read the sheet {sheet!r} of {listed(sheets, 5)}. Choose another with {option('sheet')}."
 

@@ -49,7 +49,7 @@ class RuleList(ClassifierMixin, RuleEstimator):
         Parameters
         ----------
         X : table
-            A pandas, polars or pyarrow table, or a NumPy array.
+            A pandas, polars or pyarrow table, a NumPy array, a SciPy sparse matrix or an AnnData.
         y : array-like of shape (n_rows,)
         sample_weight : array-like of shape (n_rows,), default=None
             How many rows each one stands for: zero or more.

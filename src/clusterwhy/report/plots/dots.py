@@ -55,11 +55,13 @@ def plot_dots(
     ax.set_yticks(range(height), [caption(cluster) for cluster in clusters])
     ax.set(xlim=(-0.7, width - 0.3), ylim=(height - 0.3, -0.7))
     bar = ax.figure.colorbar(dots, ax.inset_axes((1 + 0.7 / width, 0, 0.5 / width, 0.4)))
-    bar.set_label("mean, of the highest" if scaled else "mean")
+    bar.set_label("mean / highest mean" if scaled else "mean")
     marks = [
         Line2D([], [], color="0.5", marker="o", markersize=np.sqrt(_FULL_AREA * share), markeredgewidth=0, linestyle="")
         for share in _KEY_SHARES
     ]
     words = [f"{share:.0%}" for share in _KEY_SHARES]
-    ax.legend(marks, words, title="above zero", frameon=False, loc="upper left", bbox_to_anchor=(1, 1), labelspacing=0.8)
+    ax.legend(
+        marks, words, title="above zero", frameon=False, loc="upper left", bbox_to_anchor=(1, 1), labelspacing=0.8
+    )
     return finish_axes(ax)

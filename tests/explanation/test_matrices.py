@@ -1,0 +1,127 @@
+import pickle
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+from scipy import sparse
+from sklearn.metrics import adjusted_rand_score
+
+import clusterwhy as cw
+from clusterwhy.support.errors import InputError
+
+LABELS = np.arange(300) % 3
+
+
+@pytest.fixture(scope="module")
+def cells():
+    """The column 100 * (c + 1) is on in cluster c, with 15 weaker ones after it. Rows differ in their totals."""
+    rng = np.random.default_rng(0)
+    rates = np.full((3, 400), 0.2)
+    for code in range(3):
+        start = 100 * (code + 1)
+        rates[:, start], rates[code, start], rates[code, start + 1 : start + 16] = 0, 9, 1.5
+    return sparse.csr_array(rng.poisson(rates[LABELS] * rng.uniform(0.7, 3, (300, 1))).astype(np.float32))
+
+
+@pytest.fixture(scope="module")
+def explained(cells):
+    return cw.explain(cells, LABELS)
+
+
+def test_clusters_are_described_and_named_by_their_markers(explained):
+    assert [str(rule) for rule in explained.descriptions.values()] == [f"if x{c + 1}00 > 0 then {c}" for c in range(3)]
+    assert [cluster.name for cluster in explained.clusters] == ["x100", "x200", "x300"]
+    assert f"Searched {len(explained.summary.columns)} of the matrix's 400 columns" in str(explained)
+
+
+def test_rules_answer_as_on_the_dense_matrix(cells, explained, tmp_path):
+    explained.save(tmp_path / "rules.json")
+    expected = explained.predict(cells.toarray())
+    assert (expected == LABELS).mean() > 0.98
+    for rules in (explained, cw.load(tmp_path / "rules.json"), pickle.loads(pickle.dumps(explained))):
+        assert np.array_equal(rules.predict(cells), expected)
+        assert np.array_equal(rules.predict(cells.tocsc()), expected)
+    assert explained.why(cells[[4]]).outcome == explained.why(cells[4]).outcome == expected[4]
+    assert explained.labelled()["cluster"].to_list() == LABELS.tolist()
+
+
+def test_describe_and_the_classifiers_take_a_matrix(cells, explained):
+    assert cw.describe(cells.tocsc(), LABELS)[1].columns == explained.descriptions[1].columns
+    assert str(cw.RuleList().fit(cells, LABELS).rules_) == str(explained.rules)
+    assert cw.Scorecard(max_columns=3).fit(cells, LABELS).score(cells, LABELS) > 0.95
+
+
+def test_a_narrow_matrix_gives_what_the_dense_one_does(cells):
+    narrow = cells[:, 90:130]
+    assert str(cw.describe(narrow, LABELS, positive=False)) == str(cw.describe(narrow.toarray(), LABELS))
+
+
+def test_the_choice_of_columns_does_not_flatter_held_out_figures():
+    """With candidates chosen on all rows, the rules of these random labels score far above a half."""
+    shares = []
+    for seed in range(3):
+        noise = sparse.random_array((60, 100_000), density=0.15, format="csr", rng=seed)
+        shares.append(cw.explain(noise, np.arange(60) % 2).fidelity)
+    assert np.mean(shares) < 0.6
+
+
+def test_rows_are_clustered_by_their_pattern_and_not_their_total(cells):
+    found = cw.explain(cells)
+    assert adjusted_rand_score(LABELS, found.labelled()["cluster"]) > 0.95
+    assert "truncated SVD" in str(found)
+
+
+def test_a_split_gets_candidates_of_its_own(cells):
+    parted = cw.explain(cells, np.minimum(LABELS, 1)).split(1)
+    assert {cluster.name for cluster in parted.clusters} == {"x100", "x200", "x300"}
+    assert len(parted.merge([0, 1]).clusters) == 2
+
+
+def test_excluded_columns_are_not_searched(cells):
+    assert not {"x100", "x200", "x300"} & set(cw.explain(cells, LABELS, exclude="x?00").summary.columns)
+
+
+def test_a_tall_matrix_has_a_curve_and_a_report(cells, tmp_path):
+    noise = sparse.random_array((3300, 400), density=0.3, format="csr", rng=0)
+    tall = cw.explain(sparse.vstack([cells] * 11) + noise * 9, np.tile(LABELS, 11))
+    assert all(name in tall.summary.columns for point in tall.curve for rule in point.rules for name in rule.columns)
+    tall.report(tmp_path / "report.md")
+    assert "of the matrix's 400 columns" in (tmp_path / "report.md").read_text()
+
+
+def test_what_cannot_be_explained_is_refused(cells):
+    with pytest.raises(InputError, match="No column is left"):
+        cw.explain(sparse.csr_array((300, 5)), LABELS)
+    with pytest.raises(InputError, match="nothing to cluster"):
+        cw.explain(sparse.csr_array((300, 5)))
+    with pytest.raises(InputError, match="its components"):
+        cw.explain(cells, method="imm", n_clusters=3)
+    with pytest.raises(InputError, match="dense table"):
+        cw.CLASSIX().fit(cells)
+
+
+def test_dots_show_each_clusters_share_and_mean(cells, explained):
+    unsearched = next(at for at in range(400) if f"x{at}" not in explained.summary.columns)
+    ax = explained.plot.dots(["x201", f"x{unsearched}"], scaled=False, ax=Figure().subplots())
+    dots, values = ax.collections[0], cells.toarray()[:, [201, unsearched]].reshape(100, 3, 2)
+    assert np.allclose(dots.get_array(), values.mean(axis=0).ravel())
+    assert np.allclose(dots.get_sizes() / 250, (values > 0).mean(axis=0).ravel())
+
+
+def test_dots_start_with_each_clusters_own_markers(explained):
+    ax = explained.plot.dots(each=2, ax=Figure().subplots())
+    assert [text.get_text() for text in ax.get_xticklabels()][::2] == ["x100", "x200", "x300"]
+
+
+def test_dots_need_numbers():
+    words = cw.explain({"plan": ["a", "b"] * 20}, [0, 1] * 20)
+    with pytest.raises(InputError, match="no column of numbers"):
+        words.plot.dots()
+    with pytest.raises(InputError, match="'plan' is none"):
+        words.plot.dots("plan")
+
+
+def test_positive_names_say_nothing_of_what_is_lacking():
+    table = {"CD3D": [0, 0, 2.5, 3.5] * 20, "LYZ": [4.5, 5.5, 1.5, 0.5] * 20}
+    names = [cluster.name for cluster in cw.explain(table, [0, 0, 1, 1] * 20, positive=True).clusters]
+    assert names == ["high LYZ", "CD3D"]
