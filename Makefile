@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 # Dependency groups of pyproject.toml, and the tests to run. CI widens both.
 WITH ?= test
-TESTS ?= not data and not peer and not engine
+TESTS ?= not data and not peer and not engine and not anndata
 
 BIN = $(VENV)/bin
 

@@ -19,7 +19,6 @@ from ..io.files import FileOptions, open_table, read_table
 from ..io.lazy import scan
 from ..methods import registry
 from ..methods.result import Clustering
-from ..methods.weighted import cluster_weighted
 from ..support.errors import InputError, check_whole
 from ..support.forks import require_polars
 from ..support.options import option

@@ -5,8 +5,9 @@ from typing import Any
 
 from ..analysis.descriptions import check_labels, check_usable
 from ..data.matrix_table import MatrixTable, matrix_notes
-from ..methods import registry
 from ..methods.result import Clustering
+from ..methods.weighted import cluster_weighted
+from ..support.arrays import Floats
 from ..support.errors import InputError
 from ..support.notes import Note
 from ..support.options import option
@@ -14,10 +15,12 @@ from .job import Job
 from .roles import Columns
 
 
-def find_clusters(method: Any, columns: Columns, n_clusters: int | range | None, seed: int) -> Clustering:
+def find_clusters(
+    method: Any, columns: Columns, weights: Floats | None, n_clusters: int | range | None, seed: int
+) -> Clustering:
     """A matrix is clustered on its components, so nothing that the method says of them is kept."""
     clustered = columns.clustered
-    clustering = registry.cluster(method, clustered, n_clusters, seed)
+    clustering = cluster_weighted(method, clustered, weights, n_clusters, seed)
     if not isinstance(columns.loaded.table, MatrixTable):
         return clustering
     if clustering.rules is not None:

@@ -16,7 +16,9 @@ def read_h5ad(path: PathLike) -> Source:
     try:
         import anndata
     except ImportError:
-        raise InputError("AnnData files need the anndata extra. Install it with: pip install 'clusterwhy[anndata]'") from None
+        raise InputError(
+            "AnnData files need the anndata extra. Install it with: pip install 'clusterwhy[anndata]'"
+        ) from None
     try:
         with warnings.catch_warnings(action="ignore"):  # Its advice on old formats and repeated names is for writers.
             cells = anndata.read_h5ad(path)

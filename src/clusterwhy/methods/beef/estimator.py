@@ -388,7 +388,7 @@ class BEEF(ClassifierMixin, RuleEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.target_tags.required = False
+        tags.target_tags.required = tags.input_tags.sparse = False
         return tags
 
 
