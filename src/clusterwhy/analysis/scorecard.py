@@ -18,7 +18,7 @@ from ..search.scorecard import MAX_COLUMNS, ColumnSearch, Model, refine
 from ..support.arrays import Floats
 from ..support.errors import check_between, check_whole
 from ..support.options import option
-from ..support.threads import one_thread
+from ..support.threads import one_blas_thread
 
 _MOST_ROWS = 40_000  # More would hardly change the table, and a quarter of them pins its fidelity down to a point.
 _FOLDS = 4
@@ -44,7 +44,7 @@ def fit_scorecard(data: Dataset, max_columns: int | None, rng: np.random.Generat
     if data.weights is not None:
         data = data.take(data.weights > 0)
     data = data.by_appearance().sample(_MOST_ROWS, rng)
-    with one_thread():
+    with one_blas_thread():
         if len(data) <= _SEARCHED_AGAIN:
             search = ColumnSearch(data, max_columns, rng)
             trials = _run_trials(data, len(search.path) - 1, len(search.chosen.bases), rng)

@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from typing import TypeVar
 
@@ -32,7 +32,7 @@ class _SharedBlasLimit:
         with self.lock:
             if not self.n_holders:
                 with _in_control():
-                    self.limit = _pools().select(user_api="blas").limit(limits=1)
+                    self.limit = _blas_pools().limit(limits=1)
             self.n_holders += 1
 
     def __exit__(self, *_: object) -> None:
@@ -59,6 +59,19 @@ def one_thread() -> Iterator[None]:
     """A context in which BLAS and OpenMP use one thread. More would add up in another order, and change results."""
     with _BLAS_LIMIT, _pools().select(user_api="openmp").limit(limits=1):  # OpenMP's limit is each thread's own.
         yield
+
+
+def one_blas_thread() -> AbstractContextManager[None]:
+    """The same for work that needs only NumPy and SciPy, which spares it loading scikit-learn."""
+    return _BLAS_LIMIT
+
+
+@cache
+def _blas_pools() -> ThreadpoolController:
+    """NumPy's and SciPy's, which scikit-learn uses too."""
+    import scipy.linalg  # noqa: F401
+
+    return ThreadpoolController().select(user_api="blas")
 
 
 @cache

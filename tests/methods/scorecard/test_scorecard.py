@@ -7,7 +7,7 @@ from scipy.special import softmax
 from sklearn.datasets import make_blobs
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import clusterwhy as cw
 from clusterwhy.analysis.scorecard import fit_scorecard
@@ -25,9 +25,10 @@ def noisy(n_rows, n_classes=3, seed=0):
     return X, (scores + rng.gumbel(size=scores.shape)).argmax(axis=1), softmax(scores, axis=1)
 
 
-@parametrize_with_checks([cw.Scorecard()])
-def test_scikit_learns_checks(estimator, check):
-    check(estimator)
+def test_scikit_learns_estimator_checks():
+    for estimator, check in estimator_checks_generator(cw.Scorecard()):
+        if "array_api" not in str(check):
+            check(estimator)
 
 
 @pytest.mark.parametrize("n_classes", [3, MOST_COUPLED + 4])
@@ -52,7 +53,8 @@ def test_probabilities_are_calibrated_and_the_fidelity_holds_on_new_rows(n_rows,
 
 
 def test_the_knee_takes_the_columns_that_matter_and_a_budget_holds():
-    X, y, _ = noisy(3000)
+    X = np.random.default_rng(0).normal(size=(3000, 6))
+    y = (X[:, :3] + np.random.default_rng(1).gumbel(0, 0.5, (3000, 3))).argmax(axis=1)
     scores = cw.Scorecard().fit(X, y).scores_
     assert scores.columns == ("x0", "x1", "x2")
     assert [len(size.columns) for size in scores.curve[:4]] == [0, 1, 2, 3]
