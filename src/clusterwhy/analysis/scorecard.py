@@ -14,7 +14,7 @@ from ..data.labels import Label
 from ..data.sampling import find_copies, stratified_folds
 from ..models.scoretable import MOST_POINTS, ScoreTable, Size
 from ..search.score_features import whole_points
-from ..search.scorecard import MAX_COLUMNS, ColumnSearch, Model, refine
+from ..search.scorecard import MAX_COLUMNS, QUICK, THOROUGH, ColumnSearch, Effort, Model, refine
 from ..support.arrays import Floats
 from ..support.errors import check_between, check_whole
 from ..support.options import option
@@ -22,8 +22,8 @@ from ..support.threads import one_blas_thread
 
 _MOST_ROWS = 40_000  # More would hardly change the table, and a quarter of them pins its fidelity down to a point.
 _FOLDS = 4
-_ENOUGH = 500  # Folds are held out until so many rows have been scored, which gives a standard error of about a point.
-_SEARCHED_AGAIN = 3000  # In a larger table, the held-out rows would not improve the choice of columns.
+_ENOUGH = 250  # Folds are held out until so many rows have been scored, which gives a standard error of two points.
+_SEARCHED_AGAIN = 2000  # In a larger table, the held-out rows would not improve the choice of columns.
 # At 10 points, rounding blurs the odds by under a tenth. Half as many serve where entries would have four digits.
 _POINTS_TO_DOUBLE, _LONG_POINTS = 10.0, 999
 _SHARPNESS_SPREAD = 0.5  # Of the logarithm of the factor that calibrates the scores, before any row is seen.
@@ -44,21 +44,24 @@ def fit_scorecard(data: Dataset, max_columns: int | None, rng: np.random.Generat
     if data.weights is not None:
         data = data.take(data.weights > 0)
     data = data.by_appearance().sample(_MOST_ROWS, rng)
+    effort = QUICK if max_columns is None else THOROUGH
     with one_blas_thread():
         if len(data) <= _SEARCHED_AGAIN:
-            search = ColumnSearch(data, max_columns, rng)
-            trials = _run_trials(data, len(search.path) - 1, len(search.chosen.bases), rng)
+            search = ColumnSearch(data, max_columns, effort, rng)
+            trials = _run_trials(data, len(search.path) - 1, len(search.chosen.bases), effort, rng)
         else:
-            trials = _run_trials(data, max_columns, None, rng)
+            trials = _run_trials(data, max_columns, None, effort, rng)
             search = trials[0].search
-        model = refine(search.chosen, data, rng)
+        model = refine(search.chosen, data, effort, rng)
         sharpness = _calibrate(trials)
         curve = _curve(search, trials)
     order = [data.labels.classes.index(outcome) for outcome in outcomes]
     return replace(_round(Model(model.bases, sharpness * model.coefficients[order]), outcomes), curve=curve)
 
 
-def _run_trials(data: Dataset, max_columns: int | None, size: int | None, rng: np.random.Generator) -> list[_Trial]:
+def _run_trials(
+    data: Dataset, max_columns: int | None, size: int | None, effort: Effort, rng: np.random.Generator
+) -> list[_Trial]:
     """The whole search, without each of as many folds as it takes. It refines ``size`` columns, or those it chose."""
     folds = stratified_folds(data.labels.codes, _FOLDS, rng, find_copies(data.table, data.labels.codes))
     trials = []
@@ -66,9 +69,9 @@ def _run_trials(data: Dataset, max_columns: int | None, size: int | None, rng: n
         rows = data.chosen_on(folds != fold)
         training, held_out = rows.take(folds != fold), rows.take(folds == fold)
         if len(training) and len(held_out):
-            search = ColumnSearch(training, max_columns, rng)
+            search = ColumnSearch(training, max_columns, effort, rng)
             rough = search.chosen if size is None else _of_size(search, size)
-            trials.append(_Trial(search, refine(rough, training, rng), held_out))
+            trials.append(_Trial(search, refine(rough, training, effort, rng), held_out))
     return trials
 
 

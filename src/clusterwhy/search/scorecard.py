@@ -18,17 +18,41 @@ from .score_features import Basis, final_basis, rough_basis
 
 MAX_COLUMNS = 30  # In a scorecard.
 _MOST_CANDIDATES = 40  # Wider tables are screened first.
-_ROUGH_PIECES, _FINAL_PIECES = 3, 6
-_SEARCH_ROWS, _FINAL_ROWS = 8000, 24_000
+_ROUGH_PIECES = 3
+_IMITATED_ROWS = 2000  # Enough for a start.
 _SHORTLIST, _RIVAL = 3, 0.3  # So many candidates are fitted, if they promise this share of the best one's gain.
 _MOST_SWAPS = 6
 _TOLERANCE = 2.0  # Where the classes are all but apart, the criterion is too harsh on further columns by about this.
 _BASE_PRECISION = 0.002  # Next to none, but a class without rows keeps a finite score.
-_ROUNDS = 4  # Of learning each column's prior from its coefficients, and dropping a knot.
-_PRIOR_CLASSES = 0.5  # In those rounds the first prior weighs as much as so many classes.
+_PRIOR_CLASSES = 0.5  # When a column's prior is learnt, the first one weighs as much as so many classes.
 _SLIGHT_BEND = 0.5  # A knot goes if its Wald statistic is lower for each class. Chance alone gives up to 1.
 # Without a budget, each column must put this share of the rows right, and the search looks so many columns past that.
 _COLUMN_PRICE, _LOOK_AHEAD, _MOST_AT_KNEE = 0.01, 2, 12
+
+
+class Effort(NamedTuple):
+    """The work that a search may do.
+
+    Attributes
+    ----------
+    search_rows, final_rows
+        For choosing the columns, and for fitting their lines.
+    careful_steps
+        The first steps, in which a whole shortlist is fitted and not only its best column.
+    pieces, rounds
+        Of a final line, and of learning its prior and dropping a knot.
+    """
+
+    search_rows: int
+    final_rows: int
+    careful_steps: int
+    pieces: int
+    rounds: int
+
+
+# As with rule lists, the default size is found quickly, and a budget is searched hard.
+QUICK = Effort(search_rows=2500, final_rows=10_000, careful_steps=2, pieces=4, rounds=2)
+THOROUGH = Effort(search_rows=8000, final_rows=24_000, careful_steps=MAX_COLUMNS, pieces=6, rounds=4)
 
 
 @dataclass(frozen=True)
@@ -62,8 +86,9 @@ class _Step(NamedTuple):
 class ColumnSearch:
     """Forward selection on a sample, and then swaps. ``path`` has a model for each number of columns, from none."""
 
-    def __init__(self, data: Dataset, max_columns: int | None, rng: np.random.Generator) -> None:
-        self._sample = sample = data.sample(_SEARCH_ROWS, rng)
+    def __init__(self, data: Dataset, max_columns: int | None, effort: Effort, rng: np.random.Generator) -> None:
+        self._effort = effort
+        self._sample = sample = data.sample(effort.search_rows, rng)
         table, classes = sample.table, sample.labels.codes
         columns = list(table.columns)
         if len(columns) > _MOST_CANDIDATES:
@@ -74,7 +99,7 @@ class ColumnSearch:
         self._precisions = [basis.precision for basis in self._bases]
         steps = self._walk(max_columns)
         size = _knee(steps) if max_columns is None else len(steps) - 1
-        if max_columns is not None:
+        if effort is THOROUGH:
             steps[size] = self._swap(steps[size])
         self.path = [self._model(step) for step in steps]
         self.chosen = self.path[size]
@@ -87,7 +112,8 @@ class ColumnSearch:
             if max_columns is None and size >= _knee(steps) + _LOOK_AHEAD:
                 break
             longer = min((self._with(steps[-1], index) for index in self._shortlist(steps[-1])), key=_expected_loss)
-            if longer.expected_loss >= steps[-1].expected_loss + _TOLERANCE:
+            is_apart = 2 * longer.fit.loss < longer.expected_loss
+            if longer.expected_loss >= steps[-1].expected_loss + (_TOLERANCE if is_apart else 0):
                 break
             steps.append(longer)
         return steps
@@ -109,7 +135,7 @@ class ColumnSearch:
         others = [index for index in range(len(self._bases)) if index not in step.chosen]
         blocks = _blocks([self._bases[index] for index in step.chosen + others])[len(step.chosen) :]
         gains = np.array(self._problem(step.chosen + others).gains(step.fit, blocks))
-        ranked = np.argsort(-gains, kind="stable")[:_SHORTLIST]
+        ranked = np.argsort(-gains, kind="stable")[: _SHORTLIST if len(step.chosen) < self._effort.careful_steps else 1]
         return [others[at] for at in ranked if at == ranked[0] or gains[at] > _RIVAL * gains.max()]
 
     def _with(self, step: _Step, index: int) -> _Step:
@@ -141,19 +167,19 @@ def _knee(steps: Sequence[_Step]) -> int:
     return int(np.argmax([step.share_right - _COLUMN_PRICE * len(step.chosen) for step in steps]))
 
 
-def refine(rough: Model, data: Dataset, rng: np.random.Generator) -> Model:
+def refine(rough: Model, data: Dataset, effort: Effort, rng: np.random.Generator) -> Model:
     """The same columns with finer lines, on more rows.
 
     Clusters mostly share the shape of a column's line, and differ in its height. So each column's prior is learnt from
     the coefficients of all classes, by expectation-maximisation. Knots at which no line clearly bends are dropped.
     """
-    sample = data.sample(_FINAL_ROWS, rng)
+    sample = data.sample(effort.final_rows, rng)
     table, classes = sample.table, sample.labels.codes
-    found = (final_basis(column, table[column], classes, _FINAL_PIECES) for column in rough.columns)
+    found = (final_basis(column, table[column], classes, effort.pieces) for column in rough.columns)
     bases = [basis for basis in found if basis is not None]
     problem = _problem_of(sample, bases)
     coefficients = _imitate(rough, problem, table)
-    for _ in range(_ROUNDS):
+    for _ in range(effort.rounds):
         fit, curvature = problem.minimise(coefficients)
         covariance = curvature.covariance(coefficients.shape[1])
         blocks = zip(bases, _blocks(bases), strict=True)
@@ -166,7 +192,7 @@ def refine(rough: Model, data: Dataset, rng: np.random.Generator) -> Model:
 
 def _imitate(model: Model, problem: Problem, table: Table) -> Floats:
     """The coefficients of other features that come closest to a model's scores."""
-    some = slice(None, None, 1 + len(table) // _SEARCH_ROWS)
+    some = slice(None, None, 1 + len(table) // _IMITATED_ROWS)
     features = problem.features[some].astype(float)
     return np.linalg.solve(features.T @ features + problem.precision, features.T @ model.scores(table.take(some)).T).T
 
