@@ -40,6 +40,7 @@ from .heat_map import Pair, heat_map
 from .outlines import draw_map
 from .plots.palette import looks
 from .rule_blocks import ROOM, audit_blocks, rule_table, select_answers, select_members
+from .scorecard import scorecard_blocks
 
 if TYPE_CHECKING:
     from ..explanation.context import Details
@@ -66,7 +67,7 @@ def explanation_document(summary: Summary, details: "Details") -> Document:
         Section("Map", "Where the clusters lie", list(content.map())),
         Section("Clusters", "Each cluster in short", list(content.cards())),
         Section("Rules", "Rules that give any row a cluster", list(content.rules())),
-        # Another model of the same clusters, such as a scorecard, gets its section here.
+        Section("Scorecard", "Points that give any row a cluster", list(content.scorecard())),
         Section("Boxes", "The boxes", list(content.boxes())),
         Section("Protected", "How the rules treat protected groups", list(content.audit())),
         Section("Alternatives", "Other ways to divide the rows", list(content.alternatives())),
@@ -164,6 +165,11 @@ class _Content:
             spoken = [f"{_size_words(step)}, right for {percent(step.fidelity)}" for step in self.steps]
             yield Slider(spoken, self.chosen)
         yield BySize([list(self._rule_list(at)) for at in range(len(self.steps))], self.chosen)
+
+    def scorecard(self) -> Iterator[Block]:
+        if self.details.scores:
+            tags = {cluster.given: self.tags[cluster.label] for cluster in self.summary.clusters}
+            yield from scorecard_blocks(self.details.scores, tags, self.summary.fidelity.share)
 
     def boxes(self) -> Iterator[Block]:
         summary = self.summary
