@@ -125,7 +125,8 @@ def _in_engine(
     if isinstance(rules, RuleSet):
         fired = expression.fired(rules, readings)
     else:
-        fired = score_expression.answer(replace(rules, outcomes=tuple(range(n_answers))), readings)
+        numbered = replace(rules, outcomes=tuple(range(n_answers)))
+        frame, fired = score_expression.answer_in_steps(numbered, frame, readings)
     frame = frame.with_columns(rule=fired, **passes)
     frame = frame.with_columns(nw.col(name).cast(nw.Int8) for name in passes) if passes else frame
     summed = list(passes)
