@@ -2,6 +2,7 @@
 
 import html
 import re
+from datetime import timedelta
 
 import numpy as np
 import openpyxl
@@ -44,6 +45,13 @@ def test_the_workbook_holds_a_group_by_as_numbers_under_colour_scales(tmp_path):
     assert figures("Index", "spend") == pytest.approx(100 * groups["spend"].mean() / table["spend"].mean(), abs=0.6)
     book = openpyxl.load_workbook(tmp_path / "report.xlsx")
     assert [rule.type for cells in book["Effect"].conditional_formatting for rule in cells.rules] == ["colorScale"]
+
+
+def test_the_workbook_holds_times_of_day_as_excel_does(tmp_path):
+    table = {"start": ["08:00:00", "10:00:00", "17:00:00", "19:00:00"] * 10, "shift": list("aabb") * 10}
+    cw.explain(table, "shift").report(tmp_path / "report.xlsx")
+    means = next(row[2:4] for row in sheets(tmp_path / "report.xlsx")["Table"] if row[0] == "start")
+    assert means == (timedelta(hours=9), timedelta(hours=18))
 
 
 @pytest.mark.parametrize("ending", ["html", "md", "xlsx"])

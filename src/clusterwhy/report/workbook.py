@@ -9,6 +9,7 @@ from typing import Any, assert_never
 from xlsxwriter import Workbook
 from xlsxwriter.format import Format
 
+from ..data.clock import SECONDS_A_DAY
 from ..data.column import DAY
 from ..models.wording import shortened
 from .document import (
@@ -159,12 +160,14 @@ class _Sheet:
 
     def _write_figure(self, at: int, figure: Figure, style: dict[str, Any]) -> None:
         value, look = figure.value, self._format(num_format=_NUMBER_FORMATS[figure.form], **style)
-        if value is None or (figure.form == "date" and int(value // DAY) not in _EXCEL_DAYS):
+        if value is None or not _can_show(value, figure.form):
             self._write_text(at, figure.text, look)
         elif figure.form == "date":
             self._sheet.write_datetime(self._row, at, _UNIX_EPOCH + timedelta(microseconds=value), look)
+        elif figure.form == "duration":
+            self._sheet.write_number(self._row, at, value / SECONDS_A_DAY, look)
         else:
-            self._sheet.write_number(self._row, at, value / DAY if figure.form == "duration" else value, look)
+            self._sheet.write_number(self._row, at, value, look)
 
     def _write_text(self, at: int, text: str, look: Format) -> None:
         if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter would pass it on as the XML of rich text.
@@ -185,6 +188,13 @@ class _Sheet:
         if key not in self._formats:
             self._formats[key] = self._book.add_format({"text_wrap": True, "valign": "top"} | style)
         return self._formats[key]
+
+
+def _can_show(value: float, form: str) -> bool:
+    """Excel fills a cell with # for a date outside its calendar, and for a negative duration."""
+    if form == "date":
+        return int(value // DAY) in _EXCEL_DAYS
+    return form != "duration" or value >= 0
 
 
 def _length(cell: Cell) -> int:
