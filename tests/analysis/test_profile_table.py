@@ -99,6 +99,12 @@ def test_a_lone_row_cannot_be_read_off_or_worked_out():
     assert column.lines[0].medians[2] is None and set(column.histogram.shares[2]) == {None}
 
 
+def test_no_effect_is_stored_against_a_few_other_rows():
+    data = dataset({"illness": ["flu", "gout"] * 20 + ["gout"] * 2}, np.repeat([0, 1], [40, 2]))
+    (column,) = stored_table(measure_columns(data), [], data).columns
+    assert [(line.values[0], line.effects) for line in column.lines] == [(0.5, (None, None, None))] * 2
+
+
 @pytest.mark.parametrize(("n_columns", "n_clusters"), [(1000, 3), (150, 100)])
 def test_what_is_stored_stays_small_and_keeps_each_clusters_best_column(n_columns, n_clusters):
     rng, codes = np.random.default_rng(0), np.arange(600) % n_clusters

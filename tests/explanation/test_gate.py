@@ -2,15 +2,22 @@
 
 import re
 
+import msgspec
 import numpy as np
 import openpyxl
 import polars as pl
 import pytest
+from msgspec.structs import replace
 
 import clusterwhy as cw
+from clusterwhy.analysis.contrast import Neighbour
+from clusterwhy.analysis.density_map import Trend
+from clusterwhy.analysis.names import NamePart
+from clusterwhy.analysis.profiles import Effect
 from clusterwhy.analysis.summary import Cluster, Summary
 from clusterwhy.data.loading import load_table
-from clusterwhy.explanation.context import Details
+from clusterwhy.explanation.context import Details, details_of
+from clusterwhy.explanation.gate import release
 
 # The fields that the gate rebuilds, or that hold no text from a cell and no figure of few rows. List a new one only
 # once explanation/gate.py has seen to it.
@@ -84,6 +91,21 @@ def test_no_marked_text_leaves(is_lazy, tmp_path):
     assert not re.findall(r"(?i:mark(?!er|s\b|ed)[a-z]+\d*)(?<!marks)|MARK |876543|987654", text.replace("remark", ""))
     assert "Plus" in text and "100% flu" in text
     assert cw.load(tmp_path / "saved.json").predict(planted()).tolist() == explanation.predict(planted()).tolist()
+
+
+def test_the_gate_itself_withholds_a_rare_category_from_names_tables_neighbours_and_maps():
+    explanation = cw.explain(planted().select("town", "spend", "salary", "segment").head(299), "segment")
+    context, rare = explanation.context, "MARKtown1"
+    part, trend = NamePart("town", (rare,), 0.9, 0.1), Trend("town", rare, rises=True)
+    clusters = [replace(c, name=f"town is {rare}", name_parts=(part,), facts=(part,)) for c in explanation.clusters]
+    details = replace(
+        details_of(context),
+        profile_table=context.whole_profile,
+        neighbours=(Neighbour(0, (Effect("town", 0.8, "90%", "10%", rare),)),) * 3,
+        density_map=replace(context.density_map, across=(trend,), upwards=(trend,)),
+    )
+    text = msgspec.json.encode(release(replace(explanation.summary, clusters=tuple(clusters)), details)).decode()
+    assert rare not in text and "Leeds" in text
 
 
 @pytest.mark.parametrize("seed", range(40))

@@ -10,7 +10,6 @@ from ..data.dataset import Dataset
 from ..data.labels import Label, Labels
 from ..data.sampling import rows_by_class
 from ..models.rule import Rule
-from ..models.wording import quoted
 from ..support.arrays import Floats, Indices, thin
 from .column_figures import ColumnFigures, measure_columns
 from .profiles import Effect, strongest_effects
@@ -86,7 +85,7 @@ def contrast(data: Dataset, codes: tuple[int, int], labels: tuple[Label, Label],
 def neighbours(
     data: Dataset, columns: Sequence[ColumnFigures], nearest: Sequence[int | None]
 ) -> tuple[Neighbour | None, ...]:
-    """For each label, what may be stored of its contrast with its nearest: no private category, nothing of few rows."""
+    """For each label, the clearest differences from its nearest. None is measured on few rows."""
     members = [rows[thin(len(rows), _MOST_ROWS)] for rows in rows_by_class(data.labels.codes, len(nearest))]
     standings = [_standings(figures) for figures in columns]
     all_standings, starts = np.hstack(standings), np.cumsum([0, *(part.shape[1] for part in standings[:-1])])
@@ -98,12 +97,8 @@ def neighbours(
         table = data.table.select(columns[at].column for at in np.sort(np.argsort(-gaps, kind="stable")[:_SHORTLIST]))
         pair = _pair(Dataset(table, data.labels, data.weights), members[code], members[other])
         measured = measure_columns(pair)
-        clear = {figures.column.name: figures.column for figures in measured if figures.is_clear[0]}
-        effects = [
-            effect
-            for effect in strongest_effects(measured, pair)[0]
-            if effect.name in clear and effect.category not in set(map(quoted, clear[effect.name].private))
-        ]
+        clear = {figures.column.name for figures in measured if figures.is_clear[0]}
+        effects = [effect for effect in strongest_effects(measured, pair)[0] if effect.name in clear]
         return Neighbour(other, tuple(effects[:_MOST_STORED]))
 
     return tuple(None if other is None else neighbour(code, other) for code, other in enumerate(nearest))

@@ -15,7 +15,7 @@ from ..data.dataset import Dataset
 from ..data.encoding import Encoder
 from ..data.scaling import RobustScaler
 from ..data.table import Table
-from ..support.arrays import Floats
+from ..support.arrays import Floats, Indices
 
 _SAMPLE, _SAMPLE_EACH = 4000, 20  # Rows in all, and for each of very many clusters: enough for smooth outlines.
 _MOST_COLUMNS = 30  # Less telling ones only blur the picture.
@@ -73,7 +73,7 @@ def map_clusters(data: Dataset, telling: Sequence[str], rng: np.random.Generator
     return DensityMap(cells, *_trends(sample.table, places)) if any(cells) else None
 
 
-def _project(points: Floats, codes: np.ndarray, n_clusters: int) -> Floats | None:
+def _project(points: Floats, codes: Indices, n_clusters: int) -> Floats | None:
     if points.shape[1] < 2:
         return None
     points = points - points.mean(axis=0)
@@ -108,7 +108,7 @@ def _trends(table: Table, places: Floats) -> list[tuple[Trend, ...]]:
         for at in np.lexsort((-correlations, -np.abs(correlations))):
             column, code = encoder.columns[encoder.source[at]], encoder.category[at]
             category = None if np.isnan(code) else column.categories[int(code)]
-            if abs(correlations[at]) >= _LEAST_CORRELATION and category not in column.private:
+            if abs(correlations[at]) >= _LEAST_CORRELATION:
                 found.setdefault(column.name, Trend(column.name, category, bool(correlations[at] > 0)))
         trends.append(tuple(found.values())[:_MOST_TRENDS])
     return trends

@@ -20,6 +20,8 @@ from .column_figures import ColumnFigures, inverse_sizes, rounded, yes_category
 
 Level = Literal["high", "mid", "low", "missing"] | tuple[str, ...]
 
+_MISSING = -1  # Its place among a column's levels.
+
 _MOST_PARTS = 3
 _LEAST_FIT = 0.56  # Any cluster fits "high" by a half, so a part must do visibly better.
 _LEAST_SHARE = 0.6  # Of a cluster that "no" or "with" speaks of.
@@ -36,6 +38,7 @@ _PART_PRICE, _CATEGORY_PRICE, _HEDGE_PRICE = 0.05, 0.02, 0.03
 _EFFECT_REWARD = 0.05  # Of parts that tell the clusters apart equally, the one that stands out most.
 # Bounds on the search for one name.
 _MOST_COLUMNS, _MOST_RIVALS, _BEAM = 30, 40, 6
+_TANH_AS_NORMAL = 0.85  # The tanh of so many times z is within 0.02 of the normal chance of lying within z.
 _SAME_FITS = 0.005  # Parts whose fits agree so well in every cluster say the same thing.
 
 
@@ -151,23 +154,38 @@ class Namer:
     def _share_parts(
         self, figures: ColumnFigures, code: int, tested: Collection[tuple[str, str]]
     ) -> Iterator[_Candidate]:
-        """Being missing, and the one, two, three and all categories that are commoner here than elsewhere."""
+        """Being missing, and the one, two, three and all categories that are commoner here than elsewhere.
+
+        A private category is offered only if the description tests it. Otherwise the gate would withhold the name.
+        """
         column, shares = figures.column, figures.shares
-        excess, private = shares.inside[code] - shares.outside[code], set(column.private)
+        excess, private = shares.effects[code], set(column.private)
         commoner = [
             at
-            for at in np.argsort(-excess[:-1], kind="stable")[:_MOST_CATEGORIES].tolist()
+            for at in np.argsort(-excess[:_MISSING], kind="stable")[:_MOST_CATEGORIES].tolist()
             if excess[at] > 0 and (shares.levels[at] not in private or (column.name, shares.levels[at]) in tested)
         ]
         choices = [commoner[:count] for count in sorted({1, 2, 3, len(commoner)}) if 0 < count <= len(commoner)]
+        if excess[_MISSING] > 0:
+            choices.append([_MISSING])
         yes = yes_category(column)
-        for chosen in [*choices, [-1]] if excess[-1] > 0 else choices:
+        for chosen in choices:
             fits, overall = shares.inside[:, chosen].sum(axis=1), float(shares.overall[chosen].sum())
-            level: Level = "missing" if chosen == [-1] else tuple(str(shares.levels[at]) for at in chosen)
+            level: Level = "missing" if chosen == [_MISSING] else tuple(str(shares.levels[at]) for at in chosen)
             effect = float(excess[chosen].sum())
             score = effect / np.sqrt(max(overall * (1 - overall), 1e-12) * self._inverse_sizes[code])
             is_present = yes in level if yes and level != "missing" and len(level) == 1 else None
-            yield _Candidate(column, level, fits, fits[code] - fits, effect, score, fits, overall, True, is_present)
+            yield _Candidate(
+                column=column,
+                level=level,
+                fits=fits,
+                separation=fits[code] - fits,
+                effect=effect,
+                score=score,
+                values=fits,
+                overall=overall,
+                is_present=is_present,
+            )
 
     def _choose(self, candidates: Sequence[_Candidate], code: int) -> tuple[int, ...]:
         """A beam search over sets of parts, each on its own column."""
@@ -242,9 +260,9 @@ def _number_parts(figures: ColumnFigures, code: int, positive: bool) -> Iterator
         return
     is_high = numbers.effects[code] > 0
     sign, effect = (1 if is_high else -1), abs(float(numbers.effects[code]))
-    # Cliff's delta between two clusters, were their ranks normal. The hyperbolic tangent is near enough.
+    # Cliff's delta between two clusters, were their ranks normal.
     spread = np.hypot(numbers.spreads[code], numbers.spreads) + 1e-9
-    above = np.nan_to_num(np.tanh(0.85 * (numbers.ranks[code] - numbers.ranks) / spread))
+    above = np.nan_to_num(np.tanh(_TANH_AS_NORMAL * (numbers.ranks[code] - numbers.ranks) / spread))
     part = _Candidate(
         column=column,
         level="high" if is_high else "low",

@@ -5,6 +5,7 @@ is None where there is none, or where it is withheld.
 """
 
 from collections.abc import Sequence
+from math import isnan
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -234,6 +235,7 @@ def _figures(by_cluster: Floats, overall: float = np.nan) -> Figures:
 
 
 def _commonest(lines: Sequence[Line], column: Column) -> list[Line]:
+    """Private categories get none of the room, which the gate would then leave empty."""
     private = set(column.private)
     public = [line for line in lines if line.level not in private]
     chosen = {line.level for line in sorted(public, key=lambda line: -(line.values[-1] or 0))[:_MOST_LEVELS]}
@@ -247,25 +249,28 @@ def _has_enough_rows(line: Line, figures: ColumnFigures) -> bool:
 def _fit_to_leave(line: Line, figures: ColumnFigures, data: Dataset) -> Line:
     sizes, mass = (figures.n_known, figures.known) if line.level is None else (data.labels.counts, figures.mass)
     is_shown = np.append(sizes, sizes.sum()) >= FEWEST_ROWS
+    # An effect is against the other rows, so with the cluster's own figure it gives theirs.
+    has_effect = is_shown & np.append(sizes.sum() - sizes >= FEWEST_ROWS, False)
     values = np.array(line.values, float)
     if 0 < sizes[~is_shown[:-1]].sum() < FEWEST_ROWS:
         # The mean of all rows, less those of the other clusters, would give the few rows' mean away.
         kept = is_shown[:-1] & ~np.isnan(values[:-1])
         values[-1] = np.average(values[:-1][kept], weights=mass[kept]) if kept.any() else np.nan
 
-    def shown(numbers: Sequence[float | None], *, is_date: bool = False) -> Figures:
-        return tuple(
-            None if number is None or number != number or not passes else rounded(number, is_date=is_date)
-            for number, passes in zip(numbers, is_shown, strict=False)
-        )
-
     is_date = line.level is None and figures.column.kind == "date"
     return replace(
         line,
-        values=shown(values.tolist(), is_date=is_date),
-        medians=shown(line.medians, is_date=is_date),
-        effects=shown([effect and round(effect, 3) for effect in line.effects]),
-        is_clear=tuple((np.array(line.is_clear) & is_shown).tolist()),
+        values=_rounded_or_withheld(values.tolist(), is_shown, is_date=is_date),
+        medians=_rounded_or_withheld(line.medians, is_shown, is_date=is_date),
+        effects=_rounded_or_withheld([effect and round(effect, 3) for effect in line.effects], has_effect),
+        is_clear=tuple((np.array(line.is_clear) & has_effect).tolist()),
+    )
+
+
+def _rounded_or_withheld(numbers: Sequence[float | None], is_shown: Mask, *, is_date: bool = False) -> Figures:
+    return tuple(
+        rounded(number, is_date=is_date) if passes and number is not None and not isnan(number) else None
+        for number, passes in zip(numbers, is_shown, strict=False)
     )
 
 

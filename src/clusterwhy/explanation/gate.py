@@ -15,7 +15,11 @@ from msgspec import Struct
 from msgspec.structs import astuple, replace
 
 from ..analysis.audit import Audit
+from ..analysis.contrast import Neighbour
+from ..analysis.density_map import DensityMap, Trend
 from ..analysis.drift_result import Drift
+from ..analysis.names import NamePart
+from ..analysis.profile_table import ProfileTable
 from ..analysis.profiles import Effect, ProfileStatistic
 from ..analysis.summary import Cluster, Summary
 from ..attribution.drivers import Driver
@@ -108,6 +112,9 @@ class _Gate:
             drivers=replace(details.drivers, by_cluster=tuple(drivers)),
             traits=tuple(traits),
             curve=tuple(point for point in details.curve if self._passes_rules(point.rules)),
+            profile_table=details.profile_table and self._profile_table(details.profile_table),
+            neighbours=tuple(neighbour and self._neighbour(neighbour) for neighbour in details.neighbours),
+            density_map=details.density_map and self._density_map(details.density_map),
         )
 
     def trim_columns(self, part: Part) -> Part:
@@ -128,8 +135,11 @@ class _Gate:
     def _cluster(self, cluster: Cluster) -> Cluster:
         if not self._passes_rules(cluster.better):
             cluster = replace(cluster, better=(), better_quality=None)
+        if not all(map(self._passes_part, cluster.name_parts)):
+            cluster = replace(cluster, name=cluster.title, name_parts=())
         return replace(
             cluster,
+            facts=tuple(filter(self._passes_part, cluster.facts)),
             stand_ins=tuple(swap for swap in cluster.stand_ins if self._passes_rules(swap.rule)),
             figures=tuple(self._statistic(figure, cluster.size) for figure in cluster.figures),
         )
@@ -148,6 +158,23 @@ class _Gate:
                 columns.append(replace(column, groups=tuple(groups)))
         return replace(audit, columns=tuple(columns)) if columns else None
 
+    def _profile_table(self, table: ProfileTable) -> ProfileTable:
+        columns = []
+        for column in table.columns:
+            hidden = self._hidden.get(column.name, ())
+            if lines := tuple(line for line in column.lines if line.level not in hidden):
+                columns.append(replace(column, lines=lines))
+        return replace(table, columns=tuple(columns))
+
+    def _neighbour(self, neighbour: Neighbour) -> Neighbour:
+        return replace(neighbour, effects=tuple(filter(self._passes_effect, neighbour.effects)))
+
+    def _density_map(self, found: DensityMap) -> DensityMap:
+        def passing(trends: Iterable[Trend]) -> tuple[Trend, ...]:
+            return tuple(trend for trend in trends if trend.category not in self._hidden.get(trend.name, ()))
+
+        return replace(found, across=passing(found.across), upwards=passing(found.upwards))
+
     def _driver(self, driver: Driver) -> Driver:
         if any(words in driver.direction for words in self._hidden_words.get(driver.name, ())):
             return replace(driver, direction=quoted(driver.name))
@@ -155,6 +182,9 @@ class _Gate:
 
     def _passes_effect(self, effect: Effect) -> bool:
         return not self._hides(effect.name, effect.category)
+
+    def _passes_part(self, part: NamePart) -> bool:
+        return not isinstance(part.level, tuple) or self._hidden.get(part.column, set()).isdisjoint(part.level)
 
     def _passes_rules(self, rules: Any) -> bool:
         """Whether rules that the result can do without test no hidden category."""
