@@ -6,6 +6,7 @@ from statistics import fmean
 from ..analysis.alternatives import Alternative
 from ..analysis.summary import Cluster
 from ..models.wording import percent, shortened
+from .sentences import and_words
 from .tables import UNWRAPPED, paragraphs, text_table, wrap_lines
 
 _DOUBTFUL = 0.6  # A mean Jaccard index below which resamples give a cluster largely other rows.
@@ -49,11 +50,6 @@ def change_words(alternative: Alternative) -> str:
         if len(merged := [old for old, found in enumerate(parts) if found == (new,)]) > 1:
             changes.append(f"{and_words(merged)} merge into {new}")
     return "; ".join(changes) or "only the borders move"
-
-
-def and_words(items: Sequence[object]) -> str:
-    *others, last = map(str, items)
-    return f"{', '.join(others)} and {last}" if others else last
 
 
 def _title(alternative: Alternative) -> str:

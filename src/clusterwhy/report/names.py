@@ -12,7 +12,7 @@ from ..data.column import Column
 from ..data.labels import Label
 from ..models.conditions import Condition, Interval, Membership
 from ..models.wording import conjunct_words, percent, quoted, shortened
-from .sentences import description
+from .sentences import and_words, description
 
 UNCLEAR = "no clear pattern"
 
@@ -42,11 +42,11 @@ def sentence(cluster: Cluster, summary: Summary) -> str:
     if not cluster.facts:
         return ""
     about = "about " if summary.has_estimated_facts else ""
-    *others, last = (
+    clauses = [
         _clause(fact, summary.titles, about, whom="all rows" if at == 0 else "all")
         for at, fact in enumerate(cluster.facts)
-    )
-    text = f"{', '.join(others)} and {last}" if others else last
+    ]
+    text = and_words(clauses)
     return f"{text[0].upper()}{text[1:]}."
 
 

@@ -6,7 +6,7 @@ from ..models.wording import number_words, percent, plural, printable
 from ..support.errors import listed
 from ..support.notes import Note
 from ..support.options import option
-from .alternatives import and_words
+from .sentences import and_words
 
 WORDINGS: dict[str, Callable[..., str]] = {}
 

@@ -1,7 +1,7 @@
 """What the terminal summary and the report both say, in words."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from math import ceil, floor
 
 from ..analysis.summary import POOR_FIT, Cluster, Summary
@@ -33,6 +33,11 @@ def left_out(reasons: Mapping[str, str]) -> str:
         by_reason[reason].append(printable(name))
     groups = [f"{some(names)} ({reason})" for reason, names in by_reason.items()]
     return f"Left out: {'; '.join(groups)}." if groups else ""
+
+
+def and_words(items: Sequence[object]) -> str:
+    *others, last = map(str, items)
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def some(names: list[str]) -> str:
