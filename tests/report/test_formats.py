@@ -76,6 +76,13 @@ def test_a_users_text_stays_text(tmp_path):
         assert not any(cell.data_type == "f" or cell.hyperlink for cell in cells)
 
 
+@pytest.mark.parametrize("ending", ["html", "md", "xlsx"])
+def test_rules_that_no_database_can_hold_still_have_a_report(ending, tmp_path):
+    explanation = cw.explain({"plan": ["a\0b", "c\0d"] * 20, "segment": [0, 1] * 20}, "segment")
+    explanation.report(path := tmp_path / f"report.{ending}")
+    assert "There is no SQL for these rules" in read_text(path)
+
+
 def test_another_ending_is_refused(tmp_path):
     with pytest.raises(cw.InputError, match=r"\.html, \.xlsx or \.md"):
         shoppers()[1].report(tmp_path / "report.pdf")

@@ -38,21 +38,21 @@ def rule_table(rules: Iterable[Rule], outcome: Callable[[Rule], Cell], right: st
     return Table(["If", "Then", "Rows", *filter(None, [right])], rows)
 
 
-def select_answers(rules: RuleSet, name: str, room: int = ROOM) -> Sql:
+def select_answers(rules: RuleSet, name: str, room: int = ROOM) -> Sql | Text:
     def statement(dialect: Dialect) -> str:
         return f"SELECT *,\n{rules.to_sql(dialect)} AS {name}\nFROM my_table;"
 
     return _sql("SQL for these rules", statement, room)
 
 
-def select_members(rule: Rule, cluster: str, room: int) -> Sql:
+def select_members(rule: Rule, cluster: str, room: int) -> Sql | Text:
     def statement(dialect: Dialect) -> str:
         return f"SELECT * FROM my_table\nWHERE {rule.to_sql(dialect)};"
 
     return _sql(f"SQL for {cluster}", statement, room)
 
 
-def _sql(title: str, statement: Callable[[Dialect], str], room: int) -> Sql:
+def _sql(title: str, statement: Callable[[Dialect], str], room: int) -> Sql | Text:
     """For the first database, and for as many others as fit in ``room`` characters."""
     statements: dict[str, str] = {}
     for dialect, database in DATABASES.items():
@@ -63,6 +63,8 @@ def _sql(title: str, statement: Callable[[Dialect], str], room: int) -> Sql:
                 room -= len(text)
             if len(text) > room:
                 break
+    if not statements:
+        return Text(f"There is no {title}, as no database can hold one of the names or categories.", "quiet")
     return Sql(title, statements)
 
 
