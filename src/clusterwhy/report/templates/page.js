@@ -14,7 +14,7 @@ function add(parent, name, properties = {}) {
 }
 
 // Lets a long name such as NumStorePurchases or year_of_birth break at its joints, and not within a word.
-function markJoints(part) {
+function breakAtJoints(part) {
   const walker = document.createTreeWalker(part, NodeFilter.SHOW_TEXT);
   const texts = [];
   while (walker.nextNode()) texts.push(walker.currentNode);
@@ -119,7 +119,7 @@ function workPair(table) {
       for (const at of places) add(line, "td", { className: `n ${row.cells[at].className}`, textContent: measures(row.cells[at])[0] });
     }
     if (!body.rows.length) add(add(body, "tr"), "td", { colSpan: 3, textContent: "No clear difference can be shown. Choose another cluster." });
-    markJoints(table);
+    breakAtJoints(table);
   }
   for (const choice of choices) choice.addEventListener("change", compare);
   compare();
@@ -148,7 +148,7 @@ function goTo(link, event) {
   section.scrollIntoView();
 }
 
-all("main").forEach(markJoints);
+all("main").forEach(breakAtJoints);
 all("#size").forEach(workSlider);
 all("#heat").forEach(workHeatMap);
 all("#pair").forEach(workPair);
