@@ -6,6 +6,8 @@ import pytest
 from scipy.stats import mannwhitneyu
 
 import clusterwhy as cw
+from clusterwhy.analysis.profiles import rough_words
+from clusterwhy.data.column import Column
 
 RNG = np.random.default_rng(0)
 N = 900
@@ -61,7 +63,15 @@ def test_profiled_columns_are_summarised_and_used_for_nothing_else(explanation):
         assert revenue.mean == pytest.approx(rows["revenue"].mean())
         assert revenue.share_of_total == pytest.approx(rows["revenue"].sum() / TABLE["revenue"].sum())
         assert churn.mean == pytest.approx((rows["churn"] == "Yes").mean())
-    assert "of total" in str(explanation)
+    assert "of the total)" in str(explanation)
+
+
+@pytest.mark.parametrize(
+    ("value", "words"),
+    [(58_283.5, "58,280"), (-1_234_567, "-1,235,000"), (9999.7, "10,000"), (1978, "1978"), (1.234, "1.23")],
+)
+def test_typical_values_take_commas_unless_they_could_be_years(value, words):
+    assert rough_words(Column("x"), value) == words
 
 
 def test_a_column_that_would_do_as_well_is_named():

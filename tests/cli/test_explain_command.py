@@ -32,7 +32,7 @@ def path(tmp_path):
 def test_it_prints_what_the_library_prints(command, path):
     result = command("explain", path, "--labels", "segment", "--profile", "churn", "--missing", "-200")
     assert (result.status, result.out) == (0, f"{cw.explain(TABLE, 'segment', profile='churn', missing=-200)}\n")
-    assert result.out.splitlines()[1].startswith(
+    assert result.out.splitlines()[0].startswith(
         "150 rows, 5 columns, 3 clusters from 'segment'. Left out: id (an identifier)"
     )
 

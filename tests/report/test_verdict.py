@@ -18,7 +18,21 @@ def verdict(explanation, question):
 def test_clear_groups_are_reliable_and_the_summary_opens_so():
     explanation = cw.explain(make_blobs(600, centers=CENTRES, random_state=0)[0], n_clusters=3)
     assert verdict(explanation, "groups") == verdict(explanation, "rules") == ("reliable", {})
-    assert str(explanation).splitlines()[0] == "Are the groups real? Reliable. Do the rules match them? Reliable."
+    size, answers = str(explanation).splitlines()[:2]
+    assert size.startswith("600 rows, 2 columns, 3 clusters")
+    assert answers == "Are the groups real? Reliable. Do the rules match them? Reliable."
+
+
+@pytest.fixture(scope="module")
+def segments():
+    """One long cloud, which any sample cuts in the same places."""
+    rng = np.random.default_rng(0)
+    return cw.explain(rng.uniform(size=(900, 1)) + rng.normal(0, 0.05, (900, 3)), n_clusters=3, method="kmeans")
+
+
+def test_stable_segments_of_one_crowd_are_to_be_used_with_care(segments):
+    assert verdict(segments, "groups") == ("use with care", {"one crowd": []})
+    assert "Use with care (stable segments, not natural groups)" in str(segments)
 
 
 def test_one_cloud_has_no_real_groups():

@@ -16,6 +16,7 @@ from .column_figures import ColumnFigures, measure_columns, median_of_others, ye
 _SAMPLE = 20_000  # Shares are then right to about a point.
 _MOST_CELLS = 4_000_000  # Wide tables get fewer rows.
 _MOST_EFFECTS = 30  # For each cluster, so that a saved file stays small.
+_FIRST_WITH_COMMAS, _TOO_LONG = 10_000, 1e15  # Shorter numbers may be years.
 
 
 class Effect(Struct, frozen=True):
@@ -104,7 +105,8 @@ def rough_words(column: Column, value: float) -> str:
         return value_words(column, value // DAY * DAY).removesuffix(" UTC")
     if column.clock:
         return value_words(column, round(value / MINUTE) * MINUTE if abs(value) >= HOUR else round(value))
-    return number_words(float(f"{value:.4g}" if abs(value) >= 1000 else f"{value:.3g}"))
+    rough = float(f"{value:.4g}" if abs(value) >= 1000 else f"{value:.3g}")
+    return f"{rough:,.0f}" if _FIRST_WITH_COMMAS <= abs(rough) < _TOO_LONG else number_words(rough)
 
 
 def profile_statistics(data: Dataset) -> tuple[tuple[ProfileStatistic, ...], ...]:
@@ -137,4 +139,4 @@ def _mean_statistic(figures: ColumnFigures, code: int, means: Floats, *, is_shar
     if total <= 0 or column.clock == "time":
         return ProfileStatistic(column.name, words, mean, n_rows=n_rows)
     share = mean * float(figures.known[code]) / total
-    return ProfileStatistic(column.name, f"{words} ({percent(share)} of total)", mean, share, n_rows)
+    return ProfileStatistic(column.name, f"{words} (holds {percent(share)} of the total)", mean, share, n_rows)

@@ -45,6 +45,16 @@ class Structure(Struct, frozen=True):
     valley: float | None = None
 
     @property
+    def is_stable(self) -> bool:
+        """Whether other rows would give what reads as the same clusters."""
+        return self.stability >= STABLE
+
+    @property
+    def has_cost_curve(self) -> bool:
+        """Whether ``inertias`` bear on the number of clusters: it was chosen, and they are those of k-means."""
+        return bool(self.inertias) and self.family == "k-means"
+
+    @property
     def is_weak(self) -> bool:
         """Whether the clusters are no natural groups: no valley parts them, or other rows would give others."""
         if self.valley is not None:

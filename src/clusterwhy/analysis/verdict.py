@@ -20,6 +20,7 @@ DoubtKind = Literal[
     "made of a code",
     "likely code",
     "weak",
+    "one crowd",
     "overlap",
     "unstable clusters",
     "untested",
@@ -101,7 +102,7 @@ def _structure_doubts(summary: Summary) -> Iterator[Doubt]:
         else:
             yield Doubt("untested", CARE)
     elif structure.is_weak:
-        yield Doubt("weak", UNRELIABLE)
+        yield Doubt("one crowd", CARE) if structure.is_stable else Doubt("weak", UNRELIABLE)
     elif structure.silhouette < APART and (structure.valley or 0) < DEEP:
         yield Doubt("overlap", CARE)
     if unstable := tuple(c.label for c in summary.clusters if c.stability is not None and c.stability < STABLE):

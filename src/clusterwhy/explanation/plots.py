@@ -102,7 +102,7 @@ class Plots:
 
     def elbow(self, ax: Axes | None = None) -> Axes:
         """The k-means cost against the number of clusters."""
-        if self._summary.structure is None or not self._summary.structure.inertias:
+        if self._summary.structure is None or not self._summary.structure.has_cost_curve:
             raise InputError("There is an elbow only where explain chose the number of k-means clusters itself.")
         return quality_plots.plot_elbow(self._summary.structure, ax)
 

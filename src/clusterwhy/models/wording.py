@@ -43,6 +43,14 @@ def rule_lines(rules: RuleSet) -> list[str]:
     return [*lines, f"{'else' if lines else 'always'} {outcome_words(rules[-1].outcome, rules.task)}"]
 
 
+def checklist_lines(rule: Rule) -> list[str]:
+    """A heading and then each item, if the rule is one checklist, and otherwise nothing."""
+    match rule.conditions:
+        case [AtLeast(m, items)]:
+            return [f"at least {m} of these {len(items)}:", *map(condition_words, items)]
+    return []
+
+
 def conjunction_words(conditions: Sequence[Condition]) -> str:
     """Conditions joined by "and". Among several, one that lets missing values pass too is in brackets."""
     return " and ".join(conjunct_words(condition, conditions) for condition in conditions) or "any row"

@@ -146,8 +146,7 @@ def _value(profile: ColumnProfile, value: float | None, shade: int) -> Figure:
         return _NONE
     if profile.kind == "date" or profile.clock:
         return Figure(value, rough_words(profile.column, value), "duration" if profile.clock else "date", shade)
-    is_long = 10_000 <= abs(value) < 1e15  # Shorter numbers may be years, which take no comma.
-    return Figure(value, f"{value:,.0f}" if is_long else rough_words(profile.column, value), shade=shade)
+    return Figure(value, rough_words(profile.column, value), shade=shade)
 
 
 def _bin_words(profile: ColumnProfile, cuts: Sequence[float]) -> list[str]:

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from ..analysis.alternatives import Alternative
 from ..analysis.summary import Cluster, Summary
-from ..models.conditions import AtLeast
-from ..models.wording import condition_words, conjunction_words, percent, rule_lines
+from ..models.wording import checklist_lines, conjunction_words, percent, rule_lines
 from . import names, sentences
 from .alternatives import alternatives_text, stability_legend
 from .tables import UNWRAPPED, paragraphs, text_table, wrap_lines
@@ -25,7 +24,7 @@ def summary_text(summary: Summary, width: int | None = None, alternatives: Seque
 
     legends = (sentences.quality_basis(summary), stability_legend(summary.clusters))
     return paragraphs(
-        wrap(verdict_line(summary), f"{sentences.overview(summary)} {sentences.left_out(summary.left_out)}"),
+        wrap(f"{sentences.overview(summary)} {sentences.left_out(summary.left_out)}".rstrip(), verdict_line(summary)),
         f"{_descriptions(summary, width)}\n{wrap(*filter(None, legends))}",
         wrap(*_remarks(summary)),
         _profile(summary, width),
@@ -55,9 +54,8 @@ def _description(cluster: Cluster, summary: Summary, width: int) -> str:
     """On a screen a checklist has a line for each item. In a file or a pipe each rule stays on one line."""
     if cluster.description is None:
         return ""
-    match cluster.description.conditions:
-        case [AtLeast(m, items)] if width < UNWRAPPED:
-            return "\n- ".join([f"at least {m} of these {len(items)}:", *map(condition_words, items)])
+    if width < UNWRAPPED and (lines := checklist_lines(cluster.description)):
+        return "\n- ".join(lines)
     return names.brief_description(cluster, summary)
 
 

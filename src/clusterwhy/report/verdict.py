@@ -13,14 +13,16 @@ from .sentences import some
 
 GROUPS_QUESTION, RULES_QUESTION = "Are the groups real?", "Do the rules match them?"
 _MOST_NAMED = 3  # More clusters are called by their labels alone.
+_IN_BRIEF = {"one crowd": "stable segments, not natural groups"}  # The other kinds speak for themselves.
 
 # The notes that could undermine a result. Those of format version 1 are sentences of no known kind.
 UNDERMINING = frozenset({"likely_code", "copies_labels", "gives_answers", "repeated_identifier", "verbatim"})
 
 THRESHOLDS = (
-    "The groups are not to be relied on if the rows hardly thin out between them, if other samples give other groups, "
-    "or if one is made of a code for a missing value. They are reliable if no value looks like such a code, each has "
-    f"a stability of {verdict.STABLE}, and they have a silhouette of {verdict.APART} or valleys of {verdict.DEEP}.",
+    "The groups are not to be relied on if other samples give other groups and no clear gaps part them, or if one is "
+    "made of a code for a missing value. Stable segments of one crowd are to be used with care. Groups are reliable "
+    f"if the rows thin out between them, no value looks like such a code, each has a stability of {verdict.STABLE}, "
+    f"and they have a silhouette of {verdict.APART} or valleys of {verdict.DEEP}.",
     f"The rules are reliable if they are right for {percent(verdict.GOOD_FIDELITY)} of held-out rows, with an interval "
     f"above {percent(verdict.SURE_FIDELITY)}, and find at least {percent(verdict.MOST_OF_CLUSTER)} of each cluster. "
     f"They are not to be relied on below {percent(verdict.FAIR_FIDELITY)}, or if guessing could do as well.",
@@ -35,7 +37,10 @@ def verdict_line(summary: Summary) -> str:
 
 def _brief(answer: Answer) -> str:
     level = answer.level.capitalize()
-    return f"{level} ({answer.doubts[0].kind})" if answer.doubts else level
+    if not answer.doubts:
+        return level
+    kind = answer.doubts[0].kind
+    return f"{level} ({_IN_BRIEF.get(kind, kind)})"
 
 
 def groups_words(summary: Summary, answer: Answer) -> list[str]:
@@ -62,7 +67,12 @@ def _doubt_words(summary: Summary, doubt: Doubt) -> str:
         case "likely code":
             return "Some values look like codes for missing ones, and may have shaped the groups."
         case "weak":
-            return "The rows do not fall clearly into these groups. They may still be a handy way to divide them."
+            return "The rows do not fall clearly into these groups, and other samples of them may be divided otherwise."
+        case "one crowd":
+            return (
+                "They are stable segments of one crowd, and not natural groups. Other samples of the rows give much "
+                "the same segments, but no gaps part them, so rows near a border are much alike."
+            )
         case "overlap":
             return "They are clearer than chance would give, but they shade into one another."
         case "unstable clusters":
