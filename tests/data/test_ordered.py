@@ -177,10 +177,8 @@ def test_each_run_of_bins_is_the_condition_that_it_gives(cells):
 
 def test_one_comparison_takes_a_whole_side_of_the_scale():
     table, _ = survey()
-
-    def likes(rows):
-        return np.isin(np.asarray(rows)[:, 3], AGREEMENT[3:])
-
-    rules = cw.RuleList(1).fit(table, likes(table)).rules_
+    likes = np.where(table["q3"].is_in(AGREEMENT[3:]), "likes", "other")
+    rules = cw.RuleList(1).fit(table, likes).rules_
     assert rules.n_comparisons == 1
-    assert (rules.predict(table) == likes(table)).all()
+    assert (rules.predict(table) == likes).all()
+    assert cw.explain(table, likes).clusters[0].name == "q3 is Agree or above"

@@ -60,6 +60,13 @@ def test_counts_are_of_rows_and_intervals_of_the_effective_rows(both):
     assert "weighted by 'w'" in " ".join(str(both[0]).split())
 
 
+def test_the_report_has_the_weighted_shares_and_says_so(both, tmp_path):
+    both[0].report(tmp_path / "a.md")
+    text, share = (tmp_path / "a.md").read_text("utf-8"), (repeated(people())["segment"] == "young").mean()
+    assert f"rows, {share:.0%} of all" in text
+    assert "are weighted by" in text
+
+
 def test_rules_and_descriptions_follow_the_weight():
     """Between 30 and 60, two rows in three are "a", but the third weighs ten times as much."""
     x = np.repeat(np.arange(90), 6)

@@ -6,6 +6,7 @@ other clusters least alike, at a price for each part.
 """
 
 from collections.abc import Collection, Iterator, Sequence
+from itertools import combinations
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -61,6 +62,8 @@ class NamePart(Struct, frozen=True, omit_defaults=True):
         The column is zero in most other rows, so that its name alone says that this cluster has it.
     is_extreme, is_outdone
         Whether its figure is beyond that of every other cluster, of at least two, and whether one lies clearly beyond.
+    onwards
+        For steps of a scale, which are in its order: the end that they reach.
     """
 
     column: str
@@ -75,6 +78,7 @@ class NamePart(Struct, frozen=True, omit_defaults=True):
     kind: Kind = "number"
     clock: Clock | None = None
     is_marker: bool = False
+    onwards: Literal["above", "below"] | None = None
 
 
 class Portrait(NamedTuple):
@@ -166,6 +170,8 @@ class Namer:
             if excess[at] > 0 and (shares.levels[at] not in private or (column.name, shares.levels[at]) in tested)
         ]
         choices = [commoner[:count] for count in sorted({1, 2, 3, len(commoner)}) if 0 < count <= len(commoner)]
+        if column.n_steps:
+            choices = _scale_choices(column, shares.levels, excess, commoner)
         if excess[_MISSING] > 0:
             choices.append([_MISSING])
         yes = yes_category(column)
@@ -250,7 +256,26 @@ class Namer:
             is_outdone=self._is_outdone(candidate),
             kind=column.kind,
             clock=column.clock,
+            onwards=_onwards(column, candidate.level),
         )
+
+
+def _scale_choices(
+    column: Column, levels: Sequence[str | None], excess: Floats, commoner: list[int]
+) -> list[list[int]]:
+    """The one commonest answer, and the run of steps that is commonest here beside the other rows."""
+    steps = [levels.index(step) for step in column.scale if step in levels]
+    runs = [steps[first:last] for first, last in combinations(range(len(steps) + 1), 2)]
+    # Where it costs nothing, a run goes on to the end of the scale.
+    best = max(runs, key=lambda run: (round(excess[run].sum(), 9), len(run)), default=[])
+    choices = [commoner[:1], best] if len(best) > 1 and excess[best].sum() > 0 else [commoner[:1]]
+    return [chosen for chosen in choices if chosen]
+
+
+def _onwards(column: Column, level: Level) -> Literal["above", "below"] | None:
+    if not column.n_steps or not isinstance(level, tuple) or len(level) < 2:
+        return None
+    return "above" if level[-1] == column.scale[-1] else "below" if level[0] == column.scale[0] else None
 
 
 def _number_parts(figures: ColumnFigures, code: int, positive: bool) -> Iterator[_Candidate]:

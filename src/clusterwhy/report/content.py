@@ -247,7 +247,7 @@ class _Content:
             yield Chart(title, "Clusters", "Spread", counts, structure.inertias, structure.k - 1)
 
     def _share(self, cluster: Cluster) -> float:
-        return cluster.size / self.summary.n_labelled
+        return self.summary.share(cluster)
 
     def _sentence(self, cluster: Cluster) -> str:
         if cluster.description is None:
@@ -351,11 +351,12 @@ class _Content:
             yield Text("Rows by their own cluster (down) and the rules' answer (across).", "quiet")
             yield Table(["", *answers], rows)
             return
+        amounts = self.summary.fidelity.amounts
         mixups = [
             (n, own, other) for own, row in enumerate(counts) for other, n in enumerate(row) if n and own != other
         ]
         rows = [
-            [tags[own], tags[other], Figure.count(n), Figure.share(n / sum(counts[own]))]
+            [tags[own], tags[other], Figure.count(n), Figure.share(amounts[own][other] / (sum(amounts[own]) or 1))]
             for n, own, other in sorted(mixups, reverse=True)[:_MOST_MIXUPS]
         ]
         if rows:

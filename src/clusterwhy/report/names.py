@@ -87,12 +87,21 @@ def _phrase(part: NamePart, titles: Mapping[str, str]) -> str:
         return mostly + (present if part.is_present else f"no {title}")
     if part.level == "missing":
         return f"{title} {mostly}missing"
+    if part.onwards:
+        return f"{title} is {mostly}{' or '.join(_answers(part))}"
     if isinstance(part.level, tuple):
         shown = [*part.level[: _MOST_LISTED - 1], "…"] if len(part.level) > _MOST_LISTED else part.level
         return f"{title} is {mostly}{'/'.join(map(_brief, shown))}"
     if part.level == "mid":
         return f"mid {title}"
     return f"{'fairly ' if part.is_outdone else ''}{_direction(part)[0]} {title}"
+
+
+def _answers(part: NamePart) -> list[str]:
+    """A part's categories, or for a run to one end of a scale, its first step and "above" or "below"."""
+    if part.onwards:
+        return [_brief(part.level[0 if part.onwards == "above" else -1]), part.onwards]
+    return list(map(_brief, part.level))
 
 
 def _direction(part: NamePart) -> tuple[str, str]:
@@ -112,7 +121,7 @@ def _clause(part: NamePart, titles: Mapping[str, str], about: str, whom: str) ->
     if part.is_present is not None:
         what = f"have {title}" if part.is_present else f"have no {title}"
     elif isinstance(part.level, tuple):
-        listed = list(map(_brief, part.level))
+        listed = _answers(part)
         if len(listed) > _MOST_LISTED:
             listed[_MOST_LISTED - 1 :] = [f"one of {len(listed) - _MOST_LISTED + 1} more"]
         return (

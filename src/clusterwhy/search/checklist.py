@@ -156,7 +156,7 @@ def _use_plainest(items: Words, sample: Sample, banned: Collection[int]) -> None
 
 def _listable(bins: Bins) -> int:
     """The mask of the bins that stand for something present, which the "no" of a yes-or-no column does not."""
-    if bins.column.kind != "category":
+    if not bins.is_category:
         return -1
     names = [bins.column.categories[code].casefold() for code in bins.below]
     return sum(1 << at for at, name in enumerate(names) if name not in ("false", "no"))
