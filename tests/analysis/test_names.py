@@ -97,6 +97,7 @@ def test_the_plainest_form_passes_the_same_rows(seed):
 def test_titles_stand_in_names_and_sentences_but_not_in_rules(tmp_path):
     table = {"inc": np.random.default_rng(0).normal(30 * SEGMENT, 3)}
     result = cw.explain(table, SEGMENT, titles={"inc": "yearly income"})
+    assert "\nyearly income " in str(result.contrast(0, 2))
     assert result.clusters[0].name == "low yearly income" and "Median yearly income is" in str(result)
     assert "yearly" not in str(result.rules)
     result.save(tmp_path / "saved.json")

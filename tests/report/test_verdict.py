@@ -35,6 +35,17 @@ def test_stable_segments_of_one_crowd_are_to_be_used_with_care(segments):
     assert "Use with care (stable segments, not natural groups)" in str(segments)
 
 
+def test_merging_stable_segments_leaves_them_usable(segments):
+    assert verdict(segments.merge([0, 1]), "groups") == ("use with care", {"one crowd": []})
+
+
+def test_only_kmeans_gets_its_cost_curve(tmp_path):
+    X = make_blobs(300, centers=CENTRES, random_state=0)[0]
+    for method in ("kmeans", "mixture"):
+        cw.explain(X, method=method).report(tmp_path / "report.md")
+        assert ("The spread left within" in (tmp_path / "report.md").read_text("utf-8")) == (method == "kmeans")
+
+
 def test_one_cloud_has_no_real_groups():
     level, doubts = verdict(cw.explain(np.random.default_rng(0).normal(size=(600, 4)), n_clusters=3), "groups")
     assert level == "do not rely on it" and "weak" in doubts

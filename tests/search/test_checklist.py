@@ -1,5 +1,6 @@
 """Checklists, positive boxes and F-beta, against brute force and planted rules."""
 
+import re
 from itertools import combinations
 
 import numpy as np
@@ -200,4 +201,6 @@ def test_explain_describes_by_checklists(slanted, tmp_path, monkeypatch):
     monkeypatch.setenv("COLUMNS", "100")
     assert "at least 4 of these 6:" in str(result)
     result.report(tmp_path / "report.html")
-    assert "at least 4 of" in (tmp_path / "report.html").read_text()
+    assert re.search(
+        r"at least 4 of these 6:</p>\s*<ul[^>]*>(<li>[^<]+</li>){6}", (tmp_path / "report.html").read_text()
+    )

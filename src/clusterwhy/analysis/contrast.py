@@ -46,6 +46,8 @@ class Contrast(Struct, frozen=True):
         The strongest first. ``typical`` is the figure of ``a``, and ``others`` is that of ``b``.
     is_sampled : bool
         The figures are those of a sample of a table beyond memory.
+    titles : dict of str to str
+        The readable titles of those ``columns`` that have one.
     """
 
     a: Label
@@ -55,6 +57,7 @@ class Contrast(Struct, frozen=True):
     right: float | None
     columns: tuple[Effect, ...]
     is_sampled: bool = False
+    titles: dict[str, str] = {}
 
     def __repr__(self) -> str:
         from ..report.portraits import contrast_text

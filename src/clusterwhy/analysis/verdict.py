@@ -97,16 +97,20 @@ def _structure_doubts(summary: Summary) -> Iterator[Doubt]:
         is_describable = any(cluster.quality and cluster.quality.f1 >= POOR_FIT for cluster in summary.clusters)
         if not summary.fidelity.beats_guessing and not is_describable:
             yield Doubt("indistinct", UNRELIABLE)
-        elif any(note.kind == "weak_before_reshaping" or note.facts.get("is_weak") for note in summary.remarks):
-            yield Doubt("weak", UNRELIABLE)
+        elif weak := [n for n in summary.remarks if n.kind == "weak_before_reshaping" or n.facts.get("is_weak")]:
+            yield _weakness(is_stable=all(note.facts.get("is_stable") for note in weak))
         else:
             yield Doubt("untested", CARE)
     elif structure.is_weak:
-        yield Doubt("one crowd", CARE) if structure.is_stable else Doubt("weak", UNRELIABLE)
+        yield _weakness(is_stable=structure.is_stable)
     elif structure.silhouette < APART and (structure.valley or 0) < DEEP:
         yield Doubt("overlap", CARE)
     if unstable := tuple(c.label for c in summary.clusters if c.stability is not None and c.stability < STABLE):
         yield Doubt("unstable clusters", CARE, unstable)
+
+
+def _weakness(*, is_stable: bool) -> Doubt:
+    return Doubt("one crowd", CARE) if is_stable else Doubt("weak", UNRELIABLE)
 
 
 def _rule_doubts(summary: Summary, step: CurvePoint) -> Iterator[Doubt]:

@@ -20,7 +20,9 @@ def contrast_of(summary: Summary, context: FitContext, a: Any, b: Any) -> Contra
     if other == own:
         raise InputError("A contrast needs two different clusters. Name another, or only one.")
     labels = (summary.clusters[own].label, summary.clusters[other].label)
-    return replace(contrast(context.data, (own, other), labels, context.seed), is_sampled=context.is_sample)
+    found = contrast(context.data, (own, other), labels, context.seed)
+    titles = {effect.name: summary.titles[effect.name] for effect in found.columns if effect.name in summary.titles}
+    return replace(found, is_sampled=context.is_sample, titles=titles)
 
 
 def examples_of(summary: Summary, context: FitContext, label: Any, count: int) -> Indices:

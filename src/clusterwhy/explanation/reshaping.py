@@ -91,7 +91,8 @@ def split(summary: Summary, context: FitContext, label: Any, n_clusters: int) ->
         return divide(assign(further), lambda members: assign_part(further.take(members)))
 
     titles = [_title(part, name, [cluster]) for part, name in zip(labels, names, strict=True)]
-    is_weak = bool(parts.structure and parts.structure.is_weak)
+    structure = parts.structure
+    evidence = {"is_weak": bool(structure and structure.is_weak), "is_stable": bool(structure and structure.is_stable)}
     return _explain_again(
         summary,
         context,
@@ -99,7 +100,7 @@ def split(summary: Summary, context: FitContext, label: Any, n_clusters: int) ->
         assign=assign_both if assign and assign_part else None,
         kept=kept,
         names=dict(zip(labels, names, strict=True)) if _is_renamed(cluster) else {},
-        note=Note("split_cluster", {"cluster": cluster.title, "parts": titles, "is_weak": is_weak}),
+        note=Note("split_cluster", {"cluster": cluster.title, "parts": titles, **evidence}),
     )
 
 
@@ -146,7 +147,7 @@ def _explain_again(
     history = [earlier for earlier in job.clustering.notes if earlier.kind in _HISTORY]
     origin = job.clustering.origin if history else f"{job.clustering.origin} and then reshaped"
     if summary.structure and summary.structure.is_weak:
-        history.append(Note("weak_before_reshaping"))
+        history.append(Note("weak_before_reshaping", {"is_stable": summary.structure.is_stable}))
     clustering = Clustering(
         Labels(ordered.classes, codes[labels.codes]),
         origin,

@@ -11,7 +11,7 @@ from ..analysis.summary import N_RESAMPLES, Cluster, Summary
 from ..analysis.verdict import judge_groups, judge_rules, shares_found
 from ..data.column import FEWEST_ROWS
 from ..models.rule import Rule
-from ..models.wording import percent, plural, printable, shortened
+from ..models.wording import checklist_lines, percent, plural, printable, shortened
 from . import names, sentences, verdict
 from .alternatives import change_words, stability_legend
 from .document import (
@@ -39,6 +39,7 @@ from .document import (
 from .heat_map import Pair, heat_map
 from .outlines import draw_map
 from .plots.palette import looks
+from .portraits import effect_title
 from .rule_blocks import ROOM, audit_blocks, rule_table, select_answers, select_members
 from .scorecard import scorecard_blocks
 
@@ -242,7 +243,7 @@ class _Content:
             sizes, shares = [s.rules.n_comparisons for s in self.steps], [s.fidelity for s in self.steps]
             title = "Held-out rows that get their own cluster, by the size of the list"
             yield Chart(title, "Comparisons", "Right", sizes, shares, self.chosen, follows_slider=True)
-        if structure and structure.inertias:
+        if structure and structure.has_cost_curve:
             counts, title = range(1, len(structure.inertias) + 1), "The spread left within clusters, by their number"
             yield Chart(title, "Clusters", "Spread", counts, structure.inertias, structure.k - 1)
 
@@ -262,7 +263,7 @@ class _Content:
         return names.column_title(column, self.summary.titles)
 
     def _trait_words(self, trait: Effect) -> str:
-        return self._title(trait.name) + (f" is {shortened(trait.category, 48)}" if trait.category else "")
+        return effect_title(trait, self.summary.titles)
 
     def _outcome(self, rule: Rule) -> Tag:
         return self.tags[rule.outcome]  # type: ignore[index]
@@ -297,7 +298,10 @@ class _Content:
         rule = cluster.description
         assert rule is not None
         yield Text(f"{plural(cluster.size, 'row')}, {percent(self._share(cluster))} of all", "quiet")
-        yield Text(names.brief_description(cluster, self.summary), "rule")
+        heading, *items = checklist_lines(rule) or [names.brief_description(cluster, self.summary)]
+        yield Text(heading, "rule")
+        if items:
+            yield Points(items)
         if cluster.quality:
             yield Bars(("The description", ""), [("Covers", cluster.quality.covers), ("Right", cluster.quality.right)])
         if cluster.size < FEWEST_ROWS:

@@ -292,14 +292,17 @@ def merged_clusters(clusters: list[str], into: str) -> str:
 
 
 @_wording
-def split_cluster(cluster: str, parts: list[str], is_weak: bool) -> str:
-    caution = " They divide its rows, but may not be natural groups." if is_weak else ""
+def split_cluster(cluster: str, parts: list[str], is_weak: bool, is_stable: bool = False) -> str:
+    caution = (
+        f" They divide its rows{' stably' if is_stable else ''}, but may not be natural groups." if is_weak else ""
+    )
     return f"Cluster {cluster} was split into {and_words(parts)}.{caution}"
 
 
 @_wording
-def weak_before_reshaping() -> str:
-    return "The structure was weak before reshaping. These clusters divide the rows, but may not be natural groups."
+def weak_before_reshaping(is_stable: bool = False) -> str:
+    before = "There were stable segments of one crowd" if is_stable else "The structure was weak"
+    return f"{before} before reshaping. These clusters divide the rows, but may not be natural groups."
 
 
 @_wording

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from ..analysis.contrast import Contrast
 from ..analysis.profile_table import ColumnProfile, Line, ProfileTable
-from ..analysis.profiles import rough_words
+from ..analysis.profiles import Effect, rough_words
 from ..analysis.summary import Summary
-from ..models.wording import answer_words, conjunction_words, outcome_words, percent, plural, printable, shortened
+from ..models.wording import answer_words, conjunction_words, outcome_words, percent, plural, shortened
 from .names import column_title
 from .tables import paragraphs, text_table
 
@@ -60,11 +60,15 @@ def contrast_text(contrast: Contrast) -> str:
     if contrast.is_sampled:
         lines.append("The figures are those of a sample of this large table.")
     rows = [
-        [printable(e.name) + (f" is {e.category}" if e.category else ""), e.typical, e.others, f"{e.effect:+.2f}"]
+        [effect_title(e, contrast.titles), e.typical, e.others, f"{e.effect:+.2f}"]
         for e in contrast.columns[:_MOST_COLUMNS]
     ]
     titles = (shortened(outcome_words(label, "cluster")) for label in (contrast.a, contrast.b))
     return paragraphs("\n".join(lines), text_table(["Median or share", *titles, "Effect"], rows))
+
+
+def effect_title(effect: Effect, titles: Mapping[str, str]) -> str:
+    return column_title(effect.name, titles) + (f" is {shortened(effect.category, 48)}" if effect.category else "")
 
 
 def examples_text(positions: Mapping[str, Sequence[int]]) -> str:

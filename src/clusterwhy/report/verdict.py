@@ -68,6 +68,8 @@ def _doubt_words(summary: Summary, doubt: Doubt) -> str:
             return "Some values look like codes for missing ones, and may have shaped the groups."
         case "weak":
             return "The rows do not fall clearly into these groups, and other samples of them may be divided otherwise."
+        case "one crowd" if summary.structure is None:
+            return "They were reshaped from stable segments of one crowd, and are not natural groups."
         case "one crowd":
             return (
                 "They are stable segments of one crowd, and not natural groups. Other samples of the rows give much "
