@@ -10,6 +10,7 @@ import clusterwhy as cw
 from clusterwhy.analysis.fidelity import wilson_interval
 from clusterwhy.cli import main
 from clusterwhy.io import lazy_sample
+from clusterwhy.methods.weighted import draw_without_repeats
 from clusterwhy.support.errors import InputError
 
 TYPED = "if age <= 45 then young else old"
@@ -87,6 +88,14 @@ def test_clusters_follow_the_weight(method):
         found = cw.explain({"x": x}, n_clusters=2, method=method, weights=np.repeat(factors, 100))
         first, second = found.predict({"x": 10.0 * np.array(expected)})
         assert first == second
+
+
+def test_rows_to_cluster_are_drawn_in_proportion_and_only_once():
+    rng, weights = np.random.default_rng(0), np.tile([4.0, 1, 1, 0], 500)
+    drawn = draw_without_repeats(weights, rng)
+    assert len(drawn) == len(set(drawn)) > 700
+    assert np.bincount(drawn % 4, minlength=4) / len(drawn) == pytest.approx([4 / 6, 1 / 6, 1 / 6, 0], abs=0.04)
+    assert len(draw_without_repeats(np.full(50, 0.3), rng)) == 50
 
 
 def test_a_heavy_row_does_not_pass_the_gate(tmp_path):

@@ -58,8 +58,15 @@ def conjunction_words(conditions: Sequence[Condition]) -> str:
 
 def conjunct_words(condition: Condition, conditions: Sequence[Condition]) -> str:
     """One of the conditions, as it stands among them."""
-    needs_brackets = len(conditions) > 1 and isinstance(condition, Interval | Membership) and condition.missing
+    needs_brackets = len(conditions) > 1 and _has_extras(condition)
     return f"({condition_words(condition)})" if needs_brackets else condition_words(condition)
+
+
+def _has_extras(condition: Condition) -> bool:
+    """Whether it ends in "or missing", or in answers off a scale."""
+    if isinstance(condition, Membership) and condition.column.n_steps and len(condition.categories) > 1:
+        return condition.missing or not set(condition.categories) <= set(condition.column.scale)
+    return isinstance(condition, Interval | Membership) and condition.missing
 
 
 def condition_words(condition: Condition) -> str:
