@@ -76,6 +76,7 @@ def test_rules_and_descriptions_follow_the_weight():
     explanation = cw.explain({"x": x}, y, weights=weights, max_comparisons=1)
     classifier = cw.RuleList(1).fit({"x": x}, y, sample_weight=weights)
     assert explanation.predict({"x": [45]}).tolist() == classifier.predict({"x": [45]}).tolist() == ["b"]
+    assert cw.Scorecard().fit({"x": x}, y, sample_weight=weights).predict({"x": [45]}).tolist() == ["b"]
     assert explanation.descriptions["b"].covers({"x": [45]}).all()
     assert cw.RuleList(1).fit({"x": x}, y).predict({"x": [45]}).tolist() == ["a"]
 

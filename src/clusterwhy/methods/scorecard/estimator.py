@@ -45,7 +45,7 @@ class Scorecard(ClassifierMixin, TableEstimator):
     max_columns: int | None = None
     random_state: int | None = 0
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Choose the columns, and fit their points.
 
         Parameters
@@ -53,12 +53,15 @@ class Scorecard(ClassifierMixin, TableEstimator):
         X : table
             A pandas, polars or pyarrow table, or a NumPy array.
         y : array-like of shape (n_rows,)
+        sample_weight : array-like of shape (n_rows,), default=None
+            How many rows each one stands for: zero or more.
 
         Returns
         -------
         self
         """
-        self.scores_ = fit_scorecard(self._read_labelled(X, y), self.max_columns, as_generator(self.random_state))
+        data = self._read_labelled(X, y, sample_weight).as_plain_rows()
+        self.scores_ = fit_scorecard(data, self.max_columns, as_generator(self.random_state))
         return self
 
     def predict(self, X: Any) -> Values:
