@@ -45,9 +45,9 @@ class Matrix:
     def cells(self, position: int) -> "Cells":
         if position >= self.width:
             return self.annotations[position - self.width]
-        if self.values.format == "csc":
-            return _as_numbers(self.values[:, [position]].toarray()[:, 0])
-        return _as_numbers(_find_in_rows(self.values, position))
+        read = _spread_column if self.values.format == "csc" else _find_in_rows
+        values = read(self.values, position)
+        return values.astype(np.uint8) if values.dtype == bool else values
 
     def take_columns(self, positions: Indices) -> "Matrix":
         """Some columns, in one pass over the entries, and stored so that each is then quick to read."""
@@ -89,6 +89,13 @@ def compressed(values: Any) -> Any:
     return values
 
 
+def _spread_column(columns: Any, column: int) -> Values:
+    """One column of a CSC matrix. SciPy's indexing builds a new matrix for each, which is slow."""
+    found, stored = np.zeros(columns.shape[0], columns.dtype), slice(*columns.indptr[column : column + 2])
+    found[columns.indices[stored]] = columns.data[stored]
+    return found
+
+
 def _find_in_rows(rows: Any, column: int) -> Values:
     """One column of a CSR matrix, by bisecting all its rows at once. SciPy would read every entry."""
     found = np.zeros(rows.shape[0], rows.dtype)
@@ -102,7 +109,3 @@ def _find_in_rows(rows: Any, column: int) -> Values:
     is_stored = (place < ends) & (rows.indices.take(place, mode="clip") == column)
     found[is_stored] = rows.data[place[is_stored]]
     return found
-
-
-def _as_numbers(values: Values) -> Values:
-    return values.astype(np.uint8) if values.dtype == bool else values
