@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy import sparse
+from scipy.spatial.distance import pdist
 
 from clusterwhy.data import markers
 from clusterwhy.data.components import leading_components
@@ -67,12 +68,13 @@ def test_the_union_is_bounded_and_keeps_each_clusters_best():
     assert set(chosen) >= set(range(2900, 3000))
 
 
-def test_components_agree_with_numpys_svd():
+def test_components_keep_the_distances_of_numpys_svd_and_vary_alike():
     rng = np.random.default_rng(6)
     dense = rng.normal(size=(200, 3)) * [9, 6, 3] @ rng.normal(size=(3, 80)) + rng.normal(size=(200, 80))
     found = leading_components(Matrix(compressed(dense)), np.ones(80, bool)).matrix()
-    expected = np.linalg.svd(dense - dense.mean(axis=0))[0]
-    assert all(abs(np.corrcoef(found[:, at], expected[:, at])[0, 1]) > 0.9999 for at in range(3))
+    places, strengths, _ = np.linalg.svd(dense - dense.mean(axis=0), full_matrices=False)
+    assert np.allclose(pdist(found), pdist((places * strengths)[:, :32]), atol=0.5)
+    assert np.allclose(found.std(axis=0), found[:, 0].std())
 
 
 @pytest.mark.parametrize(

@@ -77,6 +77,12 @@ def test_a_split_gets_candidates_of_its_own(cells):
     assert len(parted.merge([0, 1]).clusters) == 2
 
 
+def test_typed_rules_may_test_any_column(cells, explained, tmp_path):
+    at = next(at for at in range(400) if f"x{at}" not in explained.summary.columns)
+    explained.with_rules(f"if x{at} > 0 then 1\nelse 0").save(tmp_path / "typed.json")
+    assert np.array_equal(cw.load(tmp_path / "typed.json").predict(cells), cells.toarray()[:, at] > 0)
+
+
 def test_excluded_columns_are_not_searched(cells):
     assert not {"x100", "x200", "x300"} & set(cw.explain(cells, LABELS, exclude="x?00").summary.columns)
 

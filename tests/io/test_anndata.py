@@ -33,7 +33,7 @@ def names(explanation):
 def test_obs_gives_labels_and_profiles_and_no_rules(cells):
     found = cw.explain(cells, "type", profile="depth")
     assert names(found) == {"B": "CD79A", "NK": "GNLY", "T": "CD3D"}
-    assert "leak" not in found.summary.columns
+    assert found.summary.left_out == {"leak": "an annotation", "depth": "profiled"}
     assert found.clusters[0].figures
     for rows in (cells, cells.X, cells[:, ::-1]):
         assert np.array_equal(found.predict(rows), TYPES)

@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import hadamard
 from sklearn.utils.extmath import randomized_svd
 
 from ..support.arrays import Mask, thin
@@ -12,14 +13,15 @@ from .matrix import Matrix
 from .table import Table
 
 _FIT_ROWS, _FIT_COLUMNS = 5000, 2000  # The sample that is made dense. Leading components hardly change with more.
-_FEWEST_COMPONENTS, _MOST_COMPONENTS = 2, 30
-_ABOVE_NOISE = 1.3  # Times the last singular value found. Clustering scales components alike, so weak ones must go.
+_MOST_COMPONENTS = 32  # Single-cell studies keep 30 to 50.
 _BLOCK_ENTRIES = 10_000_000
 
 
 def leading_components(matrix: Matrix, is_used: Mask) -> Table:
-    """Each row's place along the truncated SVD of the used columns that vary most, centred.
+    """Each row's place in the truncated SVD of the used columns that vary most, centred.
 
+    The components are rotated so that all axes vary alike. Clustering standardises its columns, which would otherwise
+    give a component of noise the weight of the first.
     Raw counts are first scaled to the same total in each row, and logged. Else the rows would part by their totals.
     """
     values, n_rows = matrix.values, matrix.values.shape[0]
@@ -41,8 +43,9 @@ def leading_components(matrix: Matrix, is_used: Mask) -> Table:
     dense = sample[:, chosen].toarray()
     dense -= dense.mean(axis=0)
     with one_thread():
-        _, strengths, axes = randomized_svd(dense, min(_MOST_COMPONENTS, *dense.shape), random_state=0)
-    axes = axes[: max(_FEWEST_COMPONENTS, np.count_nonzero(strengths > _ABOVE_NOISE * strengths[-1]))]
+        _, _, axes = randomized_svd(dense, min(_MOST_COMPONENTS, *dense.shape), random_state=0)
+    order = 1 << (len(axes) - 1).bit_length()
+    axes = hadamard(order)[:, : len(axes)] @ axes / np.sqrt(order)
     step = max(1, n_rows * _BLOCK_ENTRIES // values.nnz)
     blocks = (prepared(_finite(values[start : start + step]))[:, chosen] @ axes.T for start in range(0, n_rows, step))
     columns = [Column(f"component {at + 1}", position=at, width=len(axes)) for at in range(len(axes))]

@@ -90,7 +90,8 @@ def load_searchable(
     is_allowed = np.array([name not in unwanted for name in source.names[: source.matrix.width]])
     reader = MatrixReader(source, source.matrix, is_allowed, is_positive(source, positive), kinds, missing)
     empty = Table((), (), source.n_rows, source.row_index)
-    return Loaded(MatrixTable(empty, reader, np.arange(source.n_rows)), {}, ())
+    left_out = {name: "an annotation" for name in source.names[source.matrix.width :] if name not in unwanted}
+    return Loaded(MatrixTable(empty, reader, np.arange(source.n_rows)), left_out, ())
 
 
 def matrix_notes(table: MatrixTable) -> tuple[Note, ...]:

@@ -1,9 +1,14 @@
-"""The two steps of ``explain`` that differ for a matrix: what is clustered, and which columns are searched."""
+"""The steps that differ for a matrix: what is clustered, and which of its columns are read."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+from msgspec import structs
+
 from ..analysis.descriptions import check_labels, check_usable
+from ..analysis.summary import Summary
 from ..data.matrix_table import MatrixTable, matrix_notes
 from ..methods.result import Clustering
 from ..methods.weighted import cluster_weighted
@@ -11,6 +16,7 @@ from ..support.arrays import Floats
 from ..support.errors import InputError
 from ..support.notes import Note
 from ..support.options import option
+from .context import FitContext
 from .job import Job
 from .roles import Columns
 
@@ -19,8 +25,7 @@ def find_clusters(
     method: Any, columns: Columns, weights: Floats | None, n_clusters: int | range | None, seed: int
 ) -> Clustering:
     """A matrix is clustered on its components, so nothing that the method says of them is kept."""
-    clustered = columns.clustered
-    clustering = cluster_weighted(method, clustered, weights, n_clusters, seed)
+    clustering = cluster_weighted(method, columns.clustered, weights, n_clusters, seed)
     if not isinstance(columns.loaded.table, MatrixTable):
         return clustering
     if clustering.rules is not None:
@@ -29,7 +34,24 @@ def find_clusters(
             f"Leave {option('method')} out."
         )
     notes = [note for note in clustering.notes if note.kind != "noise_columns"]
-    return replace(clustering, notes=(Note("clustered_components", {"count": len(clustered.columns)}), *notes))
+    return replace(clustering, notes=(Note("clustered_components"), *notes))
+
+
+def with_mentioned(summary: Summary, context: FitContext, text: str) -> tuple[Summary, FitContext]:
+    """The same explanation, whose table also has the columns of the matrix that typed rules name."""
+    table = context.all_rows
+    if not isinstance(table, MatrixTable):
+        return summary, context
+    names, text = table.reader.source.names, text.casefold()
+
+    def is_mentioned(name: str) -> bool:
+        return name in text and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) is not None
+
+    mentioned = [at for at in np.flatnonzero(table.reader.is_allowed) if is_mentioned(names[at].casefold())]
+    table = table.with_columns(np.unique([*mentioned, *(column.position for column in table.columns)]))
+    data = replace(context.data, table=table.take(context.all_labels.codes >= 0))
+    summary = structs.replace(summary, columns={column.name: column.shown_kind for column in table.columns})
+    return summary, replace(context, all_rows=table, data=data)
 
 
 def with_candidates(job: Job) -> Job:
