@@ -47,7 +47,7 @@ def with_mentioned(summary: Summary, context: FitContext, text: str) -> tuple[Su
     def is_mentioned(name: str) -> bool:
         return name in text and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) is not None
 
-    mentioned = [at for at in np.flatnonzero(table.reader.is_allowed) if is_mentioned(names[at].casefold())]
+    mentioned = [at for at in np.flatnonzero(table.reader.is_allowed).tolist() if is_mentioned(names[at].casefold())]
     table = table.with_columns(np.unique([*mentioned, *(column.position for column in table.columns)]))
     data = replace(context.data, table=table.take(context.all_labels.codes >= 0))
     summary = structs.replace(summary, columns={column.name: column.shown_kind for column in table.columns})

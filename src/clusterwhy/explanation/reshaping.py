@@ -25,6 +25,7 @@ from ..support.errors import InputError, check_whole
 from ..support.notes import Note
 from ..support.options import option
 from .context import FitContext
+from .matrices import with_mentioned
 from .running import run
 
 # Notes that stay true of clusters that are merged or split again.
@@ -175,6 +176,7 @@ def with_rules(summary: Summary, context: FitContext, text: str) -> tuple[Summar
     """The same clusters and descriptions, with typed rules in place of the searched ones."""
     if not isinstance(text, str):
         raise InputError(f"The rules must be text, not a {type(text).__name__}. Read a file with Path.read_text.")
+    summary, context = with_mentioned(summary, context, text)
     job, data = context.job, context.data
     job.check_input()
     outcomes = {words: c.given for c in summary.clusters for words in (outcome_words(c.given, "cluster"), c.called)}

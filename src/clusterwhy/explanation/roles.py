@@ -79,7 +79,7 @@ class Columns:
         chosen = tuple(name for name in expand_names(source, names) if name not in left_out)
         if not chosen:
             raise InputError(f"{option('cluster_on')} names no column that is used. Name one, or drop the setting.")
-        is_some = len(chosen) < len(self.loaded.table.columns)
+        is_some = len(chosen) < (self.width if source.matrix else len(self.loaded.table.columns))
         notes = (Note("clustered_on", {"columns": list(chosen)}),) if is_some else ()
         return replace(self, cluster_on=chosen, clustering_notes=notes)
 

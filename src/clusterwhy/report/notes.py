@@ -64,8 +64,8 @@ def searched_columns(count: int, width: int) -> str:
 
 
 @_wording
-def clustered_components(count: int) -> str:
-    return f"The rows were clustered on the matrix's {plural(count, 'leading component')} (truncated SVD)."
+def clustered_components() -> str:
+    return "The rows were clustered on the matrix's leading components (truncated SVD)."
 
 
 @_wording
