@@ -189,11 +189,10 @@ def with_rules(summary: Summary, context: FitContext, text: str) -> tuple[Summar
     else:
         given, classes = job.lazy_labels(), data.labels.classes
         counts = count_rows(given.table, rules, [], given, job.weights and job.weights.column)
-        tally, weighted = counts.answered[:, :-1], counts.weighted and counts.weighted.answered[:, :-1]
-        rules, by_weight = (
-            rules.tallied(tally, classes, weighted),
-            None if weighted is None else by_answer(weighted, rules, classes),
-        )
+        tally = counts.answered[:, :-1]
+        weighted = counts.weighted and counts.weighted.answered[:, :-1]
+        rules = rules.tallied(tally, classes, weighted)
+        by_weight = None if weighted is None else by_answer(weighted, rules, classes)
         fidelity = Fidelity.of(by_answer(tally, rules, classes), "fitted rows", counts.efficiency, by_weight)
     searched = context.searched or context.rules
     named, protected = summary.as_named(rules), job.columns.protected

@@ -14,6 +14,7 @@ from ..analysis.fidelity import measure_fidelity
 from ..analysis.held_out import HeldOutDescriptions
 from ..analysis.profiles import profile_statistics
 from ..analysis.rule_list import ValidatedRules
+from ..analysis.shared_bounds import share_bounds
 from ..analysis.summary import Cluster, Summary, Weighting
 from ..data.dataset import Dataset
 from ..data.sampling import as_generator
@@ -69,6 +70,7 @@ def _explain(job: Job) -> tuple[Summary, FitContext]:
         announce(data.table, "Searching for rules")
         search = ValidatedRules(data, max_comparisons, seed)
         rules, fidelity = search.rules, search.fidelity
+        describer.rules = {label: share_bounds(rule, rules, data) for label, rule in describer.rules.items()}
     else:
         search, rules = None, clustering.rules.counted(data.table, data.labels, data.weights)
         fidelity = measure_fidelity([rules], [data], "fitted rows")
