@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import clusterwhy as cw
+from clusterwhy.analysis import detail
 
 
 def slanted(rng, n_rows):
@@ -31,6 +32,20 @@ def test_noise_gets_the_figures_of_chance_and_no_variations():
     assert f"right for {clusters[0]['right']:.0%} of held-out" in "".join(
         str(explanation.why(row)) for row in (0, 3, 6)
     )
+
+
+def test_of_very_many_clusters_only_the_largest_get_details(monkeypatch):
+    segment = np.repeat(range(4), [30, 80, 40, 70])
+    values = np.random.default_rng(0).normal(10 * segment)
+    monkeypatch.setattr(detail, "MOST_IN_FULL", 3)
+    monkeypatch.setattr(detail, "N_LARGEST", 2)
+    result = cw.explain({"a": values, "b": np.exp(values / 5)}, segment)
+    clusters = result.to_dict()["clusters"]
+    assert all(cluster["covers"] > 0.9 for cluster in clusters)
+    assert [cluster["label"] for cluster in clusters if cluster["nearest"]] == [1, 3]
+    assert [label for label, kept in result.stability.items() if kept] == [1, 3]
+    assert not clusters[0]["stand_ins"] and not clusters[2]["stand_ins"]
+    assert result.contrast(0).b == 1
 
 
 def test_copies_of_a_row_stay_in_one_fold():

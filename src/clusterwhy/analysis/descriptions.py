@@ -27,6 +27,7 @@ from ..search.sample import Sample
 from ..support.arrays import Floats, Mask, thin
 from ..support.errors import InputError, check_between, check_choice, check_whole
 from ..support.threads import in_threads
+from .detail import in_detail
 from .summary import N_RESAMPLES, SurrogateColumn, joint
 
 Form = Literal["box", "checklist"]
@@ -173,6 +174,7 @@ class Describer:
         self.data, self.table, self.labels, self.style = data, data.table, data.labels, style or Style()
         self._effort = effort
         self._labels = labels = data.by_appearance().labels
+        self.detailed = in_detail(labels)
         self._candidates = choose_candidates(data.table, labels.codes, rng, positive=self.style.positive)
         if self._candidates is None:
             self._sample = Sample.draw(data.table, labels.codes, SAMPLE, rng, weights=data.weights)
@@ -265,7 +267,9 @@ class Describer:
             return {name: kept[name] / N_RESAMPLES for name in self.rules[label].columns}
 
         # The one row that a tiny cluster keeps in every half would make any description look stable.
-        large = [label for label, rule in self.rules.items() if rule.n_outcome >= FEWEST_ROWS]
+        large = [
+            label for label, rule in self.rules.items() if rule.n_outcome >= FEWEST_ROWS and label in self.detailed
+        ]
         return dict(zip(large, in_threads(shares, large), strict=True))
 
     def _describe(self, label: Label) -> tuple[Found, Rule]:

@@ -68,6 +68,8 @@ class HeldOutDescriptions:
         if label not in self._n_folds:
             return Assessment()
         quality = self._estimate(label, [self._describer.rules[label]], lambda trial: [trial.rules[label]])
+        if label not in self._describer.detailed:
+            return Assessment(quality)
         if quality.f1 >= POOR_FIT:
             return Assessment(quality, stand_ins=self._stand_ins(label, quality))
         if offer := self._describer.better(label):

@@ -49,7 +49,7 @@ class Details(Struct, frozen=True):
     profile_table
         None in a file of format version 1.
     neighbours
-        None for noise and for a lone cluster. A file of format version 1 has none.
+        None for noise, a lone cluster and the smaller of very many. A file of format version 1 has none.
     density_map
         None in a file of format version 1, and for rows that lie along one line.
     scores, score_counts
@@ -186,7 +186,9 @@ class FitContext:
 
     @cached_property
     def neighbours(self) -> tuple[Neighbour | None, ...]:
-        return neighbours(self.data, self.figures, self.nearest)
+        pairs = zip(self.labels.classes, self.nearest, strict=True)
+        nearest = [other if label in self.describer.detailed else None for label, other in pairs]
+        return neighbours(self.data, self.figures, nearest)
 
     def _marked(self, table: ProfileTable) -> ProfileTable:
         return structs.replace(table, n_sampled=len(self.data) if self.is_sample else None)

@@ -5,6 +5,7 @@ from functools import cached_property
 from statistics import fmean
 from typing import TYPE_CHECKING
 
+from ..analysis.detail import MOST_IN_FULL, N_LARGEST
 from ..analysis.fidelity import CurvePoint
 from ..analysis.profiles import Effect
 from ..analysis.summary import N_RESAMPLES, Cluster, Summary
@@ -53,7 +54,7 @@ _MOST_IN_MATRIX = 8  # A wider confusion matrix would not fit on paper.
 _MOST_MIXUPS = 12
 _MOST_TRANSLATED_CARDS = 20  # SQL for every database would take too long for more.
 _MOST_DIFFERENCES = 3
-_MOST_FULL_CARDS, _LINES, _FEW_LINES = 100, 5, 2  # Lines in each list of a card, and among more cards than that.
+_LINES, _FEW_LINES = 5, 2  # Lines in each list of a card, and among very many cards.
 _CHANCE_EFFECT = 2.0  # Over the root of a cluster's size, it is about three and a half standard errors.
 
 
@@ -217,6 +218,11 @@ class _Content:
             f"What pushes rows in: {self.details.drivers.provenance(summary.n_labelled)} Columns that move together "
             "share their credit.",
         ]
+        if len(summary.clusters) > MOST_IN_FULL:
+            points.append(
+                f"Of so many clusters, only the {N_LARGEST} largest were searched for other descriptions, described "
+                "again on other rows, and set beside their nearest."
+            )
         if kept := [share for columns in self.details.stability for share in columns.values()]:
             points.append(
                 f"Found again on {N_RESAMPLES} random halves of the rows, the descriptions keep "
@@ -306,7 +312,7 @@ class _Content:
             yield Bars(("The description", ""), [("Covers", cluster.quality.covers), ("Right", cluster.quality.right)])
         if cluster.size < FEWEST_ROWS:
             yield Text("Typical values are not shown for so few rows, as they would give the rows away.", "quiet")
-        n_lines = _LINES if len(self.found) <= _MOST_FULL_CARDS else _FEW_LINES
+        n_lines = _LINES if len(self.found) <= MOST_IN_FULL else _FEW_LINES
         traits = [trait for trait in self.details.traits[at] if self._is_clear(trait, at)]
         if traits:
             yield Table(
@@ -317,7 +323,7 @@ class _Content:
         if drivers := [driver for driver in self.details.drivers.by_cluster[at] if driver.name in clear][:n_lines]:
             total = sum(driver.strength for driver in self.details.drivers.by_cluster[at])
             yield Bars(("What pushes rows in", ""), [(shortened(d.direction, 60), d.strength / total) for d in drivers])
-        remarks = (sentences.fit_remark(cluster), sentences.stand_in_remark(cluster))
+        remarks = (sentences.fit_remark(cluster, self.summary), sentences.stand_in_remark(cluster))
         yield from (Text(remark, "quiet") for remark in remarks if remark)
         if rule.conditions:
             room = ROOM // len(self.found) if len(self.found) <= _MOST_TRANSLATED_CARDS else 0
@@ -340,8 +346,10 @@ class _Content:
         rows: list[list[Cell]] = []
         for cluster, kept in zip(clusters, self.details.stability, strict=True):
             stable: list[Cell] = [Figure.score(cluster.stability) if cluster.stability is not None else ""]
-            if not cluster.is_noise:
+            if not cluster.is_noise and (kept or legend):
                 rows.append([self.tags[cluster.label], *(stable if legend else []), sentences.stability_remark(kept)])
+        if not rows:
+            return
         yield Heading("What comes back from other samples of the rows")
         if legend:
             yield Text(legend, "quiet")

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from math import ceil, floor
 
+from ..analysis.detail import MOST_IN_FULL
 from ..analysis.summary import POOR_FIT, Cluster, Summary
 from ..data.column import FEWEST_ROWS
 from ..models.conditions import AtLeast
@@ -116,7 +117,7 @@ def is_checklist(rule: Rule) -> bool:
     return any(isinstance(condition, AtLeast) for condition in rule.conditions)
 
 
-def fit_remark(cluster: Cluster) -> str:
+def fit_remark(cluster: Cluster, summary: Summary) -> str:
     """That the description has no figures, or fits badly, with something better where there is any."""
     if cluster.quality is None:
         return why_no_figures(cluster) if cluster.description and cluster.description.conditions else ""
@@ -125,7 +126,8 @@ def fit_remark(cluster: Cluster) -> str:
     if cluster.description and (is_checklist(cluster.description) or len(cluster.description.columns) > _BOX_COLUMNS):
         return "Even a checklist fits it badly."
     if (both := cluster.better_quality) is None:
-        return "Three columns fit it badly, and more do little better."
+        were_more_tried = len(summary.clusters) <= MOST_IN_FULL
+        return f"Three columns fit it badly{', and more do little better' if were_more_tried else ''}."
     if not cluster.better:  # The gate has withheld it.
         return "Three columns fit it badly."
     if len(cluster.better) > 1:

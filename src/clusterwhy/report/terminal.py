@@ -62,7 +62,7 @@ def _description(cluster: Cluster, summary: Summary, width: int) -> str:
 def _remarks(summary: Summary) -> list[str]:
     remarks = []
     for cluster in summary.clusters:
-        if words := f"{names.sentence(cluster, summary)} {sentences.fit_remark(cluster)}".strip():
+        if words := f"{names.sentence(cluster, summary)} {sentences.fit_remark(cluster, summary)}".strip():
             remarks.append(f"{cluster.called[0].upper()}{cluster.called[1:]}: {words}")
     if len(remarks) > _MOST_REMARKS:
         remarks[_MOST_REMARKS:] = [f"The report has {len(remarks) - _MOST_REMARKS} more remarks."]
