@@ -94,6 +94,15 @@ def test_the_plainest_form_passes_the_same_rows(seed):
         assert np.array_equal(before, after)
 
 
+def test_a_sentence_does_not_quote_a_median_that_is_all_but_that_of_all_rows():
+    rng, segment = np.random.default_rng(0), np.repeat([0, 1, 2], 200)
+    rate = rng.normal(np.array([1.3, 4.86, 4.96])[segment], 0.1)
+    calls = rng.normal(np.array([10, 10, 50])[segment])
+    low, _, busy = cw.explain({"calls": calls, "rate": rate, "rank": rng.random(600)}, segment).clusters
+    assert "rate" in {fact.column for fact in low.facts}
+    assert {fact.column for fact in busy.facts} == {"calls"}
+
+
 def test_titles_stand_in_names_and_sentences_but_not_in_rules(tmp_path):
     table = {"inc": np.random.default_rng(0).normal(30 * SEGMENT, 3)}
     result = cw.explain(table, SEGMENT, titles={"inc": "yearly income"})

@@ -33,6 +33,7 @@ _MOST_CATEGORIES = 12
 _MOST_ELSEWHERE, _LEAST_EXCESS, _TELLS = 0.5, 0.25, 0.7
 # Sizes of Cliff's delta: a difference that a reader would notice, one worth a mention, and a clear gap.
 _OUTDONE, _NOTABLE, _APART = 0.15, 0.3, 0.5
+_VISIBLE = 0.05  # A gap between medians, as a share of that of all rows or of their range, whichever is less.
 
 # Prices, as shares of the likeness of the other clusters. They trade a short, plain name against a sharp one.
 _PART_PRICE, _CATEGORY_PRICE, _HEDGE_PRICE = 0.05, 0.02, 0.03
@@ -150,7 +151,7 @@ class Namer:
         facts = {candidate.column.name: candidate for candidate in named}
         for candidate in sorted(candidates, key=lambda candidate: self._price(candidate, code) - candidate.effect):
             is_notable = candidate.effect >= _NOTABLE and candidate.score >= self._least_score
-            if len(facts) < _MOST_PARTS and is_notable and candidate.level != "mid":
+            if len(facts) < _MOST_PARTS and is_notable and candidate.level != "mid" and _shows(candidate, code):
                 facts.setdefault(candidate.column.name, candidate)
         parts = tuple(self._part(candidate, code) for candidate in facts.values())
         return Portrait(parts[: len(named)], tuple(part for part in parts if part.typical is not None))
@@ -327,6 +328,12 @@ def _is_marker(shares: Floats, sizes: Floats, code: int, effect: float) -> bool:
     others = np.delete(sizes, code)
     elsewhere = np.delete(shares, code) @ others / (others.sum() or 1)
     return bool(elsewhere < _MOST_ELSEWHERE and shares[code] - elsewhere >= max(_LEAST_EXCESS, _TELLS * effect))
+
+
+def _shows(candidate: _Candidate, code: int) -> bool:
+    """Whether a reader would see it in the figures. Ranks can differ where medians are 4.87 and 4.86."""
+    scale = min(abs(candidate.overall), np.fmax.reduce(candidate.values) - np.fmin.reduce(candidate.values))
+    return candidate.is_share or bool(abs(candidate.values[code] - candidate.overall) >= _VISIBLE * scale)
 
 
 def _says_lack(candidate: _Candidate) -> bool:
