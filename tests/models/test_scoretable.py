@@ -73,6 +73,7 @@ def test_the_printed_table_has_every_number():
         "            missing                        0          0",
         "",
     ]
+    assert "A date gets the points of the first line that fits it." in str(SCORES)
 
 
 @pytest.mark.parametrize(

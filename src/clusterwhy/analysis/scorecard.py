@@ -15,9 +15,8 @@ from ..data.sampling import find_copies, stratified_folds
 from ..models.scoretable import MOST_POINTS, ScoreTable, Size
 from ..search.score_features import whole_points
 from ..search.scorecard import MAX_COLUMNS, QUICK, THOROUGH, ColumnSearch, Effort, Model, refine
-from ..support.arrays import Floats
+from ..support.arrays import Floats, Indices
 from ..support.errors import check_between, check_whole
-from ..support.options import option
 from ..support.threads import one_blas_thread
 
 _MOST_ROWS = 40_000  # More would hardly change the table, and a quarter of them pins its fidelity down to a point.
@@ -27,6 +26,8 @@ _SEARCHED_AGAIN = 2000  # In a larger table, the held-out rows would not improve
 # At 10 points, rounding blurs the odds by under a tenth. Half as many serve where entries would have four digits.
 _POINTS_TO_DOUBLE, _LONG_POINTS = 10.0, 999
 _SHARPNESS_SPREAD = 0.5  # Of the logarithm of the factor that calibrates the scores, before any row is seen.
+# That logarithm is sought in this range, as scores are more often too sure than too shy, and only as finely as shows.
+_SHARPNESS_BOUNDS, _SHARPNESS_STEP = (-3, 1), 0.02
 
 
 class _Trial(NamedTuple):
@@ -38,19 +39,20 @@ class _Trial(NamedTuple):
 def fit_scorecard(data: Dataset, max_columns: int | None, rng: np.random.Generator) -> ScoreTable:
     """The table that ``explain``, ``Scorecard`` and ``extract`` give. Without a budget, its size is the knee."""
     if max_columns is not None:
-        check_whole(option("max_columns"), max_columns, 0)
-        check_between(option("max_columns"), max_columns, 0, MAX_COLUMNS)
+        check_whole("max_columns", max_columns, 0)
+        check_between("max_columns", max_columns, 0, MAX_COLUMNS)
     outcomes = data.labels.classes
     if data.weights is not None:
         data = data.take(data.weights > 0)
     data = data.by_appearance().sample(_MOST_ROWS, rng)
     effort = QUICK if max_columns is None else THOROUGH
+    originals = find_copies(data.table, data.labels.codes)
     with one_blas_thread():
-        if len(data) <= _SEARCHED_AGAIN:
+        if _count_distinct(originals) <= _SEARCHED_AGAIN:
             search = ColumnSearch(data, max_columns, effort, rng)
-            trials = _run_trials(data, len(search.path) - 1, len(search.chosen.bases), effort, rng)
+            trials = _run_trials(data, originals, len(search.path) - 1, len(search.chosen.bases), effort, rng)
         else:
-            trials = _run_trials(data, max_columns, None, effort, rng)
+            trials = _run_trials(data, originals, max_columns, None, effort, rng)
             search = trials[0].search
         model = refine(search.chosen, data, effort, rng)
         sharpness = _calibrate(trials)
@@ -59,13 +61,23 @@ def fit_scorecard(data: Dataset, max_columns: int | None, rng: np.random.Generat
     return replace(_round(Model(model.bases, sharpness * model.coefficients[order]), outcomes), curve=curve)
 
 
+def _count_distinct(originals: Indices) -> int:
+    """Copies of a row tell no more than the row does, so a table is as large as its distinct rows make it."""
+    return len(np.unique(originals))
+
+
 def _run_trials(
-    data: Dataset, max_columns: int | None, size: int | None, effort: Effort, rng: np.random.Generator
+    data: Dataset,
+    originals: Indices,
+    max_columns: int | None,
+    size: int | None,
+    effort: Effort,
+    rng: np.random.Generator,
 ) -> list[_Trial]:
     """The whole search, without each of as many folds as it takes. It refines ``size`` columns, or those it chose."""
-    folds = stratified_folds(data.labels.codes, _FOLDS, rng, find_copies(data.table, data.labels.codes))
+    folds = stratified_folds(data.labels.codes, _FOLDS, rng, originals)
     trials = []
-    for fold in range(min(_FOLDS, math.ceil(_FOLDS * _ENOUGH / len(data)))):
+    for fold in range(min(_FOLDS, math.ceil(_FOLDS * _ENOUGH / _count_distinct(originals)))):
         rows = data.chosen_on(folds != fold)
         training, held_out = rows.take(folds != fold), rows.take(folds == fold)
         if len(training) and len(held_out):
@@ -82,8 +94,7 @@ def _of_size(search: ColumnSearch, size: int) -> Model:
 def _curve(search: ColumnSearch, trials: Sequence[_Trial]) -> tuple[Size, ...]:
     if not trials:
         return ()
-    weights = np.concatenate([trial.held_out.row_weights for trial in trials])
-    truth = np.concatenate([trial.held_out.labels.codes for trial in trials])
+    truth, weights = _held_out_truth(trials)
     sizes = []
     for size, shown in enumerate(search.path):
         models = [trial.model if shown is search.chosen else _of_size(trial.search, size) for trial in trials]
@@ -91,6 +102,12 @@ def _curve(search: ColumnSearch, trials: Sequence[_Trial]) -> tuple[Size, ...]:
         names = tuple(column.name for column in shown.columns)
         sizes.append(Size(names, float(np.average(answers == truth, weights=weights))))
     return tuple(sizes)
+
+
+def _held_out_truth(trials: Sequence[_Trial]) -> tuple[Indices, Floats]:
+    """The class and the weight of each held-out row."""
+    parts = [trial.held_out for trial in trials]
+    return np.concatenate([part.labels.codes for part in parts]), np.concatenate([part.row_weights for part in parts])
 
 
 def _held_out_scores(models: Sequence[Model], trials: Sequence[_Trial]) -> Floats:
@@ -102,14 +119,13 @@ def _calibrate(trials: Sequence[_Trial]) -> float:
     if not trials:
         return 1.0
     scores = _held_out_scores([trial.model for trial in trials], trials)
-    weights = np.concatenate([trial.held_out.row_weights for trial in trials])
-    truth = np.concatenate([trial.held_out.labels.codes for trial in trials])
+    truth, weights = _held_out_truth(trials)
 
     def loss(log_factor: float) -> float:
         own = log_softmax(math.exp(log_factor) * scores, axis=0)[truth, np.arange(len(truth))]
         return float(-own @ weights / weights.mean() + (log_factor / _SHARPNESS_SPREAD) ** 2 / 2)
 
-    return math.exp(minimize_scalar(loss, bounds=(-3, 1), options={"xatol": 0.02}).x)
+    return math.exp(minimize_scalar(loss, bounds=_SHARPNESS_BOUNDS, options={"xatol": _SHARPNESS_STEP}).x)
 
 
 def _round(model: Model, outcomes: tuple[Label, ...]) -> ScoreTable:

@@ -13,12 +13,11 @@ from ..data.column import Column
 from ..data.operands import operand_of
 from ..io.write_workbook import MOST_CHARACTERS, MOST_COLUMNS, MOST_ROWS, write_cell
 from ..models.ruleset import RuleSet
-from ..models.score_wording import instructions, levels_of
+from ..models.score_wording import instructions, table_lines
 from ..models.scoretable import ScoreTable
 from ..models.wording import answer_words, rule_lines
-from ..support.errors import InputError
-from ..support.options import option
-from ..support.writing import PathLike, check_output, replacing
+from ..support.errors import InputError, check_between, check_whole
+from ..support.writing import PathLike, check_output, check_unknown_inputs, replacing
 from .excel_answers import BASE_ROW, FIRST_OUTCOME, POINTS, Answer, work_out
 from .excel_formulas import LISTS, Lists, Working
 
@@ -28,6 +27,7 @@ _ROW = "\0"  # Stands for the row's number in a formula that is repeated down a 
 _MOST_PASTED_COLUMNS = 2000  # Bounds the search for a column's name.
 _FIRST_INPUT = 6  # The row of the form, from 0.
 _NARROWEST, _WIDEST = 12, 50  # Of a column, in characters.
+_HINT_WIDTH, _CHECK_WIDTH, _DATE_WIDTH = 28, 36, 18  # These fit the form's hints, a row's check, and a date and time.
 _INPUT = {"bg_color": "#FFF8DC", "border": 1, "border_color": "#C8C8C8", "align": "left"}
 _STYLES: dict[str, dict[str, Any]] = {
     "plain": {},
@@ -57,12 +57,10 @@ def to_excel(model: RuleSet | ScoreTable, path: PathLike, *, n_rows: int, overwr
     check_output(path)
     if Path(path).suffix.lower() != ".xlsx":
         raise InputError(f"The name of a workbook must end in .xlsx, and '{path}' does not.")
-    if not overwrite and Path(path).exists() and Path(path).stat().st_size:
-        raise InputError(
-            f"'{path}' exists, and may hold data. Choose another name, or set {option('overwrite', True)}."
-        )
-    if not 1 <= n_rows < MOST_ROWS:
-        raise InputError(f"{option('n_rows')} must be from 1 to {MOST_ROWS - 1:,}, not {n_rows}.")
+    if not overwrite:
+        check_unknown_inputs(path)
+    check_whole("n_rows", n_rows, 1)
+    check_between("n_rows", n_rows, 1, MOST_ROWS - 1)
     with Workbook(content := BytesIO(), {"in_memory": True}) as book:
         _Writer(book, model).write(n_rows)
     with replacing(path) as scratch:
@@ -131,7 +129,7 @@ class _Writer:
         shown = f'IF({is_started},{{}},"")' if rows else "{}"
         form.native.hide_gridlines(2)
         form.native.set_column(0, 0, _width([self.model.target, "Probability", *rows]))
-        form.native.set_column(1, 2, 28)
+        form.native.set_column(1, 2, _HINT_WIDTH)
         form.put(0, 0, ["Scorecard" if self.outcomes else "Rules"], "title")
         form.put(1, 0, ["Fill in the yellow cells. An empty one is a missing value."], "remark")
         form.put(3, 0, [self.model.target], "answer")
@@ -185,10 +183,7 @@ class _Writer:
         form.highlight((end + 1, first, end + 2, last), f"=MATCH(MAX({totals}),{totals},0)=COLUMN()-{first}")
 
     def _write_points(self, sheet: _Sheet, scores: ScoreTable) -> None:
-        lines = [("Start with", "", scores.base)]
-        for item in scores.items:
-            levels = enumerate(levels_of(item))
-            lines += [("" if index else item.column.name, level, points) for index, (level, points) in levels]
+        lines = list(table_lines(scores, str))
         sheet.put(0, 0, ["Column", "Value"], "heading")
         sheet.put(0, FIRST_OUTCOME, self.outcomes, "outcome")
         for row, (name, level, points) in enumerate(lines, BASE_ROW):
@@ -227,10 +222,10 @@ class _Writer:
             sheet.calculate(row, len(titles), [step.formula for step in working.steps])
         sheet.native.set_column(0, 0, _width([self.model.target, *self.outcomes]))
         sheet.native.set_column(1, len(titles) - 2, _NARROWEST)
-        sheet.native.set_column(len(titles) - 1, len(titles) - 1, 36)
+        sheet.native.set_column(len(titles) - 1, len(titles) - 1, _CHECK_WIDTH)
         sheet.native.set_column(len(titles), start - 1, _NARROWEST, None, {"level": 1, "hidden": True})
         for at, column in enumerate(self.columns, start):
-            sheet.native.set_column(at, at, max(_width([column.name, *column.categories]), 18))
+            sheet.native.set_column(at, at, max(_width([column.name, *column.categories]), _DATE_WIDTH))
         sheet.native.freeze_panes(2, 1)
         sheet.native.set_selection(corner)
 

@@ -1,6 +1,6 @@
 """A table of points in words. Every number is printed in full, so the printed table is the scored one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from .conditions import Interval, IsMissing, Membership, OnOneColumn
 from .points import Item, Line, Lookup, Points
@@ -11,17 +11,24 @@ from .wording import answer_words, category_words, condition_words, number_words
 def table_words(scores: ScoreTable) -> str:
     """A line for each level of each column, with the outcomes side by side, and how to use them."""
     rows = [["", "", *(answer_words(outcome, scores.task) for outcome in scores.outcomes)]]
-    rows.append(["Start with", "", *map(str, scores.base)])
+    rows += [[name, level, *map(str, points)] for name, level, points in table_lines(scores, quoted)]
+    return "\n".join([*aligned(rows, n_left=2), "", *instructions(scores)])
+
+
+def table_lines(scores: ScoreTable, name_words: Callable[[str], str]) -> Iterator[tuple[str, str, Points]]:
+    """Each line's column, level and points, from the starting points on. Only a column's first line names it."""
+    yield "Start with", "", scores.base
     for item in scores.items:
         for index, (level, points) in enumerate(levels_of(item)):
-            rows.append(["" if index else quoted(item.column.name), level, *map(str, points)])
-    return "\n".join([*aligned(rows, n_left=2), "", *instructions(scores)])
+            yield "" if index else name_words(item.column.name), level, points
 
 
 def instructions(scores: ScoreTable) -> list[str]:
     sentences = ["Add up the points. The highest score wins, and the first of equals."]
     if any(isinstance(item, Line) for item in scores.items):
         sentences.append("A number between two that are listed gets points in proportion, to the nearest whole one.")
+    if any(item.column.kind == "date" for item in scores.items):
+        sentences.append("A date gets the points of the first line that fits it.")
     return [*sentences, f"A lead of {number_words(scores.points_to_double)} points doubles the odds."]
 
 

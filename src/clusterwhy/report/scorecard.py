@@ -6,13 +6,14 @@ from typing import Any
 
 from ..data.labels import Label
 from ..models.points import HALF, Item, Line
-from ..models.score_wording import instructions, levels_of
+from ..models.score_wording import instructions, levels_of, table_lines
 from ..models.scoretable import ScoreTable
 from ..models.wording import percent, plural, printable, shortened, value_words
 from .document import Block, Cell, Figure, Heading, Rich, Table, Tag, Text
 from .tables import paragraphs, text_table
 
 _CURVE_HEADINGS = ["Columns", "Right", "Change"]
+_LONGEST_HEADING = 12  # Characters of a cluster's title above its points, so that many clusters fit side by side.
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,8 @@ class ScoreForm(Rich):
 
 def scorecard_text(scores: ScoreTable) -> str:
     """What ``explain --scorecard`` prints after the summary."""
-    curve = text_table(_CURVE_HEADINGS, _curve_rows(scores), left=(2,)) if scores.curve else ""
+    rows = [[str(n_columns), percent(right), change] for n_columns, right, change in _curve(scores)]
+    curve = text_table(_CURVE_HEADINGS, rows, left=(2,)) if rows else ""
     return paragraphs(_headline(scores), str(scores), curve)
 
 
@@ -66,15 +68,15 @@ def scorecard_blocks(scores: ScoreTable, tags: Mapping[Label, Tag], rules_fideli
     yield ScoreForm(list(map(_question, scores.items)), shown, sums)
     yield Heading("The points")
     yield Text(" ".join(instructions(scores)), "quiet")
-    rows: list[list[Cell]] = [["Start with", "", *map(_points, scores.base)]]
-    for item in scores.items:
-        for index, (level, points) in enumerate(levels_of(item)):
-            rows.append(["" if index else printable(item.column.name), level, *map(_points, points)])
-    yield Table(["Column", "Value", *(Tag(shortened(tag.title, 12), "", tag.colour) for tag in shown)], rows)
+    lines = table_lines(scores, printable)
+    rows: list[list[Cell]] = [[name, level, *map(_points, points)] for name, level, points in lines]
+    headings = [Tag(shortened(tag.title, _LONGEST_HEADING), "", tag.colour) for tag in shown]
+    yield Table(["Column", "Value", *headings], rows)
     if scores.curve:
         yield Heading("How many columns it takes")
-        sizes = zip(scores.curve, _curve_rows(scores), strict=True)
-        yield Table(_CURVE_HEADINGS, [[Figure.count(len(s.columns)), Figure.share(s.fidelity), r[2]] for s, r in sizes])
+        yield Table(
+            _CURVE_HEADINGS, [[Figure.count(n), Figure.share(right), change] for n, right, change in _curve(scores)]
+        )
 
 
 def _headline(scores: ScoreTable) -> str:
@@ -84,13 +86,14 @@ def _headline(scores: ScoreTable) -> str:
     return f"{size} gives {percent(scores.fidelity)} of held-out rows their own cluster."
 
 
-def _curve_rows(scores: ScoreTable) -> Iterator[list[str]]:
+def _curve(scores: ScoreTable) -> Iterator[tuple[int, float, str]]:
+    """Each size's number of columns, its fidelity, and how its columns differ from those of the size before."""
     before: tuple[str, ...] = ()
     for size in scores.curve:
         changes = [f"+ {printable(name)}" for name in size.columns if name not in before]
         changes += [f"- {printable(name)}" for name in before if name not in size.columns]
         mark = " (this scorecard)" if len(size.columns) == len(scores.items) else ""
-        yield [str(len(size.columns)), percent(size.fidelity), (", ".join(changes) or "the largest cluster") + mark]
+        yield len(size.columns), size.fidelity, (", ".join(changes) or "the largest cluster") + mark
         before = size.columns
 
 

@@ -21,7 +21,8 @@ _LOG_OFFSETS = np.array([1, 0.2, 0.04, 0.008, 0.0016])  # In medians. The smalle
 _BY_RANK = 0.7  # Knots are spaced by rank to this degree, and otherwise by the shape.
 _LEEWAY, _END_LEEWAY = 0.25, 0.1  # How far a knot may move to a round number, as a share of the way to the next.
 _LARGEST = 1e100  # Larger values would overflow in squares.
-_MOST_SPANS = 12
+_MOST_SPANS = 12  # Of a date. Each is a line of the table.
+_SMALL_PART = 10  # In a tiny table, one row in so many stands in for the fewest rows that a knot or span tells of.
 _OWN_LEVELS, _MOST_LEVELS = 16, 40  # Further categories are grouped by their class.
 _CLEAR_EXCESS = 4.0  # In standard errors: chance hardly ever puts so many rows of a category into one class.
 
@@ -186,7 +187,7 @@ def _without_extremes(ordered: Floats) -> Floats:
     finite = ordered[np.abs(ordered) < _LARGEST]
     if not len(finite):
         return finite
-    n_moved = min(FEWEST_ROWS - 1, len(finite) // 10)
+    n_moved = min(FEWEST_ROWS - 1, len(finite) // _SMALL_PART)
     low, high = finite[n_moved], finite[-1 - n_moved]
     return ordered.clip(low, high) if low < high else ordered.clip(finite[0], finite[-1])
 
@@ -224,7 +225,7 @@ def _span_basis(column: Column, values: Floats, classes: Indices) -> Basis | Non
     dates, ranks = np.unique(values[present], return_inverse=True)
     if not len(dates):
         return None
-    fewest = min(FEWEST_ROWS, max(len(ranks) // 10, 1))
+    fewest = min(FEWEST_ROWS, max(len(ranks) // _SMALL_PART, 1))
     cutter = DecisionTreeClassifier(
         criterion="entropy", max_leaf_nodes=_MOST_SPANS, min_samples_leaf=fewest, random_state=0
     )

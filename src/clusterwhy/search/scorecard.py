@@ -21,7 +21,6 @@ _MOST_CANDIDATES = 40  # Wider tables are screened first.
 _ROUGH_PIECES = 3
 _IMITATED_ROWS = 2000  # Enough for a start.
 _SHORTLIST, _RIVAL = 3, 0.3  # So many candidates are fitted, if they promise this share of the best one's gain.
-_MOST_SWAPS = 6
 _TOLERANCE = 2.0  # Where the classes are all but apart, the criterion is too harsh on further columns by about this.
 _BASE_PRECISION = 0.002  # Next to none, but a class without rows keeps a finite score.
 _PRIOR_CLASSES = 0.5  # When a column's prior is learnt, the first one weighs as much as so many classes.
@@ -39,6 +38,8 @@ class Effort(NamedTuple):
         For choosing the columns, and for fitting their lines.
     careful_steps
         The first steps, in which a whole shortlist is fitted and not only its best column.
+    swaps
+        The most columns that others replace afterwards.
     pieces, rounds
         Of a final line, and of learning its prior and dropping a knot.
     """
@@ -46,13 +47,14 @@ class Effort(NamedTuple):
     search_rows: int
     final_rows: int
     careful_steps: int
+    swaps: int
     pieces: int
     rounds: int
 
 
 # As with rule lists, the default size is found quickly, and a budget is searched hard.
-QUICK = Effort(search_rows=2500, final_rows=10_000, careful_steps=2, pieces=4, rounds=2)
-THOROUGH = Effort(search_rows=8000, final_rows=24_000, careful_steps=MAX_COLUMNS, pieces=6, rounds=4)
+QUICK = Effort(search_rows=2500, final_rows=10_000, careful_steps=2, swaps=0, pieces=4, rounds=2)
+THOROUGH = Effort(search_rows=8000, final_rows=24_000, careful_steps=MAX_COLUMNS, swaps=6, pieces=6, rounds=4)
 
 
 @dataclass(frozen=True)
@@ -99,8 +101,7 @@ class ColumnSearch:
         self._precisions = [basis.precision for basis in self._bases]
         steps = self._walk(max_columns)
         size = _knee(steps) if max_columns is None else len(steps) - 1
-        if effort is THOROUGH:
-            steps[size] = self._swap(steps[size])
+        steps[size] = self._swap(steps[size])
         self.path = [self._model(step) for step in steps]
         self.chosen = self.path[size]
 
@@ -112,7 +113,7 @@ class ColumnSearch:
             if max_columns is None and size >= _knee(steps) + _LOOK_AHEAD:
                 break
             longer = min((self._with(steps[-1], index) for index in self._shortlist(steps[-1])), key=_expected_loss)
-            is_apart = 2 * longer.fit.loss < longer.expected_loss
+            is_apart = 2 * longer.fit.loss < longer.expected_loss  # Most of it is the charge for the coefficients.
             if longer.expected_loss >= steps[-1].expected_loss + (_TOLERANCE if is_apart else 0):
                 break
             steps.append(longer)
@@ -121,7 +122,7 @@ class ColumnSearch:
     def _swap(self, step: _Step) -> _Step:
         """Try others in the place of each column, since later ones may have made an early one needless."""
         waiting, n_swaps = step.chosen[:-1], 0
-        while waiting and n_swaps < _MOST_SWAPS and len(step.chosen) < len(self._bases):
+        while waiting and n_swaps < self._effort.swaps and len(step.chosen) < len(self._bases):
             dropped, *waiting = waiting
             shorter = self._without(step, dropped)
             swaps = [self._with(shorter, index) for index in self._shortlist(shorter) if index != dropped]

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from .errors import InputError
+from .options import option
 
 PathLike = str | os.PathLike[str]
 
@@ -39,9 +40,8 @@ def check_outputs(paths: Iterable[PathLike | None], *inputs: PathLike) -> None:
 def check_unknown_inputs(path: PathLike) -> None:
     """Refuse to replace a file where nothing tells which files the table was read from."""
     if Path(path).exists() and Path(path).stat().st_size:
-        raise InputError(
-            f"'{path}' exists, and the table may have been read from it. Choose another name, or pass overwrite=True."
-        )
+        remedy = f"Choose another name, or set {option('overwrite', True)}."
+        raise InputError(f"'{path}' exists, and the table may have been read from it. {remedy}")
 
 
 def check_saved_output(path: PathLike, *, overwrite: bool) -> None:

@@ -138,3 +138,10 @@ def test_extract_imitates_a_classifier_and_refuses_a_regressor():
     assert "x0" not in cw.extract(model, X, method="scorecard", protected="x0").columns
     with pytest.raises(cw.InputError, match="classifiers"):
         cw.extract(lambda rows: rows[:, 0], X, method="scorecard")
+
+
+def test_every_distinct_row_is_held_out_in_a_small_table_of_many_copies():
+    X, y, _ = noisy(41, n_classes=2)
+    scores = cw.Scorecard().fit(np.repeat(X, 60, axis=0), np.repeat(y, 60)).scores_
+    n_right = np.array([size.fidelity for size in scores.curve]) * len(y)
+    assert n_right == pytest.approx(n_right.round())  # 41 is prime, so a share of fewer rows would give fractions.
