@@ -23,6 +23,7 @@ from random_scores import random_scores
 from rdflib import RDF, RDFS, Graph, Literal, Namespace, URIRef
 from spreadsheets import fill_form, paste, recalculate, results
 from sql_server import tsql_in_duckdb
+from term_cases import term_case
 
 import clusterwhy as cw
 from clusterwhy.data.loading import load_table
@@ -568,3 +569,16 @@ def test_times_durations_and_units_are_read_alike(run, case, request):
     else:
         answers = run(rules, rows, request)
     assert answers == [min(at, len(bands)) for at in range(rows.height)]
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        pytest.param(run, marks=marks, id=name)
+        for name, (run, _, marks) in RUNS.items()
+        if name not in ("swrl", "pellet")
+    ],
+)
+def test_words_and_choices_are_found_alike(run, request):
+    rules, rows, answers = term_case()
+    assert run(rules, rows, request) == answers

@@ -47,7 +47,7 @@ def copy_notes(data: Dataset) -> list[Note]:
     codes, width, notes = sample.labels.codes, len(data.labels.classes), []
     for column in data.table.columns:
         distinct, levels = np.unique(sample.table[column].astype(float), return_inverse=True)
-        if len(distinct) > 2 * width or len(distinct) > len(sample) / 2:
+        if column.term is not None or len(distinct) > 2 * width or len(distinct) > len(sample) / 2:
             continue
         crossed = cross_counts(levels, codes, len(distinct), width)
         if min(crossed.max(axis=0).sum(), crossed.max(axis=1).sum()) >= _ALIKE * len(sample):

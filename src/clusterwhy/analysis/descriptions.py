@@ -14,6 +14,7 @@ from ..data.labels import Label, Labels, is_noise, read_labels
 from ..data.matrix_table import is_positive, load_searchable
 from ..data.pairing import in_row_order
 from ..data.sampling import as_generator
+from ..data.screening import FREE_TEXT
 from ..data.source import as_source
 from ..data.table import Table
 from ..models.conditions import AtLeast, Condition, Conjunction, all_hold
@@ -26,6 +27,7 @@ from ..search.kernels import MAX_CONDITIONS
 from ..search.sample import Sample
 from ..support.arrays import Floats, Mask, thin
 from ..support.errors import InputError, check_between, check_choice, check_whole
+from ..support.notes import Note
 from ..support.threads import in_threads
 from .detail import in_detail
 from .summary import N_RESAMPLES, SurrogateColumn, joint
@@ -51,7 +53,7 @@ def describe(
     max_columns: int = 3,
     random_state: int | None = 0,
     *,
-    form: Form = "box",
+    form: Form | None = None,
     max_comparisons: int | None = None,
     positive: bool | None = None,
     beta: float = 1,
@@ -63,15 +65,16 @@ def describe(
     ----------
     X : table
         A pandas, polars or pyarrow table, a NumPy array, a SciPy sparse matrix or an AnnData.
-        Identifiers and free text are not used.
+        Identifiers are not used, nor is free text unless ``kinds`` names it.
     y : array-like of shape (n_rows,)
         One label for each row. Negative integers are noise, which gets no description.
     max_columns : int, default=3
         The most columns that a box may test, up to 8. It does not bound a checklist.
     random_state : int or None, default=0
         Seeds the search.
-    form : {"box", "checklist"}, default="box"
+    form : {"box", "checklist"}, default=None
         A row must meet all the conditions of a box, and "at least m of these n" in a checklist.
+        By default it is a box, unless ``kinds`` names a ``"text"``.
     max_comparisons : int, default=None
         The most bounds and listed categories in one rule, up to 32. None means 8 for a checklist, and leaves a box to
         ``max_columns``.
@@ -103,13 +106,20 @@ def describe(
     if at least 2 of {car > 0; garden > 0; dog > 0} then 1
     """
     source = X if isinstance(X, Table) else as_source(X)
-    style = Style(form, max_columns, max_comparisons, is_positive(source, positive), beta)
+    style = Style(choose_form(form, kinds), max_columns, max_comparisons, is_positive(source, positive), beta)
     loaded = load_searchable(source, kinds=kinds, positive=positive)
     labels = read_labels(in_row_order(y, source), len(loaded.table))
     check_labels(labels)
     table = loaded.table.chosen_for(labels.codes)
     check_usable(table, loaded.left_out)
     return Describer(Dataset(table, labels), as_generator(random_state), style).rules
+
+
+def choose_form(form: Form | None, kinds: Kinds | None) -> Form:
+    """Texts of one cluster say the same thing in different words, which a box cannot follow."""
+    if form is not None:
+        return form
+    return "checklist" if any(isinstance(kind, str) and kind == "text" for kind in (kinds or {}).values()) else "box"
 
 
 def check_labels(labels: Labels) -> None:
@@ -123,7 +133,9 @@ def check_usable(table: Table, left_out: dict[str, str]) -> None:
     if not table.columns:
         reasons = ", ".join(f"{name!r} ({reason})" for name, reason in list(left_out.items())[:5])
         message = "No column is left to explain the clusters with."
-        raise InputError(f"{message} Left out: {reasons}." if reasons else message)
+        texts = [name for name, reason in left_out.items() if reason == FREE_TEXT]
+        remedy = f" {Note('unused_text', {'column': texts[0]})}" if texts else ""
+        raise InputError(f"{message} Left out: {reasons}.{remedy}" if reasons else message)
 
 
 @dataclass(frozen=True)
@@ -288,7 +300,8 @@ class Describer:
         columns, extra_prices = self._candidates[self._codes[label]]
         table, classes, rng = self.table.select(columns), self._members(label).astype(np.intp), self._rng(label)
         sample = Sample.draw(table, classes, _OWN_SAMPLE, rng, weights=self.data.weights, max_columns=len(columns))
-        return _Space(sample, 1, sample.later_twins(), is_wide=True, extra_prices=extra_prices)
+        is_wide = not any(column.is_word for column in columns)  # A short text has too few words to leave a margin.
+        return _Space(sample, 1, sample.later_twins(), is_wide=is_wide, extra_prices=extra_prices)
 
     def _search_without(self, space: _Space, label: Label, banned: Collection[int]) -> Found:
         style = self.style.reshaped("box", max(len(self.rules[label].columns), 1))

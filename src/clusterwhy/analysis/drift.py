@@ -198,7 +198,7 @@ def check(
         raise InputError("The saved counts do not belong to these rules. Run explain again, and save the result.")
     rows = open_rows(new_table, **options)
     head = head_of(rows)
-    absent = [s.column.name for s in baseline.spreads if _lacks(head, s.column) and s.column.name not in rules.columns]
+    absent = [s.column.name for s in baseline.spreads if _lacks(head, s.column) and s.column not in rules.inputs]
     spreads = [spread for spread in baseline.spreads if spread.column.name not in absent]
     counts = count_rows(
         rows, rules, [[test] for spread in spreads for test in spread.tests], labels, _weights_in(rows, weights)
@@ -265,8 +265,10 @@ def _by_cluster(by_rule: Indices | Floats, cluster_of: Indices) -> Floats:
 
 def _lacks(source: Source, column: Column) -> bool:
     """Columns of an array, which have no names, are found by position."""
-    is_by_position = not source.named or (column.name == f"x{column.position}" and len(source.names) == column.width)
-    return not is_by_position and not has_column(source, column.name)
+    is_by_position = not source.named or (
+        column.input_name == f"x{column.position}" and len(source.names) == column.width
+    )
+    return not is_by_position and not has_column(source, column.input_name)
 
 
 def _columns(

@@ -26,7 +26,7 @@ def explain(
     clusters: str | None = None,
     method: Annotated[str | None, Parameter(help=f"One of {', '.join(METHODS)}. The default is {DEFAULT}.")] = None,
     max_comparisons: int | None = None,
-    form: Literal["box", "checklist"] = "box",
+    form: Literal["box", "checklist"] | None = None,
     positive: Annotated[bool | None, Parameter(negative="--no-positive")] = None,
     cluster_on: Annotated[tuple[str, ...], Parameter(group=COLUMNS)] = (),
     weights: Annotated[str | None, Parameter(group=COLUMNS)] = None,
@@ -61,6 +61,7 @@ def explain(
         The most bounds and listed categories in the whole rule list. By default it is chosen.
     form
         How to describe each cluster: by conditions that must all hold, or by "at least 5 of these 7".
+        By default it is a box, or a checklist if a column is of the kind text.
     positive
         Describe each cluster only by what its rows have: lower bounds, and "is" a category. It is the default for
         the counts of an .h5ad file.

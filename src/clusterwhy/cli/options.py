@@ -61,7 +61,8 @@ class ColumnOptions:
     protected
         A column that stays out of the rules. The output shows how they treat its groups.
     kind
-        COLUMN=number, category, ordered or date, where the cells suggest another kind. A scale: 'q*=low<mid<high'.
+        COLUMN=number, category, ordered, date, choices or text, where the cells suggest another kind.
+        A scale: 'q*=low<mid<high'.
     missing
         A code that means a missing value: -200 in every column, or pdays=999 in one.
     """

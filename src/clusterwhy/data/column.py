@@ -6,7 +6,7 @@ from typing import Literal, get_args
 
 from msgspec import Struct
 
-Kind = Literal["number", "category", "ordered", "date"]
+Kind = Literal["number", "category", "ordered", "date", "choices", "text"]
 Kinds = Mapping[str, Kind | Sequence[str | int]]  # By column: its kind, or its scale from low to high.
 Storage = Literal["float64", "float32", "integer", "boolean", "text", "date", "timestamp", "instant", "duration"]
 DecimalMark = Literal[".", ","]
@@ -66,6 +66,11 @@ class Column(Struct, frozen=True, tag="Column", omit_defaults=True):
         Case tells cells apart, as it did before those categories were left out.
     plain : bool
         A number is ``text`` only for its blanks or words, so an export needs just a cast to read it.
+    source, term : str or None
+        For a column that is 1 where a text has a word, or a cell includes a choice, and 0 elsewhere: the name of the
+        table's column, and that word, phrase or choice.
+    separator : str or None
+        What stands between the choices of ``source``. None for a text.
     """
 
     name: str
@@ -89,6 +94,9 @@ class Column(Struct, frozen=True, tag="Column", omit_defaults=True):
     full_share: Literal[1, 100] | None = None
     last_year: int | None = None
     n_steps: int = 0
+    source: str | None = None
+    term: str | None = None
+    separator: str | None = None
 
     def __repr__(self) -> str:
         return f"Column({self.name!r}, {self.shown_kind!r})"
@@ -101,7 +109,19 @@ class Column(Struct, frozen=True, tag="Column", omit_defaults=True):
     @property
     def shown_kind(self) -> Kind:
         """The kind as ``kinds`` names it: categories that have a scale are ``"ordered"``."""
+        if self.term is not None:
+            return "choices" if self.separator else "text"
         return "ordered" if self.n_steps else self.kind
+
+    @property
+    def input_name(self) -> str:
+        """The name of the table's column that it is read from."""
+        return self.name if self.source is None else self.source
+
+    @property
+    def is_word(self) -> bool:
+        """Whether it says that a text has a word or phrase."""
+        return self.term is not None and self.separator is None
 
     @property
     def is_nominal(self) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 from ..support.errors import InputError, check_choice, listed, unknown
@@ -12,14 +12,17 @@ from ..support.notes import Note
 from .categories import folded
 from .column import KINDS, Column, Kinds
 from .conventions import Conventions
+from .deriving import DERIVED_KINDS, Deriver
 from .inference import ColumnFitter
 from .limits import MAX_COLUMNS, check_has_rows, check_shape
 from .plain_numbers import mark_plain
-from .reading import MissingCodes
-from .screening import IDENTIFIER, reason_to_leave_out, repetition_notes
+from .reading import MissingCodes, as_text, storage_of
+from .screening import IDENTIFIER, reason_for_varied, reason_to_leave_out, repetition_notes
 from .source import Source, as_source, made_up_names
 from .symbols import check_share
 from .table import Table
+from .terms import find_term, searchable_series
+from .vectors import VECTORS, holds_vectors
 from .withholding import mark_private
 from .without_polars import read_without_polars
 
@@ -43,6 +46,7 @@ def load_table(
     kinds: Kinds | None = None,
     missing: Missing = (),
     screen: bool = True,
+    derive: bool = True,
 ) -> Loaded:
     """Decide each column's kind and read it.
 
@@ -56,6 +60,8 @@ def load_table(
         Codes that mean a missing value, in every column or by column.
     screen
         Whether to leave out identifiers, free text, and constant and empty columns.
+    derive
+        Whether screening turns text and choices into a column for each word or choice. Otherwise they are categories.
     """
     if isinstance(data, Table):
         return Loaded(data, {}, ())
@@ -66,22 +72,32 @@ def load_table(
     wanted = set(source.names if only is None else resolve_names(source, only)) - set(resolve_names(source, exclude))
     kinds = kinds or {}
     forced = dict(zip(resolve_names(source, kinds), kinds.values(), strict=True))
-    for kind in forced.values():
-        if isinstance(kind, str) or not isinstance(kind, Sequence):
-            check_choice("kind", kind, KINDS)
+    for given in forced.values():
+        if isinstance(given, str) or not isinstance(given, Sequence):
+            check_choice("kind", given, KINDS)
     codes = codes_by_column(source, missing)
     fitter = ColumnFitter(source)
     kept, counters, left_out = [], [], {}
     repeats: list[Note] = []
+    deriver, derive = Deriver(source), derive and screen
     for position, name in enumerate(source.names):
         if name not in wanted:
             continue
-        if screen and name not in forced and fitter.is_too_varied(position):
-            left_out[name] = "an identifier or free text"
+        kind = forced.get(name)
+        if derive and kind in DERIVED_KINDS:
+            deriver.add(position, kind, codes.get(name, ()))
             continue
-        found = fitter.fit(position, forced.get(name), codes.get(name, ()))
+        is_too_varied = screen and name not in forced and fitter.is_too_varied(position)
+        kind = "category" if kind in DERIVED_KINDS else kind
+        found = None if is_too_varied else fitter.fit(position, kind, codes.get(name, ()))
+        is_nominal = is_too_varied or (found is not None and found[0].is_nominal)
+        if derive and kind is None and is_nominal and deriver.add_if_choices(position, codes.get(name, ())):
+            continue
+        if is_too_varied:
+            left_out[name] = reason_for_varied(as_text(source.cells(position)).drop_nulls())
+            continue
         if found is None:
-            left_out[name] = "not numbers, categories or dates"
+            left_out[name] = VECTORS if holds_vectors(source.cells(position)) else "not numbers, categories or dates"
             continue
         column, values = found
         column = mark_plain(column, source.cells(position), values)
@@ -94,10 +110,12 @@ def load_table(
             repeats = repetition_notes(column, values)
         if reason == IDENTIFIER and column.kind == "number":
             counters.append(found)
-    if not kept and len(counters) == len(left_out) == 1:  # A table of one column is about that column.
+    if (
+        not kept and not deriver.columns and len(counters) == len(left_out) == 1
+    ):  # A table of one column is about that column.
         kept, left_out, repeats = counters, {}, []
     table = Table((column for column, _ in kept), (values for _, values in kept), source.n_rows, source.row_index)
-    return Loaded(table, left_out, (*source.notes, *fitter.notes, *repeats))
+    return Loaded(deriver.extend(table), left_out | deriver.left_out, (*source.notes, *fitter.notes, *repeats))
 
 
 def read_columns(data: Any, columns: Sequence[Column]) -> Table:
@@ -109,8 +127,13 @@ def read_columns(data: Any, columns: Sequence[Column]) -> Table:
     found = zip(columns, find_columns(source, columns), strict=True)
     if polars_can_run():
         values = []
+        cells_at = lru_cache(maxsize=1)(source.cells)  # The words of one text come in a row.
+        searchable = cache(lambda position, separator: searchable_series(as_text(cells_at(position)), separator))
         for column, position in found:
-            cells = source.cells(position)
+            cells = cells_at(position)
+            if column.term is not None and storage_of(cells):
+                values.append(find_term(searchable(position, column.separator), column))
+                continue
             values.append(conventions.read(column, cells))
             check_share(column, cells, values[-1], is_percentage=position in source.percentages)
     else:
@@ -128,13 +151,14 @@ def find_columns(source: Source, columns: Sequence[Column]) -> list[int]:
             raise InputError(f"Got {len(source.names)} columns without names, but the rules were fitted on {width}.")
         return [column.position for column in columns]
     places = {name: position for position, name in enumerate(source.names)}
-    names = [column.name if column.name in places else _match(source, column.name) for column in columns]
+    wanted = [column.input_name for column in columns]
+    names = [name if name in places else _match(source, name) for name in wanted]
     if None not in names:
         return [places[str(name)] for name in names]
     made_up = made_up_names(width)
-    if len(source.names) == width and not any(names) and all(made_up[c.position] == c.name for c in columns):
+    if len(source.names) == width and not any(names) and all(made_up[c.position] == c.input_name for c in columns):
         return [column.position for column in columns]
-    absent = [column.name for column, name in zip(columns, names, strict=True) if name is None]
+    absent = list(dict.fromkeys(name for name, found in zip(wanted, names, strict=True) if found is None))
     raise InputError(f"The table lacks columns that the rules use: {listed(absent)}. It has {listed(source.names)}.")
 
 

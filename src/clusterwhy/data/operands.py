@@ -15,6 +15,7 @@ from msgspec import Struct
 from .categories import BLANKS, Cell, build_vocabulary, restore_type
 from .column import Column
 from .symbols import PERCENT, symbol_spellings
+from .terms import needle_of
 
 # One of ``BLANKS``, as a pattern in escapes that a reader can see.
 BLANK = f"[{BLANKS.encode('unicode_escape').decode()}]"
@@ -158,11 +159,26 @@ class CategoryKey(BaseOperand, frozen=True):
         return [key for key, meant in build_vocabulary(self.column).meanings.items() if meant in wanted]
 
 
-Operand = NumberCell | PlainNumber | DateCell | ParsedNumber | ClockCell | CategoryCell | CategoryKey
+class HasTerm(BaseOperand, frozen=True):
+    """1 if a text has a word, or a cell includes a choice, and 0 otherwise. ``terms.py`` gives the steps."""
+
+    @property
+    def needle(self) -> str:
+        return needle_of(self.column)
+
+    @property
+    def end(self) -> str:
+        """What is put at each end of the cell."""
+        return self.column.separator or " "
+
+
+Operand = HasTerm | NumberCell | PlainNumber | DateCell | ParsedNumber | ClockCell | CategoryCell | CategoryKey
 
 
 def operand_of(column: Column) -> Operand:
     """The operand that gives a column's values."""
+    if column.term is not None:
+        return HasTerm(column)
     if column.kind == "category":
         return CategoryKey(column) if column.storage == "text" else CategoryCell(column)
     if column.clock:

@@ -17,6 +17,7 @@ from .numbers import NumberNotation, exact_values
 from .source import Cells
 from .symbols import has_other_symbol
 from .table import missing_mask
+from .terms import find_term, searchable_series
 from .units import unit_pattern
 
 MissingCodes = Sequence[str | int | float]
@@ -32,6 +33,8 @@ def read_cells(column: Column, cells: Cells, *, from_text: bool = False) -> Pars
     """The one reader, for fitting and new rows in every engine. In a text file, a category such as NA is missing."""
     if storage_of(cells) is None:
         raise InputError(f"Column {column.name!r} holds values of type {cells.dtype}, not a {column.kind}.")
+    if column.term is not None:
+        return Parsed(find_term(searchable_series(as_text(cells), column.separator), column), _NO_CELLS)
     if column.kind == "category":
         return Parsed(_read_categories(column, as_text(cells), from_text), _NO_CELLS)
     if not is_written(column, cells):
@@ -78,7 +81,7 @@ def is_clock_type(cells: Cells) -> bool:
 
 def is_written(column: Column, cells: Cells) -> bool:
     """Whether the cells are in a notation: text, or dates such as 20240131."""
-    storage = None if is_clock_type(cells) else storage_of(cells)
+    storage = None if is_clock_type(cells) or column.term is not None else storage_of(cells)
     return column.kind in NOTATIONS and (storage == "text" or (column.kind, storage) == ("date", "integer"))
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from ..support.arrays import Floats, Indices
 from ..support.errors import check_whole
 from .column import FEWEST_ROWS
+from .sparse import condensed
 from .table import Table
 
 _FEWEST_OF_A_CLASS = 32  # Fewer rows give no usable bounds.
@@ -75,6 +76,7 @@ def find_copies(table: Table, codes: Indices) -> Indices:
     Repeats that new rows would show too are no copies: those of a table that has more rows than its columns' values
     have combinations, and those that make up a good part of their class.
     """
+    table = condensed(table)
     own, hashes = np.arange(len(table)), np.zeros(len(table), np.uint64)
     for column in table.columns:
         hashes ^= (table[column].astype(np.float64) + 0.0).view(np.uint64)  # Adding zero turns -0.0 into 0.0.

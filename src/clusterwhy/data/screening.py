@@ -1,8 +1,10 @@
 """Spotting columns that can explain nothing, and numbers that are probably codes for a missing value."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
+import polars as pl
 
 from ..support.arrays import Values, thin
 from ..support.notes import Note
@@ -11,7 +13,7 @@ from .personal import MOST_GROUPS, is_personal_number, is_personal_text, name_wo
 from .table import missing_mask
 
 MAX_CATEGORIES = 10_000
-IDENTIFIER = "an identifier"
+IDENTIFIER, FREE_TEXT = "an identifier", "free text"
 
 _IDENTIFIER_WORDS = {"id", "uuid", "guid", "identifier", "rowid", "userid", "customerid", "ssn"}
 _NUMBERING_WORDS = {"number", "no", "nr", "num", "code", "key", "index", "idx", "row", "ref", "phone", "#"}
@@ -83,14 +85,25 @@ def _is_called_identifier(name: str) -> bool:
     return bool({words[0], words[-1]} & _IDENTIFIER_WORDS) or name.startswith(("__index_level_", "Unnamed: 0"))
 
 
+def reason_for_varied(text: pl.Series) -> str:
+    """Why a column of very many different texts takes no part, from its first cells."""
+    return FREE_TEXT if _is_prose(text.head(_PROSE_EXAMPLES).to_list()) else "an identifier or free text"
+
+
+def _is_prose(examples: Sequence[str]) -> bool:
+    return (
+        sum(len(text.split()) >= _PROSE_WORD_COUNT or len(text) > _PROSE_LENGTH for text in examples)
+        > len(examples) / 2
+    )
+
+
 def _text_reason(column: Column, codes: Values) -> str | None:
     n_values = len(column.categories)
     examples = column.categories[:: max(1, n_values // _PROSE_EXAMPLES)]
-    is_prose = np.mean([len(text.split()) >= _PROSE_WORD_COUNT or len(text) > _PROSE_LENGTH for text in examples]) > 0.5
     seen_once = np.count_nonzero(np.bincount(codes.astype(np.intp)) == 1)
     is_open_ended = seen_once >= _PROSE_SHARE_SEEN_ONCE * n_values or name_words(column.name)[-1] in _PROSE_WORDS
-    if is_prose and n_values > 3 and is_open_ended:
-        return "free text"
+    if _is_prose(examples) and n_values > 3 and is_open_ended:
+        return FREE_TEXT
     almost_unique = n_values == len(codes) >= _FEWEST_TEXTS or n_values > max(MOST_GROUPS, len(codes) / 2)
     if is_personal_text(column.name, examples, n_values):
         return IDENTIFIER

@@ -239,6 +239,8 @@ def _from_objects(values: Sequence[Any]) -> pl.Series:
         None if is_missing(value) else value.item() if isinstance(value, np.generic) else value for value in values
     ]
     types = {type(value) for value in plain} - {type(None)}
+    if types and types <= {list, tuple, np.ndarray} and (vectors := _from_vectors(plain)) is not None:
+        return vectors
     if types & {dict, list, tuple, set, np.ndarray}:
         return pl.Series([None] * len(plain), dtype=pl.List(pl.Null))
     are_floats = types == {int, float} and all(abs(value) < EXACT_INTEGERS for value in plain if type(value) is int)
@@ -247,6 +249,23 @@ def _from_objects(values: Sequence[Any]) -> pl.Series:
         if series.dtype != pl.Object and series.null_count() == plain.count(None):
             return series
     return pl.Series([None if value is None else str(value) for value in plain], dtype=pl.String)
+
+
+def _from_vectors(cells: Sequence[Any]) -> pl.Series | None:
+    """None unless the cells are lists of floats, all of one length, or missing."""
+    arrays = [cell for cell in cells if cell is not None]
+    if len({len(array) for array in arrays}) > 1 or not len(arrays[0]):
+        return None
+    if not all(isinstance(number, float | np.floating) for array in arrays for number in array[:1]):
+        return None
+    try:
+        vectors = pl.Series(np.array(arrays, float))
+    except (TypeError, ValueError):
+        return None
+    places = np.cumsum([cell is not None for cell in cells]) - 1
+    return vectors.gather(
+        pl.Series([None if cell is None else int(at) for cell, at in zip(cells, places, strict=True)])
+    )
 
 
 def is_missing(value: Any) -> bool:

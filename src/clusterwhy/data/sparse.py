@@ -7,7 +7,7 @@ import numpy as np
 
 from ..support.arrays import Indices, Mask, Values
 from .column import Column
-from .table import Table
+from .table import Table, beside
 
 if TYPE_CHECKING:
     from scipy.sparse import csc_array
@@ -75,6 +75,14 @@ class SparseTable(Table):
     def gather(self, columns: Sequence[Column]) -> Table:
         """Some columns, in a dense table."""
         return Table(columns, (self[column] for column in columns), self.n_rows).gather(columns)
+
+
+def condensed(table: Table) -> Table:
+    """A dense table in which the same rows are equal: two random sums stand for all the sparse columns."""
+    if not isinstance(table, SparseTable):
+        return table
+    sums = table.sparse_matrix() @ np.random.default_rng(0).random((len(table.sparse_columns), 2))
+    return beside(table.select(table.dense_columns), Table.from_matrix([Column("\0sum"), Column("\0other")], sums))
 
 
 class _ValuesByName(Mapping[str, Values]):

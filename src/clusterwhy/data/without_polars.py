@@ -14,20 +14,24 @@ from .categories import category_codes
 from .column import EPOCH, EXACT_INTEGERS, Column
 from .reading import drop_codes, read_cells
 from .source import Source, is_missing
+from .terms import needle_of, searchable_cell
 
 
 def read_without_polars(source: Source, column: Column, position: int) -> Values:
     """The values that ``read_cells`` gives."""
     if source.given is None:
         raise forked_error("This")
+    if column.term is not None:
+        texts = ["" if is_missing(cell) else _as_text(cell) for cell in _cells(source.given, position)]
+        return np.array([needle_of(column) in searchable_cell(text, column.separator) for text in texts], float)
     if column.kind == "number" and _holds_numpy_numbers(source.given, position):
         return read_cells(column, source.cells(position)).values
     cells = _cells(source.given, position)
     if column.kind == "category":
-        texts = [None if is_missing(cell) else _as_text(cell) for cell in cells]
-        spellings = list({text for text in texts if text is not None})
+        written = [None if is_missing(cell) else _as_text(cell) for cell in cells]
+        spellings = list({text for text in written if text is not None})
         codes = dict(zip(spellings, category_codes(spellings, column), strict=True))
-        return np.array([np.nan if text is None else codes[text] for text in texts], float)
+        return np.array([np.nan if text is None else codes[text] for text in written], float)
     numbers = [np.nan if is_missing(cell) else _as_number(cell, column) for cell in cells]
     is_exact = column.kind == "date" or all(type(n) is not int or abs(n) < EXACT_INTEGERS for n in numbers)
     return drop_codes(np.array(numbers, float if is_exact else object), column.missing)

@@ -3,9 +3,11 @@
 import os
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack, cast
 
-from ..analysis.descriptions import Form, Style, check_usable
+from numpy.typing import ArrayLike
+
+from ..analysis.descriptions import Form, Style, check_usable, choose_form
 from ..analysis.rule_list import check_budget
 from ..data.column import Kinds
 from ..data.labels import can_predict, read_given_labels
@@ -14,6 +16,7 @@ from ..data.loading import Missing
 from ..data.matrix_table import is_positive
 from ..data.patterns import ColumnNames
 from ..data.sampling import as_generator
+from ..data.vectors import are_vectors
 from ..data.weights import check_is_column, read_weights
 from ..io.files import FileOptions, open_table, read_table
 from ..io.lazy import scan
@@ -32,6 +35,7 @@ from .result import Explanation
 from .roles import Columns
 from .running import announce, run
 from .storage import load
+from .texts import without_components
 
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
@@ -44,9 +48,9 @@ def explain(
     n_clusters: int | range | None = None,
     method: "str | BaseEstimator | None" = None,
     max_comparisons: int | None = None,
-    form: Form = "box",
+    form: Form | None = None,
     positive: bool | None = None,
-    cluster_on: ColumnNames | None = None,
+    cluster_on: ColumnNames | ArrayLike | None = None,
     weights: Any = None,
     exclude: ColumnNames = (),
     profile: ColumnNames = (),
@@ -66,7 +70,7 @@ def explain(
         A pandas, polars or pyarrow table, a NumPy array, or the path of a CSV, Excel or Parquet file.
         A large file, a folder of Parquet files, and a polars, DuckDB or Spark frame are sampled, and counted in place.
         Of a SciPy sparse matrix, an AnnData or an ``.h5ad`` file, each cluster's likeliest columns are searched.
-        Identifiers, free text, and constant and empty columns are left out.
+        Identifiers, and constant and empty columns are left out. So is free text, unless ``kinds`` names it.
     labels : str, array-like of shape (n_rows,) or fitted estimator, default=None
         A column's name, one label for each row, or a fitted clusterer or pipeline. None clusters the table first.
         Negative integers are noise, and rows without a label are skipped.
@@ -79,14 +83,16 @@ def explain(
         ``"beef"``, or a :class:`BEEF`, explains the labels by boxes in place of a rule list.
     max_comparisons : int, default=None
         The rule list's budget, as for :class:`RuleList`, which gives the same list. By default it is chosen.
-    form : {"box", "checklist"}, default="box"
+    form : {"box", "checklist"}, default=None
         The form of each cluster's description: a box of three columns, or "at least m of" up to eight comparisons.
+        By default it is a box, unless ``kinds`` names a ``"text"``.
     positive : bool, default=None
         Whether descriptions and names say only what the rows have: lower bounds, and "is" a category.
         By default it is so for a sparse matrix or an AnnData that has no negative value.
-    cluster_on : str or list of str, default=None
+    cluster_on : str, list of str or array of shape (n_rows, n_dimensions), default=None
         The columns that form the clusters, by default all but a survey's bookkeeping and weights.
-        The others still describe them.
+        The others still describe them. Vectors, as this array or in a column of lists, form clusters and never
+        describe them. A text forms clusters if it is named here, or if there is nothing else.
     weights : str or array-like of shape (n_rows,), default=None
         A column's name, or a weight of zero or more for each row. Clusters, rules and every share are then weighted.
     exclude : str or list of str, default=()
@@ -95,7 +101,7 @@ def explain(
         Columns that are summarised for each cluster, and used for nothing else.
     protected : str or list of str, default=()
         Columns that stay out of clusters and rules. The result shows how the rules treat their groups.
-    kinds : dict of str to {"number", "category", "ordered", "date"} or list, default=None
+    kinds : dict of str to {"number", "category", "ordered", "date", "choices", "text"} or list, default=None
         The kind of a column or a pattern, where the cells would suggest another. A list is a scale, from low to high.
     missing : list or dict, default=()
         Codes that mean a missing value, such as ``-200``: a list for every column, or a dict by column.
@@ -131,7 +137,7 @@ def explain(
     if weights is not None and not entry.clusters:
         raise InputError(f"BEEF's boxes count every row alike. Drop {option('weights')}, or the method.")
     check_budget(max_comparisons)
-    style = Style(form)
+    style = Style(choose_form(form, kinds))
     earlier = None if names_from is None else earlier_explanation(names_from)
     if isinstance(random_state, int):
         check_whole("random_state", random_state, 0)
@@ -154,8 +160,12 @@ def explain(
     columns = Columns.read(source, given.column if given else None, roles, kinds, missing, style.positive)
     if source.matrix is None:
         check_usable(columns.loaded.table, columns.left_out)
-    if cluster_on is not None:
-        columns = columns.clustering_on(source, cluster_on)
+    if are_vectors(cluster_on):
+        if drawn:
+            raise InputError("A large or lazy table is sampled, so it needs its vectors in a column, not an array.")
+        columns = columns.clustering_on_vectors(source, cluster_on)
+    elif cluster_on is not None:
+        columns = columns.clustering_on(source, cast(ColumnNames, cluster_on))
     elif not given:
         columns = columns.clustering_on_answers(source)
     if given:
@@ -163,6 +173,7 @@ def explain(
     else:
         announce(columns.loaded.table, "Finding clusters")
         clustering = find_clusters(method, columns, row_weights and row_weights.values, n_clusters, seed)
+        clustering = without_components(clustering) if columns.has_components else clustering
     job = Job(
         table=table,
         options=options,

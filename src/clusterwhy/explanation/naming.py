@@ -20,6 +20,7 @@ from ..report.names import cluster_names
 from ..support.errors import InputError
 from ..support.options import option
 from .context import FitContext
+from .texts import term_titles
 
 _MOST_CELLS, _FEWEST_SAMPLED = 2_000_000, 2000  # Beyond so many cells, names come from a sample of the rows.
 _BORNE_OUT = 0.6  # A held-out F1 that a description of chance seldom has.
@@ -51,6 +52,7 @@ def with_names(summary: Summary, context: FitContext) -> Summary:
     }
     spoken_of = {column.name for column in context.columns}
     titles = {name: title for name, title in context.job.titles.items() if name in spoken_of}
+    titles |= term_titles(context.table, context.job.titles)
     names = cluster_names({label: portrait.name_parts for label, portrait in portraits.items()}, titles)
     incomplete = {found.column.name for found in figures if found.n_known.sum() < len(sample)}
 
@@ -97,4 +99,4 @@ def _rarely_missing(rule: Rule, data: Dataset, incomplete: Collection[str]) -> t
 
 def _counts(table: Table, names: Collection[str]) -> tuple[str, ...]:
     whole = (c for c in table.columns if c.name in names and c.kind == "number" and c.whole and not c.clock)
-    return tuple(column.name for column in whole if not (table[column] < 0).any())
+    return tuple(column.name for column in whole if column.term is None and not (table[column] < 0).any())

@@ -27,6 +27,7 @@ from ..support.options import option
 from .context import FitContext
 from .matrices import with_mentioned
 from .running import run
+from .texts import with_tested_words
 
 # Notes that stay true of clusters that are merged or split again.
 _HISTORY = ("merged_clusters", "split_cluster", "weak_before_reshaping")
@@ -177,11 +178,13 @@ def with_rules(summary: Summary, context: FitContext, text: str) -> tuple[Summar
     if not isinstance(text, str):
         raise InputError(f"The rules must be text, not a {type(text).__name__}. Read a file with Path.read_text.")
     summary, context = with_mentioned(summary, context, text)
-    job, data = context.job, context.data
+    job = context.job
     job.check_input()
     outcomes = {words: c.given for c in summary.clusters for words in (outcome_words(c.given, "cluster"), c.called)}
     outcomes |= {cluster.title: cluster.given for cluster in summary.clusters}
-    parsed = parse_rules(text, data.table.columns, outcomes, job.columns.left_out)
+    parsed = parse_rules(text, job.columns.loaded.table.columns, outcomes, job.columns.left_out)
+    context = with_tested_words(context, parsed)
+    data = context.data
     rules = RuleSet(parsed, context.rules.task, context.rules.target)
     if context.whole_counts is None:
         rules, counts = rules.counted(data.table, data.labels, data.weights), None

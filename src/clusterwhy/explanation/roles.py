@@ -7,12 +7,14 @@ import numpy as np
 
 from ..analysis.audit import read_protected
 from ..data.bookkeeping import find_bookkeeping, find_weights
-from ..data.column import Kinds
+from ..data.column import Column, Kinds
 from ..data.loading import Loaded, Missing, as_names, load_table, resolve_name
 from ..data.matrix_table import MatrixTable, load_searchable
 from ..data.patterns import ColumnNames, expand_kinds, expand_names, is_pattern
 from ..data.source import Source
-from ..data.table import Table
+from ..data.table import Table, beside
+from ..data.vectors import VECTORS, components_of, read_vectors, tf_idf, vectors_in
+from ..support.arrays import Floats
 from ..support.errors import InputError
 from ..support.notes import Note
 from ..support.options import option
@@ -30,6 +32,7 @@ class Columns:
     label_column: str | None
     cluster_on: tuple[str, ...] = ()
     clustering_notes: tuple[Note, ...] = ()
+    vectors: tuple[Floats, ...] = ()
 
     @classmethod
     def read(
@@ -57,7 +60,7 @@ class Columns:
 
     @property
     def clustered(self) -> Table:
-        """The columns that form the clusters, or a matrix's components."""
+        """The columns that form the clusters, with components in place of a matrix, of words and of vectors."""
         table = self.loaded.table
         if isinstance(table, MatrixTable):
             from ..data.components import leading_components
@@ -65,11 +68,34 @@ class Columns:
             reader = table.reader
             is_named = np.isin(reader.source.names[: self.width], self.cluster_on) if self.cluster_on else True
             return leading_components(reader.matrix, reader.is_allowed & is_named)
-        return table.select(c for c in table.columns if c.name in self.cluster_on) if self.cluster_on else table
+        chosen = self._forming()
+        clustered = table.select(column for column in chosen if not column.is_word)
+        if words := [column for column in chosen if column.is_word]:
+            clustered = beside(clustered, components_of(tf_idf(table.select(words)), "words", is_text=True))
+        if self.vectors:
+            clustered = beside(clustered, components_of(np.hstack(self.vectors), "vectors"))
+        return clustered
+
+    @property
+    def has_components(self) -> bool:
+        """Whether words or vectors form the clusters."""
+        return bool(self.vectors) or any(column.is_word for column in self._forming())
+
+    def _forming(self) -> list[Column]:
+        """By default, words form clusters only where there is nothing else."""
+        columns = self.loaded.table.columns
+        if self.cluster_on or self.vectors:
+            return [column for column in columns if column.input_name in self.cluster_on]
+        return [column for column in columns if not column.is_word] or list(columns)
+
+    def clustering_on_vectors(self, source: Source, array: object) -> "Columns":
+        vectors = (read_vectors(array, source.n_rows),)
+        return replace(self, vectors=vectors, clustering_notes=(Note("clustered_on_vectors"),))
 
     def clustering_on(self, source: Source, names: ColumnNames) -> "Columns":
         """A pattern passes over the columns that are left out, but one that is named must be of use."""
-        names, left_out = as_names(names), self.left_out
+        names = as_names(names)
+        left_out = {name: reason for name, reason in self.left_out.items() if reason != VECTORS}
         for name in (resolve_name(source, name) for name in names if not is_pattern(source, name)):
             if name in left_out:
                 raise InputError(
@@ -79,17 +105,28 @@ class Columns:
         chosen = tuple(name for name in expand_names(source, names) if name not in left_out)
         if not chosen:
             raise InputError(f"{option('cluster_on')} names no column that is used. Name one, or drop the setting.")
-        is_some = len(chosen) < (self.width if source.matrix else len(self.loaded.table.columns))
+        has_others = any(column.input_name not in chosen for column in self.loaded.table.columns)
+        is_some = len(chosen) < self.width if source.matrix else has_others
         notes = (Note("clustered_on", {"columns": list(chosen)}),) if is_some else ()
-        return replace(self, cluster_on=chosen, clustering_notes=notes)
+        vectors = tuple(vectors_in(source, name) for name in chosen if name in self.left_out)
+        return replace(self, cluster_on=chosen, clustering_notes=notes, vectors=vectors)
 
     def clustering_on_answers(self, source: Source) -> "Columns":
-        """Without a survey's bookkeeping and what looks like a weight, unless there is nothing else."""
-        table = self.loaded.table
+        """Without a survey's bookkeeping and what looks like a weight, unless there is nothing else.
+
+        A table that has vectors is clustered on those alone.
+        """
+        if vectors := [name for name, reason in self.left_out.items() if reason == VECTORS]:
+            return self.clustering_on(source, vectors)
+        whole = self.loaded.table
+        table = whole.select(column for column in whole.columns if not column.is_word)
         spared = {"bookkeeping": find_bookkeeping(table, source.names), "likely_weights": find_weights(table)}
         unused = {name for names in spared.values() for name in names}
-        chosen = tuple(column.name for column in table.columns if column.name not in unused)
-        if not unused or not chosen:
+        others = tuple(dict.fromkeys(column.input_name for column in table.columns if column.name not in unused))
+        texts = tuple(dict.fromkeys(column.input_name for column in whole.columns if column.is_word))
+        chosen = others or texts
+        if not (unused or texts) or not chosen:
             return self
+        spared["text_describes"] = list(texts) if others else []
         notes = tuple(Note(kind, {"columns": names}) for kind, names in spared.items() if names)
         return replace(self, cluster_on=chosen, clustering_notes=notes)

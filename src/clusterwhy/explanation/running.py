@@ -2,7 +2,7 @@
 
 import logging
 from dataclasses import replace
-from itertools import zip_longest
+from itertools import chain, zip_longest
 
 import msgspec
 import numpy as np
@@ -18,9 +18,11 @@ from ..analysis.shared_bounds import share_bounds
 from ..analysis.summary import Cluster, Summary, Weighting
 from ..data.dataset import Dataset
 from ..data.sampling import as_generator
+from ..data.screening import FREE_TEXT
 from ..data.table import Table
 from ..methods import registry
 from ..models.wording import plural
+from ..search.words import with_only
 from ..support.errors import InputError
 from ..support.notes import Note
 from ..support.options import option
@@ -30,6 +32,7 @@ from .job import Job
 from .matrices import with_candidates
 from .naming import with_names
 from .scoring import with_score_note
+from .texts import telling_words
 
 log = logging.getLogger("clusterwhy")
 
@@ -74,10 +77,16 @@ def _explain(job: Job) -> tuple[Summary, FitContext]:
     else:
         search, rules = None, clustering.rules.counted(data.table, data.labels, data.weights)
         fidelity = measure_fidelity([rules], [data], "fitted rows")
+    clusters = _clusters(describer, replace(data, table=columns.profile.take(rows)))
+    kinds = {column.input_name: column.shown_kind for column in all_rows.columns}
+    if words := telling_words(data, (*rules, *chain(*clustering.solutions)), clusters):
+        all_rows, data = with_only(all_rows, words), replace(data, table=with_only(data.table, words))
     notes = [*columns.loaded.notes, *skipped_notes(len(all_rows) - len(data)), *code_notes(data.table)]
     notes += coded_cluster_notes(data, notes)
     if job.is_given and clustering.model is None:
         notes += copy_notes(data)
+    if texts := [name for name, reason in columns.left_out.items() if reason == FREE_TEXT]:
+        notes.append(Note("unused_text", {"column": texts[0]}))
     if job.weights:
         notes.append(Note("weighted", {"column": job.weights.column and job.weights.column.name}))
     if not job.is_given:
@@ -86,10 +95,10 @@ def _explain(job: Job) -> tuple[Summary, FitContext]:
     summary = Summary(
         n_rows=len(all_rows),
         n_columns=columns.width,
-        columns={column.name: column.shown_kind for column in all_rows.columns},
+        columns=kinds,
         left_out=columns.left_out,
         origin=clustering.origin,
-        clusters=_clusters(describer, replace(data, table=columns.profile.take(rows))),
+        clusters=clusters,
         rules=rules,
         fidelity=fidelity,
         label_column=columns.label_column,

@@ -139,6 +139,9 @@ def _check_column(name: str, column: Column) -> None:
         or not meant <= set(column.categories)
     ):
         raise ValueError(f"the column {name!r} contradicts itself")
+    is_derived = (column.source, column.term, column.separator) != (None, None, None)
+    if is_derived and (column.source is None or not column.term or column.kind != "number"):
+        raise ValueError(f"the column {name!r} lacks its source or its term")
     if column.categories and column.kind != "category":
         raise ValueError(f"the column {name!r} has categories, but holds {column.kind}s")
     for category in column.categories:

@@ -145,7 +145,8 @@ def find_row(summary: Summary, context: FitContext | None, row: Any) -> tuple[Ta
     if isinstance(cells, Table) or not cells.named:
         return read_row(cells, columns), -1
     # Only the rules' own columns are needed. The row is missing any other that it leaves out.
-    absent = [c.name for c in columns if c.name not in summary.rules.columns and not has_column(cells, c.name)]
+    names = dict.fromkeys(column.input_name for column in columns)
+    absent = [name for name in names if name not in summary.rules.columns and not has_column(cells, name)]
     blank, width = pl.Series([None] * cells.n_rows, dtype=pl.String), len(cells.names)
     padded = replace(cells, names=[*cells.names, *absent], cells=lambda at: cells.cells(at) if at < width else blank)
     return read_row(padded, columns), _own_cluster(summary, cells)

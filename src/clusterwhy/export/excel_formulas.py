@@ -22,12 +22,14 @@ from ..data.operands import (
     CategoryKey,
     ClockCell,
     DateCell,
+    HasTerm,
     NumberCell,
     Operand,
     ParsedNumber,
     PlainNumber,
 )
 from ..data.symbols import symbol_spellings
+from ..data.terms import PUNCTUATION
 from ..data.units import unit_spellings
 from ..models.predicate import And, AtLeastOf, Compare, IsIn, IsNull, Or, Predicate
 from ..models.wording import number_words
@@ -80,6 +82,7 @@ class Working:
         self.lists, self._locate, self._find = lists, locate, find
         self.steps: list[Step] = []
         self._cells: dict[str, str] = {}
+        self._searchable: dict[str, str] = {}
         self._values: dict[Operand, str] = {}
 
     def add(self, title: str, formula: str) -> str:
@@ -135,6 +138,8 @@ class Working:
 
     def is_doubtful(self, operand: Operand) -> str:
         """TRUE for a cell that could not be read, or for a category that is not listed."""
+        if isinstance(operand, HasTerm):
+            return "FALSE"
         column, value = operand.column, self.value(operand)
         if column.kind == "category":
             return f'AND({value}<>"",NOT({self._is_among(operand, column.categories, f"{column.name}: known")}))'
@@ -144,18 +149,21 @@ class Working:
 
     def _cell(self, column: Column) -> str:
         """The input as a number or as text. 12% is 12, as when clusterwhy reads a sheet, and an error is missing."""
-        if column.name not in self._cells:
+        if column.input_name not in self._cells:
             cell = kept = self._find(column)
-            if column.kind == "number" and not column.clock:
+            if column.kind == "number" and not column.clock and column.term is None:
                 is_percentage = f'IFERROR(LEFT(CELL("format",{cell}))="P",FALSE)'
                 kept = f"IF(AND(ISNUMBER({cell}),{is_percentage}),ROUND({cell}*100,12),{cell})"
             formula = f'IFERROR(IF(ISBLANK({cell}),"",IF(ISLOGICAL({cell}),IF({cell},"true","false"),{kept})),"")'
-            self._cells[column.name] = self.add(f"{column.name}: cell", formula)
-        return self._cells[column.name]
+            self._cells[column.input_name] = self.add(f"{column.input_name}: cell", formula)
+        return self._cells[column.input_name]
 
     def _read_operand(self, operand: Operand) -> str:
         cell = self._cell(operand.column)
         match operand:
+            case HasTerm():
+                needle = self.lists.add(operand.column.name, [operand.needle])
+                return f"IF(ISNUMBER(FIND({needle},{self._make_searchable(cell, operand)})),1,0)"
             case DateCell():
                 return _read_date(cell)
             case ClockCell():
@@ -170,6 +178,18 @@ class Working:
             case CategoryKey():
                 return self._read_key(cell, operand, ignores_case=operand.ignores_case)
         assert_never(operand)
+
+    def _make_searchable(self, cell: str, operand: HasTerm) -> str:
+        """The address of the cell as all the terms of its column are sought in it."""
+        name = operand.column.input_name
+        if name not in self._searchable:
+            if operand.column.is_word:
+                for start in range(0, len(PUNCTUATION), _DEEPEST):
+                    cell = self.add(f"{name}: spaced", _substitute(cell, PUNCTUATION[start : start + _DEEPEST], " "))
+            text = _tidy_blanks(cell) if operand.column.is_word else _substitute(cell, BLANKS, "")
+            end = self.lists.add(f"{name}: separator", [operand.end])
+            self._searchable[name] = self.add(f"{name}: searchable", f"{end}&LOWER({text})&{end}")
+        return self._searchable[name]
 
     def _read_number(self, cell: str, operand: Operand) -> str:
         """The marks are given, since VALUE would take those of the reader's computer."""
@@ -268,8 +288,8 @@ def _tidy_blanks(text: str) -> str:
 
 
 def _substitute(text: str, olds: Iterable[str], new: str) -> str:
-    """``olds`` are marks or units, which hold no quote."""
+    """``olds`` are marks, or units that hold no quote."""
     for old in olds:
-        literal = f'"{old}"' if old.isprintable() else f"_xlfn.UNICHAR({ord(old)})"
+        literal = f'"{old}"' if old.isprintable() and old != '"' else f"_xlfn.UNICHAR({ord(old)})"
         text = f'SUBSTITUTE({text},{literal},"{new}")'
     return text

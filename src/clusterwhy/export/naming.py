@@ -34,6 +34,8 @@ class Identifiers:
 
 def expected(column: Column, date: str | None = None) -> str:
     """A column's name and its expected type, on one line. ``date`` says how a target without dates has them."""
+    if column.term is not None:
+        return f"{quoted(column.input_name)} is text"
     if column.kind == "category":
         return f"{quoted(column.name)} is {_CATEGORIES.get(column.storage, _DATES.get(column.storage, 'text'))}"
     if column.clock:

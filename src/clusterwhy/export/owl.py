@@ -61,6 +61,8 @@ def to_owl(
 
 def _cells(rules: RuleSet, rows: Any) -> dict[Column, Sequence[Any]]:
     """Each column's values, None where missing. The rules' own columns are read as in ``predict``."""
+    if any(column.term is not None for column in rules.inputs):
+        raise InputError("An ontology cannot look for words or choices in rows. Leave the rows out, or export SQL.")
     source = as_source(rows)
     places, used = find_columns(source, rules.inputs), read_columns(source, rules.inputs)
     others = load_table(source, exclude=[source.names[at] for at in places], screen=False).table if len(used) else used

@@ -13,6 +13,7 @@ from ..data.operands import (
     CategoryKey,
     ClockCell,
     DateCell,
+    HasTerm,
     NumberCell,
     Operand,
     ParsedNumber,
@@ -21,6 +22,7 @@ from ..data.operands import (
 )
 from ..data.plain_numbers import PLAIN_NUMBER
 from ..data.symbols import symbol_spellings
+from ..data.terms import BETWEEN_WORDS
 from ..data.units import unit_pattern
 from ..models.conditions import translate, translate_all
 from ..models.points import HALF, Item, Line
@@ -44,6 +46,13 @@ def _line(value, points_at, missing):
     low, high = next(ends for ends in zip(knots, knots[1:]) if value <= ends[1])
     share = (value - float(low)) / (float(high) - float(low))
     return [math.floor(start + (end - start) * share + {HALF}) for start, end in zip(points_at[low], points_at[high])]
+""",
+    "_has": f"""\
+def _has(value, needle, separator):
+    text = "" if _is_missing(value) else str(int(value) if isinstance(value, float) and value.is_integer() else value)
+    if separator:
+        return int(needle in re.sub({BLANK_RUN!r}, "", (separator + text + separator).lower()))
+    return int(needle in re.sub({BETWEEN_WORDS!r}, " ", " " + text.lower() + " "))
 """,
     "_key": f"""\
 def _key(value, ignores_case, *missing):
@@ -176,8 +185,10 @@ def _points(item: Item, variables: dict[str, str]) -> str:
 
 def read_operand(operand: Operand) -> str:
     """An expression on ``row`` for the value that the rules see, or None if it is missing."""
-    cell = f"row[{operand.column.name!r}]"
+    cell = f"row[{operand.column.input_name!r}]"
     match operand:
+        case HasTerm():
+            return _call("_has", cell, operand.needle, operand.column.separator)
         case DateCell():
             return _call("_date", cell)
         case ClockCell():

@@ -16,6 +16,7 @@ from ..data.operands import (
     CategoryKey,
     ClockCell,
     DateCell,
+    HasTerm,
     NumberCell,
     Operand,
     ParsedNumber,
@@ -23,6 +24,7 @@ from ..data.operands import (
     operand_of,
 )
 from ..data.plain_numbers import PLAIN_NUMBER
+from ..data.terms import PUNCTUATION_MARK
 from ..data.units import unit_pattern, unit_spellings
 from ..models.conditions import translate_all
 from ..models.predicate import COMPARE, And, AtLeastOf, Compare, IsIn, IsNull, Or, Predicate, Sign
@@ -30,7 +32,7 @@ from ..models.rule import Linear, Outcome, Rule
 from ..models.ruleset import RuleSet
 from ..models.wording import number_words
 from ..support.errors import InputError, check_choice
-from . import sqlite, tsql
+from . import sql_terms, sqlite, tsql
 from .naming import Identifiers, expected
 from .sql_steps import Step, mark_reading
 
@@ -87,7 +89,7 @@ def check_dialect(dialect: Dialect) -> Dialect:
 def state_types(columns: Iterable[Column], dialect: Dialect) -> str:
     """A comment after a space, or nothing if there are no columns."""
     date = "ISO text, as 2024-01-31 or 2024-01-31 23:59:00" if dialect == "sqlite" else None
-    types = "; ".join(expected(column, date) for column in columns)
+    types = "; ".join(dict.fromkeys(expected(column, date) for column in columns))
     comment = re.sub(r"(?<=[*/$])(?=[*/{])", " ", types)  # So that no name ends the comment, or starts another.
     return f" /* {comment} */" if types else ""
 
@@ -180,8 +182,10 @@ def _is_in(test: IsIn, dialect: Dialect) -> exp.Expr:
 def _read_cell(operand: Operand, dialect: Dialect) -> exp.Expr:
     """The cell's value, which may yet be NaN or a code for a missing one."""
     operand = _keep_numerals(operand, dialect)
-    column, value = operand.column, _name(operand.column.name, dialect)
+    column, value = operand.column, _name(operand.column.input_name, dialect)
     match operand:
+        case HasTerm():
+            return _has_term(value, operand, dialect)
         case NumberCell() | CategoryCell():
             value = _read_typed(value, column, dialect)
         case PlainNumber():
@@ -269,7 +273,8 @@ def _keep_numerals(operand: Operand, dialect: Dialect) -> Operand:
 
 def _lower_accents(value: exp.Expr, operand: Operand, keys: list[Cell], dialect: Dialect) -> exp.Expr:
     """LOWER knows only ASCII in SQLite, and in PostgreSQL's C locale. This lowers the other letters of the keys."""
-    if dialect in ("sqlite", "postgres") and isinstance(operand, CategoryKey) and operand.ignores_case:
+    ignores_case = isinstance(operand, HasTerm) or (isinstance(operand, CategoryKey) and operand.ignores_case)
+    if dialect in ("sqlite", "postgres") and ignores_case:
         for letter in sorted(set("".join(map(str, keys)))):
             if not letter.isascii() and letter.upper() != letter == letter.upper().lower():
                 value = _replace(value, letter.upper(), letter)
@@ -328,6 +333,22 @@ def _parse_clock(cell: exp.Expr, operand: ClockCell, dialect: Dialect) -> exp.Ex
         typed = f"CAST(CAST({cell.sql(dialect)} AS INTERVAL DAY TO SECOND) AS DECIMAL(20, 6))"
         return parsed.else_(exp.var(f"IF(TYPEOF({cell.sql(dialect)}) LIKE 'interval%', {typed}, NULL)"))
     return parsed
+
+
+def _has_term(cell: exp.Expr, operand: HasTerm, dialect: Dialect) -> exp.Expr:
+    """1 or 0. All the terms of a column share one reading, the searchable cell."""
+    text: exp.Expr = exp.Lower(this=exp.Coalesce(this=_as_text(cell, dialect), expressions=[exp.convert("")]))
+    end, is_word = _literal(operand.end, dialect), operand.column.is_word
+    if dialect in ("sqlite", "tsql"):
+        tidy = sql_terms.part_words if is_word else sql_terms.drop_blanks
+        parts = [end.sql(dialect), tidy(text.sql(dialect), dialect), end.sql(dialect)]
+        text = exp.var(f"CONCAT({', '.join(parts)})" if dialect == "tsql" else f"({' || '.join(parts)})")
+    else:
+        padded = exp.Concat(expressions=[end, text, end.copy()])
+        pattern, new = (f"({BLANK}|{PUNCTUATION_MARK})+", " ") if is_word else (f"{BLANK}+", "")
+        text = _substitute(padded, pattern, new, dialect)
+    text = _lower_accents(mark_reading(text, operand.column.input_name), operand, [operand.needle], dialect)
+    return _vote(exp.StrPosition(this=text, substr=_literal(operand.needle, dialect)) > 0, dialect)
 
 
 def _tidy_blanks(cell: exp.Expr, operand: CategoryKey, dialect: Dialect) -> exp.Expr:

@@ -20,6 +20,7 @@ from ..data.notation import Survey, all_multiples
 from ..data.numbers import GROUPED, HUNDREDS
 from ..data.reading import NOTATIONS, classify_cells, is_written, read_cells
 from ..data.symbols import check_share
+from ..data.terms import has_term, searchable
 from ..support.errors import InputError
 from .engines import Frame, among, collected, with_lookup, with_microseconds
 from .lazy import LazyTable
@@ -59,6 +60,11 @@ def number_reading(value: nw.Expr, column: Column, *, is_float: bool) -> Reading
     return Reading(value, is_missing, {})
 
 
+def term_reading(cell: nw.Expr, column: Column) -> Reading:
+    value = has_term(searchable(cell, column.separator), column)
+    return Reading(value, value.is_null(), {})
+
+
 def read_lazily(table: LazyTable, columns: Sequence[Column]) -> tuple[Frame, dict[str, Reading]]:
     """The table's records with some working columns added, and how to see each of ``columns`` in them.
 
@@ -67,9 +73,17 @@ def read_lazily(table: LazyTable, columns: Sequence[Column]) -> tuple[Frame, dic
     positions = find_columns(table.head, columns)
     frame, schema = table.records, table.records.collect_schema()
     readings: dict[str, Reading] = {}
+    searched = set[str]()
     for position, column in zip(positions, _settle_conventions(table, columns, positions), strict=True):
         key, name = table.keys[position], f"value{len(readings)}"
         head = read_cells(column, table.head.cells(position))  # This also refuses cells of the wrong type.
+        if column.term is not None:
+            prepared = f"searchable{position}"
+            if prepared not in searched:
+                frame = frame.with_columns(searchable(nw.col(key), column.separator).alias(prepared))
+                searched.add(prepared)
+            readings[column.name] = number_reading(has_term(nw.col(prepared), column), column, is_float=False)
+            continue
         check_share(column, table.head.cells(position), head.values, is_percentage=False)
         is_huge = head.values.dtype == object and all_multiples(head.values, 1)
         if column.kind == "number" and schema[key].is_numeric():

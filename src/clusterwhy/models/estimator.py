@@ -34,7 +34,7 @@ class TableEstimator(BaseEstimator):
             self.n_features_in_ = X.columns[0].width if X.columns else 0
             return X
         source = as_source(X)
-        loaded = load_searchable(source) if takes_matrix else load_table(source, screen=screen)
+        loaded = load_searchable(source) if takes_matrix else load_table(source, screen=screen, derive=False)
         self.n_features_in_ = source.matrix.width if source.matrix else len(source.names)
         self.left_out_ = loaded.left_out
         self.__dict__.pop("feature_names_in_", None)

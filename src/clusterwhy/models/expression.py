@@ -15,6 +15,7 @@ from ..data.operands import (
     CategoryKey,
     ClockCell,
     DateCell,
+    HasTerm,
     NumberCell,
     Operand,
     ParsedNumber,
@@ -24,7 +25,7 @@ from ..data.operands import (
 from ..data.plain_numbers import PLAIN_NUMBER
 from ..data.units import unit_pattern
 from ..io.engines import among
-from ..io.lazy_cells import Reading
+from ..io.lazy_cells import Reading, term_reading
 from .conditions import translate_all
 from .predicate import COMPARE, And, AtLeastOf, Compare, IsIn, IsNull, Or, Predicate
 from .rule import Linear, Outcome
@@ -89,6 +90,8 @@ def read_operand(operand: Operand) -> Reading:
     column, value = operand.column, nw.col(operand.column.name)
     is_float = column.kind == "number" or column.storage in ("float32", "float64")
     match operand:
+        case HasTerm():
+            return term_reading(nw.col(column.input_name), column)
         case DateCell():
             value = value.dt.convert_time_zone("UTC") if column.storage == "instant" else value
             return Reading(value, value.is_null(), {}, has_dates=True)

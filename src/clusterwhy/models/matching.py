@@ -130,7 +130,7 @@ class Matcher:
 
 
 def _takes_numbers(column: Column) -> bool:
-    return column.kind == "number" and not column.clock
+    return column.kind == "number" and not column.clock and column.term is None
 
 
 def _is_range(test: Compare) -> bool:

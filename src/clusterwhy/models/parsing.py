@@ -20,9 +20,11 @@ from ..data.column import Column, Number
 from ..data.labels import Label
 from ..data.notation import AMBIGUOUS
 from ..data.reading import classify_cells, read_cells
+from ..data.terms import needle_of
 from ..support.errors import InputError, listed, unknown
 from .conditions import AtLeast, Condition, Conjunction, Interval, IsMissing, Membership
 from .rule import Rule
+from .term_wording import AGAINST, term_test, verbs_of
 from .wording import printable, quoted, shortened
 
 T = TypeVar("T")
@@ -30,6 +32,7 @@ T = TypeVar("T")
 _SIGN = r"<=|>=|<|>|≤|≥"
 _QUOTED = r'"(?:[^"\\]|\\[\s\S])*"'
 _TERM_END = re.compile(r"[<>=≤≥;{}]|!=|,\s+or\s|(?<!\S)(?:and|or|nor|is|then)(?!\S)|\Z")
+_LISTED_END = re.compile(f"[,()]|{_TERM_END.pattern}")
 _MISSING = r"missing(?=\s*(?:[;})]|\Z)|\s+(?:and|or|then)\b)"
 _SIDE = r"(above|below)(?=\s*(?:[;}),]|\Z)|\s+(?:and|n?or|then)\b)"
 _BEFORE_ELSE = re.compile(r"(?<!\S)(?:else|otherwise)\b|\Z", re.IGNORECASE)
@@ -91,7 +94,11 @@ class _Parser:
         self._text = "\n".join("" if line.startswith("#") else line for line in text.lstrip("\ufeff").splitlines())
         self._at = 0
         self._open: list[str] = []
-        self._columns = {column.name: column for column in columns}
+        self._columns = {column.name: column for column in columns if column.term is None}
+        self._terms: dict[str, dict[str, Column]] = {}
+        for column in columns:
+            if column.term is not None:
+                self._terms.setdefault(column.input_name, {})[needle_of(column)] = column
         self._names = _Vocabulary((quoted(name), name) for name in (*self._columns, *left_out))
         self._left_out = left_out
         self._outcomes, self._answers = outcomes, _Vocabulary(outcomes.items())
@@ -135,13 +142,58 @@ class _Parser:
         return tuple(conditions)
 
     def _factor(self) -> Conjunction:
-        if self._peek(r"\(") and not self._is_at_column():
+        if self._peek(r"\(") and not self._is_at_column() and not self._peek_terms():
             self._take(r"\(")
             with self._within(")", "'and' or ')'"):
                 return self._conjunction()
         if count := self._take(r"at\s+least\s+(\d{1,9})\s+of\s*\{"):
             return (self._at_least(int(count[1])),)
-        return (self._test(),)
+        return (self._term_test() or self._test(),)
+
+    def _term_test(self) -> Condition | None:
+        """A test of words or choices, if one is ahead."""
+        found = self._peek_terms()
+        if found is None:
+            return None
+        source, verb = found
+        self._at = verb.end()
+        count = None if verb["lacks"] else self._take(r"at\s+least\s+(\d{1,9})\s+of:")
+        if count is None:
+            return term_test(self._term_column(source), is_present=not verb["lacks"])
+        wanted, unwanted = self._term_columns(source), []
+        if self._take(rf"\(\s*{_spaced(AGAINST)}"):
+            with self._within(")", "',' or ')'"):
+                unwanted = self._term_columns(source)
+        if not 1 <= int(count[1]) <= len(wanted):
+            raise self._error(f"Cannot ask for at least {count[1]} of {len(wanted)}. Ask for 1 to {len(wanted)}.")
+        tests = [term_test(column, is_present=True) for column in wanted]
+        tests += [term_test(column, is_present=False) for column in unwanted]
+        return AtLeast(int(count[1]) + len(unwanted), tuple(tests))
+
+    def _peek_terms(self) -> tuple[str, re.Match[str]] | None:
+        """The column of text or choices whose name is ahead, and the verb after it."""
+        for source in sorted(self._terms, key=len, reverse=True):
+            has, lacks = verbs_of(next(iter(self._terms[source].values())))
+            verb = self._peek(rf"(?i:{_spaced(quoted(source))})\s+(?:{has}|(?P<lacks>{_spaced(lacks)}))\s")
+            if verb and not self._is_at_column():
+                return source, verb
+        return None
+
+    def _term_columns(self, source: str) -> list[Column]:
+        columns = [self._term_column(source)]
+        while self._take(","):
+            columns.append(self._term_column(source))
+        return columns
+
+    def _term_column(self, source: str) -> Column:
+        known = self._terms[source]
+        like = next(iter(known.values()))
+        what = "choice" if like.separator else "word"
+        term = self._term(f"a {what} of {source!r}", _LISTED_END)
+        if (column := known.get(needle_of(replace(like, term=term.plain)))) is None:
+            problem = unknown(f"{source!r} {what}", term.plain, [str(column.term) for column in known.values()])
+            raise self._mistyped(term, f"{problem} A {what} needs five rows.")
+        return column
 
     def _at_least(self, m: int) -> AtLeast:
         parts: list[Condition] = []
@@ -242,6 +294,9 @@ class _Parser:
 
     def _column(self, term: _Term) -> Column:
         name = self._names.get(term.text)
+        if name is None and term.plain in self._terms:
+            example = next(iter(self._terms[term.plain].values())).name
+            raise self._error(f"{term.plain!r} holds words or choices. Test it as in: {example}", term.start)
         if name is None:
             raise self._mistyped(term, str(unknown("column", term.plain, self._columns)))
         if name not in self._columns:
@@ -263,10 +318,10 @@ class _Parser:
         self._at = start
         return is_known
 
-    def _term(self, wanted: str) -> _Term:
+    def _term(self, wanted: str, ending: re.Pattern[str] = _TERM_END) -> _Term:
         start = self._skip_space()
         if not self._take(_QUOTED):
-            end = _TERM_END.search(self._text, start)
+            end = ending.search(self._text, start)
             assert end
             self._at = start + len(self._text[start : end.start()].rstrip())
         if self._at == start:
@@ -342,6 +397,11 @@ def _read_bound(column: Column, text: str) -> Number:
             f"{shortened(text)!r} is not a {column.clock or column.kind}, which a bound on {column.name!r} must be."
         )
     return value
+
+
+def _spaced(text: str) -> str:
+    """A pattern for the text, however it is wrapped."""
+    return r"\s+".join(map(re.escape, text.split()))
 
 
 def _mirrored(sign: str) -> str:

@@ -19,7 +19,8 @@ from .conditions import Condition, columns_of
 from .nearest import nearest_row
 from .rule import Linear, Rule
 from .ruleset import RuleSet
-from .wording import answer_words, condition_words, conjunction_words, outcome_words, quoted, value_words
+from .term_wording import term_test
+from .wording import answer_words, condition_words, conjunction_words, outcome_words, quoted, quoted_term, value_words
 
 # From here on float32 skips integers, and its shortest text would be another one.
 _FLOAT32_INTEGERS = 2**24
@@ -101,9 +102,9 @@ class Reason:
 
     def _facts(self, conditions: Sequence[Condition]) -> str:
         columns = columns_of(conditions)
-        if len(columns) == 1:
+        if len(columns) == 1 and columns[0].term is None:
             return f"it is {cell_words(columns[0], self.row)}"
-        return ", ".join(f"{quoted(column.name)} is {cell_words(column, self.row)}" for column in columns)
+        return ", ".join(_fact(column, self.row) for column in columns)
 
 
 @dataclass(frozen=True, repr=False)
@@ -156,13 +157,24 @@ class Change:
         changed = _apply_changes(self.row, self.changes)
         lines = [f"The row would get {answer}, by rule {self.position + 1}, if:"]
         lines += [
-            f"  {quoted(column.name)} were {cell_words(column, changed)} instead of {cell_words(column, self.row)}"
-            for column in self.row.columns
-            if column.name in self.changes
+            f"  {_change(column, self.row, changed)}" for column in self.row.columns if column.name in self.changes
         ]
         if not self.exhaustive:
             lines.append("A smaller change may exist: the search reached its limit.")
         return "\n".join(lines)
+
+
+def _fact(column: Column, row: Table) -> str:
+    if column.term is not None:
+        return condition_words(term_test(column, is_present=bool(row[column].item())))
+    return f"{quoted(column.name)} is {cell_words(column, row)}"
+
+
+def _change(column: Column, row: Table, changed: Table) -> str:
+    if column.term is not None:
+        verb = "added to" if changed[column].item() else "taken out of"
+        return f"{quoted_term(column.term)} were {verb} {quoted(column.input_name)}"
+    return f"{quoted(column.name)} were {cell_words(column, changed)} instead of {cell_words(column, row)}"
 
 
 def why(rules: RuleSet, row: Any) -> Reason:
@@ -224,6 +236,8 @@ def as_row(row: Any) -> Source | Table:
 def cell_words(column: Column, row: Table) -> str:
     """A row's value in words, without the digits that float32 adds to it."""
     value = row[column].item()
+    if column.term is not None:
+        return "true" if value else "false"
     if column.storage == "float32" and abs(value) < _FLOAT32_INTEGERS and float(np.float32(value)) == value:
         value = float(str(np.float32(value)))
     return value_words(column, value)
@@ -239,8 +253,10 @@ def _find_outcome(rules: RuleSet, outcome: Label) -> Any:
 
 def _apply_changes(row: Table, changes: Mapping[str, Any]) -> Table:
     """The row with the changes, which are read as the user's own values would be."""
-    new = read_columns(changes, [column for column in row.columns if column.name in changes])
-    return Table(row.columns, (row.values | new.values).values(), 1)
+    changed = [column for column in row.columns if column.name in changes]
+    new = read_columns(changes, [column for column in changed if column.term is None])
+    terms = {column.name: np.array([changes[column.name]], float) for column in changed if column.term is not None}
+    return Table(row.columns, {**row.values, **new.values, **terms}.values(), 1)
 
 
 def plain_value(column: Column, value: Number) -> Any:

@@ -77,7 +77,7 @@ class RuleSet(Printable, frozen=True, tag="RuleSet", dict=True):
     @property
     def columns(self) -> tuple[str, ...]:
         """The names of the columns that the rules use."""
-        return tuple(column.name for column in self.inputs)
+        return tuple(dict.fromkeys(column.input_name for column in self.inputs))
 
     @property
     def n_comparisons(self) -> int:

@@ -74,7 +74,7 @@ class ScoreTable(Struct, frozen=True, omit_defaults=True, tag="ScoreTable"):
         for points in (self.base, *(points for item in self.items for points in item.all_points)):
             if len(points) != len(self.outcomes) or any(type(n) is not int or abs(n) > MOST_POINTS for n in points):
                 raise ValueError(f"each outcome needs a whole number of points, of at most {MOST_POINTS}")
-        if len(set(self.columns)) < len(self.items):
+        if len({item.column.name for item in self.items}) < len(self.items):
             raise ValueError("a column gives points twice")
         if not 0 < self.points_to_double < math.inf:
             raise ValueError("the points that double the odds must be above zero")
@@ -92,7 +92,7 @@ class ScoreTable(Struct, frozen=True, omit_defaults=True, tag="ScoreTable"):
     @property
     def columns(self) -> tuple[str, ...]:
         """The names of the columns that give points."""
-        return tuple(column.name for column in self.inputs)
+        return tuple(dict.fromkeys(column.input_name for column in self.inputs))
 
     @property
     def fidelity(self) -> float | None:

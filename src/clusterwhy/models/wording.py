@@ -14,8 +14,10 @@ from .conditions import AtLeast, Condition, Interval, IsMissing, Membership
 from .rule import Linear, Outcome, Rule
 from .ruleset import RuleSet
 from .scale_runs import runs_of
+from .term_wording import is_term_list, term_words
 
 _CONFUSING = re.compile(r"^$|^\s|\s$|[<>=≤≥;{}\"]|,$|\b(?:and|n?or|is|then)\b|^(?:not|neither)\b|^missing\W*$")
+_LIST_MARKS = re.compile(r"[,()]|!=|^at\s+least\b")
 _RUN_WORDS = re.compile(r"^(?:above|below)\W*$|^between\s")
 
 
@@ -58,7 +60,7 @@ def conjunction_words(conditions: Sequence[Condition]) -> str:
 
 def conjunct_words(condition: Condition, conditions: Sequence[Condition]) -> str:
     """One of the conditions, as it stands among them."""
-    needs_brackets = len(conditions) > 1 and _has_extras(condition)
+    needs_brackets = len(conditions) > 1 and (_has_extras(condition) or is_term_list(condition))
     return f"({condition_words(condition)})" if needs_brackets else condition_words(condition)
 
 
@@ -71,6 +73,8 @@ def _has_extras(condition: Condition) -> bool:
 
 def condition_words(condition: Condition) -> str:
     """One condition, with no brackets round it."""
+    if (of_terms := term_words(condition, quoted, quoted_term)) is not None:
+        return of_terms
     if isinstance(condition, AtLeast):
         return f"at least {condition.m} of {{{'; '.join(map(condition_words, condition.conditions))}}}"
     name = quoted(condition.column.name)
@@ -105,6 +109,11 @@ def quoted_answer(column: Column, category: str) -> str:
     if column.n_steps and _RUN_WORDS.search(category):
         return printable(json.dumps(category, ensure_ascii=False))
     return quoted(category)
+
+
+def quoted_term(term: str) -> str:
+    """As :func:`quoted`, and also where a word or a choice could be taken for part of a list."""
+    return printable(json.dumps(term, ensure_ascii=False)) if _LIST_MARKS.search(term) else quoted(term)
 
 
 def _interval_words(name: str, interval: Interval) -> str:

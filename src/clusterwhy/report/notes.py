@@ -279,6 +279,23 @@ def off_scale(column: str) -> str:
 
 
 @_wording
+def unused_text(column: str) -> str:
+    return f"To use the words in {column!r}, set {option('kinds', {column: 'text'})}."
+
+
+@_wording
+def text_describes(columns: list[str]) -> str:
+    return (
+        f"The words in {listed(columns)} only describe the clusters. To form them by words, use {option('cluster_on')}."
+    )
+
+
+@_wording
+def clustered_on_vectors() -> str:
+    return "The clusters were formed on the given vectors. The columns only describe them."
+
+
+@_wording
 def clustered_on(columns: list[str]) -> str:
     return f"The clusters were formed on {listed(columns)}. The other columns only describe them."
 

@@ -14,6 +14,7 @@ from ..support.arrays import Floats, Indices
 from .bins import Bins, bin_in_order, screen_columns
 from .equivalents import Equivalents
 from .kernels import COLUMN, MISSING_BIN, N_BINS, N_CONDITIONS, RULE_WIDTH, BinnedRows, Schedule, Words, Work, anneal
+from .words import shared_words, with_only, word_columns
 
 MAX_COLUMNS = 64  # Wider tables are screened first, since a move's time grows with the columns.
 GLANCE = 2000  # Enough rows to rank columns, or to correlate them.
@@ -50,6 +51,9 @@ class Sample:
         max_columns: int = MAX_COLUMNS,
     ) -> Self:
         """Draw about ``size`` rows, within each class in proportion to their ``weights``."""
+        if len(table.columns) > max_columns and (words := word_columns(table)):
+            room = max(max_columns - len(table.columns) + len(words), max_columns // 2)
+            table = with_only(table, shared_words(table, classes, room))
         if len(table.columns) > max_columns:
             some = stratified_sample(classes, GLANCE, rng)[0]
             table = table.select(screen_columns(table.take(some), classes[some], max_columns))

@@ -72,7 +72,7 @@ def extract_from_file(
     column, true_column = resolve_name(source, predictions), truth and resolve_name(source, truth)
     roles = {"excluded": exclude, "protected": protected, "the truth": [true_column] if true_column else []}
     set_aside = {name: role for role, names in roles.items() for name in expand_names(source, names, spared=column)}
-    loaded = load_table(source, exclude=[column, *set_aside], kinds=kinds, missing=missing)
+    loaded = load_table(source, exclude=[column, *set_aside], kinds=kinds, missing=missing, derive=False)
     if not loaded.table.columns:
         raise InputError(f"No column is left to explain {column!r} with: the others are set aside, or of no use.")
     answers, is_known, kind = _answers(source, column, output, kinds, missing)

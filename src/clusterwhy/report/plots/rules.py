@@ -107,7 +107,7 @@ def draw_regions(
     else:
         colours = [scene.key.looks[scene.key.labels.index(rule.outcome)].colour for rule in rules]
         ax.imshow(ListedColormap(colours)(rules.fired(grid).reshape(_GRID, _GRID), alpha=0.18), **style)
-    is_slice = not set(rules.columns) <= {column.name for column in shown}
+    is_slice = not {column.name for column in rules.inputs} <= {column.name for column in shown}
     return finish_axes(ax, "With the other columns at their typical values" if is_slice else "")
 
 
@@ -129,7 +129,7 @@ def _with_shown(X: Any, used: Sequence[Column], x: str | None, y: str | None) ->
     source, names = as_source(X), {column.name for column in used}
     asked = {resolve_name(source, name) for name in (x, y) if name is not None}
     unwanted = [name for name in source.names if name in names or (name not in asked and len(names | asked) > 1)]
-    own, more = read_columns(source, used), load_table(source, exclude=unwanted, screen=not asked).table
+    own, more = read_columns(source, used), load_table(source, exclude=unwanted, screen=not asked, derive=False).table
     return Table((*own.columns, *more.columns), (*own.values.values(), *more.values.values()), len(own))
 
 

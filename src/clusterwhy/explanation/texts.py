@@ -1,0 +1,65 @@
+"""Of a text's thousands of words, those that an explanation goes on to speak of, and what it calls them."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from ..analysis.summary import Cluster
+from ..data.column import Column
+from ..data.dataset import Dataset
+from ..data.table import Table
+from ..methods.result import Clustering
+from ..models.conditions import columns_of
+from ..models.rule import Rule
+from ..search.words import shared_words, with_only, word_columns
+from ..support.errors import InputError
+from ..support.options import option
+from .context import FitContext
+
+# Words in profiles and names, besides those that rules test: a few for each cluster, up to what a table can show.
+_WORDS_A_CLUSTER, _MOST_WORDS = 5, 200
+
+
+def without_components(clustering: Clustering) -> Clustering:
+    """Clusters of words or vectors, without what their method says of the components that it saw."""
+    if clustering.rules is not None:
+        raise InputError(
+            f"This method's rules would speak of vectors, and not of words or columns. Leave {option('method')} out."
+        )
+    notes = tuple(note for note in clustering.notes if note.kind != "noise_columns")
+    return replace(clustering, notes=notes, assign=None)
+
+
+def telling_words(data: Dataset, rules: Iterable[Rule], clusters: Iterable[Cluster]) -> list[Column]:
+    """The words that any of the rules or descriptions test, and each cluster's most telling."""
+    if not word_columns(data.table):
+        return []
+    shown = list(rules)
+    for cluster in clusters:
+        shown += [*filter(None, [cluster.description]), *cluster.better, *(swap.rule for swap in cluster.stand_ins)]
+    most = min(_WORDS_A_CLUSTER * len(data.labels.classes), _MOST_WORDS)
+    return [*_tested(shown), *shared_words(data.table, data.labels.codes, most)]
+
+
+def with_tested_words(context: FitContext, rules: Iterable[Rule]) -> FitContext:
+    """The context, with any further words that typed rules test."""
+    whole = context.job.columns.loaded.table
+    if not word_columns(whole):
+        return context
+    all_rows = with_only(whole, [*word_columns(context.all_rows), *_tested(rules)])
+    data = replace(context.data, table=all_rows.take(context.all_labels.codes >= 0))
+    return replace(context, all_rows=all_rows, data=data)
+
+
+def term_titles(table: Table, titles: Mapping[str, str]) -> dict[str, str]:
+    """A word is called by itself in quotes, and by its column too if there are several texts. A choice always is."""
+    has_one_text = len({column.source for column in word_columns(table)}) == 1
+    found = {}
+    for column in table.columns:
+        if column.term is not None:
+            place = "" if column.is_word and has_one_text else f" in {titles.get(column.input_name, column.source)}"
+            found[column.name] = f'"{column.term}"{place}'
+    return found
+
+
+def _tested(rules: Iterable[Rule]) -> tuple[Column, ...]:
+    return columns_of(condition for rule in rules for condition in rule.conditions)
