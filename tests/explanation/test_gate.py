@@ -108,6 +108,36 @@ def test_the_gate_itself_withholds_a_rare_category_from_names_tables_neighbours_
     assert rare not in text and "Leeds" in text
 
 
+def slanted(seed):
+    """A noisy border, where naming the town of a single row would put that row right."""
+    rng = np.random.default_rng(seed)
+    x, is_north = rng.normal(size=(300, 3)).round(2), np.arange(300) % 2
+    town = [f"MARK{row}" if row % 12 == 0 else "Leeds" if is_north[row] else "York" for row in range(300)]
+    segment = (x.sum(axis=1) + 2 * is_north + rng.normal(size=300) > 2).astype(int)
+    return pl.DataFrame(x).with_columns(town=pl.Series(town)), segment
+
+
+@pytest.mark.parametrize("positive", [False, True])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_checklist_names_no_rare_category(seed, positive):
+    rules = cw.describe(*slanted(seed), form="checklist", positive=positive)
+    assert not any("MARK" in str(rule) for rule in rules.values())
+
+
+def test_no_rare_category_leaves_with_checklists_or_a_scorecard(tmp_path):
+    table, segment = slanted(0)
+    explanation = cw.explain(table, segment, form="checklist").with_scorecard(4)
+    scores = explanation.scorecard()
+    assert "Leeds" in str(scores) and "at least" in str(explanation.descriptions[1])
+    scores.save(tmp_path / "scores.json")
+    scores.to_excel(tmp_path / "scores.xlsx", n_rows=2)
+    texts = [outputs(explanation, tmp_path), (tmp_path / "scores.json").read_text("utf-8")]
+    texts += [scores.to_sql(), scores.to_python()]
+    texts += [str(row) for sheet in openpyxl.load_workbook(tmp_path / "scores.xlsx") for row in sheet.values]
+    assert not re.findall(r"(?i:mark\d+)", "\n".join(texts))
+    assert cw.load(tmp_path / "saved.json").scorecard().predict(table).tolist() == scores.predict(table).tolist()
+
+
 @pytest.mark.parametrize("seed", range(40))
 def test_saved_rules_answer_as_before_without_their_rare_categories(seed, tmp_path):
     rng = np.random.default_rng(seed)

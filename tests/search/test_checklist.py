@@ -204,3 +204,10 @@ def test_explain_describes_by_checklists(slanted, tmp_path, monkeypatch):
     assert re.search(
         r"at least 4 of these 6:</p>\s*<ul[^>]*>(<li>[^<]+</li>){6}", (tmp_path / "report.html").read_text()
     )
+
+
+def test_positive_rules_take_no_category_that_says_no():
+    table = {"support": ["Yes", "No internet service", "Not offered", "Nordic"] * 40}
+    rules = cw.describe(table, [0, 1, 2, 3] * 40, form="checklist", positive=True)
+    assert rules[0].f1 == rules[3].f1 == 1
+    assert not any(re.search(r"\bNot? ", str(rule)) for rule in rules.values())

@@ -35,6 +35,11 @@ def folded(spelling: str) -> str:
     return _tidy(spelling).casefold()
 
 
+def says_no(category: str) -> bool:
+    """Whether a category stands for something absent, as "No", "false" and "No internet service" do."""
+    return folded(category).partition(" ")[0] in ("false", "no", "none", "not")
+
+
 def group_spellings(counts: Mapping[str, int]) -> tuple[tuple[str, ...], tuple[tuple[str, str], ...]]:
     """The categories, each under its commonest spelling, and the other spellings with the category that they mean."""
     groups = defaultdict(list)

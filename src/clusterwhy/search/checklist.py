@@ -11,9 +11,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..data.categories import says_no
 from ..data.column import Column
 from ..data.table import Table, missing_mask
-from ..models.conditions import AtLeast, Condition, Conjunction, Interval, IsMissing, Membership, columns_of
+from ..models.conditions import (
+    AtLeast,
+    Condition,
+    Conjunction,
+    Interval,
+    IsMissing,
+    Membership,
+    columns_of,
+    tested_categories,
+)
 from ..models.simplify import conjoin, intersect
 from ..support.arrays import Floats
 from .bins import Bins
@@ -91,7 +101,7 @@ def search_checklist(
         weight=sample.word_weight,
         member=sample.word_weight * is_member,
         price=np.full(len(sample.bins), max(_PRICE, _LUCK / n_members)) + extra_prices,
-        listable=np.array([_listable(bins) if positive else -1 for bins in sample.bins], np.int64),
+        listable=np.array([_listable(bins, positive) for bins in sample.bins], np.int64),
         precision_weight=precision_weight(beta),
         recall_term=(1 - precision_weight(beta)) * share,
         positive=int(positive),
@@ -150,16 +160,19 @@ def _use_plainest(items: Words, sample: Sample, banned: Collection[int]) -> None
     """Rewrite each item in the plainest of any equivalent categories, unless the checklist has that one already."""
     for at in range(len(items)):
         (plainest,) = sample.equivalents.plainest(items[at : at + 1], banned).items()
-        if list(plainest) not in items.tolist():
+        bins = sample.bins[plainest[0]]
+        named = tested_categories(bins.conditions(plainest[1])).get(bins.column.name, set())
+        if list(plainest) not in items.tolist() and named.isdisjoint(bins.column.private):
             items[at] = plainest
 
 
-def _listable(bins: Bins) -> int:
-    """The mask of the bins that stand for something present, which the "no" of a yes-or-no column does not."""
+def _listable(bins: Bins, positive: bool) -> int:
+    """The mask of the bins that an item may name. A private category would fit by luck, and give a person away."""
     if not bins.is_category:
         return -1
-    names = [bins.column.categories[code].casefold() for code in bins.below]
-    return sum(1 << at for at, name in enumerate(names) if name not in ("false", "no"))
+    private = set(bins.column.private)
+    names = [bins.column.categories[code] for code in bins.below]
+    return sum(1 << at for at, name in enumerate(names) if name not in private and not (positive and says_no(name)))
 
 
 def polish_checklist(sample: Sample, found: BinnedChecklist, table: Table, gains: Floats) -> Conjunction:

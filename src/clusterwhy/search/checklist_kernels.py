@@ -157,7 +157,9 @@ def _best_item(rows: BinnedRows, goal: Goal, items: Words, column: int, gains: F
             gain, passing = gains[code], 1 << code
         else:
             gain, passing = present - running, used + 1 - (2 << code)
-        if gain > best + _TIE and passing & goal.listable[column] and _is_new(items, column, passing):
+        if not passing & goal.listable[column]:
+            continue
+        if gain > best + _TIE and _is_new(items, column, passing):
             best, mask = gain, passing
         if present - gain > best + 2 * _TIE and not goal.positive and _is_new(items, column, used ^ passing):
             best, mask = present - gain, used ^ passing
