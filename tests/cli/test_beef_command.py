@@ -83,6 +83,7 @@ def test_the_rows_can_be_shown_without_a_search(command, flowers, tmp_path):
         ("--priority speed", "no priority 'speed'"),
         ("--boxes some", "whole number"),
         ("--boxes 3 --method imm", "belong to --method beef"),
+        ("-k 3 --method kmeans", "use --clusters"),
         ("--asp iris.csv", "would change the input"),
         ("--plot boxes.txt", ".png"),
         ("--only-facts --json", "no other output"),

@@ -72,6 +72,14 @@ def test_why_finds_a_row_by_number_or_identifier(command, path):
     assert "would get cluster 1" in by_number.out and "points)" in by_number.out
 
 
+def test_why_shows_the_points_of_the_scorecard(command, path):
+    explanation, saved = cw.explain(path, "segment"), path.with_name("rules.json")
+    explanation.save(saved)
+    points = f"{explanation.scorecard().why(TABLE.row(1, named=True))}\n"
+    assert command("why", saved, path, "--row", 2, "--scorecard").out == points
+    assert command("why", path, "--labels", "segment", "--row", 2, "--scorecard").out == points
+
+
 @pytest.mark.parametrize("whole", [True, False], ids=["explanation", "rules"])
 def test_why_works_from_a_saved_file(command, path, whole):
     explanation, saved = cw.explain(path, "segment"), path.with_name("rules.json")

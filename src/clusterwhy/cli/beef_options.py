@@ -107,7 +107,8 @@ class BeefOptions:
     def check(self, method: str | None, *other_outputs: object) -> None:
         """Refuse, before any work, options that cannot all be honoured."""
         if self.given and method is not None and method.casefold() != "beef":
-            raise InputError(f"The options for boxes belong to --method beef, not to {method!r}.")
+            remedy = " -k counts boxes: for the number of clusters, use --clusters." if self.boxes else ""
+            raise InputError(f"The options for boxes belong to --method beef, not to {method!r}.{remedy}")
         if self.stops_early and any([self.asp, self.plot, *other_outputs]):
             raise InputError("--only-facts and --only-plot stop before the search, so they go with no other output.")
         for path in filter(None, [self.plot, self.only_plot]):

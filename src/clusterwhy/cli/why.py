@@ -20,6 +20,7 @@ def why(
     where: Annotated[str | None, Parameter(group=_ROW)] = None,
     value: Annotated[tuple[str, ...], Parameter(group=_ROW)] = (),
     why_not: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
+    scorecard: Annotated[bool, Parameter(negative="")] = False,
     labels: str | None = None,
     clusters: int | None = None,
     method: str | None = None,
@@ -51,6 +52,8 @@ def why(
         COLUMN=VALUE of a new row, repeated for each column. With --row or --where, it changes that row.
     why_not
         Also give the smallest change that would put the row in this cluster.
+    scorecard
+        Show the points of the explanation's scorecard, in place of its rules.
     labels
         The column that holds each row's cluster. Without it, a table is clustered first.
     clusters
@@ -77,9 +80,13 @@ def why(
 
         options: dict[str, Any] = {"cluster_on": cluster_on or None, **columns.keywords, **reading.keywords}
         subject = explain(file, labels, n_clusters=clusters, method=method, random_state=seed, **options)
+    if scorecard:
+        from ..explanation.storage import model_of
+
+        subject = model_of(subject, scorecard=True)
     if why_not is not None and not hasattr(subject, "why_not"):
         raise InputError("--why-not needs rules. Without it, a scorecard shows how far each rival is behind.")
-    asked = _read_picked(*picked, cells, subject, by_position=not is_saved) if picked else cells
+    asked = _read_picked(*picked, cells, subject, by_position=not (is_saved or scorecard)) if picked else cells
     story, change = subject.why(asked), None if why_not is None else subject.why_not(asked, why_not)
     if as_json:
         print_json(story.to_dict() | ({"why_not": change.to_dict()} if change else {}))
