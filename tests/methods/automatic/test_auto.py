@@ -24,12 +24,18 @@ def with_groups():
     twelve, two, rare = rng.integers(12, size=600), rng.integers(2, size=500), rng.random(800) < 0.05
     yield "wine", *load_wine(return_X_y=True)
     yield "twelve", 8 * np.eye(12)[twelve] + noise(600, 12), twelve
+    yield "twenty-five", *make_blobs(750, n_features=6, centers=25, cluster_std=0.6, random_state=0)
     yield "rare", np.outer(rare, [9, -9]) + noise(800, 2), rare
     yield "moons", *make_moons(500, noise=0.06, random_state=0)
     yield "rings", *make_circles(600, noise=0.04, factor=0.5, random_state=0)
     yield "among noise", np.outer(two, [8] + [0] * 30) + noise(500, 31), two
     answers = np.where(rng.random((500, 10)) < 0.85, two[:, None], rng.integers(3, size=(500, 10)))
     yield "categories", pl.DataFrame(np.array(["yes", "no", "maybe"])[answers]), two
+    band, grade = rng.integers(2, size=600), rng.integers(3, size=600)
+    X, three = make_blobs(600, centers=6 * np.eye(3), random_state=0)
+    crossed = pl.DataFrame(X + 0.8 * np.c_[band, grade == 1, grade == 2])
+    yield "crossed", crossed.with_columns(band=np.array(["a", "b"])[band], grade=np.array(list("xyz"))[grade]), three
+    yield "grid", *make_blobs(480, centers=[(6 * x, 6 * y) for x in range(4) for y in range(3)], random_state=0)
     X, truth = make_blobs(600, n_features=6, centers=4, random_state=2)
     yield "missing", np.where(rng.random(X.shape) < 0.15, np.nan, X), truth
 

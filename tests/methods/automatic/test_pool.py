@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.spatial.distance import pdist
 from sklearn.cluster import HDBSCAN, SpectralClustering
 from sklearn.datasets import make_blobs, make_moons
 from sklearn.metrics import adjusted_rand_score, silhouette_score
@@ -58,6 +59,23 @@ def test_the_figures_are_the_textbook_ones(seed):
     assert Judge(points_of(X)).silhouette(first) == pytest.approx(silhouette_score(X, first), abs=1e-5)
     ours, theirs = ([set(np.flatnonzero(labels == c)) for c in set(labels)] for labels in (first, second))
     assert best_jaccard(first, second, 4) == pytest.approx([max(len(a & b) / len(a | b) for b in theirs) for a in ours])
+
+
+def test_a_few_outliers_do_not_hide_the_valley_between_two_groups():
+    X, labels = make_blobs([300, 300, 3], centers=[[0] * 5, [6] * 5, [9, -9, 0, 0, 0]], random_state=0)
+    assert Valleys(points_of(X)).mean_depth(labels) > 0.9
+
+
+def test_a_narrow_slice_of_one_crowd_makes_no_valley():
+    X = np.random.default_rng(0).normal(size=(1500, 5))
+    assert Valleys(points_of(X)).mean_depth(np.digitize(X[:, 0], [-0.25, 0.25])) < 0.2
+
+
+def test_rows_are_spread_alike_in_any_order_of_rows_and_columns():
+    X = np.random.default_rng(0).integers(1000, size=(50, 4))
+    spread, mirrored = points_of(X, flags=True).spread(), points_of(X[::-1, ::-1], flags=True).spread()
+    assert pdist(spread) == pytest.approx(pdist(mirrored[::-1]))
+    assert 0 < np.abs(pdist(spread) - pdist(X)).max() < 2
 
 
 def test_a_valley_deepens_as_two_gaussians_move_apart():

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from sklearn import config_context
 
 from ...analysis.structure import Candidate, Structure
 from ...data.dummies import Dummies
@@ -62,14 +63,13 @@ def cluster(request: Request) -> Clustering:
     if "k-means" in families and max(asked, default=0) > choosing.MOST_GROUPS:
         return kmeans.cluster(request)
     rows = draw_sample(table, request.seed)
-    with one_thread():
+    with one_thread(), config_context(assume_finite=True, skip_parameter_validation=True):  # Of hundreds of small fits.
         search = _search(table.take(rows), families, asked)
-        best, judge = search.ranked[0], search.judge
+        (best, *others), judge = search.ranked, search.judge
         clusterer = Clusterer(search.space, best.model, np.arange(best.k))
         labels = clusterer.assign(table)
         numbers = numbers_by_size(labels)
         clusterer, labels = replace(clusterer, numbers=numbers), numbers[labels]
-        others = search.ranked[1 : len(asked) or _ALTERNATIVES]
         candidates = (
             _candidate(judge, best, rows, labels[rows]),
             *(_candidate(judge, other, rows, numbers_by_size(other.labels)[other.labels]) for other in others),
@@ -91,7 +91,7 @@ def draw_sample(table: Table, seed: int) -> Indices:
 
 def _search(sample: Table, families: Sequence[Family], asked: Sequence[int]) -> _Search:
     """Look for natural groups. If the best are none, cut segments."""
-    dummies = Dummies.find(sample)
+    dummies, wanted = Dummies.find(sample), len(asked) or _ALTERNATIVES
     folded = dummies.fold(sample)
     is_relevant = can_hold_groups(folded)
 
@@ -104,7 +104,7 @@ def _search(sample: Table, families: Sequence[Family], asked: Sequence[int]) -> 
         space, judge, distinct = prepare(is_relevant)
         if distinct >= max(asked, default=2):
             most = min(choosing.MOST_GROUPS, distinct, len(sample) // _ROWS_A_GROUP)
-            ranked = choosing.rank_groups(judge, families, asked or range(2, max(2, most) + 1))
+            ranked = choosing.rank_groups(judge, families, asked or range(2, max(2, most) + 1), wanted)
             if ranked:
                 return _Search(space, judge, ranked)
     # A number that is tied to no other still sets customers apart. Such a category would only repeat itself.
@@ -118,7 +118,7 @@ def _search(sample: Table, families: Sequence[Family], asked: Sequence[int]) -> 
     kmeans.check_distinct(distinct, max(asked, default=2))
     families = [family for family in families if family in choosing.STRAIGHT] or families
     counts = asked or [k for k in choosing.SEGMENT_COUNTS if k <= min(distinct, len(sample) // _ROWS_A_GROUP)] or [2]
-    return _Search(space, judge, choosing.rank_segments(judge, families, counts))
+    return _Search(space, judge, choosing.rank_segments(judge, families, counts, wanted))
 
 
 def _candidate(judge: Judge, partition: Partition, rows: Indices, labels: Indices) -> Candidate:

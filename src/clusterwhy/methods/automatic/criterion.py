@@ -20,11 +20,13 @@ _PARTED = 0.6
 _SILHOUETTE = 0.4
 _AGREEMENT = 0.15
 _COUNT = 0.07
+_ONE_SHAPE = 0.07
 _STRAIGHT_VALLEY = 0.6
 _CURVED_GAP = 0.5
 _USABLE = 0.3  # For a segmentation's stability, and again for how well a small tree describes it.
 
-_SILHOUETTE_ROWS = 700  # They place the mean within about 0.01.
+_MOST_NEIGHBOURS = 10
+_SCORED_ROWS = 700  # They place a silhouette or a share within about 0.01.
 _RESAMPLES = 8  # They place a cluster's stability within about 0.05.
 _LEAVES_A_SEGMENT = 2  # About the size of the default rule list.
 
@@ -36,10 +38,10 @@ class Judge:
         self.points, self.pool, self.valleys = points, Pool(points), Valleys(points)
         self._stabilities: dict[Partition, tuple[float, tuple[float, ...]]] = {}
 
-    def score(self, partition: Partition, rivals: Sequence[Partition]) -> float:
+    def score(self, partition: Partition, rivals: Sequence[Partition], neighbours: Indices) -> float:
         """How much the clusters look like natural groups. The ``rivals`` are the other families' at the same k."""
         labels = partition.labels
-        kept = np.mean(labels[self.pool.neighbours] == labels[:, None])
+        kept = np.mean(labels[neighbours] == labels[:, None])
         agreement = np.mean([adjusted_rand(labels, rival.labels) for rival in rivals]) if rivals else 0.0
         return float(
             kept
@@ -50,6 +52,14 @@ class Judge:
         )
 
     def shape_bonus(self, partition: Partition) -> float:
+        """What the clusters' shapes say, where all columns are numbers.
+
+        Neighbours favour a border that winds through chance gaps. Gaussians of one shape cannot, so they get a start.
+        """
+        is_plain = partition.family == "tied" and self.points.is_measure.all()
+        return (_ONE_SHAPE if is_plain else 0.0) + self._valley_bonus(partition)
+
+    def _valley_bonus(self, partition: Partition) -> float:
         """In few dimensions a cut through a ring parts next to no neighbours, but the density can be measured.
 
         A gap that no straight line shows counts extra, because the silhouette holds it against the clusters.
@@ -60,12 +70,18 @@ class Judge:
         straight, parted = min(line / PLAIN, 1), _parted(partition.labels)
         return _STRAIGHT_VALLEY * parted * straight + _CURVED_GAP * min(2 * parted, 1) * gap * (1 - straight)
 
-    def use_bonus(self, partition: Partition) -> float:
-        """Segments are also to be stable, and easy to describe."""
-        return _USABLE * (self.stability(partition)[0] + self._describability(partition))
+    def description_bonus(self, partition: Partition) -> float:
+        """For segments: by the share of rows that a small tree on the columns gets right."""
+        axes, labels = self.points.axes[:_SCORED_ROWS], partition.labels[:_SCORED_ROWS]
+        tree = DecisionTreeClassifier(max_leaf_nodes=_LEAVES_A_SEGMENT * partition.count, random_state=0)
+        return _USABLE * float(np.mean(tree.fit(axes, labels).predict(axes) == labels))
+
+    def instability_cost(self, partition: Partition) -> float:
+        """For segments: by how far those of resamples differ."""
+        return _USABLE * (1 - self.stability(partition)[0])
 
     def silhouette(self, labels: Indices) -> float:
-        sizes, own = np.bincount(labels), labels[:_SILHOUETTE_ROWS]
+        sizes, own = np.bincount(labels), labels[:_SCORED_ROWS]
         if len(sizes) < 2:
             return 0.0
         members = sparse.csr_array((np.ones(len(labels), np.float32), (labels, np.arange(len(labels)))))
@@ -82,14 +98,15 @@ class Judge:
             self._stabilities[partition] = stability_of(partition.labels, refits, partition.count)
         return self._stabilities[partition]
 
-    def _describability(self, partition: Partition) -> float:
-        """The share of rows that a small tree on the columns gets right."""
-        tree = DecisionTreeClassifier(max_leaf_nodes=_LEAVES_A_SEGMENT * partition.count, random_state=0)
-        return float(tree.fit(self.points.axes, partition.labels).score(self.points.axes, partition.labels))
+    @cached_property
+    def spread_neighbours(self) -> Indices:
+        """For natural groups, which one category alone does not make. Fewer in a small table, whose groups are small."""
+        count = min(_MOST_NEIGHBOURS, round(np.sqrt(len(self.points)) / 2))
+        return np.ascontiguousarray(self.valleys.neighbours[:, :count])
 
     @cached_property
     def _some_distances(self) -> Values:
-        return np.ascontiguousarray(self.pool.distances[:, :_SILHOUETTE_ROWS], np.float32)
+        return np.ascontiguousarray(self.pool.distances[:, :_SCORED_ROWS], np.float32)
 
     @cached_property
     def _resamples(self) -> list[Pool]:

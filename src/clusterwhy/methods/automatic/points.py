@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
+import numpy as np
+from scipy.stats import rankdata
 from sklearn.utils.extmath import randomized_svd
 
 from ...support.arrays import Floats, Indices, Mask
@@ -45,6 +47,17 @@ class Points:
     def alike(self, axes: Floats) -> "Points":
         """Other rows in the same space."""
         return replace(self, coordinates=(axes - self.centre) @ self.basis, axes=axes)
+
+    def spread(self) -> Floats:
+        """The coordinates with each value moved by up to half a step, as if at random.
+
+        The moves are dealt by the values, so that the order of the columns and of their categories plays no part.
+        """
+        centred = self.axes - self.centre
+        remoteness = (centred**2).sum(axis=1).round(9)
+        rows, axes = (rankdata(key, "ordinal").astype(np.intp) - 1 for key in (remoteness, remoteness @ centred))
+        moves = np.random.default_rng(0).uniform(-0.5, 0.5, centred.shape)
+        return self.coordinates + moves[np.ix_(rows, axes)] @ self.steps
 
     def __len__(self) -> int:
         return len(self.coordinates)

@@ -8,10 +8,11 @@ from typing import Literal, Protocol
 import numpy as np
 from scipy import linalg, sparse
 from scipy.cluster import hierarchy
-from scipy.spatial.distance import squareform
+from scipy.spatial.distance import pdist, squareform
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import euclidean_distances, pairwise_distances_argmin
+from sklearn.neighbors import NearestNeighbors
 
 from ...support.arrays import Floats, Indices, cross_counts
 from .mixtures import Form, Mixture
@@ -20,6 +21,7 @@ from .points import Points
 Family = Literal["k-means", "tied", "full", "independent", "spectral", "density"]
 
 _NEIGHBOURS = 10  # The usual choice: enough to hold a cluster together, and too few to bridge a gap.
+_WARD_ROWS = 500  # Ward's tree is quadratic and only a start, so beyond these it takes half of the rows.
 _CELLS = 300  # Groups of close rows to which the graph is shrunk, so that a dense eigensolver is quick.
 _CORE = 4  # The neighbour whose distance measures the density round a row.
 
@@ -54,7 +56,7 @@ class Partition:
 
 
 class Pool:
-    """Clusters up to a few thousand points. No step is random."""
+    """Clusters up to a few thousand points, which are in random order. No step is random."""
 
     def __init__(self, points: Points) -> None:
         self.points = points
@@ -80,15 +82,19 @@ class Pool:
 
     @cached_property
     def neighbours(self) -> Indices:
-        return nearest_neighbours(self.distances, min(_NEIGHBOURS, max(1, len(self.points) // 4)))
+        return nearest_neighbours(self.points.coordinates, min(_NEIGHBOURS, max(1, len(self.points) // 4)))
 
     @cached_property
     def _ward(self) -> Floats:
-        return hierarchy.linkage(squareform(self.distances, checks=False), "ward")
+        return hierarchy.linkage(pdist(self._ward_rows), "ward")
+
+    @property
+    def _ward_rows(self) -> Floats:
+        return self.points.coordinates[: max(_WARD_ROWS, len(self.points) // 2)]
 
     def _kmeans(self, k: int) -> tuple[Indices, Model]:
         """Started from Ward's clusters, which seldom miss a group as random starts do where there are many."""
-        fitted = refine_centres(self.points.coordinates, centres_of(self.points.coordinates, _cut(self._ward, k)))
+        fitted = refine_centres(self.points.coordinates, centres_of(self._ward_rows, _cut(self._ward, k)))
         return fitted.labels_.astype(np.intp), Prototypes(fitted.cluster_centers_, np.arange(fitted.n_clusters))
 
     def _mixture(self, form: Form, k: int) -> tuple[Indices, Model]:
@@ -99,7 +105,8 @@ class Pool:
     @cached_property
     def _embedding(self) -> tuple[Indices, Floats]:
         """Each row's cell, and the cells' leading eigenvectors of a random walk on the neighbour graph."""
-        cells = _cut(self._ward, _CELLS)
+        nearest = pairwise_distances_argmin(self.points.coordinates, self._ward_rows)
+        cells = np.unique(_cut(self._ward, _CELLS)[nearest], return_inverse=True)[1]
         count = int(cells.max()) + 1
         edges = cross_counts(cells.repeat(self.neighbours.shape[1]), cells[self.neighbours].ravel(), count, count)
         edges = edges + edges.T
@@ -123,7 +130,8 @@ class Pool:
     def _density_tree(self) -> Floats:
         """Single linkage of mutual reachability distances, as in HDBSCAN."""
         core = self.distances[np.arange(len(self.points)), self.neighbours[:, :_CORE][:, -1]]
-        reach = np.maximum(np.maximum(self.distances, core), core[:, None])
+        reach = np.maximum(self.distances, core)
+        np.maximum(reach, core[:, None], out=reach)
         return hierarchy.linkage(squareform(reach, checks=False), "single")
 
     def _dense_parts(self, k: int) -> Indices:
@@ -141,27 +149,27 @@ class Pool:
             nodes[nodes == nodes[order[starts[n + split]]]] = -1
             for child in children[split]:
                 nodes[order[starts[child] : starts[child] + int(sizes[child])]] = child
-        kept, strays = np.flatnonzero(nodes >= 0), np.flatnonzero(nodes < 0)
-        nodes[strays] = nodes[kept[self.distances[np.ix_(strays, kept)].argmin(axis=1)]]
+        is_stray = nodes < 0
+        to_kept = self.distances[is_stray]
+        to_kept += np.where(is_stray, np.inf, 0)
+        nodes[is_stray] = nodes[to_kept.argmin(axis=1)]
         return np.unique(nodes, return_inverse=True)[1]
 
     @cached_property
-    def _runs(self) -> tuple[Indices, list[int]]:
+    def _runs(self) -> tuple[Indices, Indices]:
         """The rows in the order of the density tree, and where in that order each node's rows start."""
         tree, n = self._density_tree, len(self.points)
-        sizes, starts = [1] * n + tree[:, 3].astype(int).tolist(), [0] * (2 * n - 1)
-        for merge, (left, right) in reversed(list(enumerate(tree[:, :2].astype(int).tolist()))):
-            starts[left], starts[right] = starts[n + merge], starts[n + merge] + sizes[left]
-        return np.argsort(starts[:n]), starts
+        order = hierarchy.leaves_list(tree).astype(np.intp)
+        leftmost = np.append(np.arange(n), tree[:, 0].astype(np.intp))
+        while leftmost.max() >= n:
+            leftmost = leftmost[leftmost]
+        return order, np.argsort(order)[leftmost]
 
 
-def nearest_neighbours(distances: Floats, count: int) -> Indices:
+def nearest_neighbours(coordinates: Floats, count: int) -> Indices:
     """For each row, the ``count`` nearest others, the nearest first."""
-    count = min(count, len(distances) - 1)
-    others = distances.astype(np.float32)
-    np.fill_diagonal(others, np.inf)
-    nearest = np.argpartition(others, count - 1, axis=1)[:, :count]
-    return np.take_along_axis(nearest, np.take_along_axis(others, nearest, 1).argsort(axis=1, kind="stable"), 1)
+    search = NearestNeighbors(n_neighbors=min(count, len(coordinates) - 1), algorithm="brute")
+    return search.fit(coordinates).kneighbors(return_distance=False)
 
 
 def centres_of(coordinates: Floats, labels: Indices) -> Floats:

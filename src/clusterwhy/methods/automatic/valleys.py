@@ -3,7 +3,6 @@
 from functools import cached_property
 
 import numpy as np
-from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist, squareform
 from scipy.special import ndtr
 from sklearn.metrics import euclidean_distances
@@ -24,6 +23,8 @@ _NEAR_PEAK = np.subtract(
     *(ndtr((_PLACES[:, None] - _PEAKS + side) / _BLURS[:, None, None]) for side in (_WINDOW, -_WINDOW))
 )
 
+_BRIDGE = 0.5  # A cluster with this share of the rows of two others can fill the valley between them.
+
 _FEW_DIMENSIONS, _MOST_VARIANCE = 3, 0.99  # In more dimensions, a sample is too sparse to trace a curved gap.
 _MUTUAL_NEIGHBOURS = 16  # With fewer, a thin ring breaks by chance.
 _STRAY_LINKS = 5  # Pairs of mutual neighbours that a row or two in a gap can make.
@@ -38,20 +39,26 @@ class Valleys:
         is_flat = variances[:_FEW_DIMENSIONS].sum() >= _MOST_VARIANCE * variances.sum()
         self.sees_shapes = bool(is_flat and points.is_measure.all())
 
+    @cached_property
+    def neighbours(self) -> Indices:
+        """Of the spread rows, since each category or repeated value would otherwise be an island."""
+        return nearest_neighbours(self.points.spread(), _MUTUAL_NEIGHBOURS)
+
     def mean_depth(self, labels: Indices) -> float:
         """The mean over pairs of rows from different clusters.
 
         Two clusters are parted by the deepest valley on the easiest way between them, through any others.
+        A cluster that is much smaller than both is itself a valley on that way.
         """
-        shares = (np.bincount(labels) / len(labels)).tolist()
-        if len(shares) < 2:
+        sizes = np.bincount(labels)
+        if len(sizes) < 2:
             return 0.0
-        between = np.maximum(self._along_lines(labels), self._across_gaps(labels))
-        tree, pairs = hierarchy.linkage(squareform(between, checks=False), "single"), []
-        for first, second in tree[:, :2].astype(np.intp).tolist():
-            pairs.append(shares[first] * shares[second])
-            shares.append(shares[first] + shares[second])
-        return float(np.average(tree[:, 2], weights=pairs))
+        depths = np.maximum(self._along_lines(labels), self._across_gaps(labels))
+        smaller = np.minimum.outer(sizes, sizes)
+        for between, size in enumerate(sizes):
+            through = np.maximum(np.maximum.outer(depths[between], depths[between]), 1 - size / (_BRIDGE * smaller))
+            depths = np.minimum(depths, through)
+        return float(np.average(depths, weights=np.triu(np.outer(sizes, sizes), 1)))
 
     def shallowest(self, labels: Indices) -> tuple[float, float]:
         """The least depth between any two clusters: along the line between their centres, and across a gap."""
@@ -93,11 +100,7 @@ class Valleys:
 
     @cached_property
     def _mutual_neighbours(self) -> tuple[Indices, Indices]:
-        """Each pair in both orders. Rows are spread over their steps, or each repeated value would be an island."""
-        points = self.points
-        spread = points.coordinates + np.random.default_rng(0).uniform(-0.5, 0.5, points.axes.shape) @ points.steps
-        nearest = nearest_neighbours(euclidean_distances(spread), _MUTUAL_NEIGHBOURS)
-        is_near = np.zeros((len(points), len(points)), bool)
-        np.put_along_axis(is_near, nearest, True, axis=1)
-        first, second = np.nonzero(is_near & is_near.T)
-        return first, second
+        """Each pair in both orders."""
+        rows = np.arange(len(self.points))
+        first, place = np.nonzero((self.neighbours[self.neighbours] == rows[:, None, None]).any(axis=2))
+        return first, self.neighbours[first, place]
