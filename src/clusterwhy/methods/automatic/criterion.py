@@ -26,7 +26,7 @@ _CURVED_GAP = 0.5
 _USABLE = 0.3  # For a segmentation's stability, and again for how well a small tree describes it.
 
 _MOST_NEIGHBOURS = 10
-_SCORED_ROWS = 700  # They place a silhouette or a share within about 0.01.
+_SCORED_ROWS = 700  # They place the mean silhouette within about 0.01, and are enough to grow a small tree.
 _RESAMPLES = 8  # They place a cluster's stability within about 0.05.
 _LEAVES_A_SEGMENT = 2  # About the size of the default rule list.
 
@@ -72,9 +72,10 @@ class Judge:
 
     def description_bonus(self, partition: Partition) -> float:
         """For segments: by the share of rows that a small tree on the columns gets right."""
-        axes, labels = self.points.axes[:_SCORED_ROWS], partition.labels[:_SCORED_ROWS]
+        axes, labels = self.points.axes, partition.labels
         tree = DecisionTreeClassifier(max_leaf_nodes=_LEAVES_A_SEGMENT * partition.count, random_state=0)
-        return _USABLE * float(np.mean(tree.fit(axes, labels).predict(axes) == labels))
+        tree.fit(axes[:_SCORED_ROWS], labels[:_SCORED_ROWS])
+        return _USABLE * float(np.mean(tree.predict(axes) == labels))
 
     def instability_cost(self, partition: Partition) -> float:
         """For segments: by how far those of resamples differ."""
@@ -100,7 +101,7 @@ class Judge:
 
     @cached_property
     def spread_neighbours(self) -> Indices:
-        """For natural groups, which one category alone does not make. Fewer in a small table, whose groups are small."""
+        """For natural groups, which no category makes alone. Fewer in a small table, whose groups are small."""
         count = min(_MOST_NEIGHBOURS, round(np.sqrt(len(self.points)) / 2))
         return np.ascontiguousarray(self.valleys.neighbours[:, :count])
 
