@@ -200,7 +200,7 @@ def _in_order(columns: Sequence[ColumnProfile]) -> ProfileTable:
 def _by_best_place(columns: Sequence[ColumnFigures], is_large: Mask) -> list[ColumnFigures]:
     sizes = np.abs([figures.effects[is_large] for figures in columns])
     places = np.argsort(np.argsort(-sizes, axis=0, kind="stable"), axis=0).min(axis=1, initial=len(columns))
-    return [columns[at] for at in np.lexsort(([-figures.strength for figures in columns], places))]
+    return [columns[at] for at in np.lexsort((-np.array([figures.strength for figures in columns]), places))]
 
 
 def _profile(figures: ColumnFigures, *, is_profiled: bool = False) -> ColumnProfile:
@@ -243,7 +243,7 @@ def _commonest(lines: Sequence[Line], column: Column) -> list[Line]:
 
 
 def _has_enough_rows(line: Line, figures: ColumnFigures) -> bool:
-    return line.level is not None or figures.n_known.sum() >= FEWEST_ROWS
+    return line.level is not None or int(figures.n_known.sum()) >= FEWEST_ROWS
 
 
 def _fit_to_leave(line: Line, figures: ColumnFigures, data: Dataset) -> Line:

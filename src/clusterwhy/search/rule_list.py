@@ -190,7 +190,8 @@ class ListSearch:
         matters = -rewards[0] * min(0.005, 0.07 / self._n_classes)
         at_stake = max(-rewards.max(), 0) * min(1, 3 / self._n_classes)  # A comparison parts only a few classes.
         n_rows = self._effective_rows
-        sampling_luck = 0.9 * np.sqrt(at_stake / min(self._sample.word_size.sum(), n_rows))  # Under a standard error.
+        n_searched = min(int(self._sample.word_size.sum()), n_rows)
+        sampling_luck = 0.9 * np.sqrt(at_stake / n_searched)  # Just under a standard error.
         lucky_rows = np.clip(n_rows / 50, 0.9, 2)  # Some comparison can nearly always pick off so many.
         return matters + max(sampling_luck, lucky_rows / n_rows)
 

@@ -67,7 +67,9 @@ class Sample:
             if any(np.ptp(weights[rows]) for rows in members if len(rows)):
                 counts = counts * np.clip(size // len(classes), 1, _MOST_DRAWS)
                 drawn = np.repeat(np.arange(len(counts)), counts)
-            chosen = np.concatenate([in_proportion(*own, weights) for own in zip(members, counts, strict=True)])
+            chosen = np.concatenate(
+                [in_proportion(*own, weights) for own in zip(members, counts.tolist(), strict=True)]
+            )
         n_words = -(-counts // 64)
         padding = 64 * n_words - counts
         places = np.arange(len(chosen)) + (np.cumsum(padding) - padding)[drawn]

@@ -252,7 +252,7 @@ def _category_basis(column: Column, values: Floats, classes: Indices) -> Basis |
     usable = [index for index in np.argsort(-sizes, kind="stable").tolist() if names[index] not in private]
     groups = [[index] for index in sorted(usable[:_OWN_LEVELS])]
     if rarer := usable[_OWN_LEVELS:]:
-        counts = cross_counts(codes, classes[known], len(occurring), n_classes)[rarer]
+        counts = cross_counts(codes, classes[known], len(occurring), int(n_classes))[rarer]
         expected = np.outer(sizes[rarer], np.bincount(classes) / len(classes))
         excess = (counts - expected) / np.sqrt(expected + 0.5)
         favourites = np.where(excess.max(axis=1) > _CLEAR_EXCESS, excess.argmax(axis=1), -1)
