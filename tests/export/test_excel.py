@@ -10,6 +10,7 @@ import pytest
 from random_rules import random_case
 from random_scores import random_scores
 from spreadsheets import fill_form, paste, recalculate, results
+from term_cases import term_case
 
 import clusterwhy as cw
 from clusterwhy.data.loading import load_table
@@ -174,3 +175,13 @@ def test_the_explained_file_is_never_replaced(tmp_path):
     pl.DataFrame({"x": [1.5, 9.5] * 10, "y": [0, 1] * 10}).write_excel(path := tmp_path / "table.xlsx")
     with pytest.raises(cw.InputError, match="would change the input"):
         cw.explain(path, "y").to_excel(path, overwrite=True)
+
+
+@pytest.mark.engine
+def test_words_and_choices_are_found_in_one_cell_for_each_column(tmp_path):
+    rules, rows, answers = term_case()
+    paste(book := opened(rules, tmp_path, n_rows=len(rows)), rows.fill_null("").with_row_index())
+    fill_form(book, {"the text": "No ATM!"})
+    (book,) = recalculate([book], tmp_path)
+    assert [row[0] for row in results(book, len(rows))] == answers
+    assert book["One row"]["B4"].value == 4

@@ -93,7 +93,11 @@ class _Writer:
     def __init__(self, book: Workbook, model: RuleSet | ScoreTable) -> None:
         self.book, self.model, self.lists = book, model, Lists()
         self.styles = {name: book.add_format(style) for name, style in _STYLES.items()}
-        self.columns = model.inputs if isinstance(model, RuleSet) else tuple(item.column for item in model.items)
+        columns = model.inputs if isinstance(model, RuleSet) else tuple(item.column for item in model.items)
+        # The words or choices of one column share its input cell. On a scorecard's form, each has a line of points.
+        self.inputs = {column.input_name: column for column in columns}
+        self.columns = tuple(self.inputs.values())
+        self.lines = self.columns if isinstance(model, RuleSet) else columns
         outcomes = model.outcomes if isinstance(model, ScoreTable) else ()
         self.outcomes = [answer_words(outcome, model.task) for outcome in outcomes]
 
@@ -118,11 +122,11 @@ class _Writer:
         return sheet
 
     def _write_form(self, form: _Sheet, steps: _Sheet) -> None:
-        rows = {column.name: row for row, column in enumerate(self.columns, _FIRST_INPUT)}
+        rows = {column.name: row for row, column in enumerate(self.lines, _FIRST_INPUT)}
         working = Working(
             self.lists,
             locate=lambda index: f"{WORKING}!$B${index + 2}",
-            find=lambda column: f"'{ONE_ROW}'!$B${rows[column.name] + 1}",
+            find=lambda column: f"'{ONE_ROW}'!$B${rows[self.inputs[column.input_name].name] + 1}",
         )
         answer, end = work_out(self.model, working), _FIRST_INPUT + len(rows)
         is_started = working.add("A value is filled in", f"COUNTA('{ONE_ROW}'!$B${_FIRST_INPUT + 1}:$B${end})>0")
@@ -135,8 +139,11 @@ class _Writer:
         form.put(3, 0, [self.model.target], "answer")
         form.calculate(3, 1, [shown.format(answer.outcome)], "answer")
         form.put(_FIRST_INPUT - 1, 0, ["Column", "Value", ""], "heading")
-        for column in self.columns:
-            self._write_input(form, rows[column.name], column, working)
+        for column in self.lines:
+            if column in self.columns:
+                self._write_input(form, rows[column.name], column, working)
+            if column.term is not None and self.outcomes:
+                form.put(rows[column.name], 2, [column.name], "remark")
         if isinstance(self.model, RuleSet):
             form.native.merge_range(end + 1, 0, end + 1, 2, None, self.styles["heading"])
             form.put(end + 1, 0, ["The first rule that holds gives the answer"], "heading")
@@ -152,7 +159,7 @@ class _Writer:
 
     def _write_input(self, form: _Sheet, row: int, column: Column, working: Working) -> None:
         style, hint = _describe_input(column)
-        form.put(row, 0, [column.name], "label")
+        form.put(row, 0, [column.input_name], "label")
         form.native.write_blank(row, 1, None, self.styles[style])
         doubt = "Not listed: counts as a new category" if column.kind == "category" else "Unreadable: counts as missing"
         form.calculate(row, 2, [f'IF({working.is_doubtful(operand_of(column))},"{doubt}","{hint}")'], "remark")
@@ -205,7 +212,7 @@ class _Writer:
         working, results = self._work_out_many(len(titles), start)
         sheet.put(1, 0, titles, "heading")
         sheet.put(1, len(titles), [step.title for step in working.steps])
-        sheet.put(1, start, [column.name for column in self.columns], "name")
+        sheet.put(1, start, list(self.inputs), "name")
         corner, last = xl_rowcol_to_cell(1, start), n_rows + 2
         pasted = f"${xl_col_to_name(start)}:${xl_col_to_name(start + _MOST_PASTED_COLUMNS - 1)}"
         has_more = f"COUNTA(INDEX({pasted},COUNTA($B:$B)+2,0))>0"  # In the row below the last formula.
@@ -232,20 +239,20 @@ class _Writer:
     def _find_name(self, column: Column, start: int) -> str:
         """The place of a column in the pasted table, or 0 unless just one has its name."""
         names = f"${xl_col_to_name(start)}$2:${xl_col_to_name(start + _MOST_PASTED_COLUMNS - 1)}$2"
-        is_named = f"EXACT(TRIM({names}),TRIM({self.lists.add('Column', [column.name])}))"
+        is_named = f"EXACT(TRIM({names}),TRIM({self.lists.add('Column', [column.input_name])}))"
         return f"IF(SUMPRODUCT(--{is_named})=1,SUMPRODUCT({is_named}*(COLUMN({names})-MIN(COLUMN({names}))+1)),0)"
 
     def _work_out_many(self, first: int, start: int) -> tuple[Working, list[str]]:
         """The steps of a row, which stand from the column ``first`` on, and the formulas for its results."""
         pasted = f"${xl_col_to_name(start)}{_ROW}:${xl_col_to_name(start + _MOST_PASTED_COLUMNS - 1)}{_ROW}"
-        places = {column.name: f"${xl_col_to_name(at)}$1" for at, column in enumerate(self.columns, first)}
+        places = {column.input_name: f"${xl_col_to_name(at)}$1" for at, column in enumerate(self.columns, first)}
         working = Working(
             self.lists,
             locate=lambda index: f"${xl_col_to_name(first + index)}{_ROW}",
-            find=lambda column: f"INDEX({pasted},1,MAX(1,{places[column.name]}))",
+            find=lambda column: f"INDEX({pasted},1,MAX(1,{places[column.input_name]}))",
         )
         answer = work_out(self.model, working)
-        names = self.lists.add("Columns", [column.name for column in self.columns] or [""])
+        names = self.lists.add("Columns", list(self.inputs) or [""])
         absent = working.add("First absent column", working.first([f"{place}=0" for place in places.values()]))
         doubts = [working.is_doubtful(operand_of(column)) for column in self.columns]
         doubtful = working.add("First doubtful cell", working.first(doubts))
@@ -259,6 +266,8 @@ class _Writer:
 
 def _describe_input(column: Column) -> tuple[str, str]:
     """The style of a column's input cell, and a hint that holds none of the user's text but a unit."""
+    if column.term is not None:
+        return "text", "Any text" if column.is_word else "The choices, as the table lists them"
     if column.kind == "category":
         return "text", "Choose from the list"
     if column.clock:
