@@ -206,8 +206,10 @@ def test_explain_describes_by_checklists(slanted, tmp_path, monkeypatch):
     )
 
 
-def test_positive_rules_take_no_category_that_says_no():
+def test_positive_rules_and_names_take_no_category_that_says_no():
     table = {"support": ["Yes", "No internet service", "Not offered", "Nordic"] * 40}
     rules = cw.describe(table, [0, 1, 2, 3] * 40, form="checklist", positive=True)
     assert rules[0].f1 == rules[3].f1 == 1
     assert not any(re.search(r"\bNot? ", str(rule)) for rule in rules.values())
+    names = [cluster.name for cluster in cw.explain(table, [0, 1, 2, 3] * 40, positive=True).clusters]
+    assert "Nordic" in names[3] and not re.search("internet|offered", " ".join(names))

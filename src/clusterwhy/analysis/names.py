@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from msgspec import Struct
 
+from ..data.categories import says_no
 from ..data.column import FEWEST_ROWS, Clock, Column, Kind
 from ..models.conditions import Membership
 from ..models.rule import Rule
@@ -337,6 +338,8 @@ def _shows(candidate: _Candidate, code: int) -> bool:
 
 
 def _says_lack(candidate: _Candidate) -> bool:
+    if isinstance(candidate.level, tuple) and any(map(says_no, candidate.level)):
+        return True
     return candidate.level in ("low", "mid", "missing") or candidate.is_present is False
 
 
