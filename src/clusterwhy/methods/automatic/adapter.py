@@ -108,7 +108,7 @@ def _search(sample: Table, families: Sequence[Family], asked: Sequence[int]) -> 
             if ranked:
                 return _Search(space, judge, ranked)
     # A number that is tied to no other still sets customers apart. Such a category would only repeat itself.
-    is_kept = is_relevant | [len(np.unique(folded[c])) > 2 and c.kind != "category" for c in folded.columns]
+    is_kept = is_relevant | [len(np.unique(folded[c])) > 2 and not c.is_nominal for c in folded.columns]
     if not is_kept.any():
         is_kept[:] = True
     if not np.array_equal(is_kept, is_relevant):

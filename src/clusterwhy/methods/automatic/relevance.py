@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.stats import chi2
 
+from ...data.scales import positions
 from ...data.table import Table
 from ...support.arrays import Floats, Mask, Values, thin
 
@@ -22,9 +23,9 @@ def can_hold_groups(table: Table) -> Mask:
     is_kept = depends_on_another(table)
     for index in np.flatnonzero(~is_kept):
         alone = table.select([table.columns[index]])
-        values = alone.matrix()[:, 0]
+        values = positions(alone.columns[0], alone.matrix()[:, 0])
         values = values[np.isfinite(values)]
-        if alone.columns[0].kind != "category" and len(values):
+        if not alone.columns[0].is_nominal and len(values):
             values = values / (np.abs(values).max() or 1)
             is_kept[index] = has_two_peaks(values, step_of(values))
     return is_kept
@@ -35,7 +36,7 @@ def depends_on_another(table: Table) -> Mask:
     width = len(table.columns)
     most = min(np.sqrt(len(table) / _ROWS_A_CELL), _MOST_BINS_IN_ALL / width)
     n_bins = int(np.clip(most, 2, _MOST_BINS))
-    codes = np.array([_bins(table[column], column.kind == "category", n_bins) for column in table.columns])
+    codes = np.array([_bins(positions(column, table[column]), column.is_nominal, n_bins) for column in table.columns])
     marks = (codes[:, None, :] == np.arange(n_bins)[:, None]).astype(np.float32).reshape(width * n_bins, -1)
     partners = np.arange(width)[thin(width, _MOST_PAIRS // width + 1)]
     limits = chi2.isf(_FALSE_ALARM / len(partners), np.maximum(np.arange(n_bins**2), 1))

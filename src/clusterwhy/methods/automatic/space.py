@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from ...data.dummies import Dummies
+from ...data.scales import positions
 from ...data.scaling import RobustScaler
 from ...data.table import Table, missing_mask
 from ...support.arrays import Floats, Mask
@@ -79,7 +80,8 @@ def _missing_numbers(scaler: RobustScaler, table: Table) -> Mask:
     encoder = scaler.encoder
     is_missing = np.zeros((len(table), len(encoder.source)), bool, order="F")
     for axis in np.flatnonzero(np.isnan(encoder.category)):
-        is_missing[:, axis] = missing_mask(table[encoder.columns[encoder.source[axis]]])
+        column = encoder.columns[encoder.source[axis]]
+        is_missing[:, axis] = missing_mask(positions(column, table[column]))
     return is_missing
 
 
