@@ -90,7 +90,7 @@ def _incidence(rows: Indices, places: Indices, shape: tuple[int, int]) -> sparse
 def _stems(words: Sequence[str], is_content: Mask, occurrences: sparse.csc_array) -> Terms:
     """Beginnings that several forms of a word share, as ``verif*`` for "verify" and "verification"."""
     forms = Counter(_ENDING.sub("", words[code]) for code in np.flatnonzero(is_content).tolist())
-    sizes = np.diff(occurrences.indptr)
+    ends = occurrences.indptr.tolist()
     terms: list[str] = []
     codes: list[int] = []
     places: list[int] = []
@@ -98,7 +98,7 @@ def _stems(words: Sequence[str], is_content: Mask, occurrences: sparse.csc_array
         if n_forms < 2 or len(stem) < _SHORTEST_STEM:
             continue
         begun = range(bisect_left(words, stem), bisect_left(words, stem + chr(0x10FFFF)))
-        if sizes[begun.start : begun.stop].sum() < FEWEST_ROWS:
+        if ends[begun.stop] - ends[begun.start] < FEWEST_ROWS:
             continue
         codes += begun
         places += [len(terms)] * len(begun)
@@ -130,12 +130,15 @@ def _phrases(tokens: _Tokens, is_content: Mask, length: int) -> Terms:
     keys = pl.DataFrame({"first": first[starts], "second": second[starts], "last": last[starts], "start": starts})
     groups = keys.group_by("first", "second", "last").agg("start").filter(pl.col("start").list.len() >= FEWEST_ROWS)
     found = groups.sort("first", "second", "last")["start"]
-    terms = [_spell(words, codes[start : start + length]) for start in found.list.first()]
+    firsts = found.list.first().to_numpy()
+    spellings = pl.Series(words)
+    terms = _spell([spellings.gather(codes[firsts + step]) for step in range(length)])
     places = np.repeat(np.arange(len(terms)), found.list.len().to_numpy())
     rows = tokens.rows[found.explode().drop_nulls().to_numpy()]
     return Terms(terms, _incidence(rows, places, (tokens.n_rows, len(terms))))
 
 
-def _spell(words: Sequence[str], codes: Indices) -> str:
-    """The phrase, with the apostrophe that a reader expects. Searching takes it out again."""
-    return re.sub(r" (t|s|d|m|ll|re|ve)(?= |$)", r"'\1", " ".join(words[code] for code in codes))
+def _spell(parts: Sequence[pl.Series]) -> list[str]:
+    """The phrases, with the apostrophe that a reader expects. Searching takes it out again."""
+    phrases = pl.select(pl.concat_str(map(pl.lit, parts), separator=" ")).to_series()
+    return phrases.str.replace(r" (t|s|d|m|ll|re|ve)( |$)", "'${1}${2}").to_list()
