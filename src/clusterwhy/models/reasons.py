@@ -20,7 +20,7 @@ from .nearest import nearest_row
 from .rule import Linear, Rule
 from .ruleset import RuleSet
 from .term_wording import term_test
-from .wording import answer_words, condition_words, conjunction_words, outcome_words, quoted, quoted_term, value_words
+from .wording import answer_words, condition_words, conjunction_words, outcome_words, quoted, value_words
 
 # From here on float32 skips integers, and its shortest text would be another one.
 _FLOAT32_INTEGERS = 2**24
@@ -88,7 +88,9 @@ class Reason:
             answer = f"{self.outcome:.6g}, from {answer},"
         if self.rule.conditions:
             lines = [f"The row gets {answer} by rule {self.position + 1}, because:"]
-            lines += [f"  {condition_words(part)} ({self._facts([part])})" for part in self.rule.conditions]
+            for part in self.rule.conditions:
+                test, facts = condition_words(part), self._facts([part])
+                lines.append(f"  {test}" if facts == test else f"  {test} ({facts})")
         else:
             lines = [f"The row gets {answer} because no other rule applies."]
         if self.escaped:
@@ -173,7 +175,7 @@ def _fact(column: Column, row: Table) -> str:
 def _change(column: Column, row: Table, changed: Table) -> str:
     if column.term is not None:
         verb = "added to" if changed[column].item() else "taken out of"
-        return f"{quoted_term(column.term)} were {verb} {quoted(column.input_name)}"
+        return f"{column.term!r} were {verb} {quoted(column.input_name)}"
     return f"{quoted(column.name)} were {cell_words(column, changed)} instead of {cell_words(column, row)}"
 
 
