@@ -97,3 +97,14 @@ def test_apply_notices_renamed_categories(convert, caplog):
     assert "10 rows: 'Fibre'" in caplog.text
     with pytest.raises(cw.InputError, match="Most of column 'line' is unknown"):
         rules.apply(convert({"line": ["Fibre", "ADSL", "None"] * 10}))
+
+
+@pytest.mark.parametrize(
+    "people", [["Ann Lee", "John Ray", "Maria Diaz"], ["ann@example.com", "john@example.com", "maria@example.com"]]
+)
+def test_lists_of_people_are_identifiers_and_not_choices(people):
+    first, second, third = people
+    cells = [*people, f"{first};{second}", f"{second};{third}", f"{third};{first};{second}"] * 10
+    loaded = load_table({"present": cells, "hours": [1.5, 2.5] * 30})
+    assert loaded.left_out == {"present": "an identifier"}
+    assert [column.name for column in loaded.table.columns] == ["hours"]

@@ -8,7 +8,9 @@ from ..support.arrays import Values
 from ..support.errors import InputError
 from .choices import find_separator, likely_separator, list_choices
 from .column import Column
+from .personal import is_personal_text
 from .reading import MissingCodes, as_text, missing_words, storage_of
+from .screening import IDENTIFIER
 from .source import Source
 from .sparse import SparseTable
 from .table import Table
@@ -44,13 +46,19 @@ class Deriver:
             self.left_out[name] = f"no {'word' if kind == 'text' else 'choice'} that five rows have and others lack"
 
     def add_if_choices(self, position: int, missing: MissingCodes) -> bool:
-        """Whether a column that was taken for categories turns out to hold choices."""
+        """Whether a column that was taken for categories turns out to hold choices. A list of people is left out."""
         cells = self._source.cells(position)
         if storage_of(cells) != "text":
             return False
         text = as_text(cells)
         separator = find_separator(text)
-        return separator is not None and self._add_choices(position, text, separator, missing)
+        if separator is None:
+            return False
+        name, choices = self._source.names[position], list_choices(text, separator, missing=())
+        if choices and is_personal_text(name, choices, len(choices)):
+            self.left_out[name] = IDENTIFIER
+            return True
+        return self._add_choices(position, text, separator, missing)
 
     def extend(self, table: Table) -> Table:
         """The table, with the derived columns in the places of their sources."""
