@@ -182,7 +182,8 @@ def with_rules(summary: Summary, context: FitContext, text: str) -> tuple[Summar
     job.check_input()
     outcomes = {words: c.given for c in summary.clusters for words in (outcome_words(c.given, "cluster"), c.called)}
     outcomes |= {cluster.title: cluster.given for cluster in summary.clusters}
-    parsed = parse_rules(text, job.columns.loaded.table.columns, outcomes, job.columns.left_out)
+    testable = dict.fromkeys((*job.columns.loaded.table.columns, *context.table.columns))
+    parsed = parse_rules(text, tuple(testable), outcomes, job.columns.left_out)
     context = with_tested_words(context, parsed)
     data = context.data
     rules = RuleSet(parsed, context.rules.task, context.rules.target)
