@@ -71,6 +71,15 @@ def test_rows_are_clustered_by_their_pattern_and_not_their_total(cells):
     assert "truncated SVD" in str(found)
 
 
+def test_given_vectors_form_the_clusters_of_a_matrix(cells):
+    halves = np.arange(300) // 150
+    found = cw.explain(
+        cells, cluster_on=np.random.default_rng(0).normal(20 * halves[:, None], 1, (300, 2)), n_clusters=2
+    )
+    assert adjusted_rand_score(halves, found.labelled()["cluster"]) == 1
+    assert "truncated SVD" not in str(found)
+
+
 def test_a_split_gets_candidates_of_its_own(cells):
     parted = cw.explain(cells, np.minimum(LABELS, 1)).split(1)
     assert {cluster.name for cluster in parted.clusters} == {"x100", "x200", "x300"}
@@ -117,6 +126,13 @@ def test_dots_show_each_clusters_share_and_mean(cells, explained):
 def test_dots_start_with_each_clusters_own_markers(explained):
     ax = explained.plot.dots(each=2, ax=Figure().subplots())
     assert [text.get_text() for text in ax.get_xticklabels()][::2] == ["x100", "x200", "x300"]
+
+
+def test_dots_are_weighted():
+    weighted = cw.explain({"x": [0, 2, 5, 9] * 10}, [0, 0, 1, 1] * 10, weights=[3, 1, 1, 3] * 10)
+    dots = weighted.plot.dots("x", scaled=False, ax=Figure().subplots()).collections[0]
+    assert np.allclose(dots.get_array(), [0.5, 8])
+    assert np.allclose(dots.get_sizes() / 250, [0.25, 1])
 
 
 def test_dots_need_numbers():

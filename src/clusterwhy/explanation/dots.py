@@ -1,6 +1,7 @@
 """Choosing and reading the columns of a dot plot."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -21,9 +22,9 @@ def marker_columns(summary: Summary, context: FitContext, each: int) -> tuple[Ta
     """For each cluster in turn, its columns that no earlier one took, and where each cluster's end."""
     check_whole("each", each, 1)
     amounts = _amounts(context.table)
-    _, means = shares_and_means(amounts, context.labels.codes, len(summary.clusters))
+    _, means = shares_and_means(replace(context.data, table=amounts))
     places = {column.name: at for at, column in enumerate(amounts.columns)}
-    is_above = means > np.average(means, axis=0, weights=context.labels.counts)
+    is_above = means > np.average(means, axis=0, weights=[cluster.amount for cluster in summary.clusters])
 
     def ranked(code: int) -> Iterator[str]:
         cluster = summary.clusters[code]

@@ -35,7 +35,6 @@ from .result import Explanation
 from .roles import Columns
 from .running import announce, run
 from .storage import load
-from .texts import without_components
 
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
@@ -173,7 +172,6 @@ def explain(
     else:
         announce(columns.loaded.table, "Finding clusters")
         clustering = find_clusters(method, columns, row_weights and row_weights.values, n_clusters, seed)
-        clustering = without_components(clustering) if columns.has_components else clustering
     job = Job(
         table=table,
         options=options,

@@ -24,17 +24,20 @@ from .roles import Columns
 def find_clusters(
     method: Any, columns: Columns, weights: Floats | None, n_clusters: int | range | None, seed: int
 ) -> Clustering:
-    """A matrix is clustered on its components, so nothing that the method says of them is kept."""
+    """A matrix, words and vectors are clustered on components, and what the method says of those is dropped."""
     clustering = cluster_weighted(method, columns.clustered, weights, n_clusters, seed)
-    if not isinstance(columns.loaded.table, MatrixTable):
+    is_of_matrix = isinstance(columns.loaded.table, MatrixTable) and not columns.vectors
+    if not is_of_matrix and not columns.has_components:
         return clustering
     if clustering.rules is not None:
         raise InputError(
-            "A matrix is clustered on its components, and this method's rules would speak of those. "
-            f"Leave {option('method')} out."
+            "A matrix, a text or a vector is clustered on its components, "
+            f"and this method's rules would speak of those. Leave {option('method')} out."
         )
-    notes = [note for note in clustering.notes if note.kind != "noise_columns"]
-    return replace(clustering, notes=(Note("clustered_components"), *notes))
+    notes = tuple(note for note in clustering.notes if note.kind != "noise_columns")
+    if is_of_matrix:
+        notes = (Note("clustered_components"), *notes)
+    return replace(clustering, notes=notes, assign=None)
 
 
 def with_mentioned(summary: Summary, context: FitContext, text: str) -> tuple[Summary, FitContext]:

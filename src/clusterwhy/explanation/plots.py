@@ -1,5 +1,6 @@
 """The plots of an explanation, gathered as ``explanation.plot``."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from matplotlib.axes import Axes
@@ -58,7 +59,7 @@ class Plots:
         )
         clusters = [cluster.title for cluster in summary.clusters]
         return plot_dots(
-            table, context.labels.codes, clusters, group_ends=ends, titles=summary.titles, scaled=scaled, ax=ax
+            replace(context.data, table=table), clusters, group_ends=ends, titles=summary.titles, scaled=scaled, ax=ax
         )
 
     def histogram(self, column: str, ax: Axes | None = None) -> Axes:

@@ -62,7 +62,7 @@ class Columns:
     def clustered(self) -> Table:
         """The columns that form the clusters, with components in place of a matrix, of words and of vectors."""
         table = self.loaded.table
-        if isinstance(table, MatrixTable):
+        if isinstance(table, MatrixTable) and not self.vectors:
             from ..data.components import leading_components
 
             reader = table.reader

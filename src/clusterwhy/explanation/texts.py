@@ -7,26 +7,13 @@ from ..analysis.summary import Cluster
 from ..data.column import Column
 from ..data.dataset import Dataset
 from ..data.table import Table
-from ..methods.result import Clustering
 from ..models.conditions import columns_of
 from ..models.rule import Rule
 from ..search.words import shared_words, with_only, word_columns
-from ..support.errors import InputError
-from ..support.options import option
 from .context import FitContext
 
 # Words in profiles and names, besides those that rules test: a few for each cluster, up to what a table can show.
 _WORDS_A_CLUSTER, _MOST_WORDS = 5, 200
-
-
-def without_components(clustering: Clustering) -> Clustering:
-    """Clusters of words or vectors, without what their method says of the components that it saw."""
-    if clustering.rules is not None:
-        raise InputError(
-            f"This method's rules would speak of vectors, and not of words or columns. Leave {option('method')} out."
-        )
-    notes = tuple(note for note in clustering.notes if note.kind != "noise_columns")
-    return replace(clustering, notes=notes, assign=None)
 
 
 def telling_words(data: Dataset, rules: Iterable[Rule], clusters: Iterable[Cluster]) -> list[Column]:

@@ -7,8 +7,8 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from ...data.table import Table
-from ...support.arrays import Floats, Indices
+from ...data.dataset import Dataset
+from ...support.arrays import Floats
 from .axes import caption, finish_axes, prepare_axes
 
 _CELL = 0.3  # Inches for a dot.
@@ -17,21 +17,22 @@ _MARGINS, _LEAST_HEIGHT = (4.4, 1.5), 3.4  # Inches, for the captions, the colou
 _KEY_SHARES = (0.25, 0.5, 0.75, 1.0)
 
 
-def shares_and_means(table: Table, codes: Indices, n_clusters: int) -> tuple[Floats, Floats]:
+def shares_and_means(data: Dataset) -> tuple[Floats, Floats]:
     """As (clusters, columns): the share of values above zero, and the mean, zeros included. NaN counts for neither."""
-    shares, means = np.zeros((2, n_clusters, len(table.columns)))
-    for at, values in enumerate(table.matrix().T):
+    n_clusters = len(data.labels.classes)
+    shares, means = np.zeros((2, n_clusters, len(data.table.columns)))
+    for at, values in enumerate(data.table.matrix().T):
         is_known = np.isfinite(values)
-        known, values = codes[is_known], values[is_known]
-        sizes = np.maximum(np.bincount(known, minlength=n_clusters), 1)
-        shares[:, at] = np.bincount(known, values > 0, n_clusters) / sizes
-        means[:, at] = np.bincount(known, values, n_clusters) / sizes
+        codes, weights, values = data.labels.codes[is_known], data.row_weights[is_known], values[is_known]
+        totals = np.bincount(codes, weights, n_clusters)
+        totals[totals == 0] = 1
+        shares[:, at] = np.bincount(codes, weights * (values > 0), n_clusters) / totals
+        means[:, at] = np.bincount(codes, weights * values, n_clusters) / totals
     return shares, means
 
 
 def plot_dots(
-    table: Table,
-    codes: Indices,
+    data: Dataset,
     clusters: Sequence[str],
     *,
     group_ends: Sequence[int] = (),
@@ -40,7 +41,7 @@ def plot_dots(
     ax: Axes | None = None,
 ) -> Axes:
     """A line for each cluster. A rule follows each of the ``group_ends``, which count columns."""
-    shares, means = shares_and_means(table, codes, len(clusters))
+    shares, means = shares_and_means(data)
     if scaled:
         means -= np.minimum(means.min(axis=0), 0)
         means /= np.where(means.any(axis=0), means.max(axis=0), 1)
@@ -51,7 +52,7 @@ def plot_dots(
     dots = ax.scatter(x, y, areas, means.ravel(), cmap=colours, vmin=min(means.min(), 0), edgecolors="0.4", lw=0.4)
     for end in sorted(set(group_ends) - {0, width}):
         ax.axvline(end - 0.5, color="0.85", linewidth=0.8, zorder=0)
-    ax.set_xticks(range(width), [caption(titles.get(c.name, c.name)) for c in table.columns], rotation=90)
+    ax.set_xticks(range(width), [caption(titles.get(c.name, c.name)) for c in data.table.columns], rotation=90)
     ax.set_yticks(range(height), [caption(cluster) for cluster in clusters])
     ax.set(xlim=(-0.7, width - 0.3), ylim=(height - 0.3, -0.7))
     bar = ax.figure.colorbar(dots, ax.inset_axes((1 + 0.7 / width, 0, 0.5 / width, 0.4)))
