@@ -127,14 +127,14 @@ def _phrases(tokens: _Tokens, is_content: Mask, length: int) -> Terms:
         starts = np.flatnonzero(is_negation | (is_content[first] & is_content[last]))
     else:
         starts = np.flatnonzero((is_negation | (is_content[first] & is_filler[second])) & is_content[last])
-    keys = pl.DataFrame({"first": first[starts], "second": second[starts], "last": last[starts], "start": starts})
-    groups = keys.group_by("first", "second", "last").agg("start").filter(pl.col("start").list.len() >= FEWEST_ROWS)
-    found = groups.sort("first", "second", "last")["start"]
-    firsts = found.list.first().to_numpy()
-    spellings = pl.Series(words)
-    terms = _spell([spellings.gather(codes[firsts + step]) for step in range(length)])
-    places = np.repeat(np.arange(len(terms)), found.list.len().to_numpy())
-    rows = tokens.rows[found.explode().drop_nulls().to_numpy()]
+    is_common = np.bincount(codes) >= FEWEST_ROWS
+    starts = starts[is_common[first[starts]] & is_common[second[starts]] & is_common[last[starts]]]
+    ranks, shape = np.cumsum(is_common), (int(is_common.sum()) + 1,) * length
+    keys = np.ravel_multi_index([ranks[codes[starts + step]] for step in range(length)], shape)
+    distinct, phrases, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    is_kept, spellings = counts >= FEWEST_ROWS, pl.Series(words).filter(is_common)
+    terms = _spell([spellings.gather(rank - 1) for rank in np.unravel_index(distinct[is_kept], shape)])
+    rows, places = tokens.rows[starts[is_kept[phrases]]], (np.cumsum(is_kept) - 1)[phrases[is_kept[phrases]]]
     return Terms(terms, _incidence(rows, places, (tokens.n_rows, len(terms))))
 
 
