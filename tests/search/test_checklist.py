@@ -14,7 +14,6 @@ from clusterwhy.data.dataset import Dataset
 from clusterwhy.data.labels import read_labels
 from clusterwhy.data.loading import load_table
 from clusterwhy.models.conditions import AtLeast, Interval, IsMissing, Membership, all_hold, single_tests
-from clusterwhy.search.candidates import Candidates
 from clusterwhy.search.checklist import tidy_checklist
 
 PRICE = 0.0015  # Of a comparison, in a cluster of over 267 rows.
@@ -136,19 +135,6 @@ def test_each_cluster_of_a_wide_table_gets_its_own_columns(form):
 def test_one_perfect_marker_is_enough_among_many_columns():
     X = np.random.default_rng(0).random((200, 300))
     assert cw.describe(X, X[:, 77] > 0.8, form="checklist", positive=True)[True].columns == ("x77",)
-
-
-def test_a_column_with_an_extra_price_gives_way(monkeypatch):
-    rng = np.random.default_rng(0)
-    members = rng.random(2000) < 0.3
-    table = {name: (members ^ (rng.random(2000) < noise)) * 1.0 for name, noise in (("filler", 0), ("word", 0.02))}
-    assert cw.describe(table, members, form="checklist")[True].columns == ("filler",)
-
-    def priced(table, *_, **__):
-        return [Candidates(table.columns, np.array([0.1, 0]))] * 2
-
-    monkeypatch.setattr(descriptions, "choose_candidates", priced)
-    assert cw.describe(table, members, form="checklist")[True].columns == ("word",)
 
 
 @pytest.mark.parametrize("form", ["box", "checklist"])

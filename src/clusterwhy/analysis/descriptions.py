@@ -25,7 +25,7 @@ from ..search.checklist import MAX_ITEMS, BinnedChecklist, polish_checklist, sea
 from ..search.f_beta import f_beta, gains_inside
 from ..search.kernels import MAX_CONDITIONS
 from ..search.sample import Sample
-from ..support.arrays import Floats, Mask, thin
+from ..support.arrays import Mask, thin
 from ..support.errors import InputError, check_between, check_choice, check_whole
 from ..support.notes import Note
 from ..support.threads import in_threads
@@ -169,7 +169,6 @@ class _Space(NamedTuple):
     code: int
     twins: list[int]
     is_wide: bool = False
-    extra_prices: Floats | float = 0.0
 
 
 class Describer:
@@ -297,11 +296,11 @@ class Describer:
         """In a wide table each cluster has its own, which is drawn anew each time, as all would not fit in memory."""
         if self._candidates is None:
             return _Space(self._sample, self._codes[label], self._twins)
-        columns, extra_prices = self._candidates[self._codes[label]]
+        columns = self._candidates[self._codes[label]]
         table, classes, rng = self.table.select(columns), self._members(label).astype(np.intp), self._rng(label)
         sample = Sample.draw(table, classes, _OWN_SAMPLE, rng, weights=self.data.weights, max_columns=len(columns))
         is_wide = not any(column.is_word for column in columns)  # A short text has too few words to leave a margin.
-        return _Space(sample, 1, sample.later_twins(), is_wide=is_wide, extra_prices=extra_prices)
+        return _Space(sample, 1, sample.later_twins(), is_wide=is_wide)
 
     def _search_without(self, space: _Space, label: Label, banned: Collection[int]) -> Found:
         style = self.style.reshaped("box", max(len(self.rules[label].columns), 1))
@@ -364,7 +363,6 @@ def _search(
         positive=style.positive,
         needs_all=style.form == "box",
         is_wide=space.is_wide,
-        extra_prices=space.extra_prices,
         banned=banned,
         effort=effort,
     )

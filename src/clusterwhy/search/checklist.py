@@ -84,15 +84,14 @@ def search_checklist(
     positive: bool = False,
     needs_all: bool = False,
     is_wide: bool = False,
-    extra_prices: Floats | float = 0.0,
     banned: Collection[int] = (),
     effort: int = 300,
 ) -> BinnedChecklist:
     """The best checklist for class ``code``, in a number of moves that is proportional to ``effort``.
 
-    ``positive`` allows only lower bounds and "is". ``needs_all`` holds m at n, which makes a box. An item on a column
-    must add that column's ``extra_prices`` to F-beta, beyond what any item must. If the columns were picked from a
-    table that ``is_wide``, a checklist that leaves a margin is preferred to one that may fit few members by luck.
+    ``positive`` allows only lower bounds and "is". ``needs_all`` holds m at n, which makes a box. If the columns were
+    picked from a table that ``is_wide``, a checklist that leaves a margin is preferred to one that may fit few members
+    by luck.
     """
     is_member = sample.word_class == code
     share = float((sample.word_size * sample.word_weight)[is_member].sum())
@@ -100,7 +99,7 @@ def search_checklist(
     goal = Goal(
         weight=sample.word_weight,
         member=sample.word_weight * is_member,
-        price=np.full(len(sample.bins), max(_PRICE, _LUCK / n_members)) + extra_prices,
+        price=np.full(len(sample.bins), max(_PRICE, _LUCK / n_members)),
         listable=np.array([_listable(bins, positive) for bins in sample.bins], np.int64),
         precision_weight=precision_weight(beta),
         recall_term=(1 - precision_weight(beta)) * share,
