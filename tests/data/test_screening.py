@@ -108,3 +108,10 @@ def test_lists_of_people_are_identifiers_and_not_choices(people):
     loaded = load_table({"present": cells, "hours": [1.5, 2.5] * 30})
     assert loaded.left_out == {"present": "an identifier"}
     assert [column.name for column in loaded.table.columns] == ["hours"]
+
+
+def test_a_list_of_coordinates_does_not_take_over_the_clustering():
+    rng, groups = np.random.default_rng(0), np.arange(120) % 2
+    table = pl.DataFrame({"spend": rng.normal(20 * groups), "place": [None, *rng.random((119, 2)).tolist()]})
+    found = cw.explain(table, n_clusters=2).labelled()["cluster"]
+    assert len(set(zip(found, groups, strict=True))) == 2

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
+import polars as pl
 
 from ..analysis.audit import read_protected
 from ..data.bookkeeping import find_bookkeeping, find_weights
@@ -18,6 +19,8 @@ from ..support.arrays import Floats
 from ..support.errors import InputError
 from ..support.notes import Note
 from ..support.options import option
+
+_FEWEST_DIMENSIONS = 16  # Of an embedding. A shorter list is more often a place, a colour or a year's months.
 
 
 @dataclass(frozen=True)
@@ -114,10 +117,11 @@ class Columns:
     def clustering_on_answers(self, source: Source) -> "Columns":
         """Without a survey's bookkeeping and what looks like a weight, unless there is nothing else.
 
-        A table that has vectors is clustered on those alone.
+        A table that has embeddings is clustered on those alone.
         """
-        if vectors := [name for name, reason in self.left_out.items() if reason == VECTORS]:
-            return self.clustering_on(source, vectors)
+        vectors = [name for name, reason in self.left_out.items() if reason == VECTORS]
+        if embeddings := [name for name in vectors if _count_dimensions(source, name) >= _FEWEST_DIMENSIONS]:
+            return self.clustering_on(source, embeddings)
         whole = self.loaded.table
         table = whole.select(column for column in whole.columns if not column.is_word)
         spared = {"bookkeeping": find_bookkeeping(table, source.names), "likely_weights": find_weights(table)}
@@ -130,3 +134,8 @@ class Columns:
         spared["text_describes"] = list(texts) if others else []
         notes = tuple(Note(kind, {"columns": names}) for kind, names in spared.items() if names)
         return replace(self, cluster_on=chosen, clustering_notes=notes)
+
+
+def _count_dimensions(source: Source, name: str) -> int:
+    vectors = pl.Series(source.cells(source.names.index(name))).drop_nulls()
+    return len(vectors[0]) if len(vectors) else 0
