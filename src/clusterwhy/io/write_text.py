@@ -2,6 +2,7 @@
 
 import codecs
 from collections.abc import Iterator
+from pathlib import Path
 
 import polars as pl
 
@@ -25,7 +26,7 @@ def write_text_copy(grid: CellGrid, layout: Layout, name: str, records: pl.LazyF
     with open_output(path) as out:
         if grid.needs_byte_order_mark:
             out.write(codecs.BOM_UTF8)
-        if text is None or (is_tsv and text.dialect.separator != "\t"):
+        if text is None or _needs_another_separator(text, path):
             separator, newline = "\t" if is_tsv else ",", text.newline if text else "\n"
             for part in (top.with_columns(heading).lazy(), below):
                 out.flush()
@@ -42,6 +43,13 @@ def write_text_copy(grid: CellGrid, layout: Layout, name: str, records: pl.LazyF
         for block in _read_records(text):
             out.write(_extended(block, added.take(len(block)), text.dialect.separator).encode())
         added.check_empty()
+
+
+def _needs_another_separator(text: TextFile, path: PathLike) -> bool:
+    """A file of one column has no separator to keep: it is read by tabs only so that its commas part nothing."""
+    if text.dialect.separator != "\t":
+        return output_format(path) == "tsv"
+    return text.width == 1 and Path(path).suffix.lower() == ".csv"
 
 
 def _read_records(text: TextFile) -> Iterator[pl.Series]:
