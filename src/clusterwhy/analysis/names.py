@@ -14,6 +14,7 @@ from msgspec import Struct
 
 from ..data.categories import says_no
 from ..data.column import FEWEST_ROWS, Clock, Column, Kind
+from ..data.terms import needle_of
 from ..models.conditions import Membership
 from ..models.rule import Rule
 from ..search.equivalents import plainness
@@ -27,6 +28,7 @@ _MISSING = -1  # Its place among a column's levels.
 _MOST_PARTS = 3
 _LEAST_FIT = 0.56  # Any cluster fits "high" by a half, so a part must do visibly better.
 _LEAST_SHARE = 0.6  # Of a cluster that "no" or "with" speaks of.
+_LEAST_WORD_SHARE = 0.25  # Texts say one thing in many ways, so that no word may be in most of them.
 _NEARLY_ALL = 0.85  # With this share at zero, "no" says more than "low".
 _SMALL_COUNT = 3  # Up to here, having any says more than how many.
 _MOST_CATEGORIES = 12
@@ -144,6 +146,9 @@ class Namer:
             and not (self._positive and _says_lack(candidate))
             and (candidate.score >= self._least_score or figures.column.name in trusted)
         ]
+        if any(candidate.column.is_word and candidate.is_present for candidate in candidates):
+            # Any text lacks nearly all words, so one that it has says more.
+            candidates = [candidate for candidate in candidates if candidate.is_present or not candidate.column.is_word]
         candidates = _without_repeats(candidates)
         if not candidates:
             return Portrait()
@@ -152,6 +157,8 @@ class Namer:
         facts = {candidate.column.name: candidate for candidate in named}
         for candidate in sorted(candidates, key=lambda candidate: self._price(candidate, code) - candidate.effect):
             is_notable = candidate.effect >= _NOTABLE and candidate.score >= self._least_score
+            if any(_share_a_word(candidate.column, fact.column) for fact in facts.values()):
+                continue
             if len(facts) < _MOST_PARTS and is_notable and candidate.level != "mid" and _shows(candidate, code):
                 facts.setdefault(candidate.column.name, candidate)
         parts = tuple(self._part(candidate, code) for candidate in facts.values())
@@ -305,7 +312,9 @@ def _number_parts(figures: ColumnFigures, code: int, positive: bool) -> Iterator
     overall = float(np.average(shares, weights=figures.known))
     starts_at_zero = numbers.lowest == 0 and column.kind == "number" and not column.clock
     is_small_count = starts_at_zero and column.whole and numbers.highest <= _SMALL_COUNT
-    if is_small_count:
+    if column.is_word and is_high:
+        is_telling = shares[code] >= _LEAST_WORD_SHARE
+    elif is_small_count:
         is_telling = shares[code] >= _LEAST_SHARE and shares[code] - overall >= abs(numbers.ranks[code] - 0.5)
     else:
         is_telling = starts_at_zero and not is_high and shares[code] >= _NEARLY_ALL
@@ -335,6 +344,14 @@ def _shows(candidate: _Candidate, code: int) -> bool:
     """Whether a reader would see it in the figures. Ranks can differ where medians are 4.87 and 4.86."""
     scale = min(abs(candidate.overall), np.fmax.reduce(candidate.values) - np.fmin.reduce(candidate.values))
     return candidate.is_share or bool(abs(candidate.values[code] - candidate.overall) >= _VISIBLE * scale)
+
+
+def _share_a_word(first: Column, second: Column) -> bool:
+    """Whether any text that has one also has the other, as with "card" and "card*"."""
+    if not (first.is_word and second.is_word and first.source == second.source):
+        return False
+    shorter, longer = sorted((needle_of(first), needle_of(second)), key=len)
+    return shorter in longer
 
 
 def _says_lack(candidate: _Candidate) -> bool:

@@ -19,6 +19,7 @@ UNCLEAR = "no clear pattern"
 _LONGEST = 48  # Characters of a title or a category.
 _MOST_LISTED = 3  # Categories in a name.
 _NEARLY_ALL = 0.8  # Of fewer rows than this, a name says "mostly".
+_HALF = 0.5  # Up to here "mostly" would be false, and a name says "often".
 _EARLIEST_YEAR, _LATEST_YEAR = 1800, 2100  # Such numbers take no comma.
 
 
@@ -84,7 +85,8 @@ def _phrase(part: NamePart, titles: Mapping[str, str]) -> str:
     mostly = "mostly " if part.is_share and part.typical is not None and part.typical < _NEARLY_ALL else ""
     if part.is_present is not None:
         present = f"with {title}" if part.is_count else title
-        return mostly + (present if part.is_present else f"no {title}")
+        hedge = "often " if part.typical is not None and part.typical <= _HALF else mostly
+        return hedge + (present if part.is_present else f"no {title}")
     if part.level == "missing":
         return f"{title} {mostly}missing"
     if part.onwards:
