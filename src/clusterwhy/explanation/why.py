@@ -49,6 +49,8 @@ class RowStory:
     typicality
         The share of the cluster's rows that are as far from its centre as this row, or farther.
         Like the pushes, it needs the table, so a saved explanation has none.
+    row
+        The cells that the pushes speak of.
     """
 
     reason: Reason
@@ -58,6 +60,7 @@ class RowStory:
     base: float = 0.0
     pushes: tuple[Contribution, ...] = ()
     typicality: float | None = None
+    row: Table | None = None
 
     @property
     def label(self) -> Label:
@@ -111,7 +114,7 @@ def tell(summary: Summary, context: FitContext | None, row: Any) -> RowStory:
     )
     typicality = None if cluster.is_noise else context.typicality.of(table, place)
     return RowStory(
-        reason, cluster, code >= 0, weighed, float(context.surrogate.base_values[place]), pushes, typicality
+        reason, cluster, code >= 0, weighed, float(context.surrogate.base_values[place]), pushes, typicality, table
     )
 
 

@@ -106,7 +106,7 @@ class Reason:
         columns = columns_of(conditions)
         if len(columns) == 1 and columns[0].term is None:
             return f"it is {cell_words(columns[0], self.row)}"
-        return ", ".join(_fact(column, self.row) for column in columns)
+        return ", ".join(fact_words(column, self.row) for column in columns)
 
 
 @dataclass(frozen=True, repr=False)
@@ -166,7 +166,8 @@ class Change:
         return "\n".join(lines)
 
 
-def _fact(column: Column, row: Table) -> str:
+def fact_words(column: Column, row: Table) -> str:
+    """What the row has in a column, as a clause."""
     if column.term is not None:
         return condition_words(term_test(column, is_present=bool(row[column].item())))
     return f"{quoted(column.name)} is {cell_words(column, row)}"

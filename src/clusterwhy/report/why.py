@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING
 
 from ..analysis.balance import Balance
-from ..models.reasons import cell_words
+from ..models.reasons import fact_words
 from ..models.rule import Rule
-from ..models.wording import answer_words, condition_words, conjunction_words, percent, plural, quoted
+from ..models.wording import answer_words, condition_words, conjunction_words, percent, plural
 from .tables import paragraphs
 
 if TYPE_CHECKING:
@@ -30,12 +30,14 @@ def story_text(story: "RowStory") -> str:
 
 
 def _contributions(story: "RowStory") -> str:
+    assert story.row is not None
+    row, columns = story.row, {column.name: column for column in story.row.columns}
     final = min(max(story.base + sum(part.shap for part in story.pushes), 0), 1)
     chances = f"{percent(round(final, 6))}, against {percent(story.base)} for any row"
     lines = [f"A forest puts the row's chance of {story.cluster.called} at {chances}. The columns that push it:"]
     for side, sign in (("for", 1), ("against", -1)):
         chosen = [part for part in story.pushes if sign * part.shap >= _LEAST_CONTRIBUTION][:_MOST_CONTRIBUTIONS]
-        words = (f"{quoted(part.name)} is {part.value} ({100 * part.shap:+.1f} points)" for part in chosen)
+        words = (f"{fact_words(columns[part.name], row)} ({100 * part.shap:+.1f} points)" for part in chosen)
         lines.append(f"  {side}: {', '.join(words) or 'no column'}")
     return "\n".join(lines)
 
@@ -59,6 +61,6 @@ def balance_text(balance: Balance) -> str:
     if balance.nearest:
         lines += ["The nearest such box, which does not contain the row:", evidence(balance.nearest)]
     for condition in balance.missed:
-        cells = ", ".join(f"{quoted(c.name)} is {cell_words(c, balance.row)}" for c in condition.columns)
+        cells = ", ".join(fact_words(column, balance.row) for column in condition.columns)
         lines.append(f"  It needs {condition_words(condition)}, but {cells}.")
     return "\n".join(lines)
