@@ -6,7 +6,7 @@ import pytest
 from sklearn.datasets import load_wine, make_blobs, make_circles, make_moons
 from sklearn.metrics import adjusted_rand_score
 
-from clusterwhy import InputError
+from clusterwhy import InputError, explain
 from clusterwhy.data.loading import load_table
 from clusterwhy.methods.registry import cluster
 
@@ -128,3 +128,10 @@ def test_tiny_and_repetitive_tables_get_clusters(method, seed):
 def test_more_clusters_than_distinct_rows_are_refused():
     with pytest.raises(InputError, match="from 3 distinct rows"):
         clustered(np.array([[0.0], [1], [5]] * 4), 4)
+
+
+@pytest.mark.data
+@pytest.mark.parametrize(("name", "count"), [("likert.csv", 3), ("qualtrics.csv", 2)])
+def test_a_small_survey_gets_only_clusters_that_hold(shared, name, count):
+    structure = explain(shared / "faults/files" / name).summary.structure
+    assert structure.k == count and min(structure.stabilities) > 0.85

@@ -118,7 +118,8 @@ def _search(sample: Table, families: Sequence[Family], asked: Sequence[int]) -> 
     kmeans.check_distinct(distinct, max(asked, default=2))
     families = [family for family in families if family in choosing.STRAIGHT] or families
     counts = asked or [k for k in choosing.SEGMENT_COUNTS if k <= min(distinct, len(sample) // _ROWS_A_GROUP)] or [2]
-    return _Search(space, judge, choosing.rank_segments(judge, families, counts, wanted))
+    ranked = choosing.rank_segments(judge, families, counts, wanted)
+    return _Search(space, judge, ranked if asked else choosing.fall_back_on_halves(judge, families, ranked))
 
 
 def _candidate(judge: Judge, partition: Partition, rows: Indices, labels: Indices) -> Candidate:

@@ -23,6 +23,8 @@ _PATIENCE = 5  # The search ends this many counts past the last of the promising
 _SMALLEST_SEGMENT = 0.04  # A share of the rows. Nobody runs a campaign for fewer.
 _SMALLEST_PLAIN = 0.02  # Setting fewer rows apart from one crowd says less than segments would.
 _FEWEST_ROWS = 3  # Fewer are outliers, and no group.
+# Hennig's marks for a cluster's mean Jaccard index: it dissolves in resamples, or it is highly stable.
+_DISSOLVED, _HIGHLY_STABLE = 0.5, 0.85
 
 
 def rank_groups(judge: Judge, families: Sequence[Family], counts: Sequence[int], wanted: int) -> list[Partition]:
@@ -61,6 +63,15 @@ def rank_segments(judge: Judge, families: Sequence[Family], counts: Sequence[int
             return ranked
         untested.remove(leader)
         scores[leader] -= judge.instability_cost(leader)
+
+
+def fall_back_on_halves(judge: Judge, families: Sequence[Family], ranked: list[Partition]) -> list[Partition]:
+    """Two segments say little. They lead only if they are highly stable, where one of the best segments dissolves."""
+    if min(judge.stability(ranked[0])[1]) >= _DISSOLVED:
+        return ranked
+    (halves,) = rank_segments(judge, families, [2], wanted=1)
+    is_usable = halves.count == 2 and np.bincount(halves.labels).min() >= _SMALLEST_SEGMENT * len(judge.points)
+    return [halves, *ranked[:-1]] if is_usable and min(judge.stability(halves)[1]) >= _HIGHLY_STABLE else ranked
 
 
 def _promising(scores: dict[Partition, float]) -> list[int]:
