@@ -17,8 +17,12 @@ from clusterwhy.explanation.gate import release
 
 SAVED = Path(__file__).parents[1] / "saved"
 EXPLANATION = (SAVED / "explanation-1.json").read_text("utf-8")
-# What the release that wrote each file of format 1 read from it.
-AS_READ_BY_1 = json.loads((SAVED / "as-read-by-1.json").read_bytes())
+# What the release that wrote each file read from it.
+AS_FIRST_READ = {
+    name: facts
+    for path in sorted(SAVED.glob("as-read-by-*.json"))
+    for name, facts in json.loads(path.read_bytes()).items()
+}
 ROWS = pl.read_csv(SAVED / "rows.csv")
 
 
@@ -55,9 +59,9 @@ def assert_holds_all_of(now, then):
         assert now == (pytest.approx(then) if isinstance(then, float) else then)
 
 
-@pytest.mark.parametrize("name", AS_READ_BY_1)
+@pytest.mark.parametrize("name", AS_FIRST_READ)
 @pytest.mark.parametrize("saved_again", [False, True])
-def test_files_of_format_1_open_whole(name, saved_again, tmp_path):
+def test_files_of_each_released_format_open_whole(name, saved_again, tmp_path):
     loaded = cw.load(SAVED / name)
     if saved_again:
         loaded.save(tmp_path / "again.json")
@@ -69,7 +73,7 @@ def test_files_of_format_1_open_whole(name, saved_again, tmp_path):
         loaded.report(tmp_path / "report.html")
         page = html.unescape((tmp_path / "report.html").read_text("utf-8"))
         assert all(cluster.name in page and cluster.name in str(loaded) for cluster in loaded.clusters)
-    assert_holds_all_of(now, AS_READ_BY_1[name])
+    assert_holds_all_of(now, AS_FIRST_READ[name])
 
 
 @pytest.mark.parametrize(

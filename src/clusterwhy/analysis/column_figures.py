@@ -19,7 +19,7 @@ _DIGITS = 4  # A median is some row's own value, which in full could be an accou
 _TIE = 1e-9  # Sums of weights that differ by a smaller share are equal.
 
 
-class Shares(NamedTuple):
+class CategoryShares(NamedTuple):
     """How often each category, and lastly a missing value, occurs. The arrays are (clusters, levels).
 
     Attributes
@@ -95,7 +95,7 @@ class ColumnFigures:
     n_known: Indices
     known: Floats
     mass: Floats
-    shares: Shares
+    shares: CategoryShares
     numbers: Numbers | None
 
     @property
@@ -195,7 +195,7 @@ def median_of_others(column: Column, data: Dataset, codes: Indices) -> Floats:
     return np.array(medians)
 
 
-def _measure_shares(column: Column, values: Floats, data: Dataset) -> Shares:
+def _measure_shares(column: Column, values: Floats, data: Dataset) -> CategoryShares:
     codes, n_classes = data.labels.codes, len(data.labels.classes)
     is_missing, listed = missing_mask(values), np.arange(len(column.categories))
     is_category = (values >= 0) & (column.kind == "category")
@@ -213,7 +213,7 @@ def _measure_shares(column: Column, values: Floats, data: Dataset) -> Shares:
     inside, outside, overall = (_row_shares(part)[:, :rest] for part in (mass, total - mass, total))
     error = np.sqrt(overall * (1 - overall) * inverse_sizes(data.labels.counts)[:, None])
     is_clear = np.abs(inside - outside) > _CLEAR * error + _TIE
-    return Shares((*(column.categories[code] for code in listed), None), inside, outside, overall[0], is_clear)
+    return CategoryShares((*(column.categories[code] for code in listed), None), inside, outside, overall[0], is_clear)
 
 
 def _row_shares(mass: Values) -> Floats:

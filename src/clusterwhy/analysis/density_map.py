@@ -26,7 +26,7 @@ _MOST_TRENDS = 2
 _DIGITS = 2  # In standard deviations of the first axis.
 
 
-class Cell(Struct, frozen=True, array_like=True):
+class MapCell(Struct, frozen=True, array_like=True):
     """Five or more neighbouring rows of one cluster: their count, their mean, and their standard deviations."""
 
     n_rows: int
@@ -51,7 +51,7 @@ class Trend(Struct, frozen=True):
 class DensityMap(Struct, frozen=True):
     """The cells of each cluster, in the clusters' order, and what changes along each axis."""
 
-    cells: tuple[tuple[Cell, ...], ...]
+    cells: tuple[tuple[MapCell, ...], ...]
     across: tuple[Trend, ...]
     upwards: tuple[Trend, ...]
 
@@ -88,11 +88,11 @@ def _project(points: Floats, codes: Indices, n_clusters: int) -> Floats | None:
     return (places / spreads[0]).round(6) if spreads.min() > 1e-6 * spreads.max() else None
 
 
-def _divide(places: Floats, most: int) -> list[Cell]:
+def _divide(places: Floats, most: int) -> list[MapCell]:
     """At most so many cells, by halving the rows across their wider side."""
     spreads = places.std(axis=0)
     if most < 2 or len(places) < 2 * FEWEST_ROWS:
-        return [Cell(len(places), *np.round([*places.mean(axis=0), *spreads], _DIGITS).tolist())]
+        return [MapCell(len(places), *np.round([*places.mean(axis=0), *spreads], _DIGITS).tolist())]
     halves = np.array_split(places[np.argsort(places[:, spreads.argmax()], kind="stable")], 2)
     return [cell for half in halves for cell in _divide(half, most // 2)]
 

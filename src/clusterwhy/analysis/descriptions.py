@@ -162,7 +162,7 @@ class Style:
         return Style(form, max_columns, None, self.positive, self.beta)
 
 
-class _Space(NamedTuple):
+class _SearchSpace(NamedTuple):
     """Where one cluster's description is sought: binned rows and columns, and the cluster's class among them."""
 
     sample: Sample
@@ -292,21 +292,21 @@ class Describer:
         space = self._space(label)
         return self._finish(space, label, _search(space, style, self._rng(label), self._effort))
 
-    def _space(self, label: Label) -> _Space:
+    def _space(self, label: Label) -> _SearchSpace:
         """In a wide table each cluster has its own, which is drawn anew each time, as all would not fit in memory."""
         if self._candidates is None:
-            return _Space(self._sample, self._codes[label], self._twins)
+            return _SearchSpace(self._sample, self._codes[label], self._twins)
         columns = self._candidates[self._codes[label]]
         table, classes, rng = self.table.select(columns), self._members(label).astype(np.intp), self._rng(label)
         sample = Sample.draw(table, classes, _OWN_SAMPLE, rng, weights=self.data.weights, max_columns=len(columns))
         is_wide = not any(column.is_word for column in columns)  # A short text has too few words to leave a margin.
-        return _Space(sample, 1, sample.later_twins(), is_wide=is_wide)
+        return _SearchSpace(sample, 1, sample.later_twins(), is_wide=is_wide)
 
-    def _search_without(self, space: _Space, label: Label, banned: Collection[int]) -> Found:
+    def _search_without(self, space: _SearchSpace, label: Label, banned: Collection[int]) -> Found:
         style = self.style.reshaped("box", max(len(self.rules[label].columns), 1))
         return _search(space, style, self._rng(label), _SURROGATE_EFFORT, banned=banned, start=self._found[label])
 
-    def _finish(self, space: _Space, label: Label, found: Found) -> Rule:
+    def _finish(self, space: _SearchSpace, label: Label, found: Found) -> Rule:
         """What a search found as a counted rule, polished on all rows."""
         members = self._members(label)
         gains = gains_inside(members, found.score, self.style.beta)
@@ -332,7 +332,7 @@ Variation = Callable[[Describer, Label], tuple[Rule, ...]]
 
 
 def _search(
-    space: _Space,
+    space: _SearchSpace,
     style: Style,
     rng: np.random.Generator,
     effort: int,
@@ -368,7 +368,7 @@ def _search(
     )
 
 
-def _search_steadily(space: _Space, style: Style, rng: np.random.Generator, effort: int) -> Found:
+def _search_steadily(space: _SearchSpace, style: Style, rng: np.random.Generator, effort: int) -> Found:
     """The best rule, with the first of any twin columns in place of a later one unless that fits clearly worse."""
     found = _search(space, style, rng, effort)
     if not set(found.columns) & set(space.twins):

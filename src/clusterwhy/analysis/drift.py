@@ -22,7 +22,7 @@ from ..data.weights import check_is_column, read_weights, weight_column
 from ..io.files import FileOptions
 from ..io.lazy import LazyTable, count_cells, head_of, open_rows
 from ..models.conditions import Condition, Interval, IsMissing, Membership
-from ..models.counting import Counts, Model, count_rows, outcomes_of
+from ..models.counting import Countable, Counts, count_rows, outcomes_of
 from ..models.rounding import cut_between
 from ..models.ruleset import RuleSet
 from ..models.scoretable import ScoreTable
@@ -123,7 +123,7 @@ def score_tally(scores: ScoreTable, data: Dataset) -> Tally:
     return tuple((*key, int(n_rows)) for key, n_rows in amounts.items())
 
 
-def _by_first_rule(rules: Model, tally: Indices | Floats, classes: Sequence[Label]) -> dict[tuple[int, int], float]:
+def _by_first_rule(rules: Countable, tally: Indices | Floats, classes: Sequence[Label]) -> dict[tuple[int, int], float]:
     """Amounts by rule and class, under the positions that :attr:`Baseline.tally` has."""
     first = {outcome: at for at, outcome in reversed(list(enumerate(outcomes_of(rules))))}
     sparse = defaultdict[tuple[int, int], float](float)
@@ -170,7 +170,7 @@ def _cuts(column: Column, values: Values) -> tuple[Number, ...]:
 
 
 def check(
-    rules: Model,
+    rules: Countable,
     baseline: Baseline,
     new_table: Any,
     labels: Any = None,

@@ -21,7 +21,7 @@ from ..search.equivalents import plainness
 from ..support.arrays import Floats, Indices, Mask
 from .column_figures import ColumnFigures, inverse_sizes, rounded, yes_category
 
-Level = Literal["high", "mid", "low", "missing"] | tuple[str, ...]
+NameLevel = Literal["high", "mid", "low", "missing"] | tuple[str, ...]
 
 _MISSING = -1  # Its place among a column's levels.
 
@@ -71,7 +71,7 @@ class NamePart(Struct, frozen=True, omit_defaults=True):
     """
 
     column: str
-    level: Level
+    level: NameLevel
     typical: float | None = None
     overall: float | None = None
     is_share: bool = False
@@ -92,11 +92,11 @@ class Portrait(NamedTuple):
     facts: tuple[NamePart, ...] = ()
 
 
-class _Candidate(NamedTuple):
+class _NameCandidate(NamedTuple):
     """A part, with its fit in each cluster, and how well it tells its own cluster from each, from -1 to 1."""
 
     column: Column
-    level: Level
+    level: NameLevel
     fits: Floats
     separation: Floats
     effect: float
@@ -166,7 +166,7 @@ class Namer:
 
     def _share_parts(
         self, figures: ColumnFigures, code: int, tested: Collection[tuple[str, str]]
-    ) -> Iterator[_Candidate]:
+    ) -> Iterator[_NameCandidate]:
         """Being missing, and the one, two, three and all categories that are commoner here than elsewhere.
 
         A private category is offered only if the description tests it. Otherwise the gate would withhold the name.
@@ -186,11 +186,11 @@ class Namer:
         yes = yes_category(column)
         for chosen in choices:
             fits, overall = shares.inside[:, chosen].sum(axis=1), float(shares.overall[chosen].sum())
-            level: Level = "missing" if chosen == [_MISSING] else tuple(str(shares.levels[at]) for at in chosen)
+            level: NameLevel = "missing" if chosen == [_MISSING] else tuple(str(shares.levels[at]) for at in chosen)
             effect = float(excess[chosen].sum())
             score = effect / np.sqrt(max(overall * (1 - overall), 1e-12) * self._inverse_sizes[code])
             is_present = yes in level if yes and level != "missing" and len(level) == 1 else None
-            yield _Candidate(
+            yield _NameCandidate(
                 column=column,
                 level=level,
                 fits=fits,
@@ -202,7 +202,7 @@ class Namer:
                 is_present=is_present,
             )
 
-    def _choose(self, candidates: Sequence[_Candidate], code: int) -> tuple[int, ...]:
+    def _choose(self, candidates: Sequence[_NameCandidate], code: int) -> tuple[int, ...]:
         """A beam search over sets of parts, each on its own column."""
         fits = np.array([candidate.fits for candidate in candidates])
         likeness = 1 - np.array([candidate.separation for candidate in candidates]).clip(0, 1)
@@ -232,7 +232,7 @@ class Namer:
         holds = (worst[code] >= worst[self._is_cluster].max() for worst in worst_fits)
         return next((chosen for chosen, is_true in zip(best, holds, strict=True) if is_true), best[0])
 
-    def _price(self, candidate: _Candidate, code: int) -> float:
+    def _price(self, candidate: _NameCandidate, code: int) -> float:
         price = _PART_PRICE + _EFFECT_REWARD * (1 - candidate.effect)
         if isinstance(candidate.level, tuple):
             price += _CATEGORY_PRICE * min(len(candidate.level) - 1, _MOST_PARTS)
@@ -240,10 +240,10 @@ class Namer:
             price += _HEDGE_PRICE
         return price
 
-    def _is_outdone(self, candidate: _Candidate) -> bool:
+    def _is_outdone(self, candidate: _NameCandidate) -> bool:
         return bool(candidate.separation[self._is_cluster & (self._sizes >= FEWEST_ROWS)].min(initial=0) < -_OUTDONE)
 
-    def _part(self, candidate: _Candidate, code: int) -> NamePart:
+    def _part(self, candidate: _NameCandidate, code: int) -> NamePart:
         column, values = candidate.column, candidate.values
         is_date = column.kind == "date" and not candidate.is_share
         others = np.delete(values, code)[np.delete(self._is_cluster, code)]
@@ -281,13 +281,13 @@ def _scale_choices(
     return [chosen for chosen in choices if chosen]
 
 
-def _onwards(column: Column, level: Level) -> Literal["above", "below"] | None:
+def _onwards(column: Column, level: NameLevel) -> Literal["above", "below"] | None:
     if not column.n_steps or not isinstance(level, tuple) or len(level) < 2:
         return None
     return "above" if level[-1] == column.scale[-1] else "below" if level[0] == column.scale[0] else None
 
 
-def _number_parts(figures: ColumnFigures, code: int, positive: bool) -> Iterator[_Candidate]:
+def _number_parts(figures: ColumnFigures, code: int, positive: bool) -> Iterator[_NameCandidate]:
     """High or low, and mid, for a column that most of the cluster has."""
     numbers, column = figures.numbers, figures.column
     if numbers is None or not figures.known[code] > figures.mass[code] / 2:
@@ -297,7 +297,7 @@ def _number_parts(figures: ColumnFigures, code: int, positive: bool) -> Iterator
     # Cliff's delta between two clusters, were their ranks normal.
     spread = np.hypot(numbers.spreads[code], numbers.spreads) + 1e-9
     above = np.nan_to_num(np.tanh(_TANH_AS_NORMAL * (numbers.ranks[code] - numbers.ranks) / spread))
-    part = _Candidate(
+    part = _NameCandidate(
         column=column,
         level="high" if is_high else "low",
         fits=np.nan_to_num(numbers.ranks if is_high else 1 - numbers.ranks),
@@ -340,7 +340,7 @@ def _is_marker(shares: Floats, sizes: Floats, code: int, effect: float) -> bool:
     return bool(elsewhere < _MOST_ELSEWHERE and shares[code] - elsewhere >= max(_LEAST_EXCESS, _TELLS * effect))
 
 
-def _shows(candidate: _Candidate, code: int) -> bool:
+def _shows(candidate: _NameCandidate, code: int) -> bool:
     """Whether a reader would see it in the figures. Ranks can differ where medians are 4.87 and 4.86."""
     scale = min(abs(candidate.overall), np.fmax.reduce(candidate.values) - np.fmin.reduce(candidate.values))
     return candidate.is_share or bool(abs(candidate.values[code] - candidate.overall) >= _VISIBLE * scale)
@@ -354,19 +354,19 @@ def _share_a_word(first: Column, second: Column) -> bool:
     return shorter in longer
 
 
-def _says_lack(candidate: _Candidate) -> bool:
+def _says_lack(candidate: _NameCandidate) -> bool:
     if isinstance(candidate.level, tuple) and any(map(says_no, candidate.level)):
         return True
     return candidate.level in ("low", "mid", "missing") or candidate.is_present is False
 
 
-def _without_repeats(candidates: Sequence[_Candidate]) -> list[_Candidate]:
+def _without_repeats(candidates: Sequence[_NameCandidate]) -> list[_NameCandidate]:
     """Of parts that fit every cluster alike, as those of a column and of its copy do, only the plainest."""
 
-    def order(candidate: _Candidate) -> tuple[int, ...]:
+    def order(candidate: _NameCandidate) -> tuple[int, ...]:
         return plainness(candidate.column, " ".join(candidate.level) if isinstance(candidate.level, tuple) else "")
 
-    kept: list[_Candidate] = []
+    kept: list[_NameCandidate] = []
     for candidate in sorted(candidates, key=order):
         alike = (other for other in kept if abs(other.effect - candidate.effect) < _SAME_FITS)
         if not any(np.abs(other.fits - candidate.fits).max() < _SAME_FITS for other in alike):

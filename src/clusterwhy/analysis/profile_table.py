@@ -35,7 +35,7 @@ _TAIL = 0.02  # The share of rows at each end that has no say in the bins, so th
 _ROWS_FOR_BINS = 20_000
 
 
-class Line(Struct, frozen=True, omit_defaults=True):
+class ProfileLine(Struct, frozen=True, omit_defaults=True):
     """A number, one category, or a column's missing values.
 
     Attributes
@@ -89,7 +89,7 @@ class ColumnProfile(Struct, frozen=True, omit_defaults=True):
 
     name: str
     kind: Kind
-    lines: tuple[Line, ...]
+    lines: tuple[ProfileLine, ...]
     strength: float
     is_profiled: bool = False
     is_flag: bool = False
@@ -102,7 +102,7 @@ class ColumnProfile(Struct, frozen=True, omit_defaults=True):
         """Enough of the column to word its values, as with ``rough_words``."""
         return Column(self.name, self.kind, clock=self.clock)
 
-    def index(self, line: Line) -> Figures:
+    def index(self, line: ProfileLine) -> Figures:
         """The line's values, where 100 is that of all rows."""
         overall = line.values[-1]
         if not overall or (line.level is None and not self.has_index):
@@ -209,13 +209,13 @@ def _profile(figures: ColumnFigures, *, is_profiled: bool = False) -> ColumnProf
     if numbers:
         effects = np.where(figures.n_known > 0, numbers.effects, np.nan)
         means, medians = _figures(numbers.means, numbers.mean), _figures(numbers.medians, numbers.median)
-        lines.append(Line(means, _figures(effects), (*numbers.is_clear.tolist(), False), medians=medians))
+        lines.append(ProfileLine(means, _figures(effects), (*numbers.is_clear.tolist(), False), medians=medians))
     excess = shares.effects
     for at in np.flatnonzero(shares.overall):
         level = shares.levels[at]
         values, is_clear = _figures(shares.inside[:, at], shares.overall[at]), shares.is_clear[:, at].tolist()
         lines.append(
-            Line(values, _figures(excess[:, at]), (*is_clear, False), MISSING_LEVEL if level is None else level)
+            ProfileLine(values, _figures(excess[:, at]), (*is_clear, False), MISSING_LEVEL if level is None else level)
         )
     return ColumnProfile(
         name=column.name,
@@ -234,7 +234,7 @@ def _figures(by_cluster: Floats, overall: float = np.nan) -> Figures:
     return tuple(np.where(np.isfinite(values), values.astype(object), None).tolist())  # type: ignore[call-overload]
 
 
-def _commonest(lines: Sequence[Line], column: Column) -> list[Line]:
+def _commonest(lines: Sequence[ProfileLine], column: Column) -> list[ProfileLine]:
     """Private categories get none of the room, which the gate would then leave empty."""
     private = set(column.private)
     public = [line for line in lines if line.level not in private]
@@ -242,11 +242,11 @@ def _commonest(lines: Sequence[Line], column: Column) -> list[Line]:
     return [line for line in public if line.level in chosen]
 
 
-def _has_enough_rows(line: Line, figures: ColumnFigures) -> bool:
+def _has_enough_rows(line: ProfileLine, figures: ColumnFigures) -> bool:
     return line.level is not None or int(figures.n_known.sum()) >= FEWEST_ROWS
 
 
-def _fit_to_leave(line: Line, figures: ColumnFigures, data: Dataset) -> Line:
+def _fit_to_leave(line: ProfileLine, figures: ColumnFigures, data: Dataset) -> ProfileLine:
     sizes, mass = (figures.n_known, figures.known) if line.level is None else (data.labels.counts, figures.mass)
     is_shown = np.append(sizes, sizes.sum()) >= FEWEST_ROWS
     # An effect is against the other rows, so with the cluster's own figure it gives theirs.

@@ -14,7 +14,7 @@ from ..data.labels import Label
 from ..data.sampling import find_copies, stratified_folds
 from ..models.scoretable import MOST_POINTS, ScoreTable, Size
 from ..search.score_features import whole_points
-from ..search.scorecard import MAX_COLUMNS, QUICK, THOROUGH, ColumnSearch, Effort, Model, refine
+from ..search.scorecard import MAX_COLUMNS, QUICK, THOROUGH, ColumnSearch, Effort, ScoreFit, refine
 from ..support.arrays import Floats, Indices
 from ..support.errors import check_between, check_whole
 from ..support.threads import one_blas_thread
@@ -30,9 +30,9 @@ _SHARPNESS_SPREAD = 0.5  # Of the logarithm of the factor that calibrates the sc
 _SHARPNESS_BOUNDS, _SHARPNESS_STEP = (-3, 1), 0.02
 
 
-class _Trial(NamedTuple):
+class _ScorecardTrial(NamedTuple):
     search: ColumnSearch
-    model: Model
+    model: ScoreFit
     held_out: Dataset
 
 
@@ -58,7 +58,7 @@ def fit_scorecard(data: Dataset, max_columns: int | None, rng: np.random.Generat
         sharpness = _calibrate(trials)
         curve = _curve(search, trials)
     order = [data.labels.classes.index(outcome) for outcome in outcomes]
-    return replace(_round(Model(model.bases, sharpness * model.coefficients[order]), outcomes), curve=curve)
+    return replace(_round(ScoreFit(model.bases, sharpness * model.coefficients[order]), outcomes), curve=curve)
 
 
 def _count_distinct(originals: Indices) -> int:
@@ -73,7 +73,7 @@ def _run_trials(
     size: int | None,
     effort: Effort,
     rng: np.random.Generator,
-) -> list[_Trial]:
+) -> list[_ScorecardTrial]:
     """The whole search, without each of as many folds as it takes. It refines ``size`` columns, or those it chose."""
     folds = stratified_folds(data.labels.codes, _FOLDS, rng, originals)
     trials = []
@@ -83,15 +83,15 @@ def _run_trials(
         if len(training) and len(held_out):
             search = ColumnSearch(training, max_columns, effort, rng)
             rough = search.chosen if size is None else _of_size(search, size)
-            trials.append(_Trial(search, refine(rough, training, effort, rng), held_out))
+            trials.append(_ScorecardTrial(search, refine(rough, training, effort, rng), held_out))
     return trials
 
 
-def _of_size(search: ColumnSearch, size: int) -> Model:
+def _of_size(search: ColumnSearch, size: int) -> ScoreFit:
     return search.path[min(size, len(search.path) - 1)]
 
 
-def _curve(search: ColumnSearch, trials: Sequence[_Trial]) -> tuple[Size, ...]:
+def _curve(search: ColumnSearch, trials: Sequence[_ScorecardTrial]) -> tuple[Size, ...]:
     if not trials:
         return ()
     truth, weights = _held_out_truth(trials)
@@ -104,17 +104,17 @@ def _curve(search: ColumnSearch, trials: Sequence[_Trial]) -> tuple[Size, ...]:
     return tuple(sizes)
 
 
-def _held_out_truth(trials: Sequence[_Trial]) -> tuple[Indices, Floats]:
+def _held_out_truth(trials: Sequence[_ScorecardTrial]) -> tuple[Indices, Floats]:
     """The class and the weight of each held-out row."""
     parts = [trial.held_out for trial in trials]
     return np.concatenate([part.labels.codes for part in parts]), np.concatenate([part.row_weights for part in parts])
 
 
-def _held_out_scores(models: Sequence[Model], trials: Sequence[_Trial]) -> Floats:
+def _held_out_scores(models: Sequence[ScoreFit], trials: Sequence[_ScorecardTrial]) -> Floats:
     return np.hstack([model.scores(trial.held_out.table) for model, trial in zip(models, trials, strict=True)])
 
 
-def _calibrate(trials: Sequence[_Trial]) -> float:
+def _calibrate(trials: Sequence[_ScorecardTrial]) -> float:
     """The factor on the scores under which the held-out rows' own classes are likeliest."""
     if not trials:
         return 1.0
@@ -128,12 +128,12 @@ def _calibrate(trials: Sequence[_Trial]) -> float:
     return math.exp(minimize_scalar(loss, bounds=_SHARPNESS_BOUNDS, options={"xatol": _SHARPNESS_STEP}).x)
 
 
-def _round(model: Model, outcomes: tuple[Label, ...]) -> ScoreTable:
+def _round(model: ScoreFit, outcomes: tuple[Label, ...]) -> ScoreTable:
     """The model in whole points, which add up to about zero over the outcomes."""
     doublings = (model.coefficients - model.coefficients.mean(axis=0)) / math.log(2)
     points_to_double = _POINTS_TO_DOUBLE
     while True:
-        scaled = Model(model.bases, points_to_double * doublings)
+        scaled = ScoreFit(model.bases, points_to_double * doublings)
         base = whole_points(scaled.coefficients[:, 0])
         items = tuple(basis.item(coefficients) for basis, coefficients in scaled.parts())
         largest = np.abs([base, *(points for item in items for points in item.all_points)]).max()

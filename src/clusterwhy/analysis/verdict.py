@@ -13,8 +13,8 @@ from ..models.ruleset import RuleSet
 from .fidelity import CurvePoint
 from .summary import POOR_FIT, Summary
 
-Level = Literal["reliable", "use with care", "do not rely on it"]
-RELIABLE, CARE, UNRELIABLE = LEVELS = get_args(Level)
+Grade = Literal["reliable", "use with care", "do not rely on it"]
+RELIABLE, CARE, UNRELIABLE = LEVELS = get_args(Grade)
 
 DoubtKind = Literal[
     "made of a code",
@@ -45,14 +45,14 @@ class Doubt(Struct, frozen=True):
     """One reason to rely on a result less: the best ``level`` that it leaves, and the clusters that it concerns."""
 
     kind: DoubtKind
-    level: Level
+    level: Grade
     clusters: tuple[Label, ...] = ()
 
 
 class Answer(Struct, frozen=True):
     """The verdict on one question, with the gravest doubt first."""
 
-    level: Level
+    level: Grade
     doubts: tuple[Doubt, ...]
 
     @classmethod
@@ -70,7 +70,7 @@ def judge_rules(summary: Summary, step: CurvePoint | None = None) -> Answer:
     return Answer.of(_rule_doubts(summary, step or CurvePoint(summary.rules, summary.fidelity.share)))
 
 
-def fidelity_level(share: float) -> Level:
+def fidelity_level(share: float) -> Grade:
     shown = round(share, 2)  # A figure that prints as a threshold meets it.
     return RELIABLE if shown >= GOOD_FIDELITY else CARE if shown >= FAIR_FIDELITY else UNRELIABLE
 

@@ -25,7 +25,7 @@ _BINNED = (ensemble.HistGradientBoostingClassifier, ensemble.HistGradientBoostin
 # A node's split_kind, from scikit-learn 1.10: its categories are listed as bits, or drawn by a seeded hash.
 _LISTED, _HASHED = 1, 2
 
-Levels = Mapping[int, Sequence[Any]]
+CategoryLevels = Mapping[int, Sequence[Any]]
 
 
 def read(model: Any) -> TreeModel | None:
@@ -73,7 +73,7 @@ def _lowbias32(words: Values) -> Values:
     return words
 
 
-def _levels(model: Any) -> Levels:
+def _levels(model: Any) -> CategoryLevels:
     """The categories of each column that has them, in the order of the model's codes."""
     if getattr(model, "is_categorical_", None) is None:
         return {}
@@ -164,7 +164,7 @@ def _float32_encoder(model: Any) -> Callable[[ModelRows], Floats]:
     return partial(_encode, levels=_levels(model), name=type(model).__name__, takes_missing=takes_missing)
 
 
-def _encode(rows: ModelRows, levels: Levels, name: str, takes_missing: bool) -> Floats:
+def _encode(rows: ModelRows, levels: CategoryLevels, name: str, takes_missing: bool) -> Floats:
     """These trees round values to float32. What the model would refuse has no output to explain."""
     matrix = in_float32(as_matrix(rows, levels))
     refused = (np.isinf(matrix) if takes_missing else ~np.isfinite(matrix)).any(axis=0)

@@ -52,7 +52,7 @@ def explain(
     Parameters
     ----------
     file
-        A CSV, Excel, Parquet or .h5ad file, or a folder of Parquet files.
+        A CSV, Excel, Parquet, JSON, SPSS, Stata, SAS or .h5ad file, or a folder of Parquet files.
     labels
         The column that holds each row's cluster. Without it, the rows are clustered first.
     clusters

@@ -164,7 +164,8 @@ def _from_array(array: Values) -> Source:
     if array.ndim != 2:
         raise InputError(
             f"Expected a table of rows and columns, but got {array.ndim}-dimensional input. "
-            "Reshape your data: reshape(-1, 1) makes one column, and reshape(1, -1) one row."
+            "Reshape your data: reshape(-1, 1) makes one column, and reshape(1, -1) one row. "
+            "Give texts a column's name, as in {'text': texts}."
         )
     if np.ma.isMaskedArray(array):
         array = np.ma.filled(array.astype(float), np.nan)

@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from ..methods.extraction.saved_answers import Extraction
 
 Part = TypeVar("Part")
-Model = TypeVar("Model", bound=RuleSet | ScoreTable)
+Releasable = TypeVar("Releasable", bound=RuleSet | ScoreTable)
 
 WITHHELD = "withheld"
 
@@ -48,10 +48,10 @@ class Released(NamedTuple):
 
 
 @overload
-def release(result: Model) -> Model: ...
+def release(result: Releasable) -> Releasable: ...
 @overload
 def release(result: Summary, source: FitContext | Details) -> Released: ...
-def release(result: Model | Summary, source: FitContext | Details | None = None) -> Model | Released:
+def release(result: Releasable | Summary, source: FitContext | Details | None = None) -> Releasable | Released:
     """What may leave of a bare model, or of an explanation. The model answers every row as it did."""
     if not isinstance(result, Summary):
         return _Gate(result.inputs, needing=result).trim_columns(result)

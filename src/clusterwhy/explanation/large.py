@@ -80,11 +80,11 @@ class DrawnSample:
         weighted = counts.weighted and counts.weighted.answered[:, :-1]
         rules, tally, weighted = with_majorities(summary.rules, counts.answered[:, :-1], labels.classes, weighted)
         sizes = tally.sum(axis=0)
-        by_rows = _Totals(dict(zip(tests, counts.passed[:, :-1], strict=True)), sizes, labels.counts)
+        by_rows = _WholeCounts(dict(zip(tests, counts.passed[:, :-1], strict=True)), sizes, labels.counts)
         whole, by_weight = Counts(labels.classes, np.c_[tally, np.zeros(len(tally), np.intp)], counts.passed[:0]), None
         if counts.weighted and weighted is not None and summary.weighting:
             passed = dict(zip(tests, counts.weighted.passed[:, :-1], strict=True))
-            by_weight = _Totals(passed, weighted.sum(axis=0), np.bincount(labels.codes, sample.weights))
+            by_weight = _WholeCounts(passed, weighted.sum(axis=0), np.bincount(labels.codes, sample.weights))
             n_rows = counts.efficiency * int(sizes.sum())
             whole = changed(whole, weighted=Weighted(np.c_[weighted, np.zeros(len(tally))], np.empty(0), n_rows))
             summary = replace(summary, weighting=replace(summary.weighting, effective_rows=n_rows))
@@ -125,7 +125,7 @@ def _tests(summary: Summary) -> list[Conjunction]:
     return [*(rule.conditions for rule in rules), *overlaps]
 
 
-class _Totals(NamedTuple):
+class _WholeCounts(NamedTuple):
     """By class, in rows or in weight: what passes each test, the whole table, and the sample."""
 
     passed: dict[Conjunction, Any]
@@ -144,11 +144,11 @@ class _Counter:
     """Puts the counts of all rows into rules."""
 
     classes: Sequence[Any]
-    rows: _Totals
-    weights: _Totals | None
+    rows: _WholeCounts
+    weights: _WholeCounts | None
 
     @property
-    def amounts(self) -> _Totals:
+    def amounts(self) -> _WholeCounts:
         return self.weights or self.rows
 
     def rule(self, rule: Rule, after: Rule | None = None) -> Rule:

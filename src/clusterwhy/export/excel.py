@@ -18,7 +18,7 @@ from ..models.scoretable import ScoreTable
 from ..models.wording import answer_words, rule_lines
 from ..support.errors import InputError, check_between, check_whole
 from ..support.writing import PathLike, check_output, check_unknown_inputs, replacing
-from .excel_answers import BASE_ROW, FIRST_OUTCOME, POINTS, Answer, work_out
+from .excel_answers import BASE_ROW, FIRST_OUTCOME, POINTS, AnswerFormulas, work_out
 from .excel_formulas import LISTS, Lists, Working
 
 ONE_ROW, MANY_ROWS, WORKING = "One row", "Many rows", "Working"
@@ -62,12 +62,12 @@ def to_excel(model: RuleSet | ScoreTable, path: PathLike, *, n_rows: int, overwr
     check_whole("n_rows", n_rows, 1)
     check_between("n_rows", n_rows, 1, MOST_ROWS - 1)
     with Workbook(content := BytesIO(), {"in_memory": True}) as book:
-        _Writer(book, model).write(n_rows)
+        _FormulaWriter(book, model).write(n_rows)
     with replacing(path) as scratch:
         scratch.write_bytes(content.getvalue())
 
 
-class _Sheet:
+class _FormulaSheet:
     """A worksheet on which text is never taken for a formula, a link or markup."""
 
     def __init__(self, book: Workbook, name: str, styles: dict[str, Any]) -> None:
@@ -89,7 +89,7 @@ class _Sheet:
         self.native.conditional_format(*area, {"type": "formula", "criteria": test, "format": self._styles["chosen"]})
 
 
-class _Writer:
+class _FormulaWriter:
     def __init__(self, book: Workbook, model: RuleSet | ScoreTable) -> None:
         self.book, self.model, self.lists = book, model, Lists()
         self.styles = {name: book.add_format(style) for name, style in _STYLES.items()}
@@ -115,13 +115,13 @@ class _Writer:
             for row, cell in enumerate(cells, 1):
                 lists.put(row, at, [cell])
 
-    def _add_sheet(self, name: str) -> _Sheet:
-        sheet = _Sheet(self.book, name, self.styles)
+    def _add_sheet(self, name: str) -> _FormulaSheet:
+        sheet = _FormulaSheet(self.book, name, self.styles)
         sheet.native.set_landscape()
         sheet.native.fit_to_pages(1, 0)
         return sheet
 
-    def _write_form(self, form: _Sheet, steps: _Sheet) -> None:
+    def _write_form(self, form: _FormulaSheet, steps: _FormulaSheet) -> None:
         rows = {column.name: row for row, column in enumerate(self.lines, _FIRST_INPUT)}
         working = Working(
             self.lists,
@@ -157,7 +157,7 @@ class _Writer:
             steps.put(row, 0, [step.title])
             steps.calculate(row, 1, [step.formula])
 
-    def _write_input(self, form: _Sheet, row: int, column: Column, working: Working) -> None:
+    def _write_input(self, form: _FormulaSheet, row: int, column: Column, working: Working) -> None:
         style, hint = _describe_input(column)
         form.put(row, 0, [column.input_name], "label")
         form.native.write_blank(row, 1, None, self.styles[style])
@@ -169,12 +169,12 @@ class _Writer:
             choices = self.lists.add(column.name, column.categories)
             form.native.data_validation(row, 1, row, 1, {"validate": "list", "source": choices, "show_error": False})
 
-    def _write_rules(self, form: _Sheet, top: int, rules: RuleSet) -> None:
+    def _write_rules(self, form: _FormulaSheet, top: int, rules: RuleSet) -> None:
         for number, line in enumerate(rule_lines(rules), 1):
             form.put(top + number - 1, 0, [f"{number}. {line}"[:MOST_CHARACTERS]])
         form.highlight((top, 0, top + len(rules) - 1, 2), f'=$C$4="by rule "&(ROW()-{top})')
 
-    def _write_scores(self, form: _Sheet, end: int, answer: Answer, shown: str) -> None:
+    def _write_scores(self, form: _FormulaSheet, end: int, answer: AnswerFormulas, shown: str) -> None:
         first, last = 3, 2 + len(self.outcomes)
         form.native.set_column(first, last, _width([word for name in self.outcomes for word in name.split()]))
         form.put(_FIRST_INPUT - 1, first, self.outcomes, "outcome")
@@ -189,7 +189,7 @@ class _Writer:
         totals = f"$D${end + 2}:{xl_rowcol_to_cell(end + 1, last, True, True)}"
         form.highlight((end + 1, first, end + 2, last), f"=MATCH(MAX({totals}),{totals},0)=COLUMN()-{first}")
 
-    def _write_points(self, sheet: _Sheet, scores: ScoreTable) -> None:
+    def _write_points(self, sheet: _FormulaSheet, scores: ScoreTable) -> None:
         lines = list(table_lines(scores, str))
         sheet.put(0, 0, ["Column", "Value"], "heading")
         sheet.put(0, FIRST_OUTCOME, self.outcomes, "outcome")
@@ -203,7 +203,7 @@ class _Writer:
         sheet.native.set_column(FIRST_OUTCOME, FIRST_OUTCOME + len(self.outcomes) - 1, _NARROWEST)
         sheet.native.freeze_panes(1, 0)
 
-    def _write_many(self, sheet: _Sheet, n_rows: int) -> None:
+    def _write_many(self, sheet: _FormulaSheet, n_rows: int) -> None:
         """The results, then the hidden steps, and then the pasted table, whose columns are found by their names."""
         titles = [self.model.target, *(self.outcomes or ["Rule"]), "Check"]
         # The steps' formulas point to the table after them, so a first pass counts them.

@@ -22,7 +22,7 @@ BASE_ROW, FIRST_OUTCOME = 1, 2
 _LOWEST_EXPONENT = -700  # Below it, EXP underflows.
 
 
-class Answer(NamedTuple):
+class AnswerFormulas(NamedTuple):
     """Formulas for a row's results. ``rule`` is for rules, and the last three, by outcome, are for a scorecard."""
 
     outcome: str
@@ -32,21 +32,21 @@ class Answer(NamedTuple):
     probabilities: Sequence[str] = ()
 
 
-def work_out(model: RuleSet | ScoreTable, working: Working) -> Answer:
+def work_out(model: RuleSet | ScoreTable, working: Working) -> AnswerFormulas:
     """Add the steps that the answer needs."""
     return _apply_rules(model, working) if isinstance(model, RuleSet) else _add_up_points(model, working)
 
 
-def _apply_rules(rules: RuleSet, working: Working) -> Answer:
+def _apply_rules(rules: RuleSet, working: Working) -> AnswerFormulas:
     tests = [working.test(translate_all(rule.conditions)) for rule in rules[:-1]]
     holds = working.add_run((f"Rule {at} holds" for at in range(1, len(rules))), tests)
     fired = working.add("First rule that holds", working.first(holds))
     if rules.task != "number":
         labels = [rule.outcome for rule in rules if not isinstance(rule.outcome, Linear)]
-        return Answer(_pick(labels, fired, working), fired)
+        return AnswerFormulas(_pick(labels, fired, working), fired)
     formulas = [_formula(rule.outcome, working) for rule in rules]
     values = working.add_run((f"Rule {at} gives" for at in range(1, len(rules) + 1)), formulas)
-    return Answer(f"INDEX({_span(values)},{fired})", fired)
+    return AnswerFormulas(f"INDEX({_span(values)},{fired})", fired)
 
 
 def _formula(outcome: Outcome, working: Working) -> str:
@@ -59,7 +59,7 @@ def _formula(outcome: Outcome, working: Working) -> str:
     return working.call("SUM", terms)
 
 
-def _add_up_points(scores: ScoreTable, working: Working) -> Answer:
+def _add_up_points(scores: ScoreTable, working: Working) -> AnswerFormulas:
     names = [answer_words(outcome, scores.task) for outcome in scores.outcomes]
     places = range(FIRST_OUTCOME, FIRST_OUTCOME + len(names))
     points = [[f"{POINTS}!{xl_rowcol_to_cell(BASE_ROW, at, True, True)}" for at in places]]
@@ -76,7 +76,9 @@ def _add_up_points(scores: ScoreTable, working: Working) -> Answer:
     odds = working.add_run((f"{name}: odds" for name in names), powers)
     winner = working.add("First with that score", f"MATCH({best},{_span(totals)},0)")
     probabilities = [f"{each}/SUM({_span(odds)})" for each in odds]
-    return Answer(_pick(scores.outcomes, winner, working), points=points, totals=totals, probabilities=probabilities)
+    return AnswerFormulas(
+        _pick(scores.outcomes, winner, working), points=points, totals=totals, probabilities=probabilities
+    )
 
 
 def _points(item: Item, tables: Sequence[str], working: Working) -> list[str]:

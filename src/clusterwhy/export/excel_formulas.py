@@ -60,7 +60,7 @@ class Lists:
         return self._ranges[key]
 
 
-class Step(NamedTuple):
+class WorkingCell(NamedTuple):
     """One helper cell."""
 
     title: str
@@ -80,14 +80,14 @@ class Working:
 
     def __init__(self, lists: Lists, locate: Callable[[int], str], find: Callable[[Column], str]) -> None:
         self.lists, self._locate, self._find = lists, locate, find
-        self.steps: list[Step] = []
+        self.steps: list[WorkingCell] = []
         self._cells: dict[str, str] = {}
         self._searchable: dict[str, str] = {}
         self._values: dict[Operand, str] = {}
 
     def add(self, title: str, formula: str) -> str:
         """Add a step, and give its address."""
-        self.steps.append(Step(title, formula))
+        self.steps.append(WorkingCell(title, formula))
         return self._locate(len(self.steps) - 1)
 
     def add_run(self, titles: Iterable[str], formulas: Sequence[str]) -> list[str]:

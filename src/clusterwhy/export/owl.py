@@ -21,7 +21,7 @@ from ..support.arrays import Values
 from ..support.errors import InputError, check_choice, check_whole
 from ..support.options import option
 from .naming import Identifiers
-from .swrl import Piece, disjoint_pieces
+from .swrl import Atoms, disjoint_pieces
 
 need_rdflib()
 
@@ -113,7 +113,7 @@ class _Ontology:
                     self.graph.add((row, self.missing_marks[column.name], Literal(True)))
 
     def add_rules(
-        self, rules: RuleSet, target: str, regions: list[list[Piece]], answers: list[tuple[Piece, Outcome]]
+        self, rules: RuleSet, target: str, regions: list[list[Atoms]], answers: list[tuple[Atoms, Outcome]]
     ) -> None:
         answer = self._property(target, XSD.double if rules.task == "number" else _outcome(rules[0].outcome).datatype)
         classes = [self.table]
@@ -131,7 +131,7 @@ class _Ontology:
                 result = _outcome(float(value) if rules.task == "number" else value)
                 self._rule(self._body(piece, classes), self._has(answer, result))
 
-    def _body(self, piece: Piece, classes: list[URIRef]) -> list[Node]:
+    def _body(self, piece: Atoms, classes: list[URIRef]) -> list[Node]:
         return [self._is_a(classes[piece.region]), *self._atoms(translate_all(piece.tests))]
 
     def _atoms(self, predicate: Predicate) -> list[Node]:

@@ -18,31 +18,31 @@ from ..models.simplify import conjoin
 _MOST_PIECES = 24
 
 
-class Piece(NamedTuple):
+class Atoms(NamedTuple):
     """The rows of a class that meet some tests, none of which is an "or". Class 0 is the whole table."""
 
     region: int
     tests: tuple[Condition, ...]
 
 
-def disjoint_pieces(rules: RuleSet) -> tuple[list[list[Piece]], list[tuple[Piece, Outcome]]]:
+def disjoint_pieces(rules: RuleSet) -> tuple[list[list[Atoms]], list[tuple[Atoms, Outcome]]]:
     """The pieces that make up classes 1, 2 and so on, and the pieces that give answers. A row is in one of these."""
-    regions: list[list[Piece]] = []
+    regions: list[list[Atoms]] = []
 
-    def limit(pieces: list[Piece]) -> list[Piece]:
+    def limit(pieces: list[Atoms]) -> list[Atoms]:
         if len(pieces) <= _MOST_PIECES:
             return pieces
         regions.append(pieces)
-        return [Piece(len(regions), ())]
+        return [Atoms(len(regions), ())]
 
-    def split(pieces: list[Piece], condition: Condition) -> tuple[list[Piece], list[Piece]]:
+    def split(pieces: list[Atoms], condition: Condition) -> tuple[list[Atoms], list[Atoms]]:
         if not isinstance(condition, AtLeast):
             return limit(_narrow(pieces, condition)), limit(_narrow(pieces, condition.opposite()))
-        passed: list[Piece] = []
-        failed: list[Piece] = []
+        passed: list[Atoms] = []
+        failed: list[Atoms] = []
         by_votes = {0: pieces}
         for done, part in enumerate(condition.conditions, 1):
-            after: dict[int, list[Piece]] = {}
+            after: dict[int, list[Atoms]] = {}
             for votes, some in by_votes.items():
                 for count, side in zip((votes + 1, votes), split(limit(some), part), strict=True):
                     is_lost = count + len(condition.conditions) - done < condition.m
@@ -55,7 +55,7 @@ def disjoint_pieces(rules: RuleSet) -> tuple[list[list[Piece]], list[tuple[Piece
             by_votes = after
         return limit(passed), limit(failed)
 
-    answers, unanswered = [], [Piece(0, ())]
+    answers, unanswered = [], [Atoms(0, ())]
     for rule in rules:
         inside, unanswered = limit(unanswered), []
         for condition in rule.conditions:
@@ -65,11 +65,11 @@ def disjoint_pieces(rules: RuleSet) -> tuple[list[list[Piece]], list[tuple[Piece
     return regions, answers
 
 
-def _narrow(pieces: list[Piece], condition: Condition) -> list[Piece]:
+def _narrow(pieces: list[Atoms], condition: Condition) -> list[Atoms]:
     """The opposite of an interval with two ends is a 1-of-2 test, but its sides share no row."""
     ways = [way for test in single_tests([condition]) for way in _ways(test)]
     joined = ((piece.region, conjoin([*piece.tests, way])) for piece in pieces for way in ways)
-    return [Piece(region, tests) for region, tests in joined if tests is not None]
+    return [Atoms(region, tests) for region, tests in joined if tests is not None]
 
 
 def _ways(test: OnOneColumn) -> Iterator[OnOneColumn]:

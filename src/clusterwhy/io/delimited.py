@@ -1,7 +1,7 @@
 """Splitting a text file into records and cells, a block at a time, so that it is read alike at any size.
 
 polars' CSV reader splits a block that is regular. It refuses what spreadsheets accept, such as the quote in
-``5" nail`` or cells lined up by spaces, so such a block is split by the patterns of ``Dialect``.
+``5" nail`` or cells lined up by spaces, so such a block is split by the patterns of ``CsvDialect``.
 """
 
 import codecs
@@ -46,7 +46,7 @@ codecs.register_error(_FINAL_CTRL_Z, _skip_final_ctrl_z)
 
 
 @dataclass(frozen=True)
-class Dialect:
+class CsvDialect:
     """How cells are parted. If every record fills ``usual_length`` cells, further tabs only line them up."""
 
     separator: str
@@ -118,7 +118,7 @@ class TextFile:
 
     open: Callable[[], IO[bytes]]
     encoding: str
-    dialect: Dialect
+    dialect: CsvDialect
     preamble: str = ""
     newline: str = "\n"
     lengths: tuple[int, ...] = ()
@@ -234,7 +234,7 @@ def open_text(
             encoding = find_encoding(raw)
     try:
         "".encode(encoding)
-        file = TextFile(open_bytes, codecs.lookup(encoding).name, Dialect(","))
+        file = TextFile(open_bytes, codecs.lookup(encoding).name, CsvDialect(","))
     except LookupError:
         raise InputError(f"there is no encoding {encoding!r}") from None
     head = next(file.read_text())
@@ -248,10 +248,10 @@ def open_text(
     separator = _NAMES.get(separator.lower(), separator) if separator else _find_separator(table)
     if len(separator.encode()) != 1 or separator in '"\r\n':
         raise InputError(f"the separator must be one plain character, or 'tab', not {separator!r}")
-    dialect = Dialect(separator)
+    dialect = CsvDialect(separator)
     records = dialect.split_records(head).head(n_records)
     if separator == "\t":
-        dialect = Dialect(separator, _find_usual_length(dialect.split_cells(records)))
+        dialect = CsvDialect(separator, _find_usual_length(dialect.split_cells(records)))
     lengths = tuple(dialect.split_cells(records).list.len())
     check_shape(0, max(lengths))
     return replace(file, dialect=dialect, lengths=lengths, newline="\r\n" if "\r\n" in head else "\n")
@@ -306,7 +306,7 @@ def _find_separator(head: str) -> str:
 
 
 def _score_separator(head: str, separator: str) -> float:
-    dialect = Dialect(separator)
+    dialect = CsvDialect(separator)
     lines = dialect.split_records(head).head(HEAD_RECORDS).str.strip_chars_end("\r\n")
     records = [record for record in dialect.split_cells(lines).to_list() if any(cell.strip(' \t"') for cell in record)]
     lengths = Counter(len(record) for record in records if len(record) > 1)

@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from ..support.writing import PathLike
-from .delimited import SPACES, CellGrid, Dialect, TextFile
+from .delimited import SPACES, CellGrid, CsvDialect, TextFile
 from .layout import Layout
 from .write_rows import RowQueue, inert_name, open_output, output_format, with_inert_answers
 
@@ -79,7 +79,7 @@ def _count_cells(records: pl.Series, separator: str) -> pl.Series:
     counts = records.str.count_matches(separator, literal=True) + 1
     quoted = records.str.contains('"', literal=True).arg_true()
     if len(quoted):
-        counts.scatter(quoted, Dialect(separator).split_cells(records.gather(quoted)).list.len())
+        counts.scatter(quoted, CsvDialect(separator).split_cells(records.gather(quoted)).list.len())
     return counts.cast(pl.Int64)
 
 

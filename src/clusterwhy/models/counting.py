@@ -25,7 +25,7 @@ from .conditions import Condition, all_hold, columns_of, translate_all
 from .ruleset import RuleSet
 from .scoretable import ScoreTable
 
-Model = RuleSet | ScoreTable
+Countable = RuleSet | ScoreTable
 Tests = Sequence[Sequence[Condition]]
 
 
@@ -74,14 +74,14 @@ class Weighted(NamedTuple):
     effective_rows: float
 
 
-def outcomes_of(model: Model) -> list[Any]:
+def outcomes_of(model: Countable) -> list[Any]:
     """The outcome of each row of ``Counts.answered``."""
     return [rule.outcome for rule in model] if isinstance(model, RuleSet) else list(model.outcomes)
 
 
 def count_rows(
     rows: Source | Table | LazyTable,
-    rules: Model,
+    rules: Countable,
     tests: Tests,
     labels: Any = None,
     weights: Column | Floats | None = None,
@@ -114,7 +114,7 @@ def count_rows(
 
 
 def _in_engine(
-    table: LazyTable, columns: Sequence[Column], rules: Model, tests: Tests, labels: Any, weights: Column | None
+    table: LazyTable, columns: Sequence[Column], rules: Countable, tests: Tests, labels: Any, weights: Column | None
 ) -> Counts:
     given = None if labels is None else lazy_labels(table, labels)
     table, keys = (given.table, [given.key]) if given else (table, [])

@@ -56,7 +56,7 @@ def parse_rules(
     return _Parser(text, columns, outcomes, left_out or {}).rules()
 
 
-class _Vocabulary(Generic[T]):
+class _Lexicon(Generic[T]):
     """Things by their printed text or, where that leaves no doubt, by it in any case, spacing and quotes."""
 
     def __init__(self, spellings: Iterable[tuple[str, T]]) -> None:
@@ -73,7 +73,7 @@ class _Vocabulary(Generic[T]):
         return None
 
 
-class _Term(NamedTuple):
+class _ParsedTerm(NamedTuple):
     """A name, a category or a bound as it was typed, and where it starts."""
 
     text: str
@@ -99,10 +99,10 @@ class _Parser:
         for column in columns:
             if column.term is not None:
                 self._terms.setdefault(column.input_name, {})[needle_of(column)] = column
-        self._names = _Vocabulary((quoted(name), name) for name in (*self._columns, *left_out))
+        self._names = _Lexicon((quoted(name), name) for name in (*self._columns, *left_out))
         self._left_out = left_out
-        self._outcomes, self._answers = outcomes, _Vocabulary(outcomes.items())
-        self._categories: dict[str, _Vocabulary[str]] = {}
+        self._outcomes, self._answers = outcomes, _Lexicon(outcomes.items())
+        self._categories: dict[str, _Lexicon[str]] = {}
 
     def rules(self) -> tuple[Rule, ...]:
         rules: list[Rule] = []
@@ -246,7 +246,7 @@ class _Parser:
     def _category(self, column: Column) -> str:
         if column.name not in self._categories:
             spellings = (*zip(column.categories, column.categories, strict=True), *column.spellings)
-            self._categories[column.name] = _Vocabulary((quoted(text), meant) for text, meant in spellings)
+            self._categories[column.name] = _Lexicon((quoted(text), meant) for text, meant in spellings)
         known = self._categories[column.name]
         term = self._term(f"a category of {column.name!r}")
         while known.get(term.text) is None and self._closes_bracket(term):
@@ -255,7 +255,7 @@ class _Parser:
             raise self._mistyped(term, str(unknown(f"{column.name!r} category", term.plain, column.categories)))
         return category
 
-    def _interval(self, first: _Term, sign: str) -> Interval:
+    def _interval(self, first: _ParsedTerm, sign: str) -> Interval:
         """``x < 5``, ``1 < x``, or ``1 < x < 5``, with any of the signs."""
         second = self._term("a bound")
         if _CAPITAL_KEYWORD.search(second.text) and self._names.get(second.text) is None:
@@ -281,18 +281,18 @@ class _Parser:
     def _or_missing(self) -> bool:
         return bool(self._take(rf",?\s*or\s+{_MISSING}"))
 
-    def _last_bound(self, term: _Term) -> _Term:
+    def _last_bound(self, term: _ParsedTerm) -> _ParsedTerm:
         while self._closes_bracket(term):
             term = self._without_bracket(term)
         return term
 
-    def _bound(self, column: Column, term: _Term) -> Number:
+    def _bound(self, column: Column, term: _ParsedTerm) -> Number:
         try:
             return _read_bound(column, term.plain)
         except InputError as error:
             raise self._mistyped(term, str(error)) from None
 
-    def _column(self, term: _Term) -> Column:
+    def _column(self, term: _ParsedTerm) -> Column:
         name = self._names.get(term.text)
         if name is None and term.plain in self._terms:
             example = next(iter(self._terms[term.plain].values())).name
@@ -303,7 +303,7 @@ class _Parser:
             raise self._error(f"No rule can use {name!r}, which is left out ({self._left_out[name]}).", term.start)
         return self._columns[name]
 
-    def _ordered_column(self, term: _Term) -> Column:
+    def _ordered_column(self, term: _ParsedTerm) -> Column:
         column = self._column(term)
         if column.kind == "category":
             example = f"{quoted(column.name)} is {quoted(column.categories[0])}"
@@ -318,7 +318,7 @@ class _Parser:
         self._at = start
         return is_known
 
-    def _term(self, wanted: str, ending: re.Pattern[str] = _TERM_END) -> _Term:
+    def _term(self, wanted: str, ending: re.Pattern[str] = _TERM_END) -> _ParsedTerm:
         start = self._skip_space()
         if not self._take(_QUOTED):
             end = ending.search(self._text, start)
@@ -326,14 +326,14 @@ class _Parser:
             self._at = start + len(self._text[start : end.start()].rstrip())
         if self._at == start:
             raise self._unexpected(wanted)
-        return _Term(self._text[start : self._at], start)
+        return _ParsedTerm(self._text[start : self._at], start)
 
-    def _closes_bracket(self, term: _Term) -> bool:
+    def _closes_bracket(self, term: _ParsedTerm) -> bool:
         return ")" in self._open and term.text.endswith(")")
 
-    def _without_bracket(self, term: _Term) -> _Term:
+    def _without_bracket(self, term: _ParsedTerm) -> _ParsedTerm:
         """Give the term's last character back to the text."""
-        shorter = _Term(term.text[:-1].rstrip(), term.start)
+        shorter = _ParsedTerm(term.text[:-1].rstrip(), term.start)
         self._at = shorter.start + len(shorter.text)
         return shorter
 
@@ -366,7 +366,7 @@ class _Parser:
         rest = self._text[self._skip_space() :].partition("\n")[0]
         return self._error(f"Expected {wanted}, but {f'found {shortened(rest)!r}' if rest else 'the text ends'}.")
 
-    def _mistyped(self, term: _Term, message: str) -> InputError:
+    def _mistyped(self, term: _ParsedTerm, message: str) -> InputError:
         """A term that means nothing may have swallowed a keyword, or the next line."""
         if keyword := _CAPITAL_KEYWORD.search(term.text):
             message = f"Write {keyword[1]!r} in small letters."

@@ -12,7 +12,7 @@ from ..data.table import Table
 from ..support.arrays import Floats
 from .conditions import OnOneColumn, plain_number
 
-Points = tuple[int, ...]  # One number for each outcome of the table.
+OutcomePoints = tuple[int, ...]  # One number for each outcome of the table.
 
 # ``floor(x + HALF)`` rounds a half up. Short decimals often land on a half, where the last bit would decide, and
 # engines differ in that bit. The excess is far above any such error, and no short decimal lands on it.
@@ -24,7 +24,7 @@ class Piece(NamedTuple):
 
     low: Number
     high: Number
-    rise: Points
+    rise: OutcomePoints
 
 
 class Line(Struct, frozen=True, tag="Line"):
@@ -47,8 +47,8 @@ class Line(Struct, frozen=True, tag="Line"):
 
     column: Column
     knots: tuple[Number, ...]
-    points: tuple[Points, ...]
-    missing: Points
+    points: tuple[OutcomePoints, ...]
+    missing: OutcomePoints
 
     def __post_init__(self) -> None:
         force_setattr(self, "knots", tuple(plain_number(knot, whole=True) for knot in self.knots))
@@ -63,7 +63,7 @@ class Line(Struct, frozen=True, tag="Line"):
         return tuple(Piece(*ends, tuple(rise)) for ends, rise in zip(pairwise(self.knots), rises, strict=True))
 
     @property
-    def all_points(self) -> tuple[Points, ...]:
+    def all_points(self) -> tuple[OutcomePoints, ...]:
         return (*self.points, self.missing)
 
     def evaluate(self, table: Table) -> Floats:
@@ -81,7 +81,7 @@ class Level(Struct, frozen=True):
     """Some categories, a span of dates or the missing value, and the points for it."""
 
     condition: OnOneColumn
-    points: Points
+    points: OutcomePoints
 
 
 class Lookup(Struct, frozen=True, tag="Lookup"):
@@ -99,14 +99,14 @@ class Lookup(Struct, frozen=True, tag="Lookup"):
 
     column: Column
     levels: tuple[Level, ...]
-    otherwise: Points
+    otherwise: OutcomePoints
 
     def __post_init__(self) -> None:
         if {level.condition.column.name for level in self.levels} != {self.column.name}:
             raise ValueError(f"the points for {self.column.name!r} need levels that test that column")
 
     @property
-    def all_points(self) -> tuple[Points, ...]:
+    def all_points(self) -> tuple[OutcomePoints, ...]:
         return (*(level.points for level in self.levels), self.otherwise)
 
     def evaluate(self, table: Table) -> Floats:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from .conditions import Interval, IsMissing, Membership, OnOneColumn
-from .points import Item, Line, Lookup, Points
+from .points import Item, Line, Lookup, OutcomePoints
 from .scoretable import ScoreTable
 from .wording import answer_words, category_words, condition_words, number_words, quoted, value_words
 
@@ -15,7 +15,7 @@ def table_words(scores: ScoreTable) -> str:
     return "\n".join([*aligned(rows, n_left=2), "", *instructions(scores)])
 
 
-def table_lines(scores: ScoreTable, name_words: Callable[[str], str]) -> Iterator[tuple[str, str, Points]]:
+def table_lines(scores: ScoreTable, name_words: Callable[[str], str]) -> Iterator[tuple[str, str, OutcomePoints]]:
     """Each line's column, level and points, from the starting points on. Only a column's first line names it."""
     yield "Start with", "", scores.base
     for item in scores.items:
@@ -32,7 +32,7 @@ def instructions(scores: ScoreTable) -> list[str]:
     return [*sentences, f"A lead of {number_words(scores.points_to_double)} points doubles the odds."]
 
 
-def levels_of(item: Item) -> list[tuple[str, Points]]:
+def levels_of(item: Item) -> list[tuple[str, OutcomePoints]]:
     """Each line of a column's part of the table."""
     if isinstance(item, Lookup):
         listed = [(_level_words(level.condition), level.points) for level in item.levels]

@@ -14,7 +14,7 @@ from ..data.target import Task
 from ..support.arrays import Floats, Indices, Values
 from ..support.threads import in_threads
 from ..support.writing import PathLike, check_saved_output
-from .points import Item, Points
+from .points import Item, OutcomePoints
 from .ruleset import open_path
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ class ScoreTable(Struct, frozen=True, omit_defaults=True, tag="ScoreTable"):
     """
 
     outcomes: tuple[Label, ...]
-    base: Points
+    base: OutcomePoints
     items: tuple[Item, ...]
     points_to_double: float = 20.0
     task: Task = "cluster"

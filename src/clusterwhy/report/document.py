@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, Self, TypeAlias
 
-from ..analysis.verdict import Level
+from ..analysis.verdict import Grade
 from ..models.wording import percent
 
 # Fills from the lowest shade to the highest, which dark text can be read on. The middle one is no shade.
@@ -128,7 +128,7 @@ class Finding(Rich):
     """The verdict on one question."""
 
     question: str
-    level: Level
+    level: Grade
     reasons: Sequence[str]
 
     def simplify(self) -> Iterable[Block]:

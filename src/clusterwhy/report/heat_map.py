@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from math import copysign
 
-from ..analysis.profile_table import MISSING_LEVEL, ColumnProfile, Line, ProfileTable
+from ..analysis.profile_table import MISSING_LEVEL, ColumnProfile, ProfileLine, ProfileTable
 from ..analysis.profiles import rough_words
 from ..models.wording import printable, value_words
 from .document import Block, Cell, Figure, Rich, Table, Tag
@@ -29,7 +29,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Group:
+class RowGroup:
     """One column. ``spreads`` has the share in each of ``bins`` for each cluster, and then for all rows."""
 
     name: str
@@ -48,7 +48,7 @@ class Group:
 class HeatMap(Rich):
     tags: Sequence[Tag]
     shares: Sequence[float]
-    groups: Sequence[Group]
+    groups: Sequence[RowGroup]
 
     def simplify(self) -> Iterable[Block]:
         spreads: list[list[Cell]] = [
@@ -95,7 +95,7 @@ def heat_map(table: ProfileTable, tags: Sequence[Tag], shares: Sequence[float], 
     )
 
 
-def _group(profile: ColumnProfile, title: str) -> Group:
+def _group(profile: ColumnProfile, title: str) -> RowGroup:
     leading = _leading_levels(profile)
     lines = sorted(profile.lines, key=lambda line: line.level not in leading)
     rows = [Row(printable(line.level or ""), list(_figures(profile, line)), line.level in leading) for line in lines]
@@ -103,13 +103,13 @@ def _group(profile: ColumnProfile, title: str) -> Group:
     spreads: Sequence[Sequence[float | None]] = ()
     if histogram := profile.histogram:
         bins, spreads = _bin_words(profile, histogram.cuts), histogram.shares
-    return Group(printable(title), profile.is_profiled, profile.kind != "category", rows, bins, spreads)
+    return RowGroup(printable(title), profile.is_profiled, profile.kind != "category", rows, bins, spreads)
 
 
 def _leading_levels(profile: ColumnProfile) -> set[str | None]:
     """The number itself, or the most telling categories, of which one speaks for two. Missing values, if telling."""
 
-    def strength(line: Line) -> float:
+    def strength(line: ProfileLine) -> float:
         return max(
             (abs(effect or 0) for effect, clear in zip(line.effects, line.is_clear, strict=True) if clear), default=0
         )
@@ -122,7 +122,7 @@ def _leading_levels(profile: ColumnProfile) -> set[str | None]:
     return {line.level for line in chosen or profile.lines}
 
 
-def _figures(profile: ColumnProfile, line: Line) -> Iterator[tuple[Figure, Figure, Figure, Figure]]:
+def _figures(profile: ColumnProfile, line: ProfileLine) -> Iterator[tuple[Figure, Figure, Figure, Figure]]:
     is_share = line.level is not None or profile.is_flag
     for at, index in enumerate(profile.index(line)):
         effect = line.effects[at]

@@ -48,6 +48,8 @@ def sentence(cluster: Cluster, summary: Summary) -> str:
         for at, fact in enumerate(cluster.facts)
     ]
     text = and_words(clauses)
+    if text.startswith(column_title(cluster.facts[0].column, summary.titles)):  # The user's name keeps its case.
+        return f"{text}."
     return f"{text[0].upper()}{text[1:]}."
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from ..analysis.drift_result import Drift, Shift
-from ..analysis.verdict import CARE, RELIABLE, UNRELIABLE, Level, fidelity_level
+from ..analysis.verdict import CARE, RELIABLE, UNRELIABLE, Grade, fidelity_level
 from ..models.ruleset import RuleSet
 from ..models.wording import outcome_words, percent, plural, printable, quoted, rule_lines
 from . import checks, extraction, sentences, verdict
@@ -56,7 +56,7 @@ def _methods(result: "Extraction") -> Iterator[Block]:
 
 
 def drift_document(drift: Drift, table_name: str) -> Document:
-    level: Level = CARE if drift.drifted else RELIABLE
+    level: Grade = CARE if drift.drifted else RELIABLE
     if drift.fidelity and drift.fidelity.has_fallen and fidelity_level(drift.fidelity.now) == UNRELIABLE:
         level = UNRELIABLE
     unlabelled = "Without fresh labels, this shows how the rows have changed, and not how often the rules are right."

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from ..analysis.contrast import Contrast
-from ..analysis.profile_table import ColumnProfile, Line, ProfileTable
+from ..analysis.profile_table import ColumnProfile, ProfileLine, ProfileTable
 from ..analysis.profiles import Effect, rough_words
 from ..analysis.summary import Summary
 from ..models.wording import answer_words, conjunction_words, outcome_words, percent, plural, shortened
@@ -28,12 +28,12 @@ def profile_text(table: ProfileTable, summary: Summary) -> str:
     return f"{text_table(headings, rows)}\n{legend}"
 
 
-def _heading(column: ColumnProfile, line: Line, titles: Mapping[str, str]) -> str:
+def _heading(column: ColumnProfile, line: ProfileLine, titles: Mapping[str, str]) -> str:
     title = column_title(column.name, titles)
     return title if line.level is None else f"{title}: {shortened(line.level)}"
 
 
-def _cells(column: ColumnProfile, line: Line) -> list[str]:
+def _cells(column: ColumnProfile, line: ProfileLine) -> list[str]:
     def words(value: float | None, index: float | None) -> str:
         if value is None:
             return ""

@@ -58,18 +58,18 @@ def workbook(document: Document) -> bytes:
             blocks = [block for block in blocks if not isinstance(block, Sql) and block not in apart]
             if section is document.sections[0]:
                 blocks = [Text(document.lead), *blocks, Text(document.footer, "quiet")]
-                _Sheet(book, formats, section.name).fill(document.title, blocks)
+                _ReportSheet(book, formats, section.name).fill(document.title, blocks)
             elif blocks:
-                _Sheet(book, formats, section.name).fill(section.title, blocks)
+                _ReportSheet(book, formats, section.name).fill(section.title, blocks)
             for table in apart:
                 if table.sheet and table.rows:
-                    _Sheet(book, formats, table.sheet).fill(f"{section.title}: {table.sheet.lower()}", [table])
+                    _ReportSheet(book, formats, table.sheet).fill(f"{section.title}: {table.sheet.lower()}", [table])
         if statements:
-            _Sheet(book, formats, "SQL").fill("The rules as SQL", statements)
+            _ReportSheet(book, formats, "SQL").fill("The rules as SQL", statements)
     return out.getvalue()
 
 
-class _Sheet:
+class _ReportSheet:
     """Writes blocks one below another. Text only ever goes through ``write_string``, so none becomes a formula."""
 
     def __init__(self, book: Workbook, formats: dict[tuple[Any, ...], Format], name: str) -> None:

@@ -27,7 +27,16 @@ from ..models.conditions import (
 from ..models.simplify import conjoin, intersect
 from ..support.arrays import Floats
 from .bins import Bins
-from .checklist_kernels import BEST, COLUMN, N_ITEMS, N_NEEDED, Goal, Schedule, Work, anneal_checklist
+from .checklist_kernels import (
+    BEST,
+    COLUMN,
+    N_ITEMS,
+    N_NEEDED,
+    ChecklistGoal,
+    ChecklistSchedule,
+    ChecklistWork,
+    anneal_checklist,
+)
 from .f_beta import f_beta, precision_weight
 from .kernels import Words
 from .polish import polish_bound
@@ -96,7 +105,7 @@ def search_checklist(
     is_member = sample.word_class == code
     share = float((sample.word_size * sample.word_weight)[is_member].sum())
     n_members = max(int(sample.word_size[is_member].sum()), 1)
-    goal = Goal(
+    goal = ChecklistGoal(
         weight=sample.word_weight,
         member=sample.word_weight * is_member,
         price=np.full(len(sample.bins), max(_PRICE, _LUCK / n_members)),
@@ -107,7 +116,7 @@ def search_checklist(
         needs_all=int(needs_all),
     )
     columns = np.array([at for at in range(len(sample.bins)) if at not in banned], np.int64)
-    search = _Search(sample, goal, columns, max_comparisons, rng)
+    search = _ChecklistSearch(sample, goal, columns, max_comparisons, rng)
     best = search.run(effort)
     if is_wide and n_members < _FEW_MEMBERS and len(best.items) > 1 and not needs_all:
         with_margin = search.recount(search.run(effort, _SOFTNESS))
@@ -119,12 +128,14 @@ def search_checklist(
     return best if best.score > of_all_rows else BinnedChecklist(np.zeros_like(best.packed), of_all_rows, of_all_rows)
 
 
-class _Search:
+class _ChecklistSearch:
     """The kernel's scratch space for one goal, and the runs that use it."""
 
-    def __init__(self, sample: Sample, goal: Goal, columns: Words, most_items: int, rng: np.random.Generator) -> None:
+    def __init__(
+        self, sample: Sample, goal: ChecklistGoal, columns: Words, most_items: int, rng: np.random.Generator
+    ) -> None:
         self._rows, self._goal, n_words = sample.rows, goal, len(sample.word_class)
-        self._work = Work(
+        self._work = ChecklistWork(
             lists=np.zeros((3, COLUMN + 2 * most_items), np.int64),
             levels=np.empty((most_items + 3, n_words), np.int64),
             passing=np.empty(n_words, np.int64),
@@ -137,7 +148,7 @@ class _Search:
         """Start several runs from nothing, and run the best of them on."""
         starts = [np.zeros_like(self._work.lists[BEST])] * _ROUNDS[0].n_runs
         for n_runs, length, heat, cap in _ROUNDS:
-            plan = Schedule(int(length * effort), heat, _COOLING * heat, softness, cap)
+            plan = ChecklistSchedule(int(length * effort), heat, _COOLING * heat, softness, cap)
             ranked = sorted((self._anneal(start, plan) for start in starts[:n_runs]), key=lambda run: -run.merit)
             starts = [run.packed for run in ranked]
         return ranked[0]
@@ -146,10 +157,10 @@ class _Search:
         """The same items, scored without softness, with the m that then does best."""
         options = np.tile(found.packed, (len(found.items), 1))
         options[:, N_NEEDED] = np.arange(len(options)) + 1
-        plan = Schedule(n_moves=0, hot=1.0, cold=1.0, softness=0.0, cap=0)
+        plan = ChecklistSchedule(n_moves=0, hot=1.0, cold=1.0, softness=0.0, cap=0)
         return max((self._anneal(option, plan) for option in options), key=lambda run: run.merit)
 
-    def _anneal(self, start: Words, plan: Schedule) -> BinnedChecklist:
+    def _anneal(self, start: Words, plan: ChecklistSchedule) -> BinnedChecklist:
         self._work.lists[BEST] = start
         merit, score = anneal_checklist(self._rows, self._work, self._goal, plan)
         return BinnedChecklist(self._work.lists[BEST].copy(), score, merit)

@@ -36,7 +36,7 @@ _TIE = 1e-12  # Of two equal gains, the first and plainer item wins.
 _step = kernel(_nrt=False, no_cpython_wrapper=True)
 
 
-class Goal(NamedTuple):
+class ChecklistGoal(NamedTuple):
     """What a checklist is scored by. Its F-beta is ``both / (precision_weight * inside + recall_term)``."""
 
     weight: Floats  # (words,): the share of the table that a row stands for.
@@ -49,7 +49,7 @@ class Goal(NamedTuple):
     needs_all: int  # Whether m is held at n, which makes a box.
 
 
-class Schedule(NamedTuple):
+class ChecklistSchedule(NamedTuple):
     """One run. The temperature, in F-beta, falls from ``hot`` to ``cold``. A fit reads about ``cap`` rows of a kind."""
 
     n_moves: int
@@ -59,7 +59,7 @@ class Schedule(NamedTuple):
     cap: int
 
 
-class Work(NamedTuple):
+class ChecklistWork(NamedTuple):
     """Scratch space, allocated outside the kernel."""
 
     lists: Words  # (3, 2 + 2 * most items)
@@ -71,7 +71,7 @@ class Work(NamedTuple):
 
 
 @_step
-def _count_levels(rows: BinnedRows, work: Work) -> None:
+def _count_levels(rows: BinnedRows, work: ChecklistWork) -> None:
     """Bring ``levels`` up to date with the proposed checklist."""
     items, levels, passing = work.lists[PROPOSED], work.levels, work.passing
     for word in range(len(passing)):
@@ -96,7 +96,7 @@ def _count_levels(rows: BinnedRows, work: Work) -> None:
 
 
 @_step
-def _score(work: Work, goal: Goal, softness: float) -> float:
+def _score(work: ChecklistWork, goal: ChecklistGoal, softness: float) -> float:
     """The F-beta of the proposed checklist, whose levels are counted."""
     needed, both, inside = work.lists[PROPOSED, N_NEEDED], 0.0, 0.0
     near, just, clear = work.levels[needed - 1], work.levels[needed], work.levels[needed + 1]
@@ -110,7 +110,14 @@ def _score(work: Work, goal: Goal, softness: float) -> float:
 
 @_step
 def _histogram_level(
-    rows: BinnedRows, work: Work, goal: Goal, level: int, credit: float, loss: float, cap: int, n_columns: int
+    rows: BinnedRows,
+    work: ChecklistWork,
+    goal: ChecklistGoal,
+    level: int,
+    credit: float,
+    loss: float,
+    cap: int,
+    n_columns: int,
 ) -> None:
     """Add what the rows that meet exactly ``level`` items gain by one more. Members and others are thinned apart."""
     reached, beyond = work.levels[level], work.levels[level + 1]
@@ -143,7 +150,7 @@ def _is_new(items: Words, column: int, mask: int) -> bool:
 
 
 @_step
-def _best_item(rows: BinnedRows, goal: Goal, items: Words, column: int, gains: Floats) -> tuple[float, int]:
+def _best_item(rows: BinnedRows, goal: ChecklistGoal, items: Words, column: int, gains: Floats) -> tuple[float, int]:
     """The new comparison on one column that gains most: that gain, and its mask. Missing values pass if they gain."""
     n_bins, is_category = rows.n_bins[column], rows.is_category[column]
     used = (1 << n_bins) - 1 | is_category << OTHER
@@ -174,7 +181,15 @@ def _best_item(rows: BinnedRows, goal: Goal, items: Words, column: int, gains: F
 
 
 @_step
-def _add_item(rows: BinnedRows, work: Work, goal: Goal, plan: Schedule, level: int, score: float, only: int) -> None:
+def _add_item(
+    rows: BinnedRows,
+    work: ChecklistWork,
+    goal: ChecklistGoal,
+    plan: ChecklistSchedule,
+    level: int,
+    score: float,
+    only: int,
+) -> None:
     """Add the item that best lifts the rows at ``level``: on the column ``only``, or if that is -1 on one of a few."""
     items, columns = work.lists[PROPOSED], work.columns
     n_columns = 1 if only >= 0 else _FEW_COLUMNS + draw(work.random, len(columns) // 2)
@@ -203,7 +218,7 @@ def _add_item(rows: BinnedRows, work: Work, goal: Goal, plan: Schedule, level: i
 
 
 @_step
-def _move(rows: BinnedRows, work: Work, goal: Goal, plan: Schedule, score: float) -> None:
+def _move(rows: BinnedRows, work: ChecklistWork, goal: ChecklistGoal, plan: ChecklistSchedule, score: float) -> None:
     """Change the proposed checklist at random, and fit the items that the change calls for."""
     items, random = work.lists[PROPOSED], work.random
     ticket, most = draw(random, _TICKETS), len(items) // 2 - 1
@@ -237,13 +252,15 @@ def _move(rows: BinnedRows, work: Work, goal: Goal, plan: Schedule, score: float
 
 
 @_step
-def _copy(work: Work, source: int, target: int) -> None:
+def _copy(work: ChecklistWork, source: int, target: int) -> None:
     for at in range(work.lists.shape[1]):
         work.lists[target, at] = work.lists[source, at]
 
 
 @kernel(_nrt=False)
-def anneal_checklist(rows: BinnedRows, work: Work, goal: Goal, plan: Schedule) -> tuple[float, float]:
+def anneal_checklist(
+    rows: BinnedRows, work: ChecklistWork, goal: ChecklistGoal, plan: ChecklistSchedule
+) -> tuple[float, float]:
     """Anneal from ``lists[BEST]``, and leave there the best checklist seen. Returns its merit and its F-beta."""
     items = work.lists[PROPOSED]
     for at in range(len(items)):

@@ -59,7 +59,7 @@ class Curvature:
 
 
 @dataclass(frozen=True)
-class Problem:
+class LogisticProblem:
     """Features as (rows, features), each row's class and weight, and the precision of one class's coefficients."""
 
     features: Values

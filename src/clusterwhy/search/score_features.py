@@ -8,7 +8,7 @@ from scipy.linalg import block_diag
 
 from ..data.column import FEWEST_ROWS, Column, Number
 from ..models.conditions import Interval, IsMissing, Membership, OnOneColumn
-from ..models.points import Item, Level, Line, Lookup, Points
+from ..models.points import Item, Level, Line, Lookup, OutcomePoints
 from ..models.rounding import cut_between, threshold_between
 from ..support.arrays import Floats, Indices, Values, cross_counts
 
@@ -28,7 +28,7 @@ _CLEAR_EXCESS = 4.0  # In standard errors: chance hardly ever puts so many rows 
 
 
 @dataclass(frozen=True)
-class Basis:
+class FeatureBasis:
     """A column's features, which are centred, so that a missing value or a new category counts as the average row.
 
     Attributes
@@ -132,11 +132,11 @@ class Basis:
         return Lookup(self.column, levels, neutral)
 
 
-def whole_points(points: Floats) -> Points:
+def whole_points(points: Floats) -> OutcomePoints:
     return tuple(np.rint(points).astype(int).tolist())
 
 
-def rough_basis(column: Column, values: Values, classes: Indices, n_pieces: int) -> Basis | None:
+def rough_basis(column: Column, values: Values, classes: Indices, n_pieces: int) -> FeatureBasis | None:
     """Features for judging a column, among which a date is a number. None if the column has nothing to tell."""
     values = np.asarray(values, float)
     if column.kind == "category":
@@ -146,7 +146,7 @@ def rough_basis(column: Column, values: Values, classes: Indices, n_pieces: int)
     return None if basis is None else basis.fitted(values)
 
 
-def final_basis(column: Column, values: Values, classes: Indices, n_pieces: int) -> Basis | None:
+def final_basis(column: Column, values: Values, classes: Indices, n_pieces: int) -> FeatureBasis | None:
     """Features that a table can hold. A date goes by spans, so that no export has to do arithmetic on dates."""
     if column.kind != "date":
         return rough_basis(column, values, classes, n_pieces)
@@ -155,7 +155,7 @@ def final_basis(column: Column, values: Values, classes: Indices, n_pieces: int)
     return None if basis is None else basis.fitted(values)
 
 
-def _line_basis(column: Column, values: Floats, classes: Indices, n_pieces: int) -> Basis | None:
+def _line_basis(column: Column, values: Floats, classes: Indices, n_pieces: int) -> FeatureBasis | None:
     present = np.flatnonzero(~np.isnan(values))
     present = present[np.argsort(values[present])]
     ordered = _without_extremes(values[present])
@@ -163,7 +163,7 @@ def _line_basis(column: Column, values: Floats, classes: Indices, n_pieces: int)
         return None
     if ordered[0] == ordered[-1]:  # Only its gaps can tell anything, so the line is flat.
         has_gaps = len(values) - len(present) >= FEWEST_ROWS
-        return Basis(column, np.full((1, 1), _NO_VARIANCE), knots=(0, 1)) if has_gaps else None
+        return FeatureBasis(column, np.full((1, 1), _NO_VARIANCE), knots=(0, 1)) if has_gaps else None
     low, above = ordered[0], ordered[ordered > ordered[0]]
     median = above[len(above) // 2] - low
 
@@ -179,7 +179,7 @@ def _line_basis(column: Column, values: Floats, classes: Indices, n_pieces: int)
     rises = np.diff(shapes(np.array(knots, float))) / deviations[:, None]
     others = rises[[0, len(rises) // 2]]
     covariance = np.outer(rises[best], rises[best]) + _OTHER_SHAPE * others.T @ others
-    return Basis(column, _VARIANCE * (covariance + np.diag(_BEND * rises[best] ** 2 + _NO_VARIANCE)), knots)
+    return FeatureBasis(column, _VARIANCE * (covariance + np.diag(_BEND * rises[best] ** 2 + _NO_VARIANCE)), knots)
 
 
 def _without_extremes(ordered: Floats) -> Floats:
@@ -217,7 +217,7 @@ def _unit_range(rising: Values) -> Floats:
     return scaled
 
 
-def _span_basis(column: Column, values: Floats, classes: Indices) -> Basis | None:
+def _span_basis(column: Column, values: Floats, classes: Indices) -> FeatureBasis | None:
     """Spans that end where the classes change."""
     from sklearn.tree import DecisionTreeClassifier
 
@@ -234,7 +234,7 @@ def _span_basis(column: Column, values: Floats, classes: Indices) -> Basis | Non
     spans = [cut_between(column, dates[last], dates[last + 1]) for last in lasts]
     spans = spans or [Interval(column, high=dates[0], high_closed=False)]
     levels = (*spans, Interval(column, low=spans[-1].high, low_closed=True))
-    return Basis(column, _ordered_covariance(len(levels)), levels=levels)
+    return FeatureBasis(column, _ordered_covariance(len(levels)), levels=levels)
 
 
 def _ordered_covariance(n_levels: int) -> Floats:
@@ -243,7 +243,7 @@ def _ordered_covariance(n_levels: int) -> Floats:
     return _VARIANCE * (np.outer(trend, trend) + steps @ steps.T / n_levels)
 
 
-def _category_basis(column: Column, values: Floats, classes: Indices) -> Basis | None:
+def _category_basis(column: Column, values: Floats, classes: Indices) -> FeatureBasis | None:
     """A level for each of the commonest categories, and one for the rarer ones that clearly go with each class."""
     known, n_classes = values >= 0, classes.max() + 1
     occurring, codes = np.unique(values[known].astype(np.intp), return_inverse=True)
@@ -262,5 +262,5 @@ def _category_basis(column: Column, values: Floats, classes: Indices) -> Basis |
         return None
     levels = tuple(Membership(column, tuple(names[index] for index in group)) for group in groups)
     if column.n_steps and max(occurring) < column.n_steps <= _OWN_LEVELS:
-        return Basis(column, _ordered_covariance(len(levels)), levels=levels)
-    return Basis(column, _VARIANCE * np.eye(len(levels)), levels=levels)
+        return FeatureBasis(column, _ordered_covariance(len(levels)), levels=levels)
+    return FeatureBasis(column, _VARIANCE * np.eye(len(levels)), levels=levels)

@@ -13,8 +13,8 @@ from ..data.dataset import Dataset
 from ..data.table import Table
 from ..support.arrays import Floats, Values
 from .bins import screen_columns
-from .logistic import Fit, Problem, class_sum
-from .score_features import Basis, final_basis, rough_basis
+from .logistic import Fit, LogisticProblem, class_sum
+from .score_features import FeatureBasis, final_basis, rough_basis
 
 MAX_COLUMNS = 30  # In a scorecard.
 _MOST_CANDIDATES = 40  # Wider tables are screened first.
@@ -58,10 +58,10 @@ THOROUGH = Effort(search_rows=8000, final_rows=24_000, careful_steps=MAX_COLUMNS
 
 
 @dataclass(frozen=True)
-class Model:
+class ScoreFit:
     """Scores as logarithms of odds. The coefficients are (classes, features), with the constant's first."""
 
-    bases: tuple[Basis, ...]
+    bases: tuple[FeatureBasis, ...]
     coefficients: Floats
 
     @property
@@ -72,11 +72,11 @@ class Model:
         """As (classes, rows)."""
         return self.coefficients @ _stack(len(table), [basis.features(table[basis.column]) for basis in self.bases]).T
 
-    def parts(self) -> list[tuple[Basis, Floats]]:
+    def parts(self) -> list[tuple[FeatureBasis, Floats]]:
         return [(basis, self.coefficients[:, at]) for basis, at in zip(self.bases, _blocks(self.bases), strict=True)]
 
 
-class _Step(NamedTuple):
+class _SelectionStep(NamedTuple):
     """Some candidates, their fit, and the loss that new rows would show by Akaike's criterion."""
 
     chosen: list[int]
@@ -105,7 +105,7 @@ class ColumnSearch:
         self.path = [self._model(step) for step in steps]
         self.chosen = self.path[size]
 
-    def _walk(self, max_columns: int | None) -> list[_Step]:
+    def _walk(self, max_columns: int | None) -> list[_SelectionStep]:
         labels = self._sample.labels
         sizes = np.bincount(labels.codes, self._sample.row_weights, len(labels.classes))
         steps = [self._fit([], np.log(sizes / sizes.mean() + _BASE_PRECISION)[:, None])]
@@ -119,7 +119,7 @@ class ColumnSearch:
             steps.append(longer)
         return steps
 
-    def _swap(self, step: _Step) -> _Step:
+    def _swap(self, step: _SelectionStep) -> _SelectionStep:
         """Try others in the place of each column, since later ones may have made an early one needless."""
         waiting, n_swaps = step.chosen[:-1], 0
         while waiting and n_swaps < self._effort.swaps and len(step.chosen) < len(self._bases):
@@ -131,7 +131,7 @@ class ColumnSearch:
                 step, n_swaps = best, n_swaps + 1
         return step
 
-    def _shortlist(self, step: _Step) -> list[int]:
+    def _shortlist(self, step: _SelectionStep) -> list[int]:
         """The candidates that are worth fitting. The score test overrates those that pick out a small class."""
         others = [index for index in range(len(self._bases)) if index not in step.chosen]
         blocks = _blocks([self._bases[index] for index in step.chosen + others])[len(step.chosen) :]
@@ -139,36 +139,36 @@ class ColumnSearch:
         ranked = np.argsort(-gains, kind="stable")[: _SHORTLIST if len(step.chosen) < self._effort.careful_steps else 1]
         return [others[at] for at in ranked if at == ranked[0] or gains[at] > _RIVAL * gains.max()]
 
-    def _with(self, step: _Step, index: int) -> _Step:
+    def _with(self, step: _SelectionStep, index: int) -> _SelectionStep:
         return self._fit([*step.chosen, index], np.pad(step.fit.coefficients, ((0, 0), (0, len(self._bases[index])))))
 
-    def _without(self, step: _Step, index: int) -> _Step:
+    def _without(self, step: _SelectionStep, index: int) -> _SelectionStep:
         block = _blocks(self._model(step).bases)[step.chosen.index(index)]
         return self._fit([other for other in step.chosen if other != index], np.delete(step.fit.coefficients, block, 1))
 
-    def _fit(self, chosen: list[int], start: Floats) -> _Step:
+    def _fit(self, chosen: list[int], start: Floats) -> _SelectionStep:
         problem = self._problem(chosen)
         fit, curvature = problem.minimise(start)
         freedom = start.size - np.vdot(class_sum(curvature.covariance(start.shape[1])), problem.precision)
         is_right = fit.probabilities.argmax(axis=0) == problem.classes
-        return _Step(chosen, fit, fit.loss + freedom, float(np.average(is_right, weights=problem.weights)))
+        return _SelectionStep(chosen, fit, fit.loss + freedom, float(np.average(is_right, weights=problem.weights)))
 
-    def _problem(self, chosen: Sequence[int]) -> Problem:
+    def _problem(self, chosen: Sequence[int]) -> LogisticProblem:
         return _problem(self._sample, [self._features[i] for i in chosen], [self._precisions[i] for i in chosen])
 
-    def _model(self, step: _Step) -> Model:
-        return Model(tuple(self._bases[index] for index in step.chosen), step.fit.coefficients)
+    def _model(self, step: _SelectionStep) -> ScoreFit:
+        return ScoreFit(tuple(self._bases[index] for index in step.chosen), step.fit.coefficients)
 
 
-def _expected_loss(step: _Step) -> float:
+def _expected_loss(step: _SelectionStep) -> float:
     return step.expected_loss
 
 
-def _knee(steps: Sequence[_Step]) -> int:
+def _knee(steps: Sequence[_SelectionStep]) -> int:
     return int(np.argmax([step.share_right - _COLUMN_PRICE * len(step.chosen) for step in steps]))
 
 
-def refine(rough: Model, data: Dataset, effort: Effort, rng: np.random.Generator) -> Model:
+def refine(rough: ScoreFit, data: Dataset, effort: Effort, rng: np.random.Generator) -> ScoreFit:
     """The same columns with finer lines, on more rows.
 
     Clusters mostly share the shape of a column's line, and differ in its height. So each column's prior is learnt from
@@ -188,17 +188,17 @@ def refine(rough: Model, data: Dataset, effort: Effort, rng: np.random.Generator
         bases = [basis for basis, _ in learnt]
         coefficients = np.hstack([fit.coefficients[:, :1], *(part for _, part in learnt)])
         problem = _problem_of(sample, bases)
-    return Model(tuple(bases), problem.minimise(coefficients)[0].coefficients)
+    return ScoreFit(tuple(bases), problem.minimise(coefficients)[0].coefficients)
 
 
-def _imitate(model: Model, problem: Problem, table: Table) -> Floats:
+def _imitate(model: ScoreFit, problem: LogisticProblem, table: Table) -> Floats:
     """The coefficients of other features that come closest to a model's scores."""
     some = slice(None, None, 1 + len(table) // _IMITATED_ROWS)
     features = problem.features[some].astype(float)
     return np.linalg.solve(features.T @ features + problem.precision, features.T @ model.scores(table.take(some)).T).T
 
 
-def _learn(basis: Basis, coefficients: Floats, covariance: Floats) -> tuple[Basis, Floats]:
+def _learn(basis: FeatureBasis, coefficients: Floats, covariance: Floats) -> tuple[FeatureBasis, Floats]:
     """A column's new prior and knots, from its coefficients and their covariance."""
     n_classes = len(coefficients)
     scatter = coefficients.T @ coefficients + class_sum(covariance) + _PRIOR_CLASSES * basis.covariance
@@ -214,16 +214,16 @@ def _learn(basis: Basis, coefficients: Floats, covariance: Floats) -> tuple[Basi
     return basis.without_knot(int(wald.argmin()), coefficients)
 
 
-def _problem_of(sample: Dataset, bases: Sequence[Basis]) -> Problem:
+def _problem_of(sample: Dataset, bases: Sequence[FeatureBasis]) -> LogisticProblem:
     features = [basis.features(sample.table[basis.column]) for basis in bases]
     return _problem(sample, features, [basis.precision for basis in bases])
 
 
-def _problem(sample: Dataset, features: Sequence[Values], precisions: Sequence[Floats]) -> Problem:
+def _problem(sample: Dataset, features: Sequence[Values], precisions: Sequence[Floats]) -> LogisticProblem:
     """The weights add up to the number of equal rows that would tell as much."""
     weights = sample.row_weights / sample.row_weights.max()
     weights = (weights * weights.sum() / np.sum(weights**2)).astype(np.float32)
-    return Problem(
+    return LogisticProblem(
         _stack(len(sample), features), sample.labels.codes, weights, block_diag(_BASE_PRECISION, *precisions)
     )
 
@@ -232,6 +232,6 @@ def _stack(n_rows: int, features: Sequence[Values]) -> Values:
     return np.hstack([np.ones((n_rows, 1), np.float32), *features])
 
 
-def _blocks(bases: Sequence[Basis]) -> list[slice]:
+def _blocks(bases: Sequence[FeatureBasis]) -> list[slice]:
     """Where each column's features lie, after the constant."""
     return [slice(*ends) for ends in pairwise(accumulate(map(len, bases), initial=1))]

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from threadpoolctl import OpenBLASController, ThreadpoolController
 
-Item = TypeVar("Item")
+Argument = TypeVar("Argument")
 Returned = TypeVar("Returned")
 
 _THREAD_NAME = "clusterwhy-worker"
@@ -82,7 +82,7 @@ def _pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def in_threads(work: Callable[[Item], Returned], items: Iterable[Item]) -> list[Returned]:
+def in_threads(work: Callable[[Argument], Returned], items: Iterable[Argument]) -> list[Returned]:
     """``work`` on each item, in order. A call from within ``work`` starts no more threads."""
     jobs = list(items)
     workers = min(n_threads(), len(jobs))

@@ -14,7 +14,7 @@ from clusterwhy.analysis.scorecard import fit_scorecard
 from clusterwhy.data.dataset import Dataset
 from clusterwhy.data.labels import read_labels
 from clusterwhy.data.loading import load_table
-from clusterwhy.search.logistic import MOST_COUPLED, Problem
+from clusterwhy.search.logistic import MOST_COUPLED, LogisticProblem
 
 
 def noisy(n_rows, n_classes=3, seed=0):
@@ -35,7 +35,7 @@ def test_scikit_learns_estimator_checks():
 def test_the_solver_agrees_with_scikit_learn(n_classes):
     X, y, _ = noisy(1500, n_classes)
     weights = np.random.default_rng(0).uniform(0.5, 2, len(y))
-    problem = Problem(X.astype(np.float32), y, weights.astype(np.float32), 2 * np.eye(6))
+    problem = LogisticProblem(X.astype(np.float32), y, weights.astype(np.float32), 2 * np.eye(6))
     peer = LogisticRegression(C=0.5, fit_intercept=False, tol=1e-8, max_iter=1000).fit(X, y, sample_weight=weights)
     fit, _ = problem.minimise(np.zeros((n_classes, 6)))
     assert fit.objective == pytest.approx(problem.evaluate(peer.coef_).objective, abs=1)

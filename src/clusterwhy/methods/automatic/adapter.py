@@ -16,7 +16,7 @@ from ...support.threads import one_thread
 from ..result import Clustering, Request, numbers_by_size
 from . import choosing, kmeans
 from .criterion import Judge
-from .pool import Family, Model, Partition, centres_of
+from .pool import Assigner, Family, Partition, centres_of
 from .relevance import can_hold_groups
 from .space import Space
 
@@ -41,7 +41,7 @@ class Clusterer:
     """What ``explain`` fitted. It gives the rows of any table their clusters, each row on its own."""
 
     space: Space
-    model: Model
+    model: Assigner
     numbers: Indices
 
     def assign(self, table: Table) -> Indices:

@@ -12,7 +12,7 @@ import numpy as np
 from ...support.arrays import Floats, Indices
 from .points import Points
 
-Form = Literal["tied", "full", "independent"]
+Covariance = Literal["tied", "full", "independent"]
 
 _STEPS = 25  # From a k-means start, later steps move few rows.
 _SETTLED = 1e-3  # A gain in mean log-likelihood at which EM stops.
@@ -28,12 +28,12 @@ class Mixture:
     A cluster's log density is ``statistics @ slopes + intercepts``, but for a term that all clusters share.
     """
 
-    form: Form
+    form: Covariance
     slopes: Floats
     intercepts: Floats
 
     @classmethod
-    def fit(cls, points: Points, form: Form, start: Indices) -> Self:
+    def fit(cls, points: Points, form: Covariance, start: Indices) -> Self:
         statistics = _statistics(points, form)
         shares = np.eye(start.max() + 1)[:, start]
         for _ in range(_STEPS):
@@ -55,7 +55,7 @@ class Mixture:
         return (_statistics(points, self.form) @ self.slopes + self.intercepts).argmax(axis=1)
 
 
-def _statistics(points: Points, form: Form) -> Floats:
+def _statistics(points: Points, form: Covariance) -> Floats:
     if form == "tied":
         return points.coordinates
     if form == "independent":

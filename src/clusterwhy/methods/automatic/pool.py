@@ -15,7 +15,7 @@ from sklearn.metrics import euclidean_distances, pairwise_distances_argmin
 from sklearn.neighbors import NearestNeighbors
 
 from ...support.arrays import Floats, Indices, cross_counts
-from .mixtures import Form, Mixture
+from .mixtures import Covariance, Mixture
 from .points import Points
 
 Family = Literal["k-means", "tied", "full", "independent", "spectral", "density"]
@@ -26,7 +26,7 @@ _CELLS = 300  # Groups of close rows to which the graph is shrunk, so that a den
 _CORE = 4  # The neighbour whose distance measures the density round a row.
 
 
-class Model(Protocol):
+class Assigner(Protocol):
     def predict(self, points: Points) -> Indices: ...
 
 
@@ -48,7 +48,7 @@ class Partition:
     family: Family
     k: int
     labels: Indices
-    model: Model
+    model: Assigner
 
     @property
     def count(self) -> int:
@@ -68,7 +68,7 @@ class Pool:
             self._fitted[family, k] = Partition(family, k, np.unique(labels, return_inverse=True)[1], model)
         return self._fitted[family, k]
 
-    def _fit(self, family: Family, k: int) -> tuple[Indices, Model]:
+    def _fit(self, family: Family, k: int) -> tuple[Indices, Assigner]:
         if family == "k-means":
             return self._kmeans(k)
         if family == "spectral" or family == "density":
@@ -92,12 +92,12 @@ class Pool:
     def _ward_rows(self) -> Floats:
         return self.points.coordinates[: max(_WARD_ROWS, len(self.points) // 2)]
 
-    def _kmeans(self, k: int) -> tuple[Indices, Model]:
+    def _kmeans(self, k: int) -> tuple[Indices, Assigner]:
         """Started from Ward's clusters, which seldom miss a group as random starts do where there are many."""
         fitted = refine_centres(self.points.coordinates, centres_of(self._ward_rows, _cut(self._ward, k)))
         return fitted.labels_.astype(np.intp), Prototypes(fitted.cluster_centers_, np.arange(fitted.n_clusters))
 
-    def _mixture(self, form: Form, k: int) -> tuple[Indices, Model]:
+    def _mixture(self, form: Covariance, k: int) -> tuple[Indices, Assigner]:
         model = Mixture.fit(self.points, form, self.fit("k-means", k).labels)
         labels = model.predict(self.points)
         return labels, model.among(np.unique(labels))

@@ -22,7 +22,7 @@ _UNSUPERVISED_STARTS = 3
 _FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS = 4, 10
 
 
-class Candidate(NamedTuple):
+class BoxCandidate(NamedTuple):
     """The rows that a box should hold, and those that it should not. The others may fall on either side."""
 
     wanted: Mask
@@ -31,19 +31,19 @@ class Candidate(NamedTuple):
 
 def mixture_candidates(
     points: Floats, distances: Floats, target: Target | None, max_components: int, seed: int
-) -> Iterator[Candidate]:
+) -> Iterator[BoxCandidate]:
     """The largest DBSCAN cluster of each component of each mixture. The component's noise may fall on either side."""
     for component in _mixture_components(points, target, max_components, seed):
         clusters = _dense_clusters(distances[np.ix_(component, component)], count_neighbours(points))
         wanted, noise = np.zeros((2, len(points)), bool)
         wanted[component] = clusters == 0
         noise[component] = clusters < 0
-        yield Candidate(wanted, ~wanted & ~noise)
+        yield BoxCandidate(wanted, ~wanted & ~noise)
 
 
 def all_candidates(
     points: Floats, distances: Floats, target: Target | None, max_components: int, seed: int
-) -> list[Candidate]:
+) -> list[BoxCandidate]:
     """Every different group that the mixtures, DBSCAN or the target suggest, each followed by its opposite."""
     found = list(mixture_candidates(points, distances, target, max_components, seed))
     if target is None or target.output == "cluster":
@@ -52,8 +52,8 @@ def all_candidates(
         groups = [clusters == cluster for cluster in range(max_components)]
     else:
         groups = list(_target_groups(target, [candidate.wanted for candidate in found], max_components))
-    found = [Candidate(group, ~group) for group in groups] + found
-    distinct = {side.wanted.tobytes(): side for one in found for side in (one, Candidate(one.unwanted, one.wanted))}
+    found = [BoxCandidate(group, ~group) for group in groups] + found
+    distinct = {side.wanted.tobytes(): side for one in found for side in (one, BoxCandidate(one.unwanted, one.wanted))}
     return [side for side in distinct.values() if min(side.wanted.sum(), side.unwanted.sum()) >= 2]
 
 

@@ -73,7 +73,7 @@ def _squared_error(gram: Floats) -> Floats:
     return np.maximum(gram[..., -1, -1] - explained, 0)
 
 
-class _Entry(NamedTuple):
+class _FormulaEntry(NamedTuple):
     """A box of the list, and the rows in it that no earlier box takes."""
 
     low: Floats
@@ -86,8 +86,8 @@ class _FormulaSplit(NamedTuple):
 
     gain: float
     cost: int
-    new: _Entry
-    rest: _Entry
+    new: _FormulaEntry
+    rest: _FormulaEntry
 
 
 class _FormulaSearch:
@@ -100,9 +100,9 @@ class _FormulaSearch:
         spread = raw.std(axis=0)
         self.examples = np.column_stack([np.ones(len(raw)), (raw - raw.mean(axis=0)) / np.where(spread, spread, 1)])
 
-    def grow(self, budget: int | None) -> list[_Entry]:
+    def grow(self, budget: int | None) -> list[_FormulaEntry]:
         ends = np.full(len(self.space.axes), np.inf)
-        entries = [_Entry(-ends, ends, np.arange(len(self.table)))]
+        entries = [_FormulaEntry(-ends, ends, np.arange(len(self.table)))]
         options = [self._splits(entries[0])]
         remaining = np.inf if budget is None else budget
         min_gain = len(self.table) * (_MIN_COMPARISON_GAIN if budget is None else _MIN_BUDGETED_GAIN)
@@ -121,7 +121,7 @@ class _FormulaSearch:
         kept = [Rule(rules[at].conditions, self._formula(np.flatnonzero(fired == at))) for at in np.unique(fired)]
         return RuleSet((*kept[:-1], Rule((), kept[-1].outcome)), "number")
 
-    def _splits(self, entry: _Entry) -> list[_FormulaSplit]:
+    def _splits(self, entry: _FormulaEntry) -> list[_FormulaSplit]:
         """The best cut on each axis. Its cheaper side becomes a new rule before the entry."""
         examples = self.examples[entry.rows]
         n_rows, width = examples.shape
@@ -144,14 +144,14 @@ class _FormulaSearch:
             end = ends[gains.argmax()]
             slack = (ordered[end] - ordered[end - 1]) / 2
             for cut in axis.round_cuts([ordered[end - 1] + slack], slack, entry.low[at], entry.high[at]):
-                lower = _Entry(entry.low, entry.high.copy(), entry.rows[values <= cut])
-                upper = _Entry(entry.low.copy(), entry.high, entry.rows[values > cut])
+                lower = _FormulaEntry(entry.low, entry.high.copy(), entry.rows[values <= cut])
+                upper = _FormulaEntry(entry.low.copy(), entry.high, entry.rows[values > cut])
                 lower.high[at] = upper.low[at] = cut
                 new, rest = sorted((lower, upper), key=lambda side: (self._cost(side), len(side.rows)))
                 splits.append(_FormulaSplit(gain, self._cost(new), new, entry._replace(rows=rest.rows)))
         return splits
 
-    def _cost(self, entry: _Entry) -> int:
+    def _cost(self, entry: _FormulaEntry) -> int:
         return sum(condition.n_comparisons for condition in self.space.conditions(entry.low, entry.high))
 
     def _formula(self, rows: Indices) -> Outcome:
