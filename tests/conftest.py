@@ -23,6 +23,12 @@ def _reseed(request):
         request.module.RNG.bit_generator.state = np.random.default_rng(1).bit_generator.state
 
 
+@pytest.fixture(autouse=True)
+def _unwrapped(monkeypatch):
+    """Summaries are not wrapped, whatever terminal the tests run in."""
+    monkeypatch.setenv("COLUMNS", "100000")
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of real tables, for tests marked ``data``."""

@@ -220,7 +220,7 @@ def test_the_smallest_tables_are_explained(n_rows, tmp_path):
         (KMeans(3), {}, "not fitted"),
         (DBSCAN(), {}, "Fit it first"),
         (None, {"method": "kmeens"}, "Did you mean 'kmeans'"),
-        (None, {"kinds": {"a": "text"}}, "no kind 'text'"),
+        (None, {"kinds": {"a": "colour"}}, "no kind 'colour'"),
     ],
 )
 def test_a_mistake_gets_one_clear_line(labels, options, cause):

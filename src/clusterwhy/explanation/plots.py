@@ -102,9 +102,9 @@ class Plots:
         return quality_plots.plot_fidelity(self._of.curve, chosen, self._summary.fidelity.baseline, ax)
 
     def elbow(self, ax: Axes | None = None) -> Axes:
-        """The k-means cost against the number of clusters."""
-        if self._summary.structure is None or not self._summary.structure.has_cost_curve:
-            raise InputError("There is an elbow only where explain chose the number of k-means clusters itself.")
+        """The k-means cost against the number of clusters, whichever family was chosen."""
+        if self._summary.structure is None or not self._summary.structure.inertias:
+            raise InputError("There is an elbow only where explain chose the number of clusters itself.")
         return quality_plots.plot_elbow(self._summary.structure, ax)
 
     def confusion(self, ax: Axes | None = None) -> Axes:
