@@ -2,16 +2,22 @@
 
 import doctest
 import inspect
-import pkgutil
 import re
 from importlib import import_module
+from pathlib import Path
 
 import pytest
 from matplotlib import pyplot
 
 import clusterwhy as cw
 
-MODULES = [module.name for module in pkgutil.walk_packages(cw.__path__, "clusterwhy.") if "__main__" not in module.name]
+SOURCE = Path(cw.__file__).parent
+# Found by their text, since some modules import an optional library.
+WITH_EXAMPLES = sorted(
+    ".".join(path.relative_to(SOURCE.parent).with_suffix("").parts)
+    for path in SOURCE.rglob("*.py")
+    if ">>>" in path.read_text("utf-8")
+)
 PUBLIC = {name: thing for name in cw.__all__ if callable(thing := getattr(cw, name))}
 
 
@@ -50,7 +56,7 @@ def test_a_public_name_is_documented(name):
     assert faults == []
 
 
-@pytest.mark.parametrize("module", [name for name in MODULES if ">>>" in inspect.getsource(import_module(name))])
+@pytest.mark.parametrize("module", WITH_EXAMPLES)
 def test_the_examples_of_a_module_run(module, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     result = doctest.testmod(import_module(module), optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)

@@ -68,4 +68,4 @@ def _is_weight(column: Column, values: Values) -> bool:
     values = values.astype(float)
     if np.nanmin(values) < 0:
         return False
-    return is_named or (not column.whole and abs(np.nanmean(values) - 1) <= _MEAN_SLACK)
+    return is_named or (not column.whole and abs(float(np.nanmean(values)) - 1) <= _MEAN_SLACK)

@@ -17,7 +17,8 @@ from .. import __version__
 log = logging.getLogger("clusterwhy")
 
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-_CACHE_FAULTS = (OSError, EOFError, UnpicklingError)
+# The last two come from the cache of an earlier release, which names classes that have since moved.
+_CACHE_FAULTS = (OSError, EOFError, UnpicklingError, AttributeError, ImportError)
 
 
 class _OptionalCache(FunctionCache):
