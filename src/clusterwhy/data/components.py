@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import hadamard
 from sklearn.utils.extmath import randomized_svd
 
 from ..support.arrays import Mask, thin
@@ -11,6 +10,7 @@ from ..support.threads import one_thread
 from .column import Column
 from .matrix import Matrix
 from .table import Table
+from .vectors import rotate_evenly
 
 _FIT_ROWS, _FIT_COLUMNS = 5000, 2000  # The sample that is made dense. Leading components hardly change with more.
 _MOST_COMPONENTS = 32  # Single-cell studies keep 30 to 50.
@@ -20,8 +20,6 @@ _BLOCK_ENTRIES = 10_000_000
 def leading_components(matrix: Matrix, is_used: Mask) -> Table:
     """Each row's place in the truncated SVD of the used columns that vary most, centred.
 
-    The components are rotated so that all axes vary alike. Clustering standardises its columns, which would otherwise
-    give a component of noise the weight of the first.
     Raw counts are first scaled to the same total in each row, and logged. Else the rows would part by their totals.
     """
     values, n_rows = matrix.values, matrix.values.shape[0]
@@ -44,8 +42,7 @@ def leading_components(matrix: Matrix, is_used: Mask) -> Table:
     dense -= dense.mean(axis=0)
     with one_thread():
         _, _, axes = randomized_svd(dense, min(_MOST_COMPONENTS, *dense.shape), random_state=0)
-    order = 1 << (len(axes) - 1).bit_length()
-    axes = hadamard(order)[:, : len(axes)] @ axes / np.sqrt(order)
+    axes = rotate_evenly(axes.T).T
     step = max(1, n_rows * _BLOCK_ENTRIES // values.nnz)
     blocks = (prepared(_finite(values[start : start + step]))[:, chosen] @ axes.T for start in range(0, n_rows, step))
     columns = [Column(f"component {at + 1}", position=at, width=len(axes)) for at in range(len(axes))]

@@ -77,12 +77,7 @@ def tf_idf(words: Table) -> Any:
 
 
 def components_of(vectors: Any, name: str, *, is_text: bool = False) -> Table:
-    """The leading principal components of dense or sparse vectors, as columns to cluster.
-
-    Methods scale each column alike, which would blow the weak components up. So the components are turned by a
-    Hadamard matrix: that keeps every distance, and gives all columns the same variance.
-    """
-    from scipy.linalg import hadamard
+    """The leading principal components of dense or sparse vectors, as columns to cluster."""
     from sklearn.decomposition import PCA
     from sklearn.preprocessing import normalize
 
@@ -94,6 +89,16 @@ def components_of(vectors: Any, name: str, *, is_text: bool = False) -> Table:
         points = analysis.fit(vectors[thin(vectors.shape[0], _FIT_ROWS)]).transform(vectors)
     if is_text:  # Or the texts that share few words with any topic would gather at the centre, as one more cluster.
         points = normalize(points)
-    width = 2 ** (points.shape[1] - 1).bit_length()
-    points = points @ hadamard(width)[: points.shape[1]] / np.sqrt(width)
+    points = rotate_evenly(points)
     return Table.from_matrix([Column(f"{name}, component {at + 1}") for at in range(points.shape[1])], points)
+
+
+def rotate_evenly(components: Floats) -> Floats:
+    """Turn the columns by a Hadamard matrix, which keeps every distance and gives them all the same variance.
+
+    Methods scale each column alike, which would otherwise give a component of noise the weight of the first.
+    """
+    from scipy.linalg import hadamard
+
+    width = 2 ** (components.shape[1] - 1).bit_length()
+    return components @ hadamard(width)[: components.shape[1]] / np.sqrt(width)
