@@ -12,6 +12,7 @@ from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
 from .. import __version__
 from ..support.errors import InputError
 from ..support.options import options_spelled
+from ..support.progress import one_wait
 from .apply import apply
 from .check import check
 from .explain import explain
@@ -42,7 +43,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     _exit_on_signals()
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        with options_spelled(as_option):
+        with options_spelled(as_option), one_wait():
             app(arguments, print_error=False, exit_on_error=False)
         sys.stdout.flush()
     except UnusedCliTokensError as error:
