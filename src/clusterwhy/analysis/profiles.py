@@ -1,6 +1,7 @@
 """Each cluster's typical values against the other rows', and its figures for columns that took no part."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
 
 import numpy as np
 from msgspec import Struct
@@ -16,7 +17,8 @@ from .column_figures import ColumnFigures, measure_columns, median_of_others, ye
 _SAMPLE = 20_000  # Shares are then right to about a point.
 _MOST_CELLS = 4_000_000  # Wide tables get fewer rows.
 _MOST_EFFECTS = 30  # For each cluster, so that a saved file stays small.
-_FIRST_WITH_COMMAS, _TOO_LONG = 10_000, 1e15  # Shorter numbers may be years.
+_EARLIEST_YEAR, _LATEST_YEAR = 1800, 2100
+_TOO_LONG = 1e15  # For commas: such a number is shorter with an exponent.
 
 
 class Effect(Struct, frozen=True):
@@ -86,7 +88,8 @@ def _effects(figures: ColumnFigures, data: Dataset, codes: Indices) -> dict[int,
     by_value, found = figures.differs_by_value[codes], {}
     if figures.numbers and by_value.any():
         for code, others in zip(codes[by_value], median_of_others(column, data, codes[by_value]), strict=True):
-            medians = (rough_words(column, float(median)) for median in (figures.numbers.medians[code], others))
+            pair = (float(figures.numbers.medians[code]), float(others))
+            medians = (rough_words(column, median, pair) for median in pair)
             found[code] = Effect(column.name, round(float(effects[code]), 3), *medians)
     for code in codes[~by_value]:
         inside, outside = (percent(float(side[code, levels[code]])) for side in (shares.inside, shares.outside))
@@ -96,17 +99,21 @@ def _effects(figures: ColumnFigures, data: Dataset, codes: Indices) -> dict[int,
     return found
 
 
-def rough_words(column: Column, value: float) -> str:
+def rough_words(column: Column, value: float, beside: Iterable[float | None] = ()) -> str:
     """A typical value: a date to the day, and a number to three digits, or four from 1,000, as a year needs.
 
-    A median is some row's own value, which in full could be an account number.
+    A median is some row's own value, which in full could be an account number. A number takes no comma where it and
+    the figures that it stands ``beside`` could all be years.
     """
     if column.kind == "date":
         return value_words(column, value // DAY * DAY).removesuffix(" UTC")
     if column.clock:
         return value_words(column, round(value / MINUTE) * MINUTE if abs(value) >= HOUR else round(value))
-    rough = float(f"{value:.4g}" if abs(value) >= 1000 else f"{value:.3g}")
-    return f"{rough:,.0f}" if _FIRST_WITH_COMMAS <= abs(rough) < _TOO_LONG else number_words(rough)
+    if abs(value) < 1000:
+        return number_words(float(f"{value:.3g}"))
+    rough = float(f"{value:.4g}")
+    is_year = not any(other < _EARLIEST_YEAR or other > _LATEST_YEAR for other in chain([value], filter(None, beside)))
+    return f"{rough:,.0f}" if abs(rough) < _TOO_LONG and not is_year else number_words(rough)
 
 
 def profile_statistics(data: Dataset) -> tuple[tuple[ProfileStatistic, ...], ...]:
@@ -134,7 +141,7 @@ def _statistic(figures: ColumnFigures, code: int) -> ProfileStatistic:
 
 def _mean_statistic(figures: ColumnFigures, code: int, means: Floats, *, is_share: bool) -> ProfileStatistic:
     column, mean, n_rows = figures.column, float(means[code]), int(figures.n_known[code])
-    words = percent(mean) if is_share else f"mean {rough_words(column, mean)}"
+    words = percent(mean) if is_share else f"mean {rough_words(column, mean, means)}"
     total = float((means * figures.known).sum())
     if total <= 0 or column.clock == "time":
         return ProfileStatistic(column.name, words, mean, n_rows=n_rows)

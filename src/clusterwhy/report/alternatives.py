@@ -10,11 +10,12 @@ from .sentences import and_words
 from .tables import UNWRAPPED, paragraphs, text_table, wrap_lines
 
 _DOUBTFUL = 0.6  # A mean Jaccard index below which resamples give a cluster largely other rows.
-_HEADINGS = ("Clusters", "Shares (%)", "Separation", "Stable", "Weakest", "Rules right", "Tests")
+_HEADINGS = ("Clusters", "Shares (%)", "Apart", "Stable", "Weakest", "Rules right", "Comparisons")
 _LEGEND = (
-    "* is explained here. Separation is the silhouette. Stable is the mean stability of the clusters, and "
-    "Weakest is the lowest. Rules right is on held-out rows, for a list of that many Tests. "
-    "Of a large table, all are taken on a sample. Shares are in the order of the clusters' numbers, from 0."
+    "* is explained here. Apart is the silhouette: near 1 for groups with gaps between them. Stable is the mean "
+    "stability of the clusters, and Weakest is the lowest. Rules right is on held-out rows, for a list of that many "
+    "Comparisons. Of a large table, all are taken on a sample, so shares can differ by a point or two from those "
+    "above. Shares are in the order of the clusters' numbers, from 0."
 )
 
 
@@ -36,7 +37,7 @@ def alternatives_text(alternatives: Sequence[Alternative], width: int = UNWRAPPE
 
 def _changes(alternatives: Sequence[Alternative]) -> list[str]:
     return [
-        f"From {_title(alternatives[found.compared_with])} to {_title(found)}: {change_words(found)}."
+        f"From {way_words(alternatives[found.compared_with])} to {way_words(found)}: {change_words(found)}."
         for found in alternatives
         if found.compared_with is not None
     ]
@@ -52,13 +53,13 @@ def change_words(alternative: Alternative) -> str:
     return "; ".join(changes) or "only the borders move"
 
 
-def _title(alternative: Alternative) -> str:
+def way_words(alternative: Alternative) -> str:
     return f"{alternative.n_clusters} by {alternative.method}"
 
 
 def _row(alternative: Alternative) -> list[str]:
     return [
-        f"{_title(alternative)}{' *' if alternative.is_chosen else ''}",
+        f"{way_words(alternative)}{' *' if alternative.is_chosen else ''}",
         " ".join(percent(share).removesuffix("%") for share in alternative.shares),
         f"{alternative.separation:.2f}",
         f"{fmean(alternative.stabilities):.2f}",

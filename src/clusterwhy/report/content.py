@@ -14,11 +14,12 @@ from ..data.column import FEWEST_ROWS
 from ..models.rule import Rule
 from ..models.wording import checklist_lines, percent, plural, printable, shortened
 from . import names, sentences, verdict
-from .alternatives import change_words, stability_legend
+from .alternatives import change_words, stability_legend, way_words
 from .document import (
     Bars,
     Beside,
     Block,
+    Bullets,
     BySize,
     Cards,
     Cell,
@@ -27,13 +28,12 @@ from .document import (
     Entry,
     Figure,
     Finding,
+    Grid,
     Heading,
     Picture,
-    Points,
     Roster,
     Section,
     Slider,
-    Table,
     Tag,
     Text,
 )
@@ -100,7 +100,7 @@ class _Content:
             if caution:
                 yield Text(str(caution), "caution")
         entries = [
-            Entry(self.tags[c.label], c.size, self._share(c), self._sentence(c), [f.words for f in c.figures])
+            Entry(self.tags[c.label], c.size, self.summary.share(c), self._sentence(c), [f.words for f in c.figures])
             for c in summary.clusters
         ]
         yield Roster(entries, [self._title(figure.name) for figure in summary.clusters[0].figures])
@@ -114,7 +114,7 @@ class _Content:
             "quiet",
         )
         yield heat_map(
-            table, list(self.tags.values()), list(map(self._share, self.summary.clusters)), self.summary.titles
+            table, list(self.tags.values()), list(map(self.summary.share, self.summary.clusters)), self.summary.titles
         )
         remarks = [f"A dash stands where there is no figure, or one of fewer than {FEWEST_ROWS} rows."]
         if table.n_omitted:
@@ -137,7 +137,7 @@ class _Content:
                 [tags[at], tags[neighbour.position], "; ".join(differences[:_MOST_DIFFERENCES]) or "Nothing clear"]
             )
         yield Heading("Each cluster and the one most like it")
-        yield Table(["Cluster", "Most like", "What parts them, in medians and shares"], rows)
+        yield Grid(["Cluster", "Most like", "What parts them, in medians and shares"], rows)
 
     def map(self) -> Iterator[Block]:
         if self.details.density_map:
@@ -199,14 +199,13 @@ class _Content:
         )
         rows: list[list[Cell]] = []
         for way in alternatives:
-            name = f"{way.n_clusters} by {way.method}{' (this report)' if way.is_chosen else ''}"
+            name = f"{way_words(way)} (this report)" if way.is_chosen else way_words(way)
             change = ""
             if way.compared_with is not None:
-                other = alternatives[way.compared_with]
-                change = f"From {other.n_clusters} by {other.method}: {change_words(way)}"
+                change = f"From {way_words(alternatives[way.compared_with])}: {change_words(way)}"
             figures = [Figure.score(way.separation), Figure.score(fmean(way.stabilities)), Figure.share(way.fidelity)]
             rows.append([name, sentences.some(list(map(percent, way.shares))), *figures, change])
-        yield Table(["Clusters", "Shares", "Apart", "Stable", "Rules right", "What changes"], rows)
+        yield Grid(["Clusters", "Shares", "Apart", "Stable", "Rules right", "What changes"], rows)
 
     def method(self) -> Iterator[Block]:
         summary, structure = self.summary, self.summary.structure
@@ -239,9 +238,9 @@ class _Content:
                 "The map is the plane in which the clusters' centres are furthest apart, with each axis stretched to "
                 f"fit. Its outlines are smoothed from cells of at least {FEWEST_ROWS} rows."
             )
-        yield Points(list(filter(None, points)))
+        yield Bullets(list(filter(None, points)))
         yield Heading("How the verdict is reached")
-        yield Points(verdict.THRESHOLDS)
+        yield Bullets(verdict.THRESHOLDS)
         yield from self._stability()
         yield Heading("Where the rules go wrong")
         yield self._if_chosen([Text(f"{sentences.fidelity(summary)}."), *self._mistakes()])
@@ -252,9 +251,6 @@ class _Content:
         if structure and structure.has_cost_curve:
             counts, title = range(1, len(structure.inertias) + 1), "The spread left within clusters, by their number"
             yield Chart(title, "Clusters", "Spread", counts, structure.inertias, structure.k - 1)
-
-    def _share(self, cluster: Cluster) -> float:
-        return self.summary.share(cluster)
 
     def _sentence(self, cluster: Cluster) -> str:
         if cluster.description is None:
@@ -303,11 +299,11 @@ class _Content:
     def _card(self, at: int, cluster: Cluster) -> Iterator[Block]:
         rule = cluster.description
         assert rule is not None
-        yield Text(f"{plural(cluster.size, 'row')}, {percent(self._share(cluster))} of all", "quiet")
+        yield Text(f"{plural(cluster.size, 'row')}, {percent(self.summary.share(cluster))} of all", "quiet")
         heading, *items = checklist_lines(rule) or [names.brief_description(cluster, self.summary)]
         yield Text(heading, "rule")
         if items:
-            yield Points(items)
+            yield Bullets(items)
         if cluster.quality:
             yield Bars(("The description", ""), [("Covers", cluster.quality.covers), ("Right", cluster.quality.right)])
         if cluster.size < FEWEST_ROWS:
@@ -315,7 +311,7 @@ class _Content:
         n_lines = _LINES if len(self.found) <= MOST_IN_FULL else _FEW_LINES
         traits = [trait for trait in self.details.traits[at] if self._is_clear(trait, at)]
         if traits:
-            yield Table(
+            yield Grid(
                 ["Typical values", "Here", "Others"],
                 [[self._trait_words(t), t.typical, t.others] for t in traits[:n_lines]],
             )
@@ -353,7 +349,7 @@ class _Content:
         yield Heading("What comes back from other samples of the rows")
         if legend:
             yield Text(legend, "quiet")
-        yield Table(["Cluster", *(["Stable"] if legend else []), "Its description"], rows)
+        yield Grid(["Cluster", *(["Stable"] if legend else []), "Its description"], rows)
 
     def _mistakes(self) -> Iterator[Block]:
         counts, tags = self.summary.fidelity.confusion, list(self.tags.values())
@@ -361,7 +357,7 @@ class _Content:
             answers = [Tag(shortened(tag.title, 12), "", tag.colour) for tag in tags]
             rows: list[list[Cell]] = [[tag, *map(Figure.count, row)] for tag, row in zip(tags, counts, strict=True)]
             yield Text("Rows by their own cluster (down) and the rules' answer (across).", "quiet")
-            yield Table(["", *answers], rows)
+            yield Grid(["", *answers], rows)
             return
         amounts = self.summary.fidelity.amounts
         mixups = [
@@ -372,7 +368,7 @@ class _Content:
             for n, own, other in sorted(mixups, reverse=True)[:_MOST_MIXUPS]
         ]
         if rows:
-            yield Table(["Rows of", "Are given", "Rows", "Share"], rows)
+            yield Grid(["Rows of", "Are given", "Rows", "Share"], rows)
 
 
 def _steps(summary: Summary, curve: Sequence[CurvePoint]) -> tuple[list[CurvePoint], int]:

@@ -78,12 +78,12 @@ class Text:
 
 
 @dataclass(frozen=True)
-class Points:
+class Bullets:
     items: Sequence[str]
 
 
 @dataclass(frozen=True)
-class Table:
+class Grid:
     """``scale`` has the low, middle and high ends of a colour scale. With ``sheet``, it is the workbook's alone."""
 
     headings: Sequence[Cell]
@@ -111,7 +111,7 @@ class Rich(ABC):
         """Simpler blocks that say the same."""
 
 
-Basic: TypeAlias = Heading | Text | Points | Table | Sql
+Basic: TypeAlias = Heading | Text | Bullets | Grid | Sql
 Block: TypeAlias = Basic | Rich
 
 
@@ -163,7 +163,7 @@ class Roster(Rich):
 
     def simplify(self) -> Iterable[Block]:
         rows = [[e.tag, Figure.count(e.size), Figure.share(e.share), *e.figures, e.sentence] for e in self.entries]
-        return [Table(["Cluster", "Rows", "Share", *self.headings, "In words"], rows)]
+        return [Grid(["Cluster", "Rows", "Share", *self.headings, "In words"], rows)]
 
 
 @dataclass(frozen=True)
@@ -182,7 +182,7 @@ class Bars(Rich):
     shares: Sequence[tuple[str, float]]
 
     def simplify(self) -> Iterable[Block]:
-        return [Table(self.headings, [[words, Figure.share(share)] for words, share in self.shares])]
+        return [Grid(self.headings, [[words, Figure.share(share)] for words, share in self.shares])]
 
 
 @dataclass(frozen=True)
@@ -199,7 +199,7 @@ class Chart(Rich):
 
     def simplify(self) -> Iterable[Block]:
         rows = [[Figure.count(x), Figure.share(y)] for x, y in zip(self.xs, self.ys, strict=True)]
-        return [Heading(self.title), Table([self.x_name, self.y_name], rows)]
+        return [Heading(self.title), Grid([self.x_name, self.y_name], rows)]
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from math import copysign
 from ..analysis.profile_table import MISSING_LEVEL, ColumnProfile, ProfileLine, ProfileTable
 from ..analysis.profiles import rough_words
 from ..models.wording import printable, value_words
-from .document import Block, Cell, Figure, Rich, Table, Tag
+from .document import Block, Cell, Figure, Grid, Rich, Tag
 
 MEASURES = ("Mean", "Median", "Index", "Effect")
 ALL_ROWS = "All rows"
@@ -62,17 +62,17 @@ class HeatMap(Rich):
             replace(self._table("Median"), sheet="Medians"),
             replace(self._table("Index"), sheet="Index", scale=(0, 100, 200)),
             replace(self._table("Effect"), sheet="Effect", scale=(-1, 0, 1)),
-            Table(["Column", "Range", *self.tags, ALL_ROWS], spreads, scale=(-1, 0, 1), sheet="Distributions"),
+            Grid(["Column", "Range", *self.tags, ALL_ROWS], spreads, scale=(-1, 0, 1), sheet="Distributions"),
         ]
 
-    def _table(self, measure: str) -> Table:
+    def _table(self, measure: str) -> Grid:
         at = MEASURES.index(measure)
         rows: list[list[Cell]] = [
             [group.name, row.level, *(figures[at] for figures in row.figures)]
             for group in self.groups
             for row in group.rows
         ]
-        return Table(["Column", "Category", *self.tags, ALL_ROWS], rows)
+        return Grid(["Column", "Category", *self.tags, ALL_ROWS], rows)
 
 
 @dataclass(frozen=True)
@@ -132,7 +132,7 @@ def _figures(profile: ColumnProfile, line: ProfileLine) -> Iterator[tuple[Figure
         if is_share:
             mean = median = replace(Figure.share(line.values[at]), shade=shade)
         else:
-            mean, median = (_value(profile, values[at], shade) for values in (line.values, line.medians))
+            mean, median = (_value(profile, values, at, shade) for values in (line.values, line.medians))
         yield (
             mean,
             median,
@@ -141,12 +141,13 @@ def _figures(profile: ColumnProfile, line: ProfileLine) -> Iterator[tuple[Figure
         )
 
 
-def _value(profile: ColumnProfile, value: float | None, shade: int) -> Figure:
-    if value is None:
+def _value(profile: ColumnProfile, values: Sequence[float | None], at: int, shade: int) -> Figure:
+    if (value := values[at]) is None:
         return _NONE
+    words = rough_words(profile.column, value, values)
     if profile.kind == "date" or profile.clock:
-        return Figure(value, rough_words(profile.column, value), "duration" if profile.clock else "date", shade)
-    return Figure(value, rough_words(profile.column, value), shade=shade)
+        return Figure(value, words, "duration" if profile.clock else "date", shade)
+    return Figure(value, words, shade=shade)
 
 
 def _bin_words(profile: ColumnProfile, cuts: Sequence[float]) -> list[str]:

@@ -3,7 +3,7 @@
 import re
 from typing import assert_never
 
-from .document import Basic, Cell, Code, Document, Figure, Heading, Points, Sql, Table, Text, basic_blocks, cell_text
+from .document import Basic, Bullets, Cell, Code, Document, Figure, Grid, Heading, Sql, Text, basic_blocks, cell_text
 
 # What could start markup, a formula, a mention or a link anywhere, and what starts a list at the head of a line.
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)(?!\d)|(?<=www)\.", re.IGNORECASE)
@@ -27,9 +27,9 @@ def _block(block: Basic) -> str:
             if tone == "rule":
                 return _code(text)
             return f"> {_paragraph(text)}" if tone == "caution" else _paragraph(text)
-        case Points(items):
+        case Bullets(items):
             return "\n".join(f"- {_paragraph(item)}" for item in items)
-        case Table():
+        case Grid():
             return "" if block.sheet else _table(block)
         case Sql(title, statements):
             database, statement = next(iter(statements.items()))
@@ -39,7 +39,7 @@ def _block(block: Basic) -> str:
             assert_never(block)
 
 
-def _table(table: Table) -> str:
+def _table(table: Grid) -> str:
     rule = ["--:" if holds_figures else "---" for holds_figures in table.holds_figures]
     lines = [map(_cell, table.headings), rule, *(map(_cell, row) for row in table.rows)]
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)

@@ -20,7 +20,6 @@ _LONGEST = 48  # Characters of a title or a category.
 _MOST_LISTED = 3  # Categories in a name.
 _NEARLY_ALL = 0.8  # Of fewer rows than this, a name says "mostly".
 _HALF = 0.5  # Up to here "mostly" would be false, and a name says "often".
-_EARLIEST_YEAR, _LATEST_YEAR = 1800, 2100  # Such numbers take no comma.
 
 
 def column_title(name: str, titles: Mapping[str, str]) -> str:
@@ -119,9 +118,9 @@ def _clause(part: NamePart, titles: Mapping[str, str], about: str, whom: str) ->
     assert part.typical is not None and part.overall is not None
     title = column_title(part.column, titles)
     if not part.is_share:
-        extreme = f"the {_direction(part)[1]}; " if part.is_extreme else ""
-        typical, overall = (_value(part, value) for value in (part.typical, part.overall))
-        return f"median {title} is {about}{typical} ({extreme}{overall} for {whom})"
+        column, pair = Column(part.column, part.kind, clock=part.clock), (part.typical, part.overall)
+        typical, overall = (rough_words(column, value, pair) for value in pair)
+        return f"median {title} is {about}{typical} ({_rank(part)}{overall} for {whom})"
     if part.is_present is not None:
         what = f"have {title}" if part.is_present else f"have no {title}"
     elif isinstance(part.level, tuple):
@@ -136,8 +135,8 @@ def _clause(part: NamePart, titles: Mapping[str, str], about: str, whom: str) ->
     return f"{about}{percent(part.typical)} {what} ({percent(part.overall)} of {whom})"
 
 
-def _value(part: NamePart, value: float) -> str:
-    is_year = all(_EARLIEST_YEAR <= (figure or 0) <= _LATEST_YEAR for figure in (part.typical, part.overall))
-    if part.kind == "number" and not part.clock and not is_year and 1000 <= abs(value) < 1e15:
-        return f"{value:,.0f}"
-    return rough_words(Column(part.column, part.kind, clock=part.clock), value)
+def _rank(part: NamePart) -> str:
+    """Where a median stands among the clusters'. One that is much as all rows' would otherwise seem to say nothing."""
+    if part.level == "mid":
+        return "in the middle; "
+    return f"the {_direction(part)[1]}; " if part.is_extreme else ""

@@ -8,7 +8,7 @@ from ..analysis.verdict import CARE, RELIABLE, UNRELIABLE, Grade, fidelity_level
 from ..models.ruleset import RuleSet
 from ..models.wording import outcome_words, percent, plural, printable, quoted, rule_lines
 from . import checks, extraction, sentences, verdict
-from .document import Block, Cell, Code, Document, Figure, Finding, Points, Section, Table, Text
+from .document import Block, Bullets, Cell, Code, Document, Figure, Finding, Grid, Section, Text
 from .rule_blocks import audit_blocks, rule_table, select_answers
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ def extraction_document(result: "Extraction", table_name: str) -> Document:
         Section("Rules", "The rules", listed),
         Section("Protected", "How the rules treat protected groups", list(audit_blocks(result.audit))),
         Section("Methods", "How other methods do", list(_methods(result))),
-        Section("Method", "Method and fine print", [Points(list(filter(None, points)))], is_folded=True),
+        Section("Method", "Method and fine print", [Bullets(list(filter(None, points)))], is_folded=True),
     )
 
 
@@ -52,7 +52,7 @@ def _methods(result: "Extraction") -> Iterator[Block]:
             [row["method"], score(row["fidelity"]), Figure.count(row["rules"]), Figure.count(row["comparisons"])]
             for row in result.held_out.table.to_dicts()
         ]
-        yield Table(["Method", "Fidelity", "Rules", "Comparisons"], rows)
+        yield Grid(["Method", "Fidelity", "Rules", "Comparisons"], rows)
 
 
 def drift_document(drift: Drift, table_name: str) -> Document:
@@ -71,7 +71,7 @@ def drift_document(drift: Drift, table_name: str) -> Document:
         f"Drift in {printable(table_name)}",
         checks.drift_overview(drift),
         Section("Summary", "Summary", [Finding("Do the rules still hold?", level, reasons)]),
-        Section("Clusters", "The clusters' sizes", [Table(["Cluster, by the rules", "Rows", *_CHANGE], sizes)]),
+        Section("Clusters", "The clusters' sizes", [Grid(["Cluster, by the rules", "Rows", *_CHANGE], sizes)]),
         Section("Columns", "The largest change in each column", list(_columns(drift))),
         Section("Rules", "How often each rule is right", list(_decay(drift))),
         Section("Moves", "Who moved where", list(_moves(drift))),
@@ -93,7 +93,7 @@ def _change(shift: Shift, has_drifted: bool) -> list[Cell]:
 
 def _columns(drift: Drift) -> Iterator[Block]:
     if drift.columns:
-        yield Table(["Rows where", *_CHANGE], [[Code(c.test), *_change(c.share, c.drifted)] for c in drift.columns])
+        yield Grid(["Rows where", *_CHANGE], [[Code(c.test), *_change(c.share, c.drifted)] for c in drift.columns])
     if new := [quoted(column.name) for column in drift.columns if column.new_categories]:
         yield Text(f"There are new categories in {sentences.some(new)}. The command prints them.")
     if later := [quoted(column.name) for column in drift.columns if column.has_moved_on]:
@@ -110,7 +110,7 @@ def _decay(drift: Drift) -> Iterator[Block]:
             for line, decay in zip(lines, drift.rules, strict=True)
         ]
         yield Text(checks.matches_words(drift), "quiet")
-        yield Table(["Rule", "Rows", *_CHANGE], rows)  # type: ignore[arg-type]
+        yield Grid(["Rule", "Rows", *_CHANGE], rows)  # type: ignore[arg-type]
 
 
 def _moves(drift: Drift) -> Iterator[Block]:
@@ -125,7 +125,7 @@ def _moves(drift: Drift) -> Iterator[Block]:
     ]
     if rows:
         yield Text("Shares are of the cluster that the rules give. Before, they are the rules' own error.", "quiet")
-        yield Table(["By the rules", "By the fresh labels", "Rows", *_CHANGE], rows)  # type: ignore[arg-type]
+        yield Grid(["By the rules", "By the fresh labels", "Rows", *_CHANGE], rows)  # type: ignore[arg-type]
 
 
 def _name(label: Any) -> str:

@@ -38,7 +38,7 @@ def _cells(column: ColumnProfile, line: ProfileLine) -> list[str]:
         if value is None:
             return ""
         is_share = line.level is not None or column.is_flag
-        figure = percent(value) if is_share else rough_words(column.column, value)
+        figure = percent(value) if is_share else rough_words(column.column, value, line.values)
         return figure if index is None else f"{figure} ({index:.0f})"
 
     return list(map(words, line.values, (*column.index(line)[:-1], None)))

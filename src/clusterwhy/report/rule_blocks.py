@@ -11,7 +11,7 @@ from ..models.ruleset import RuleSet
 from ..models.wording import conjunction_words, printable
 from ..support.errors import InputError
 from .checks import group_cells, influence_words
-from .document import Block, Cell, Code, Figure, Heading, Sql, Table, Text
+from .document import Block, Cell, Code, Figure, Grid, Heading, Sql, Text
 
 DATABASES: dict[Dialect, str] = {
     "duckdb": "DuckDB",
@@ -20,13 +20,14 @@ DATABASES: dict[Dialect, str] = {
     "bigquery": "BigQuery",
     "snowflake": "Snowflake",
     "mysql": "MySQL",
+    "tsql": "SQL Server",
     "sqlite": "SQLite",  # Last, as it takes by far the most words to read dates and text.
 }
 # Characters of SQL for one rule list. A report has as many again for all other lists, and for all cards.
 ROOM = 400_000
 
 
-def rule_table(rules: Iterable[Rule], outcome: Callable[[Rule], Cell], right: str | None = "Right") -> Table:
+def rule_table(rules: Iterable[Rule], outcome: Callable[[Rule], Cell], right: str | None = "Right") -> Grid:
     """``right`` heads the share of each rule's rows that it is right for, which rules for numbers lack."""
     rows = []
     for rule in rules:
@@ -35,7 +36,7 @@ def rule_table(rules: Iterable[Rule], outcome: Callable[[Rule], Cell], right: st
         if right:
             row.append(Figure.share(rule.precision if rule.n_rows else None))
         rows.append(row)
-    return Table(["If", "Then", "Rows", *filter(None, [right])], rows)
+    return Grid(["If", "Then", "Rows", *filter(None, [right])], rows)
 
 
 def select_answers(rules: RuleSet, name: str, room: int = ROOM) -> Sql | Text:
@@ -76,7 +77,7 @@ def audit_blocks(audit: Audit | None) -> Iterator[Block]:
         yield Text(f"It took no part in the rules. {column.verdict} {influence_words(column, audit.outcomes)}".strip())
         if by_group := [dict(group_cells(group, audit.outcomes)) for group in column.groups]:
             rows: list[list[Cell]] = [[line, *(cells[line] for cells in by_group)] for line in by_group[0]]
-            yield Table(["", *(group.name for group in column.groups)], rows)
+            yield Grid(["", *(group.name for group in column.groups)], rows)
     yield Text(
         "The share of each group that gets each outcome, and that each rule answers. "
         f"Groups of fewer than {FEWEST_ROWS} rows are not shown.",

@@ -9,7 +9,7 @@ from ..models.points import HALF, Item, Line
 from ..models.score_wording import instructions, levels_of, table_lines
 from ..models.scoretable import ScoreTable
 from ..models.wording import percent, plural, printable, shortened, value_words
-from .document import Block, Cell, Figure, Heading, Rich, Table, Tag, Text
+from .document import Block, Cell, Figure, Grid, Heading, Rich, Tag, Text
 from .tables import paragraphs, text_table
 
 _CURVE_HEADINGS = ["Columns", "Right", "Change"]
@@ -71,10 +71,10 @@ def scorecard_blocks(scores: ScoreTable, tags: Mapping[Label, Tag], rules_fideli
     lines = table_lines(scores, printable)
     rows: list[list[Cell]] = [[name, level, *map(_points, points)] for name, level, points in lines]
     headings = [Tag(shortened(tag.title, _LONGEST_HEADING), "", tag.colour) for tag in shown]
-    yield Table(["Column", "Value", *headings], rows)
+    yield Grid(["Column", "Value", *headings], rows)
     if scores.curve:
         yield Heading("How many columns it takes")
-        yield Table(
+        yield Grid(
             _CURVE_HEADINGS, [[Figure.count(n), Figure.share(right), change] for n, right, change in _curve(scores)]
         )
 

@@ -50,10 +50,13 @@ def description(rule: Rule) -> str:
     return conjunction_words(rule.conditions) if rule.conditions else "no short rule was found"
 
 
+def rules_give(count: int) -> str:
+    return f"These {count} rules give" if count > 1 else "This rule gives"
+
+
 def fidelity(summary: Summary) -> str:
     """How often the rules are right, with the interval and the baseline, and on which rows."""
-    figures, count = summary.fidelity, len(summary.rules)
-    rules = f"These {count} rules give" if count > 1 else "This rule gives"
+    figures, rules = summary.fidelity, rules_give(len(summary.rules))
     guess = f"always guessing the largest gives {percent(figures.baseline)}"
     if figures.basis == "fitted rows":
         rows = summary.counted_on

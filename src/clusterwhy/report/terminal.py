@@ -1,7 +1,8 @@
 """An explanation's summary as plain text."""
 
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from operator import add
 
 from ..analysis.alternatives import Alternative
 from ..analysis.summary import Cluster, Summary
@@ -37,17 +38,28 @@ def summary_text(summary: Summary, width: int | None = None, alternatives: Seque
 
 
 def _descriptions(summary: Summary, width: int) -> str:
-    headings, rows = ["Cluster", "Share", "Description", "Covers", "Right"], []
+    headings, rows = ["Share", "Description", "Covers", "Right"], []
     if any(cluster.stability is not None for cluster in summary.clusters):
         headings.append("Stable")
     for cluster in summary.clusters:
-        row = [cluster.heading, percent(summary.share(cluster))]
-        row.append(_description(cluster, summary, width))
+        row = [percent(summary.share(cluster)), _description(cluster, summary, width)]
         row += [percent(cluster.quality.covers), percent(cluster.quality.right)] if cluster.quality else ["", ""]
         if cluster.stability is not None:
             row.append(f"{cluster.stability:.2f}")
         rows.append(row)
-    return text_table(headings, rows, left=(0, 2), width=width)
+    return _cluster_table(summary.clusters, headings, rows, left=[1], width=width)
+
+
+def _cluster_table(
+    clusters: Sequence[Cluster], headings: list[str], rows: Sequence[list[str]], *, left: Iterable[int], width: int
+) -> str:
+    """A table with each row after its cluster's label and, if any says more than the label, its name."""
+    if any(cluster.has_own_name for cluster in clusters):
+        leading, cells = ["Cluster", "Name"], [[c.title, c.name if c.has_own_name else ""] for c in clusters]
+    else:
+        leading, cells = ["Cluster"], [[cluster.title] for cluster in clusters]
+    words = [*range(len(leading)), *(len(leading) + at for at in left)]
+    return text_table(leading + headings, map(add, cells, rows), left=words, width=width)
 
 
 def _description(cluster: Cluster, summary: Summary, width: int) -> str:
@@ -83,6 +95,7 @@ def _solutions(summary: Summary, width: int) -> Iterator[str]:
 
 
 def _profile(summary: Summary, width: int) -> str:
-    headings = ["Cluster", *(names.column_title(figure.name, summary.titles) for figure in summary.clusters[0].figures)]
-    rows = [[c.heading, *(figure.words for figure in c.figures)] for c in summary.clusters if c.figures]
-    return text_table(headings, rows, left=range(len(headings)), width=width)
+    clusters = [cluster for cluster in summary.clusters if cluster.figures]
+    headings = [names.column_title(figure.name, summary.titles) for figure in summary.clusters[0].figures]
+    rows = [[figure.words for figure in cluster.figures] for cluster in clusters]
+    return _cluster_table(clusters, headings, rows, left=range(len(headings)), width=width)

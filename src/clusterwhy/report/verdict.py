@@ -9,7 +9,7 @@ from ..analysis.summary import Summary
 from ..analysis.verdict import Answer, Doubt, judge_groups, judge_rules
 from ..data.labels import Label
 from ..models.wording import percent, plural, shortened
-from .sentences import some
+from .sentences import rules_give, some
 
 GROUPS_QUESTION, RULES_QUESTION = "Are the groups real?", "Do the rules match them?"
 _MOST_NAMED = 3  # More clusters are called by their labels alone.
@@ -50,10 +50,9 @@ def groups_words(summary: Summary, answer: Answer) -> list[str]:
 
 
 def rules_words(summary: Summary, step: CurvePoint, answer: Answer) -> list[str]:
-    rules = f"These {len(step.rules)} rules give" if len(step.rules) > 1 else "This rule gives"
     rows = "the rows" if summary.fidelity.basis == "fitted rows" else "rows that the search had not seen"
     opening = (
-        f"{rules} the right cluster for {percent(step.fidelity)} of {rows}. "
+        f"{rules_give(len(step.rules))} the right cluster for {percent(step.fidelity)} of {rows}. "
         f"Guessing would give {percent(summary.fidelity.baseline)}."
     )
     return [opening, *(_doubt_words(summary, doubt) for doubt in answer.doubts)]

@@ -16,14 +16,14 @@ from .document import (
     DEEPEST,
     FILLS,
     Basic,
+    Bullets,
     Cell,
     Code,
     Document,
     Figure,
+    Grid,
     Heading,
-    Points,
     Sql,
-    Table,
     Tag,
     Text,
     basic_blocks,
@@ -54,7 +54,7 @@ def workbook(document: Document) -> bytes:
         for section in document.sections:
             blocks = list(basic_blocks(section.blocks))
             statements += [block for block in blocks if isinstance(block, Sql)]
-            apart = [block for block in blocks if isinstance(block, Table) and block.sheet]
+            apart = [block for block in blocks if isinstance(block, Grid) and block.sheet]
             blocks = [block for block in blocks if not isinstance(block, Sql) and block not in apart]
             if section is document.sections[0]:
                 blocks = [Text(document.lead), *blocks, Text(document.footer, "quiet")]
@@ -78,7 +78,7 @@ class _ReportSheet:
         self._widths: list[int] = []
 
     def fill(self, title: str, blocks: Sequence[Basic]) -> None:
-        tables = [block for block in blocks if isinstance(block, Table)]
+        tables = [block for block in blocks if isinstance(block, Grid)]
         self._widths = _column_widths(tables)
         for at, width in enumerate(self._widths):
             self._sheet.set_column(at, at, width)
@@ -97,10 +97,10 @@ class _ReportSheet:
                 self._paragraph(text, bold=True, font_size=12)
             case Text(text, tone):
                 self._paragraph(text, **_TONES[tone])
-            case Points(items):
+            case Bullets(items):
                 for item in items:
                     self._paragraph(f"• {item}")
-            case Table():
+            case Grid():
                 self._table(block, is_frozen=is_only_table and len(block.rows) >= _LONG_TABLE)
             case Sql(title, statements):
                 database, statement = next(iter(statements.items()))
@@ -120,7 +120,7 @@ class _ReportSheet:
         self._write_text(0, text, look)
         self._end_row(scale * ceil(scale * len(text) / width))
 
-    def _table(self, table: Table, *, is_frozen: bool) -> None:
+    def _table(self, table: Grid, *, is_frozen: bool) -> None:
         self._row += 1
         top, last = self._row, len(table.headings) - 1
         for at, (heading, holds_figures) in enumerate(zip(table.headings, table.holds_figures, strict=True)):
@@ -202,7 +202,7 @@ def _length(cell: Cell) -> int:
     return ceil(1.1 * len(cell_text(cell))) + 2
 
 
-def _column_widths(tables: Sequence[Table]) -> list[int]:
+def _column_widths(tables: Sequence[Grid]) -> list[int]:
     """Columns that hold every table, and together are as wide as a paragraph."""
     widths = [_NARROWEST] * max((len(table.headings) for table in tables), default=1)
     for table in tables:
