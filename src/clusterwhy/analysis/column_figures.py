@@ -1,6 +1,7 @@
 """One column's figures in every cluster. Names, traits, contrasts and the profile table are all read from these."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from ..support.threads import in_threads
 _YES, _NO = {"yes", "y", "true"}, {"no", "n", "false"}
 
 _MOST_CATEGORIES = 1000  # The commonest. More are identifiers, whose figures would fill the memory.
+_FEWEST_THREADED_ROWS = 10_000  # On shorter columns, threads mostly wait for each other.
 _CLEAR = 3  # Standard errors. Chance alone passes this once in 370 figures.
 _DIGITS = 4  # A median is some row's own value, which in full could be an account number.
 _TIE = 1e-9  # Sums of weights that differ by a smaller share are equal.
@@ -105,7 +107,7 @@ class ColumnFigures:
         is_count = column.kind == "number" and column.whole and not column.clock
         return is_count and numbers is not None and numbers.lowest >= 0 and numbers.highest <= 1
 
-    @property
+    @cached_property
     def strongest_levels(self) -> Indices:
         """For each cluster, the level whose share differs most. Of two that mirror each other, the commoner there."""
         excess = self.shares.effects.round(9)
@@ -123,7 +125,7 @@ class ColumnFigures:
         both_sides_suffice = np.minimum(self.n_known, self.n_known.sum() - self.n_known) >= FEWEST_ROWS
         return both_sides_suffice & (np.abs(self.numbers.effects) >= np.abs(self.level_effects))
 
-    @property
+    @cached_property
     def effects(self) -> Floats:
         """For each cluster, the column's strongest effect."""
         if self.numbers is None:
@@ -136,7 +138,7 @@ class ColumnFigures:
         by_level = self.shares.is_clear[np.arange(len(self.mass)), self.strongest_levels]
         return by_level if self.numbers is None else np.where(self.differs_by_value, self.numbers.is_clear, by_level)
 
-    @property
+    @cached_property
     def strength(self) -> float:
         """How telling the column is: the size of its effect in the cluster of the average row."""
         return float(np.average(np.abs(self.effects), weights=self.mass))
@@ -155,7 +157,8 @@ def yes_category(column: Column) -> str | None:
 
 
 def measure_columns(data: Dataset) -> list[ColumnFigures]:
-    return in_threads(lambda column: measure_column(column, data), data.table.columns)
+    each = in_threads if len(data) >= _FEWEST_THREADED_ROWS else map
+    return list(each(lambda column: measure_column(column, data), data.table.columns))
 
 
 def measure_column(column: Column, data: Dataset) -> ColumnFigures:

@@ -104,7 +104,7 @@ def fit_baseline(
     weights = None if data.weights is None else data.weights[rows]
     tables = [table.take(rows) for table in (data.table, profiled) if table is not None]
     n_rows = math.ceil(len(tables[0]) * counts.efficiency)
-    spreads = tuple(_reference(table.select([c]), weights, n_rows) for table in tables for c in table.columns)
+    spreads = tuple(_reference(table.gather([c]), weights, n_rows) for table in tables for c in table.columns)
     tally = _by_first_rule(rules, counts.answered[:, :-1], data.labels.classes)
     equal_rows = _by_first_rule(rules, counts.as_equal_rows()[0][:, :-1], data.labels.classes)
     return Baseline(

@@ -107,7 +107,7 @@ def _drawn_near(table: Table, rng: np.random.Generator) -> Table:
     from scipy.stats import rankdata
 
     first, second = np.arange(_DRAWN) % len(table), rng.integers(len(table), size=_DRAWN)
-    drawn = table.take(first)
+    drawn = dict(table.take(first).values)
     for column in table.columns:
         finite = np.isfinite(values := table[column])
         if column.kind == "category" or not finite.any():
@@ -117,5 +117,5 @@ def _drawn_near(table: Table, rng: np.random.Generator) -> Table:
         blend = np.sqrt(1 - _MIX**2) * scores[first] + _MIX * scores[second]
         # Only values that occur are drawn, so that every threshold is one that the real rows could have given.
         blended = np.quantile(values[finite], ndtr(blend), method="inverted_cdf")
-        drawn.values[column.name] = np.where(finite[first], blended, values[first])
-    return drawn
+        drawn[column.name] = np.where(finite[first], blended, values[first])
+    return Table(table.columns, drawn.values(), _DRAWN)

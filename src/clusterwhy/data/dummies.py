@@ -36,6 +36,8 @@ class Dummies:
 
     def fold(self, table: Table) -> Table:
         """The table with one category in place of each set, under the name of its first flag."""
+        if not self.groups:
+            return table
         later = {flag.name for group in self.groups for flag in group[1:]}
         columns = {column.name: column for column in table.columns if column.name not in later}
         values = {name: table.values[name] for name in columns}

@@ -80,7 +80,7 @@ class Encoder:
         step = max(_FEWEST_BLOCK_ROWS, _BLOCK // (len(self.source) or 1))
 
         def fill(rows: slice) -> None:
-            block = np.empty(points[rows].shape, order="F")
+            block = points[rows] if order == "F" else np.empty(points[rows].shape, order="F")
             for axis, out in enumerate(block.T):
                 column = self.columns[self.source[axis]]
                 values = positions(column, table[column][rows])
@@ -92,7 +92,8 @@ class Encoder:
             if self.shift.any() or (self.scale != 1).any():
                 block -= self.shift
                 block /= self.scale
-            points[rows] = block
+            if order == "C":
+                points[rows] = block
 
         in_threads(fill, (slice(start, start + step) for start in range(0, len(table), step)))
         return points

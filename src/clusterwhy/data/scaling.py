@@ -46,9 +46,11 @@ class RobustScaler:
         is_measure = ((points != 0) & (points != 1)).any(axis=0)
         width, shift = np.zeros((2, points.shape[1]))
         scale = np.where(np.isnan(encoder.category), 1.0, np.sqrt(2))
+        medians = _median(encoder)
         for axis in np.flatnonzero(is_measure):
-            values = points[:, axis] - _median(encoder)[axis]
-            if abs(np.mean((values - values.mean()) ** 3)) > _LONG_TAIL * values.std() ** 3:
+            values = points[:, axis] - medians[axis]
+            centred = values - values.mean()
+            if abs(np.mean(centred * np.square(centred))) > _LONG_TAIL * values.std() ** 3:
                 width[axis] = np.median(np.abs(values[values != 0]))
                 values = np.arcsinh(values / width[axis])
             shift[axis], scale[axis] = values.mean(), values.std() or 1.0
@@ -58,8 +60,8 @@ class RobustScaler:
         """The points, as (rows, axes)."""
         points = self.encoder.transform(table)
         points -= np.where(self.is_measure, _median(self.encoder), 0)
-        bent = self.width > 0
-        points[:, bent] = np.arcsinh(points[:, bent] / self.width[bent])
+        for axis in np.flatnonzero(self.width):
+            points[:, axis] = np.arcsinh(points[:, axis] / self.width[axis])
         points -= self.shift
         points /= self.scale
         return np.clip(points, -_FARTHEST, _FARTHEST, out=points)

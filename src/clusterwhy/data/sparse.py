@@ -1,13 +1,13 @@
 """A table of which many columns are mostly zero, and are held in one sparse matrix."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..support.arrays import Indices, Mask, Values
 from .column import Column
-from .table import Table, beside
+from .table import Table, ValuesOnDemand, beside
 
 if TYPE_CHECKING:
     from scipy.sparse import csc_array
@@ -40,12 +40,12 @@ class SparseTable(Table):
 
     @property
     def values(self) -> Mapping[str, Values]:  # type: ignore[override]
-        return _ValuesByName(self)
+        return ValuesOnDemand(self.columns, self._values_named)
 
     def __getitem__(self, column: Column) -> Values:
-        return self.values_named(column.name)
+        return self._values_named(column.name)
 
-    def values_named(self, name: str) -> Values:
+    def _values_named(self, name: str) -> Values:
         if name in self._dense:
             return self._dense[name]
         matrix, place = self._matrix, self._places[name]
@@ -83,17 +83,3 @@ def condensed(table: Table) -> Table:
         return table
     sums = table.sparse_matrix() @ np.random.default_rng(0).random((len(table.sparse_columns), 2))
     return beside(table.select(table.dense_columns), Table.from_matrix([Column("\0sum"), Column("\0other")], sums))
-
-
-class _ValuesByName(Mapping[str, Values]):
-    def __init__(self, table: SparseTable) -> None:
-        self._table = table
-
-    def __getitem__(self, name: str) -> Values:
-        return self._table.values_named(name)
-
-    def __iter__(self) -> Iterator[str]:
-        return (column.name for column in self._table.columns)
-
-    def __len__(self) -> int:
-        return len(self._table.columns)

@@ -1,6 +1,6 @@
 """A table after reading: the one form that searches and rules work on."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +13,8 @@ UNSEEN = -1.0
 
 # Rows copied at a time: few enough to stay in the cache while each column is taken from them.
 _BLOCK = 4096
+# Searches read most columns of a wider table only once, to screen them. Smaller copies cost too little to matter.
+_MOST_COPIED_COLUMNS, _MOST_COPIED_CELLS = 200, 500_000
 
 
 def missing_mask(values: Values) -> Mask:
@@ -30,7 +32,9 @@ class Table:
 
     def __init__(self, columns: Iterable[Column], values: Iterable[Values], n_rows: int, row_index: Any = None) -> None:
         self.columns = tuple(columns)
-        self.values = {column.name: array for column, array in zip(self.columns, values, strict=True)}
+        self.values: Mapping[str, Values] = {
+            column.name: array for column, array in zip(self.columns, values, strict=True)
+        }
         self.n_rows = n_rows
         self.row_index = row_index
 
@@ -46,12 +50,14 @@ class Table:
         return self.values[column.name]
 
     def take(self, rows: Indices | Mask | slice) -> "Table":
-        """Some rows."""
+        """Some rows. Those of a wide table are not copied, since every fold of every search takes its own."""
         if isinstance(rows, slice):
             n_rows = len(range(self.n_rows)[rows])
         else:
-            rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+            rows = np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.intp, copy=False)
             n_rows = len(rows)
+            if len(self.columns) > _MOST_COPIED_COLUMNS and n_rows * len(self.columns) > _MOST_COPIED_CELLS:
+                return _TakenRows(self, rows)
         return Table(self.columns, (array[rows] for array in self.values.values()), n_rows)
 
     def select(self, columns: Iterable[Column]) -> "Table":
@@ -77,6 +83,46 @@ class Table:
         for index, array in enumerate(self.values.values()):
             matrix[:, index] = array
         return matrix
+
+
+class ValuesOnDemand(Mapping[str, Values]):
+    """The ``values`` of a table that makes a column's array each time that it is asked for, and keeps none."""
+
+    def __init__(self, columns: Sequence[Column], read: Callable[[str], Values]) -> None:
+        self._columns, self._read = columns, read
+
+    def __getitem__(self, name: str) -> Values:
+        return self._read(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return (column.name for column in self._columns)
+
+    def __len__(self) -> int:
+        return len(self._columns)
+
+
+class _TakenRows(Table):
+    """Some rows of another table."""
+
+    def __init__(self, whole: Table, rows: Indices) -> None:
+        self.columns, self.n_rows, self.row_index = whole.columns, len(rows), None
+        self._whole, self._rows = whole, rows.copy()
+
+    @property
+    def values(self) -> Mapping[str, Values]:  # type: ignore[override]
+        return ValuesOnDemand(self.columns, lambda name: self._whole.values[name][self._rows])
+
+    def __getitem__(self, column: Column) -> Values:
+        return self._whole[column][self._rows]
+
+    def take(self, rows: Indices | Mask | slice) -> Table:
+        return self._whole.take(self._rows[rows])
+
+    def select(self, columns: Iterable[Column]) -> Table:
+        return self._whole.select(columns).take(self._rows)
+
+    def gather(self, columns: Sequence[Column]) -> Table:
+        return Table(columns, (self[column] for column in columns), self.n_rows)
 
 
 def beside(left: Table, right: Table) -> Table:

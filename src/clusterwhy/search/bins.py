@@ -195,8 +195,9 @@ def column_strengths(table: Table, classes: Indices, *, positive: bool = False) 
 def _coarse_bins(values: Floats) -> BinCodes:
     """Bins between a few quantiles of each row of ``values``, and a last one for missing values."""
     ordered = np.sort(values, axis=1)
-    n_known = np.count_nonzero(~np.isnan(values), axis=1, keepdims=True)
-    codes = np.where(np.isnan(values), len(_COARSE) + 1, 0).astype(np.uint8)
+    is_missing = np.isnan(values)
+    n_known = values.shape[1] - is_missing.sum(axis=1, keepdims=True)
+    codes = is_missing.view(np.uint8) * np.uint8(len(_COARSE) + 1)
     for edges in np.take_along_axis(ordered, (_COARSE * n_known).astype(np.intp), axis=1).T:
-        codes += values > edges[:, None]
+        codes += (values > edges[:, None]).view(np.uint8)  # A cast would take as long as the comparison.
     return codes

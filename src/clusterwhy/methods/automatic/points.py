@@ -10,6 +10,8 @@ from sklearn.utils.extmath import randomized_svd
 from ...support.arrays import Floats, Indices, Mask
 
 _COMPONENTS = 20  # Further ones add more noise than structure to a distance.
+# With more axes than a sample has rows, the components stand in for them. Each copy of so many would take long.
+_MOST_AXES = 2000
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class Points:
         The leading principal components of ``axes``, as (rows, components). Distances are measured here.
     axes
         The scaled and weighted columns, as (rows, axes), with an axis for each category.
+        In a very wide table they are the coordinates.
     heights
         For each axis that marks a category or a flag, its value where it is set. Zero for a measure.
     steps
@@ -38,15 +41,25 @@ class Points:
     basis: Floats
 
     @classmethod
-    def of(cls, axes: Floats, heights: Floats, steps: Floats) -> Self:
-        """Find the principal components. Here ``steps`` has one length for each axis."""
+    def of(cls, axes: Floats, heights: Floats, steps: Floats) -> "Points":
+        """The rows, with their principal components. Here ``steps`` has one length for each axis."""
+        return cls.without_rows(axes.copy("K"), heights, steps).alike(axes)
+
+    @classmethod
+    def without_rows(cls, axes: Floats, heights: Floats, steps: Floats) -> Self:
+        """Only the components. It centres ``axes`` in place, which spares a copy."""
         centre = axes.mean(axis=0)
-        basis = randomized_svd(axes - centre, min(_COMPONENTS, *axes.shape), random_state=0)[2].T
-        return cls((axes - centre) @ basis, axes, heights, steps[:, None] * basis, centre, basis)
+        axes -= centre
+        basis = randomized_svd(axes, min(_COMPONENTS, *axes.shape), random_state=0)[2].T
+        return cls(np.empty((0, basis.shape[1])), axes[:0].copy(), heights, steps[:, None] * basis, centre, basis)
 
     def alike(self, axes: Floats) -> "Points":
         """Other rows in the same space."""
-        return replace(self, coordinates=(axes - self.centre) @ self.basis, axes=axes)
+        if axes.shape[1] <= _MOST_AXES:
+            return replace(self, coordinates=(axes - self.centre) @ self.basis, axes=axes)
+        coordinates = axes @ self.basis - self.centre @ self.basis
+        zeros, identity = np.zeros(coordinates.shape[1]), np.eye(coordinates.shape[1])
+        return Points(coordinates, coordinates, heights=zeros, steps=0 * identity, centre=zeros, basis=identity)
 
     def spread(self) -> Floats:
         """The coordinates with each value moved by up to half a step, as if at random.

@@ -36,8 +36,9 @@ def depends_on_another(table: Table) -> Mask:
     width = len(table.columns)
     most = min(np.sqrt(len(table) / _ROWS_A_CELL), _MOST_BINS_IN_ALL / width)
     n_bins = int(np.clip(most, 2, _MOST_BINS))
-    codes = np.array([_bins(positions(column, table[column]), column.is_nominal, n_bins) for column in table.columns])
-    marks = (codes[:, None, :] == np.arange(n_bins)[:, None]).astype(np.float32).reshape(width * n_bins, -1)
+    marks = np.empty((width * n_bins, len(table)), np.float32)
+    for column, own in zip(table.columns, np.split(marks, width), strict=True):
+        own[:] = _bins(positions(column, table[column]), column.is_nominal, n_bins) == np.arange(n_bins)[:, None]
     partners = np.arange(width)[thin(width, _MOST_PAIRS // width + 1)]
     limits = chi2.isf(_FALSE_ALARM / len(partners), np.maximum(np.arange(n_bins**2), 1))
     is_tied = np.zeros(width, bool)

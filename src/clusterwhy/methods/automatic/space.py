@@ -14,6 +14,7 @@ from .points import Points
 from .relevance import copy_weights, step_of
 
 _DONORS = 500  # Rows from which a missing value may be taken.
+_BLOCK_CELLS = 2_000_000  # Filled at a time, which bounds the memory.
 _CATEGORY_DISTANCE = np.sqrt(2)  # The root mean square difference between two rows of a standardised measure.
 
 
@@ -54,13 +55,14 @@ class Space:
         axes *= weights
         donors = axes[np.argsort(is_missing.sum(axis=1), kind="stable")[: min(_DONORS, -(-len(axes) // 2))]]
         _fill(axes, is_missing, donors)
-        origin = Points.of(axes, heights, steps).take(np.arange(0))
+        origin = Points.without_rows(axes, heights, steps)
         names = tuple(name for column in ignored for name in dummies.names_in(column))
         return cls(dummies, scaler, weights, donors, origin, names)
 
     def transform(self, table: Table) -> Points:
         table = self.dummies.fold(table)
-        axes = self.scaler.transform(table) * self.weights
+        axes = self.scaler.transform(table)
+        axes *= self.weights
         _fill(axes, _missing_numbers(self.scaler, table), self.donors)
         return self.origin.alike(axes)
 
@@ -87,7 +89,9 @@ def _missing_numbers(scaler: RobustScaler, table: Table) -> Mask:
 
 def _fill(axes: Floats, is_missing: Mask, donors: Floats) -> None:
     """Fill in place. The median would put the row between the groups, where it would hide the valley."""
-    rows = np.flatnonzero(is_missing.any(axis=1))
-    is_known = ~is_missing[rows]
-    distances = is_known @ (donors**2).T - 2 * (axes[rows] * is_known) @ donors.T
-    axes[rows] = np.where(is_known, axes[rows], donors[distances.argmin(axis=1)])
+    incomplete, step = np.flatnonzero(is_missing.any(axis=1)), _BLOCK_CELLS // axes.shape[1] + 1
+    for start in range(0, len(incomplete), step):
+        rows = incomplete[start : start + step]
+        is_known = ~is_missing[rows]
+        distances = is_known @ (donors**2).T - 2 * (axes[rows] * is_known) @ donors.T
+        axes[rows] = np.where(is_known, axes[rows], donors[distances.argmin(axis=1)])
