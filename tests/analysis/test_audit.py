@@ -3,6 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats.contingency import association
+from sklearn.metrics import confusion_matrix, mean_absolute_error
 
 import clusterwhy as cw
 from clusterwhy.analysis.audit import Audit, audit
@@ -84,7 +85,7 @@ def test_numeric_answers_give_each_group_a_mean(people):
     found = audit(rules, people, "sex")
     means = pd.Series(rules.predict(people)).groupby(people.sex).mean()
     assert [group.mean for group in found.columns[0].groups] == pytest.approx(means.tolist())
-    assert "mean answer" in str(found)
+    assert "mean of rules" in str(found)
 
 
 def test_an_audit_is_plain_data(people, rules):
@@ -127,3 +128,60 @@ def test_protected_columns_that_the_model_does_not_take_come_as_their_own_table(
         assert (sex.name, sex.proxies[0].stands_in, sex.influence) == ("sex", True, None)
     with pytest.raises(cw.InputError, match="have 5 rows, but the table has 4,000"):
         cw.extract(hires, X, protected=people.sex[:5])
+
+
+@pytest.mark.parametrize("outcomes", [["no", "yes"], ["no", "refer", "yes"]])
+@pytest.mark.parametrize("is_weighted", [False, True])
+def test_error_rates_and_ratios_agree_with_scikit_learn(people, rules, outcomes, is_weighted):
+    rng = np.random.default_rng(1)
+    truth = np.where(rng.random(4000) < 0.7, hires(people), rng.choice(outcomes, 4000))
+    weights = rng.integers(0, 4, 4000) if is_weighted else np.ones(4000)
+    table = cw.audit(rules, people, "sex", hires(people), truth=truth, weights=weights).table()
+    found = {(r["of"], r["measure"], r["outcome"], r["group"]): r for r in table.to_dicts()}
+    for of, answers in (("rules", rules.predict(people)), ("model", hires(people))):
+        expected = {}
+        for sex in "FM":
+            rows = (people.sex == sex) & (weights > 0)
+            cells = confusion_matrix(truth[rows], answers[rows], labels=outcomes, sample_weight=weights[rows])
+            expected["error_rate", None, sex] = 1 - cells.trace() / cells.sum(), rows.sum()
+            for at, outcome in enumerate(outcomes):
+                others, n_true = np.delete(cells, at, axis=0), (truth[rows] == outcome).sum()
+                expected["share", outcome, sex] = cells[:, at].sum() / cells.sum(), (people.sex == sex).sum()
+                expected["false_positive_rate", outcome, sex] = others[:, at].sum() / others.sum(), rows.sum() - n_true
+                expected["false_negative_rate", outcome, sex] = 1 - cells[at, at] / cells[at].sum(), n_true
+        for (*measure, sex), (value, n_rows) in expected.items():
+            highest = max(expected[*measure, group][0] for group in "FM")
+            row = found[of, *measure, sex]
+            assert (row["value"], row["rows"]) == (pytest.approx(value), n_rows)
+            assert row["ratio"] == (pytest.approx(value / highest) if highest else None)
+
+
+def test_errors_of_numbers_agree_with_scikit_learn(people):
+    truth = people.income + 20 * (people.sex == "M")
+    rules = fitted(people, truth)
+    found, answers = cw.audit(rules, people, "sex", truth=truth), rules.predict(people)
+    for group in found.columns[0].groups:
+        rows = people.sex == group.name
+        assert group.errors.mean_error.value == pytest.approx(answers[rows].mean() - truth[rows].mean())
+        assert group.errors.mean_absolute_error.value == pytest.approx(mean_absolute_error(truth[rows], answers[rows]))
+    assert [m.name for m in found.measures(found.columns[0]) if m.ratio is None] == ["mean_error"]
+
+
+def test_no_error_or_ratio_rests_on_fewer_than_five_rows(people, rules):
+    people = people.assign(sex=np.r_[["X"] * 4, ["Y"] * 9, people.sex[13:]])
+    truth = np.r_[["yes"] * 8, ["no"] * 5, hires(people)[13:]]
+    found = cw.audit(rules, people, "sex", truth=truth)
+    _, _, few, some = found.columns[0].groups
+    yes = found.outcomes.index("yes")
+    assert (few.errors, few.true_by_outcome, some.errors.false_negative_rate[yes]) == (None, (), None)
+    assert some.errors.false_positive_rate[yes].n_rows == 5
+    assert {(r["measure"], r["ratio"]) for r in found.table().to_dicts() if r["rows"] < 5} == {("share", None)}
+    assert "false positive rate (yes, but truly no)" in str(found)
+
+
+def test_the_truth_may_be_flags_for_ones_and_zeros_but_not_other_words(people):
+    rules = fitted(people, (people.job == "driver").astype(int))
+    found = cw.audit(rules, people, "sex", truth=people.job == "driver")
+    assert [group.errors.error_rate.value for group in found.columns[0].groups] == [0, 0]
+    with pytest.raises(cw.InputError, match=r"The truth is 'driver', 'nurse'.*Name them alike"):
+        cw.audit(rules, people, "sex", truth=people.job)

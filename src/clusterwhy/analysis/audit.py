@@ -1,16 +1,16 @@
 """How rules treat the groups of a protected column, and which of their columns stand in for it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import narwhals as nw
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, to_builtins
 from msgspec.structs import replace
 
 from ..data.binning import equal_frequency, finite_sorted
-from ..data.column import Column
+from ..data.column import FEWEST_ROWS, Column
 from ..data.labels import read_labels
 from ..data.limits import check_has_rows
 from ..data.loading import load_table, read_columns, resolve_name
@@ -24,15 +24,48 @@ from ..models.rounding import cut_between
 from ..models.ruleset import RuleSet
 from ..models.wording import condition_words, outcome_words, value_words
 from ..support.arrays import Floats, Indices, Values, cross_weights
-from ..support.errors import InputError
+from ..support.errors import InputError, listed
+from ..support.progress import stage
+
+if TYPE_CHECKING:
+    import polars as pl
 
 Protected = str | int | Iterable[str | int]
+Answerer = Literal["truth", "model", "rules"]
 
 # Cohen's thresholds for a medium and a large association.
 STANDS_IN, STRONGLY = 0.3, 0.5
 _MOST_GROUPS = 8  # As many as fit across a terminal.
 _PROXY_BINS = 12  # Enough to see a band of values, with rows left in each cell.
 _CUT_SLACK = 2000  # For a shorter number, a cut may pass one distinct value in so many.
+
+
+class Average(Struct, frozen=True):
+    """A rate or a mean, and the number of rows that it is taken over."""
+
+    value: float
+    n_rows: int
+
+
+class Errors(Struct, frozen=True):
+    """How a group's answers differ from the truth. A figure is None if it would rest on fewer than five rows.
+
+    Attributes
+    ----------
+    error_rate
+        For labels, the share of wrong answers.
+    false_positive_rate, false_negative_rate
+        For each of ``Audit.outcomes``: the share that get it among the rows whose truth is another, and the share that
+        get another among the rows whose truth it is.
+    mean_error, mean_absolute_error
+        For numbers, of the answer less the truth.
+    """
+
+    error_rate: Average | None = None
+    false_positive_rate: tuple[Average | None, ...] = ()
+    false_negative_rate: tuple[Average | None, ...] = ()
+    mean_error: Average | None = None
+    mean_absolute_error: Average | None = None
 
 
 class Group(Struct, frozen=True):
@@ -47,6 +80,8 @@ class Group(Struct, frozen=True):
     model_by_outcome, model_mean, fidelity
         The same for the model that the rules imitate, if its answers were given, and how well they do so for this
         group: the share of equal answers, or for numbers the mean absolute difference.
+    true_by_outcome, true_mean, errors, model_errors
+        The same for the truth, if it was given, and the errors of the rules and of the model against it.
     """
 
     name: str
@@ -57,6 +92,33 @@ class Group(Struct, frozen=True):
     model_by_outcome: tuple[float, ...] = ()
     model_mean: float | None = None
     fidelity: float | None = None
+    true_by_outcome: tuple[float, ...] = ()
+    true_mean: float | None = None
+    errors: Errors | None = None
+    model_errors: Errors | None = None
+
+
+class Measure(NamedTuple):
+    """One figure, such as the model's false positive rate for an outcome, in each group of a protected column."""
+
+    of: Answerer
+    name: str
+    outcome: str | None
+    by_group: tuple[Average | None, ...]
+
+    @property
+    def ratios(self) -> tuple[float | None, ...]:
+        """Each group's figure over the highest. Groups of fewer than five rows take no part, nor do signed figures."""
+        values = [one.value if one and one.n_rows >= FEWEST_ROWS else None for one in self.by_group]
+        known = [value for value in values if value is not None]
+        if len(known) < 2 or self.name == "mean_error" or min(known) < 0 or not max(known):
+            return (None,) * len(values)
+        return tuple(None if value is None else value / max(known) for value in values)
+
+    @property
+    def ratio(self) -> float | None:
+        """The lowest group's figure over the highest's."""
+        return min((ratio for ratio in self.ratios if ratio is not None), default=None)
 
 
 class Proxy(Struct, frozen=True):
@@ -101,8 +163,87 @@ class Audit(Struct, frozen=True):
 
         return audit_text(self)
 
+    def measures(self, column: ProtectedColumn) -> list[Measure]:
+        """List the figures in which the groups of a protected column can be compared.
 
-def audit(rules: RuleSet, X: Any, protected: Protected | Table, answers: Any = None, *, weights: Any = None) -> Audit:
+        Parameters
+        ----------
+        column : ProtectedColumn
+            One of ``columns``.
+
+        Returns
+        -------
+        list of Measure
+            The share of each outcome or the mean answer, and then any errors.
+        """
+        by_group = [dict(_figures(group, self.outcomes)) for group in column.groups]
+        fullest = max(by_group, key=len)  # A group of a few rows has no figures of the truth.
+        return [Measure(*key, by_group=tuple(figures.get(key) for figures in by_group)) for key in fullest]
+
+    def table(self) -> "pl.DataFrame":
+        """Give each measure of each group as a row.
+
+        Returns
+        -------
+        polars.DataFrame
+            It has ``column``, ``group``, ``of`` (``"rules"``, ``"model"`` or ``"truth"``), ``measure``, ``outcome``,
+            ``value``, the ``rows`` that it is taken over, and its ``ratio`` to the highest group's.
+        """
+        import polars as pl
+
+        words = dict.fromkeys(("column", "group", "of", "measure", "outcome"), str)
+        return pl.DataFrame(list(self._rows()), {**words, "value": float, "rows": int, "ratio": float})
+
+    def to_dict(self) -> dict[str, Any]:
+        """Give the audit as JSON values.
+
+        Returns
+        -------
+        dict
+            The fields, and under ``measures`` the rows of :meth:`table`.
+        """
+        return {**to_builtins(self), "measures": list(self._rows())}
+
+    def _rows(self) -> Iterator[dict[str, Any]]:
+        for column in self.columns:
+            for measure in self.measures(column):
+                what = {"of": measure.of, "measure": measure.name, "outcome": measure.outcome}
+                for group, figure, ratio in zip(column.groups, measure.by_group, measure.ratios, strict=True):
+                    if figure:
+                        figures = {"value": figure.value, "rows": figure.n_rows, "ratio": ratio}
+                        yield {"column": column.name, "group": group.name, **what, **figures}
+
+
+def _figures(
+    group: Group, outcomes: Sequence[str]
+) -> Iterator[tuple[tuple[Answerer, str, str | None], Average | None]]:
+    """A group's part in each :class:`Measure`."""
+    answers: dict[Answerer, tuple[tuple[float, ...], float | None]] = {
+        "truth": (group.true_by_outcome, group.true_mean),
+        "model": (group.model_by_outcome, group.model_mean),
+        "rules": (group.by_outcome, group.mean),
+    }
+    errors: dict[Answerer, Errors | None] = {"model": group.model_errors, "rules": group.errors}
+    for of, (shares, mean) in answers.items():
+        for outcome, share in zip(outcomes, shares, strict=False):
+            yield (of, "share", outcome), Average(share, group.n_rows)
+        if mean is not None:
+            yield (of, "mean", None), Average(mean, group.n_rows)
+    for of, found in errors.items():
+        if found and outcomes:
+            yield (of, "error_rate", None), found.error_rate
+            for at, outcome in enumerate(outcomes):
+                yield (of, "false_positive_rate", outcome), found.false_positive_rate[at]
+                yield (of, "false_negative_rate", outcome), found.false_negative_rate[at]
+        elif found:
+            yield (of, "mean_error", None), found.mean_error
+            yield (of, "mean_absolute_error", None), found.mean_absolute_error
+
+
+@stage("Auditing the protected columns")
+def audit(
+    rules: RuleSet, X: Any, protected: Protected | Table, answers: Any = None, *, truth: Any = None, weights: Any = None
+) -> Audit:
     """Show how rules treat protected groups, and which of their columns stand in for a protected one.
 
     Parameters
@@ -116,13 +257,16 @@ def audit(rules: RuleSet, X: Any, protected: Protected | Table, answers: Any = N
         A column of many numbers is cut into three equal groups.
     answers : array-like of shape (n_rows,), default=None
         The answers of the model that the rules imitate, to show beside theirs.
+    truth : array-like of shape (n_rows,), default=None
+        The true outcomes or numbers. Each group then gets the error rates of the rules, and of the model.
     weights : str or array-like of shape (n_rows,), default=None
         A column's name, or a weight for each row. Shares and associations are then weighted.
 
     Returns
     -------
     Audit
-        It prints as tables. Columns are judged one at a time: several weak proxies may together make a strong one.
+        It prints as tables, with the ratio between the groups.
+        Columns are judged one at a time: several weak proxies may together make a strong one.
 
     Examples
     --------
@@ -139,7 +283,7 @@ def audit(rules: RuleSet, X: Any, protected: Protected | Table, answers: Any = N
     check_has_rows(len(table))
     row_weights = np.ones(len(table)) if weights is None else read_weights(weights, _rows_of(X)).values
     fired = rules.fired(table)
-    outcomes, ours, theirs = _answers(rules, table, fired, in_row_order(answers, table, "answers"))
+    outcomes, given = _answers(rules, table, fired, {"model": answers, "truth": truth})
     inputs = {column.name: _fine_bins(column, table[column]) for column in rules.inputs}
     findings = []
     for column in protected.columns:
@@ -147,15 +291,9 @@ def audit(rules: RuleSet, X: Any, protected: Protected | Table, answers: Any = N
         groups = []
         for at in np.unique(member[row_weights > 0]):
             rows = member == at
-            own = row_weights[rows]
-            by_rule = _shares(fired[rows], len(rules), own)
-            group = Group(names[at], int(rows.sum()), by_rule, *_summary(ours[rows], outcomes, own))
-            if theirs is not None:
-                shares, mean = _summary(theirs[rows], outcomes, own)
-                agreement = ours[rows] == theirs[rows] if outcomes else np.abs(ours[rows] - theirs[rows])
-                fidelity = np.average(agreement, weights=own)
-                group = replace(group, model_by_outcome=shares, model_mean=mean, fidelity=float(fidelity))
-            groups.append(group)
+            own = {of: values[rows] for of, values in given.items()}
+            by_rule = _shares(fired[rows], len(rules), row_weights[rows])
+            groups.append(_group(names[at], by_rule, own, outcomes, row_weights[rows]))
         proxies = [Proxy(name, _cramers_v(member, bins, row_weights)) for name, bins in inputs.items()]
         findings.append(ProtectedColumn(column.name, tuple(groups), tuple(sorted(proxies, key=lambda p: -p.strength))))
     return Audit(outcomes, tuple(findings))
@@ -166,17 +304,61 @@ def _rows_of(X: Any) -> Source | Table:
 
 
 def _answers(
-    rules: RuleSet, table: Table, fired: Indices, answers: Any
-) -> tuple[tuple[str, ...], Values, Values | None]:
-    """The outcomes in words, and each row's answer from the rules and the model: a number or an outcome's index."""
+    rules: RuleSet, table: Table, fired: Indices, others: dict[Answerer, Any]
+) -> tuple[tuple[str, ...], dict[Answerer, Values]]:
+    """The outcomes in words, and each row's answer from the rules and the others: a number or an outcome's index."""
+    given = {of: in_row_order(values, table, "answers") for of, values in others.items() if values is not None}
     if rules.task == "number":
-        return (), rules.predict(table), None if answers is None else read_numbers(answers, len(table))
-    labels = None if answers is None else read_labels(answers, len(table))
-    given = [*(rule.outcome for rule in rules), *(labels.classes if labels else ())]
-    said = [outcome_words(outcome, rules.task) for outcome in given]
-    outcomes = tuple(dict.fromkeys(said))
-    places = np.array([outcomes.index(words) for words in said])
-    return outcomes, places[fired], places[len(rules) :][labels.codes] if labels else None
+        given["rules"] = rules.predict(table)
+        return (), {of: values if of == "rules" else read_numbers(values, len(table)) for of, values in given.items()}
+    said = {rule.outcome: outcome_words(rule.outcome, rules.task) for rule in rules}
+    outcomes = list(dict.fromkeys(said.values()))
+    answers: dict[Answerer, Values] = {"rules": np.array([outcomes.index(said[r.outcome]) for r in rules])[fired]}
+    for of, values in given.items():
+        labels = read_labels(values, len(table))
+        words = [said.setdefault(label, outcome_words(label, rules.task)) for label in labels.classes]  # True is 1.
+        if of == "truth" and set(words).isdisjoint(outcomes):
+            raise InputError(f"The truth is {listed(words)}, but the answers are {listed(outcomes)}. Name them alike.")
+        outcomes = list(dict.fromkeys([*outcomes, *words]))
+        answers[of] = np.array([outcomes.index(one) for one in words])[labels.codes]
+    return tuple(outcomes), answers
+
+
+def _group(
+    name: str, by_rule: tuple[float, ...], answers: dict[Answerer, Values], outcomes: Sequence[str], weights: Floats
+) -> Group:
+    ours, theirs, truth = answers["rules"], answers.get("model"), answers.get("truth")
+    group = Group(name, len(ours), by_rule, *_summary(ours, outcomes, weights))
+    if theirs is not None:
+        shares, mean = _summary(theirs, outcomes, weights)
+        fidelity = np.average(ours == theirs if outcomes else np.abs(ours - theirs), weights=weights)
+        group = replace(group, model_by_outcome=shares, model_mean=mean, fidelity=float(fidelity))
+    if truth is not None and np.count_nonzero(weights) >= FEWEST_ROWS:
+        shares, mean = _summary(truth, outcomes, weights)
+        errors, model_errors = (_errors(one, truth, outcomes, weights) for one in (ours, theirs))
+        group = replace(group, true_by_outcome=shares, true_mean=mean, errors=errors, model_errors=model_errors)
+    return group
+
+
+def _errors(answers: Values | None, truth: Values, outcomes: Sequence[str], weights: Floats) -> Errors | None:
+    if answers is None:
+        return None
+    answers, truth, weights = answers[weights > 0], truth[weights > 0], weights[weights > 0]
+    if not outcomes:
+        signed, absolute = (float(np.average(e, weights=weights)) for e in (answers - truth, np.abs(answers - truth)))
+        return Errors(mean_error=Average(signed, len(truth)), mean_absolute_error=Average(absolute, len(truth)))
+    wrong = np.where(answers == truth, 0, weights)
+    wrongly_given, missed = (np.bincount(codes, wrong, len(outcomes)) for codes in (answers, truth))
+    n_true, true = np.bincount(truth, minlength=len(outcomes)), np.bincount(truth, weights, len(outcomes))
+    return Errors(
+        error_rate=_rate(wrong.sum(), true.sum(), len(truth)),
+        false_positive_rate=tuple(map(_rate, wrongly_given, true.sum() - true, len(truth) - n_true)),
+        false_negative_rate=tuple(map(_rate, missed, true, n_true)),
+    )
+
+
+def _rate(part: float, whole: float, n_rows: int) -> Average | None:
+    return Average(min(float(part / whole), 1.0), int(n_rows)) if n_rows >= FEWEST_ROWS else None
 
 
 def _summary(answers: Values, outcomes: Sequence[str], weights: Floats) -> tuple[tuple[float, ...], float | None]:

@@ -3,22 +3,32 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ..analysis.audit import STRONGLY, Audit, Group, ProtectedColumn, Proxy
+from ..analysis.audit import STRONGLY, Audit, Average, Measure, ProtectedColumn, Proxy
 from ..analysis.drift_result import Drift, Move, Shift
+from ..data.column import FEWEST_ROWS
 from ..models.ruleset import RuleSet
 from ..models.wording import outcome_words, percent, plural, printable, quoted, rule_lines
 from ..support.options import option
-from .document import Figure
+from .document import Figure, cell_text
 from .sentences import some
 from .tables import paragraphs, text_table
 
 _MOST_MOVES = 10  # Smaller moves are mostly the rules' own error.
 _MOST_COLUMNS = 30  # About a screen.
 
+_ANSWERS = {
+    "share": {"truth": "truly", "model": "model says", "rules": "rules say"},
+    "mean": {"truth": "true mean", "model": "mean of model", "rules": "mean of rules"},
+}
+RATIO_KEY = (
+    "Ratio is the lowest group's figure over the highest's, among those of "
+    f"{FEWEST_ROWS} rows or more. For a favourable outcome, auditors question one under 0.8."
+)
+
 
 def audit_text(audit: Audit) -> str:
     """A table and a verdict for each protected column."""
-    return paragraphs(*(_protected_column(column, audit.outcomes) for column in audit.columns))
+    return paragraphs(*(_protected_column(audit, column) for column in audit.columns), RATIO_KEY)
 
 
 def proxy_verdict(column: ProtectedColumn) -> str:
@@ -34,13 +44,11 @@ def _proxy(proxy: Proxy) -> str:
     return f"{printable(proxy.column)} ({proxy.strength:.2f}{', strongly' if proxy.strength >= STRONGLY else ''})"
 
 
-def _protected_column(column: ProtectedColumn, outcomes: Sequence[str]) -> str:
-    name = printable(column.name)
-    by_group = [dict(group_cells(group, outcomes)) for group in column.groups]
-    rows = ([heading, *(cells[heading].text for cells in by_group)] for heading in by_group[0])
-    table = text_table(["", *(group.name for group in column.groups)], rows)
-    lines = [f"Share of each group of {name} under each outcome and rule:", table, proxy_verdict(column)]
-    return "\n".join(filter(None, [*lines, influence_words(column, outcomes)]))
+def _protected_column(audit: Audit, column: ProtectedColumn) -> str:
+    headings, rows = group_table(audit, column)
+    table = text_table(headings, ([cell_text(cell) for cell in row] for row in rows))
+    lines = [f"By group of {printable(column.name)}:", table, proxy_verdict(column)]
+    return "\n".join(filter(None, [*lines, influence_words(column, audit.outcomes)]))
 
 
 def influence_words(column: ProtectedColumn, outcomes: Sequence[str]) -> str:
@@ -51,24 +59,48 @@ def influence_words(column: ProtectedColumn, outcomes: Sequence[str]) -> str:
     return "" if column.influence is None else f"Changing {name} alone changed none of the model's answers."
 
 
-def group_cells(group: Group, outcomes: Sequence[str]) -> Iterator[tuple[str, Figure]]:
-    """Each heading of the table, with this group's cell."""
-    yield "rows", Figure.count(group.n_rows)
-    if group.fidelity is None and outcomes:
-        yield from zip((f"outcome {outcome}" for outcome in outcomes), map(Figure.share, group.by_outcome), strict=True)
-    elif group.fidelity is None:
-        yield "mean answer", _number(group.mean)
-    elif outcomes:
-        for at, outcome in enumerate(outcomes):
-            yield f"model says {outcome}", Figure.share(group.model_by_outcome[at])
-            yield f"rules say {outcome}", Figure.share(group.by_outcome[at])
-        yield "rules agree with model", Figure.share(group.fidelity)
-    else:
-        yield "mean of model", _number(group.model_mean)
-        yield "mean of rules", _number(group.mean)
-        yield "mean absolute difference", _number(group.fidelity)
-    for number, share in enumerate(group.by_rule, 1):
-        yield f"rule {number}", Figure.share(share)
+def group_table(audit: Audit, column: ProtectedColumn) -> tuple[list[str], list[list[str | Figure]]]:
+    """The headings and rows of a table that has a column for each group."""
+    groups = column.groups
+    has_model = groups[0].fidelity is not None
+    rows: list[list[str | Figure]] = [["rows", *(Figure.count(group.n_rows) for group in groups), ""]]
+    for measure in audit.measures(column):
+        if heading := _measure_heading(measure, audit.outcomes):
+            ratio = "" if measure.ratio is None else Figure.score(measure.ratio)
+            rows.append([heading, *(_average(measure, figure) for figure in measure.by_group), ratio])
+    if has_model and audit.outcomes:
+        rows.append(["rules agree with model", *(Figure.share(group.fidelity) for group in groups), ""])
+    elif has_model:
+        rows.append(["rules' distance from model", *(_number(group.fidelity) for group in groups), ""])
+    for at in range(len(groups[0].by_rule)):
+        rows.append([f"answered by rule {at + 1}", *(Figure.share(group.by_rule[at]) for group in groups), ""])
+    return ["", *(group.name for group in groups), "Ratio"], rows
+
+
+def _measure_heading(measure: Measure, outcomes: Sequence[str]) -> str:
+    """Empty for a line that another repeats: of two outcomes, one's false positives are the other's false negatives."""
+    outcome = measure.outcome
+    if measure.name in _ANSWERS:
+        return f"{_ANSWERS[measure.name][measure.of]} {outcome or ''}".rstrip()
+    heading = f"{measure.of}: {measure.name.replace('_', ' ')}"
+    if outcome is None:
+        return heading
+    if len(outcomes) != 2:
+        return f"{heading} for {outcome}"
+    negative, positive = sorted(outcomes)
+    said, true = (positive, negative) if measure.name == "false_positive_rate" else (negative, positive)
+    return f"{heading} ({said}, but truly {true})" if outcome == positive else ""
+
+
+def _average(measure: Measure, figure: Average | None) -> Figure:
+    """A rate that is taken over only some of its group says how many."""
+    if figure is None:
+        return Figure.share(None)
+    if measure.name.startswith("mean"):
+        return _number(figure.value)
+    if measure.name.startswith("false"):
+        return Figure(figure.value, f"{percent(figure.value)} of {figure.n_rows:,}", "share")
+    return Figure.share(figure.value)
 
 
 def _number(value: float | None) -> Figure:

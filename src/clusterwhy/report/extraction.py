@@ -2,8 +2,6 @@
 
 from typing import TYPE_CHECKING, Any
 
-import msgspec
-
 from ..models.ruleset import RuleSet
 from ..models.wording import percent, plural, rule_lines
 from . import sentences
@@ -61,7 +59,7 @@ def extraction_facts(extraction: "Extraction") -> dict[str, Any]:
         "accuracy": extraction.scores.get("accuracy"),
         "held_out_rows": extraction.held_out.n_held_out,
         "methods": extraction.held_out.table.to_dicts(),
-        "audit": msgspec.to_builtins(extraction.audit),
+        "audit": extraction.audit and extraction.audit.to_dict(),
         "notes": [str(note) for note in extraction.notes],
     }
 

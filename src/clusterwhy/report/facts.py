@@ -54,7 +54,7 @@ def as_dict(
         "structure": summary.structure
         and {**msgspec.structs.asdict(summary.structure), "weak": summary.structure.is_weak},
         "alternatives": list(alternatives),
-        "audit": summary.audit,
+        "audit": summary.audit and summary.audit.to_dict(),
         "notes": [*sentences.rule_cautions(summary), *summary.notes],
     }
     return msgspec.json.decode(msgspec.json.encode(facts))

@@ -10,7 +10,7 @@ from ..models.rule import Rule
 from ..models.ruleset import RuleSet
 from ..models.wording import conjunction_words, printable
 from ..support.errors import InputError
-from .checks import group_cells, influence_words
+from .checks import RATIO_KEY, group_table, influence_words
 from .document import Block, Cell, Code, Figure, Grid, Heading, Sql, Text
 
 DATABASES: dict[Dialect, str] = {
@@ -75,11 +75,5 @@ def audit_blocks(audit: Audit | None) -> Iterator[Block]:
     for column in audit.columns:
         yield Heading(printable(column.name))
         yield Text(f"It took no part in the rules. {column.verdict} {influence_words(column, audit.outcomes)}".strip())
-        if by_group := [dict(group_cells(group, audit.outcomes)) for group in column.groups]:
-            rows: list[list[Cell]] = [[line, *(cells[line] for cells in by_group)] for line in by_group[0]]
-            yield Grid(["", *(group.name for group in column.groups)], rows)
-    yield Text(
-        "The share of each group that gets each outcome, and that each rule answers. "
-        f"Groups of fewer than {FEWEST_ROWS} rows are not shown.",
-        "quiet",
-    )
+        yield Grid(*group_table(audit, column))
+    yield Text(f"{RATIO_KEY} Groups of fewer than {FEWEST_ROWS} rows are not shown.", "quiet")
