@@ -1,9 +1,9 @@
-"""Time every public function and command beside a baseline, on ten shapes of table.
+"""Time every public function and command, and see how its time and memory grow with the shape of the table.
 
 usage: python benchmarks/everything.py [WORD...]
 
-Words choose the subjects or shapes whose names hold them. It prints each measurement as it goes, and then two Markdown
-tables: the speed-ups, and the memory and growth. Peak memory is read from /proc, so it needs Linux.
+Words choose the subjects or shapes whose names hold them. It prints each measurement as it goes, and then a Markdown
+table. Peak memory is read from /proc, so it needs Linux.
 """
 
 import multiprocessing
@@ -16,13 +16,15 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from inputs import SHAPES, Shape, make_case
-from subjects import BASELINES, SUBJECTS, Bench
+from subjects import SUBJECTS, Bench
 from timing import timed
+
+from clusterwhy import InputError
 
 # Work that takes less than this is repeated, and its best time counts.
 QUICK = 0.25
-# Work is stopped after this many seconds, and its speed-up is then an upper bound.
-PATIENCE = 45
+PATIENCE = 60  # Seconds, after which work is stopped.
+BASE, LARGEST = "20,000 rows", "2 million rows"
 
 
 def megabytes(field):
@@ -30,7 +32,7 @@ def megabytes(field):
 
 
 def own_seconds(work, bench):
-    """The time of the work, less what the black box took to answer."""
+    """The time of the work, less what the black box took to answer. None if the work is refused."""
     before = bench.model.seconds
     signal.signal(signal.SIGALRM, signal.default_int_handler)
     signal.alarm(PATIENCE)
@@ -38,17 +40,19 @@ def own_seconds(work, bench):
         return timed(lambda: work(bench))[1] - (bench.model.seconds - before)
     except KeyboardInterrupt:
         return PATIENCE
+    except InputError:
+        return None
     finally:
         signal.alarm(0)
 
 
 def measure(shape, names):
-    """For each subject: its seconds, the baseline's, and how far the process's memory rose."""
+    """For each subject: its seconds, and by how many times the table's size the process's memory rose."""
     warnings.simplefilter("ignore")
     results = {}
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as other:
-        bench, warm_up = Bench(make_case(SHAPES[shape]), Path(folder)), Bench(make_case(Shape(400, 4, 3)), Path(other))
-        for name, baseline, needs, work in SUBJECTS:
+        bench, warm_up = Bench(make_case(SHAPES[shape]), Path(folder)), Bench(make_case(Shape(2000, 4, 3)), Path(other))
+        for name, needs, work in SUBJECTS:
             if name not in names:
                 continue
             if not name.startswith("$"):
@@ -57,14 +61,11 @@ def measure(shape, names):
                 getattr(bench, need)
             Path("/proc/self/clear_refs").write_text("5")
             held, seconds = megabytes("VmRSS"), own_seconds(work, bench)
-            peak = megabytes("VmHWM") - held
-            if seconds < QUICK or name in ("predict", "why, why_not"):
+            peak = (megabytes("VmHWM") - held) / bench.table.estimated_size("mb")
+            if seconds is not None and seconds < QUICK:
                 seconds = min(own_seconds(work, bench) for _ in range(3))
-            results[name] = seconds, BASELINES[baseline](bench), peak
-            print(
-                f"{shape:18} {name:32} {seconds:8.3g} s {peak:6.0f} MB   {baseline}: {results[name][1]:.3g} s",
-                flush=True,
-            )
+            results[name] = seconds, peak
+            print(f"{shape:18} {name:32} {seconds or float('nan'):8.3g} s {peak:6.1f} times the table", flush=True)
     return results
 
 
@@ -86,28 +87,26 @@ def main(words):
     for shape in chosen(SHAPES):
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
             results[shape] = fresh.submit(measure, shape, names).result()
-    print_tables(names, results)
+    if BASE in results:
+        print_growth(names, results)
 
 
-def print_tables(names, results):
-    baselines = {name: baseline for name, baseline, *_ in SUBJECTS}
+def print_growth(names, results):
+    """Seconds on the base table, and the time on each other shape as a multiple of that."""
+    others = [shape for shape in results if shape != BASE]
 
-    def speed_up(ours, theirs, _):
-        ratio = "<" * (ours >= PATIENCE) + short(theirs / ours)
-        return ratio if theirs >= ours else f"**{ratio}**"
+    def growth(name, shape):
+        seconds, _ = results[shape][name]
+        if seconds is None:
+            return "refused"
+        return "stopped" if seconds >= PATIENCE else short(seconds / results[BASE][name][0])
 
-    rows = [[name, baselines[name], *(speed_up(*found[name]) for found in results.values())] for name in names]
-    print_table(["Speed-up", "Against", *results], rows)
-    sizes = ["20,000 rows", "200,000 rows", "2 million rows"]
-    if set(sizes) <= set(results):
-        rows = []
-        for name in names:
-            (small, *_), (middle, *_), (large, _, peak) = (results[size][name] for size in sizes)
-            memory = "" if name.startswith("$") else f"{peak:,.0f}"
-            rows.append([name, short(small), short(middle / small), short(large / middle), memory])
-        print_table(
-            ["Growth", "Seconds at 20,000 rows", "× at 200,000", "× again at 2 million", "MB at 2 million"], rows
-        )
+    rows = []
+    for name in names:
+        has_memory = LARGEST in results and not name.startswith("$")  # A command is a process of its own.
+        memory = f"{results[LARGEST][name][1]:.1f}" if has_memory else ""
+        rows.append([name, short(results[BASE][name][0]), *(growth(name, shape) for shape in others), memory])
+    print_table(["", "Seconds", *others, "Memory"], rows)
 
 
 if __name__ == "__main__":
