@@ -2,14 +2,17 @@
 
 import re
 import shlex
+import shutil
 from pathlib import Path
 
+import polars as pl
 import pytest
 from matplotlib import pyplot
 
 import clusterwhy as cw
 
 ROOT = Path(__file__).parents[1]
+TUTORIAL = "docs/tutorial.md"
 PAGES = {
     str(path.relative_to(ROOT)): path.read_text("utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
 }
@@ -19,12 +22,10 @@ def blocks(text):
     return re.findall(r"^```(\w+)\n(.*?)^```$", text, re.S | re.M)
 
 
-@pytest.mark.parametrize("page", sorted(page for page, text in PAGES.items() if "```python" in text))
-def test_the_examples_of_a_page_run(page, command, tmp_path, monkeypatch):
+def run_examples(page, command):
     """A command runs if the page has made its input by then. Otherwise its arguments are only parsed."""
     from clusterwhy.cli.app import app
 
-    monkeypatch.chdir(tmp_path)
     names = {}
     for language, code in blocks(PAGES[page]):
         if language == "python":
@@ -35,6 +36,23 @@ def test_the_examples_of_a_page_run(page, command, tmp_path, monkeypatch):
             if Path(arguments[1]).exists():
                 assert command(*arguments).status == 0
     pyplot.close("all")
+
+
+@pytest.mark.parametrize("page", sorted(page for page in PAGES.keys() - {TUTORIAL} if "```python" in PAGES[page]))
+def test_the_examples_of_a_page_run(page, command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run_examples(page, command)
+
+
+@pytest.mark.data
+def test_the_tutorials_job_gives_the_finding_that_it_states(command, shared, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(shared / "files/Telco-Customer-Churn.csv", tmp_path)
+    run_examples(TUTORIAL, command)
+    labelled = pl.read_csv("labelled.csv")
+    is_new_premium = labelled["cluster"] == "New premium"
+    assert is_new_premium.mean() == pytest.approx(1 / 3, abs=0.02)
+    assert is_new_premium.filter(labelled["Churn"] == "Yes").mean() == pytest.approx(0.61, abs=0.02)
 
 
 def test_a_saved_file_may_be_written_as_the_manual_shows(tmp_path):
