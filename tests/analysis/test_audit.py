@@ -112,7 +112,12 @@ def test_the_model_is_shown_beside_the_rules_with_its_direct_use_of_each_column(
         assert group.fidelity == pytest.approx(agreeing[group.name])
     flipped = people.assign(sex=people.sex.map({"F": "M", "M": "F"}))
     assert (age.influence, sex.influence) == (0, pytest.approx(np.mean(hires(flipped) != hires(people))))
-    for words in (" 1. if ", "model says yes", "The model itself uses sex", "Changing age alone changed none"):
+    for words in (
+        "answered by rule 1",
+        "model says yes",
+        "The model itself uses sex",
+        "Changing age alone changed none",
+    ):
         assert words in str(rules)
 
 

@@ -69,8 +69,7 @@ def release_extraction(result: "Extraction") -> "Extraction":
     gate = _Gate((*result.rules.inputs, *result.protected), needing=result.rules)
     return dataclasses.replace(
         result,
-        rules=gate.trim_columns(result.rules),
-        audit=result.audit and gate.audit(result.audit),
+        rules=replace(gate.trim_columns(result.rules), audit=result.rules.audit and gate.audit(result.rules.audit)),
         notes=tuple(replace(note, cells=()) for note in result.notes),
         protected=(),
     )

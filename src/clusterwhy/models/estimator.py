@@ -28,13 +28,13 @@ if TYPE_CHECKING:
 class TableEstimator(BaseEstimator):
     """An estimator whose ``fit`` calls :meth:`_read`."""
 
-    def _read(self, X: Any, *, screen: bool = True, takes_matrix: bool = False) -> Table:
+    def _read(self, X: Any, *, screen: bool = True, derive: bool = False, takes_matrix: bool = False) -> Table:
         """Read the training rows, and record their columns as scikit-learn asks."""
         if isinstance(X, Table):
             self.n_features_in_ = X.columns[0].width if X.columns else 0
             return X
         source = as_source(X)
-        loaded = load_searchable(source) if takes_matrix else load_table(source, screen=screen, derive=False)
+        loaded = load_searchable(source) if takes_matrix else load_table(source, screen=screen, derive=derive)
         self.n_features_in_ = source.matrix.width if source.matrix else len(source.names)
         self.left_out_ = loaded.left_out
         self.__dict__.pop("feature_names_in_", None)

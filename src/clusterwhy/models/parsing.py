@@ -37,6 +37,9 @@ _MISSING = r"missing(?=\s*(?:[;})]|\Z)|\s+(?:and|or|then)\b)"
 _SIDE = r"(above|below)(?=\s*(?:[;}),]|\Z)|\s+(?:and|n?or|then)\b)"
 _BEFORE_ELSE = re.compile(r"(?<!\S)(?:else|otherwise)\b|\Z", re.IGNORECASE)
 _CAPITAL_KEYWORD = re.compile(r"\s(AND|OR|NOR|IS|THEN|And|Or|Then)(?:\s|$)")
+# Extracted rules print as a table: under a heading, each after its figures, and above their fidelity.
+_TABLE_HEADING = re.compile(r"\A\s*Rule +Rows +Share\b.*")
+_TABLE_FIGURES = re.compile(r"^ *\d+ +[\d,]+(?: +(?:[<>]?[\d.]+%|-))+ |^Fidelity to the model:[\s\S]*", re.MULTILINE)
 _MOST_ELSES = 8  # In one cluster's name, as in "Everyone else".
 _MOST_NESTED = 50  # Brackets within brackets. Python's own stack is not much deeper.
 
@@ -53,6 +56,8 @@ def parse_rules(
     left_out
         The table's other columns, each with the reason why no rule may use it.
     """
+    if _TABLE_HEADING.match(text):
+        text = _TABLE_FIGURES.sub("", _TABLE_HEADING.sub("", text))
     return _Parser(text, columns, outcomes, left_out or {}).rules()
 
 

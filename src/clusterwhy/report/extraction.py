@@ -10,6 +10,7 @@ from .tables import paragraphs, text_table
 
 if TYPE_CHECKING:
     from ..methods.extraction.comparison import Comparison
+    from ..methods.extraction.result import Extracted
     from ..methods.extraction.saved_answers import Extraction
 
 _ONLY_IF_USED = ("terms", "queries", "model_seconds")
@@ -34,10 +35,8 @@ def extraction_text(extraction: "Extraction") -> str:
     heading = f"{plural(extraction.n_rows, 'row')}, with the model's answers in {extraction.column!r}."
     return paragraphs(
         f"{heading} {sentences.left_out(extraction.left_out)}".strip(),
-        _rule_table(extraction.rules, extraction.n_rows),
-        quality_words(extraction),
+        extracted_text(extraction.rules),
         comparison_text(extraction.held_out) if len(extraction.held_out) > 1 else "",
-        repr(extraction.audit) if extraction.audit else "",
         "\n".join(f"Note: {note}" for note in extraction.notes),
     )
 
@@ -55,32 +54,41 @@ def extraction_facts(extraction: "Extraction") -> dict[str, Any]:
         "rules": rules,
         "comparisons": extraction.rules.n_comparisons,
         "metric": extraction.held_out.metric,
-        "fidelity": extraction.scores["fidelity"],
-        "accuracy": extraction.scores.get("accuracy"),
+        "fidelity": extraction.rules.agreement.fidelity,
+        "accuracy": extraction.rules.agreement.accuracy,
         "held_out_rows": extraction.held_out.n_held_out,
         "methods": extraction.held_out.table.to_dicts(),
-        "audit": extraction.audit and extraction.audit.to_dict(),
+        "audit": extraction.rules.audit and extraction.rules.audit.to_dict(),
         "notes": [str(note) for note in extraction.notes],
     }
 
 
-def _rule_table(rules: RuleSet, n_rows: int) -> str:
-    columns = {"Rule": [str(at + 1) for at in range(len(rules))], "Rows": [percent(r.n_rows / n_rows) for r in rules]}
+def extracted_text(rules: "Extracted") -> str:
+    """The rules with their counts, how well they follow the model, and any audit."""
+    remedy = "" if rules.agreement.is_held_out else "\nNo rows were held out: compare and score measure on others."
+    return paragraphs(_rule_table(rules), agreement_words(rules) + remedy, repr(rules.audit) if rules.audit else "")
+
+
+def _rule_table(rules: RuleSet) -> str:
+    n_rows = sum(rule.n_rows for rule in rules)
+    columns = {
+        "Rule": [str(at + 1) for at in range(len(rules))],
+        "Rows": [f"{rule.n_rows:,}" for rule in rules],
+        "Share": [percent(rule.n_rows / n_rows) for rule in rules],
+    }
     if rules.task != "number":
         columns["Agrees"] = [percent(rule.precision) if rule.n_rows else "-" for rule in rules]
     return text_table([*columns, ""], zip(*columns.values(), rule_lines(rules), strict=True), left=[len(columns)])
 
 
-def quality_words(extraction: "Extraction") -> str:
-    scores, rows = extraction.scores, plural(extraction.held_out.n_held_out, "held-out row")
-    if extraction.rules.task == "number":
+def agreement_words(rules: "Extracted") -> str:
+    agreement = rules.agreement
+    rows = plural(agreement.n_rows, "held-out row" if agreement.is_held_out else "fitted row")
+    if rules.task == "number":
         form, basis = "R2 {:.3f}", f"on {rows}"
     else:
-        form, basis = (
-            "{:.1%}",
-            f"of {rows} (always giving the commonest answer gets {extraction.held_out.baseline:.1%})",
-        )
-    text = f"Fidelity to the model: {form.format(scores['fidelity'])} {basis}."
-    if "accuracy" in scores:
-        text += f" Accuracy against the truth: {form.format(scores['accuracy'])}."
+        form, basis = "{:.1%}", f"of {rows} (always giving the commonest answer gets {agreement.baseline:.1%})"
+    text = f"Fidelity to the model: {form.format(agreement.fidelity)} {basis}."
+    if agreement.accuracy is not None:
+        text += f" Accuracy against the truth: {form.format(agreement.accuracy)}."
     return text

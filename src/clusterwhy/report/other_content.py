@@ -18,10 +18,10 @@ _DRIFTED = 2  # The shade of a share that has drifted.
 
 
 def extraction_document(result: "Extraction", table_name: str) -> Document:
-    rules, scores = result.rules, result.scores
-    is_guess = result.held_out.metric == "accuracy" and scores["fidelity"] <= result.held_out.baseline
-    level = UNRELIABLE if is_guess else fidelity_level(scores["fidelity"])
-    opening: list[Block] = [Finding("Do the rules match the model?", level, [extraction.quality_words(result)])]
+    rules, agreement = result.rules, result.rules.agreement
+    is_guess = rules.task != "number" and agreement.fidelity <= agreement.baseline
+    level = UNRELIABLE if is_guess else fidelity_level(agreement.fidelity)
+    opening: list[Block] = [Finding("Do the rules match the model?", level, [extraction.agreement_words(rules)])]
     opening += [Text(str(note), "caution") for note in result.notes if note.kind in verdict.UNDERMINING]
     listed: list[Block] = [
         Text("Read from the top: the first rule that a row meets gives its answer.", "quiet"),
@@ -39,7 +39,7 @@ def extraction_document(result: "Extraction", table_name: str) -> Document:
         f"A list of {plural(len(rules), 'rule')} imitates the model's answers for {plural(result.n_rows, 'row')}.",
         Section("Summary", "Summary", opening),
         Section("Rules", "The rules", listed),
-        Section("Protected", "How the rules treat protected groups", list(audit_blocks(result.audit))),
+        Section("Protected", "How the rules treat protected groups", list(audit_blocks(rules.audit))),
         Section("Methods", "How other methods do", list(_methods(result))),
         Section("Method", "Method and fine print", [Bullets(list(filter(None, points)))], is_folded=True),
     )

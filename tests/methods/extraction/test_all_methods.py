@@ -117,7 +117,7 @@ def by_printed_text(text, row):
 @each_method
 def test_the_printed_rules_give_the_predictions(method):
     found, X = quick(method, suited(method)).fit(square(200)), np.r_[square(60), square(40, seed=1).round(1)]
-    text = str(found.rules_)
+    text = str(found.rules_.plain)
     assert [by_printed_text(text, row) for row in X.tolist()] == pytest.approx(found.predict(X).tolist())
 
 

@@ -51,4 +51,4 @@ def test_the_task_comes_from_the_model_or_a_parameter():
 
 def test_categories_are_tested_by_name(frame):
     table = frame({"plan": ["basic", "plus", "pro", None] * 10})
-    assert str(cw.CART().fit(table, [0, 1, 0, 0] * 10).rules_) == "if plan is plus then 1\nelse 0"
+    assert str(cw.CART().fit(table, [0, 1, 0, 0] * 10).rules_.plain) == "if plan is plus then 1\nelse 0"

@@ -11,6 +11,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import clusterwhy as cw
+from clusterwhy.methods.extraction.inquiry import query_model
 from clusterwhy.models.rule import Linear
 
 FLOORS = {
@@ -88,7 +89,7 @@ def test_formulas_find_their_columns_among_many_and_follow_a_category():
         return np.where(rows.plan == "b", 5 + rows.c31, -2 * rows.c7)
 
     rules = cw.extract(model, table, output="linear")
-    assert str(rules) == "if plan is b then 5 + 1 * c31\nelse 0 - 2 * c7"
+    assert str(rules.plain) == "if plan is b then 5 + 1 * c31\nelse 0 - 2 * c7"
 
 
 def test_scores_say_what_they_are_measured_against():
@@ -106,7 +107,7 @@ def test_the_result_counts_its_queries_and_is_an_ordinary_rule_set(tmp_path):
     loaded = cw.load(tmp_path / "rules.json")
     assert loaded == rules == pickle.loads(pickle.dumps(rules))
     assert not loaded != rules  # noqa: SIM202
-    assert (str(loaded), hash(loaded), loaded.to_sql()) == (str(rules), hash(rules), rules.to_sql())
+    assert (str(loaded), hash(loaded), loaded.to_sql()) == (str(rules.plain), hash(rules), rules.to_sql())
 
 
 def test_a_clusterer_gives_clusters():
@@ -157,3 +158,67 @@ def test_xgboost_is_asked_in_its_own_categories():
     model.fit(table, (table.plan == "a") & (table.x > 0))
     for method in ("auto", "trepan", "gridex"):
         assert cw.extract(model, table, method).score(table, model) > 0.99
+
+
+def test_printed_rules_show_their_counts_and_say_which_rows_the_fidelity_is_of():
+    X = square(400)
+    truth = np.where(X[:, 0] > 0.9, "a", sectors(X))
+    rules = cw.extract(sectors, X, "cart", truth=truth)
+    lines = str(rules).splitlines()
+    assert [int(line.split()[1]) for line in lines[1 : len(rules) + 1]] == np.bincount(rules.fired(X)).tolist()
+    assert f"model: {np.mean(rules.predict(X) == sectors(X)):.1%} of 400 fitted rows" in str(rules)
+    assert f"truth: {np.mean(rules.predict(X) == truth):.1%}.\nNo rows were held out" in str(rules)
+    assert str(cw.CART(sectors).fit(X).rules_).splitlines()[: len(rules) + 1] == lines[: len(rules) + 1]
+    found = cw.compare(sectors, X, methods=["cart"])
+    assert f"model: {found['fidelity'][0]:.1%} of 100 held-out rows" in str(found.rules["cart"])
+
+
+def test_printed_rules_can_be_typed_back_with_their_figures():
+    X = square(400)
+    rules = cw.extract(sectors, X, protected=pd.DataFrame({"sex": ["F", "M"] * 200}))
+    typed = cw.explain(X, sectors(X)).with_rules(str(rules))
+    assert [rule.conditions for rule in typed.rules] == [rule.conditions for rule in rules]
+
+
+@pytest.fixture(scope="module")
+def tickets():
+    rng = np.random.default_rng(0)
+    words = [f"w{first}{second}" for first in "abcdefghijklmn" for second in "abcdefghijklmn"]
+    notes = [" ".join([*rng.choice(words, 8), *rng.choice(["refund", "", ""], 1)]) for _ in range(400)]
+    channels = [
+        ";".join(rng.choice(["web", "app", "shop", "phone", "post"], n, False)) for n in rng.integers(1, 4, 400)
+    ]
+    return pd.DataFrame({"notes": notes, "channels": channels, "age": rng.integers(18, 80, 400)})
+
+
+def urgent(rows):
+    return (rows.notes.str.contains("refund") & rows.channels.str.contains("app")).to_numpy()
+
+
+@pytest.mark.parametrize("method", ["auto", "cart"])
+def test_rules_test_words_and_choices(tickets, method):
+    rules = cw.extract(urgent, tickets, method, kinds={"notes": "text"})
+    assert {column.name for column in rules.inputs} == {"notes has refund", "channels includes app"}
+    assert rules.predict(tickets).tolist() == urgent(tickets).tolist()
+
+
+def test_methods_that_draw_columns_take_whole_cells_beside_those_that_take_choices(tickets):
+    table = tickets.drop(columns="notes").assign(channels=tickets.channels.str.split(";").map(sorted).str.join(";"))
+    found = cw.compare(lambda rows: rows.channels.str.contains("app"), table, methods=["auto", "gridex"])
+    assert found.rules["auto"].inputs[0].term == "app"
+    assert found.rules["gridex"].inputs[0].kind == "category"
+    assert found["fidelity"].min() > found.baseline + 0.2
+
+
+@pytest.mark.parametrize(
+    ("model", "needed"),
+    [
+        (lambda X: 10 * X[:, 0] + 0.2 * X[:, 7] + 0.1 * X[:, 150], {0, 7, 150}),
+        (lambda X: X[:, 0] + 9 * (X[:, 40] > 0.99) * (X[:, 0] > 0.4), {0, 40}),
+        (lambda X: X[:, 5] + 3 * X[:, 60] * X[:, 61], {5, 60, 61}),
+    ],
+    ids=["weak beside strong", "in a tail", "a product"],
+)
+def test_screening_keeps_the_columns_that_move_a_number(model, needed):
+    X = np.random.default_rng(0).uniform(-1, 1, (3000, 200))
+    assert needed <= {column.position for column in query_model(model, X).oracle.screen_columns(6).table.columns}

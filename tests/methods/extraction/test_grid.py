@@ -112,7 +112,7 @@ def test_the_absolute_value_gives_two_slopes_that_extrapolate():
 
 def test_repeated_columns_share_a_coefficient_and_few_rows_get_a_mean():
     X = square(width=1).repeat(2, axis=1)
-    assert str(cw.GridREx(lambda rows: 2 * rows[:, 0]).fit(X).rules_) == "always 0 + 1 * x0 + 1 * x1"
+    assert str(cw.GridREx(lambda rows: 2 * rows[:, 0]).fit(X).rules_.plain) == "always 0 + 1 * x0 + 1 * x1"
     few = cw.GridREx(wave, threshold=1, min_examples=0).fit(X[:3])
     assert few.rules_[0].outcome == pytest.approx(wave(X[:3]).mean(), abs=0.002)
 
@@ -123,3 +123,20 @@ def test_gridrex_refuses_labels():
         cw.GridREx(LogisticRegression().fit(X, X[:, 0] > 0)).fit(X)
     with pytest.raises(cw.InputError, match="need numbers, not labels such as"):
         cw.GridREx(sectors).fit(X)
+
+
+@pytest.mark.parametrize("is_numeric", [False, True])
+def test_importances_are_scikit_learns_f_statistics(is_numeric):
+    X = square(300, 4)
+    answers = X @ [3, 1, 0.5, 0] if is_numeric else np.digitize(X @ [3, 1, 0.5, 0], [-1, 1])
+    scores = (f_regression if is_numeric else f_classif)(X, answers)[0]
+    assert BoxSpace(cw.CART()._query_model(X, answers).oracle).importances() == pytest.approx(scores / scores.max())
+
+
+def test_a_sample_and_the_leading_columns_guide_a_large_grid_but_all_rows_are_counted(monkeypatch):
+    monkeypatch.setattr("clusterwhy.methods.extraction.axes._MOST_CELLS", 600)
+    X = square(3000, 10)
+    found = cw.GridEx(lambda rows: rows[:, 8] > 0, max_columns=2).fit(X)
+    assert (found.rules_.columns, len(found.importances_)) == (("x8",), 10)
+    assert [rule.n_rows for rule in found.rules_] == np.bincount(found.rules_.fired(X)).tolist()
+    assert found.score(X) > 0.99

@@ -22,7 +22,7 @@ def test_no_two_boxes_share_volume(model, n_points, width):
 
 def test_a_constant_model_ends_with_one_box():
     found = cw.ITER(lambda X: np.full(len(X), 2.5)).fit(square(width=3))
-    assert (str(found.rules_), len(found.regions_), found.converged_) == ("always 2.5", 1, True)
+    assert (str(found.rules_.plain), len(found.regions_), found.converged_) == ("always 2.5", 1, True)
 
 
 @pytest.mark.parametrize("border", [-0.63, 0.07, 0.37])

@@ -44,7 +44,7 @@ def test_two_of_three_is_one_node(dtype):
     (test,) = trepan.tree_.conditions
     assert (len(trepan.rules_), test.m, sorted(c.name for c in test.columns)) == (2, 2, ["x0", "x1", "x2"])
     assert trepan.score(X) == 1
-    assert str(trepan.rules_).startswith("if at least 2 of {")
+    assert str(trepan.rules_.plain).startswith("if at least 2 of {")
     assert trepan.rules_[0].outcome is True
 
 

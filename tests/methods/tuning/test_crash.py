@@ -34,7 +34,7 @@ def test_it_ends_on_a_perfect_model_and_on_a_constant_one():
     perfect = cw.CRASH(cw.CReEPy(lambda rows: rows[:, 0] > 0)).fit(X, X[:, 0] > 0)
     assert (len(perfect.rules_), perfect.score(X)) == (2, 1)
     constant = cw.CRASH(cw.CReEPy(lambda rows: np.full(len(rows), 1.5))).fit(X)
-    assert (str(constant.rules_), len(constant.results_)) == ("always 1.5", 2)
+    assert (str(constant.rules_.plain), len(constant.results_)) == ("always 1.5", 2)
 
 
 def test_saved_answers_max_rules_and_protected_columns():

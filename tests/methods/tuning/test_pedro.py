@@ -28,13 +28,13 @@ def test_the_winners_are_the_minima_and_can_be_reproduced(grid, model):
 
 def test_a_linear_model_gets_one_rule():
     tuner = cw.PEDRO(cw.GridREx(lambda X: 3 * X[:, 0] - X[:, 1] + 0.5)).fit(square())
-    assert str(tuner.rules_) == "always 0.5 + 3 * x0 - 1 * x1"
+    assert str(tuner.rules_.plain) == "always 0.5 + 3 * x0 - 1 * x1"
 
 
 def test_it_ends_on_a_perfect_model_and_on_a_constant_one():
     X = square()
     assert cw.PEDRO(cw.GridEx(lambda rows: rows[:, 0] > 0)).fit(X, X[:, 0] > 0).best_by_score_["loss"] == 0
-    assert str(cw.PEDRO(cw.GridEx(lambda rows: np.full(len(rows), 1.5))).fit(X).rules_) == "always 1.5"
+    assert str(cw.PEDRO(cw.GridEx(lambda rows: np.full(len(rows), 1.5))).fit(X).rules_.plain) == "always 1.5"
 
 
 def test_thresholds_start_at_half_the_models_own_error():

@@ -1,13 +1,12 @@
 """Columns as lines, on which boxes ``(low, high]`` can be cut, filled with drawn rows and written as conditions."""
 
 import math
-import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
-from sklearn.feature_selection import f_classif, f_regression
 
 from ...data.binning import room_for_cut
 from ...data.column import DAY, Column
@@ -16,7 +15,7 @@ from ...data.table import Table, missing_mask, stack
 from ...data.target import Target
 from ...models.conditions import Condition, Interval, IsMissing, Membership
 from ...models.rounding import cut_between, threshold_between
-from ...models.rule import Rule
+from ...models.rule import Outcome, Rule
 from ...models.ruleset import RuleSet
 from ...search.outcomes import region_outcome
 from ...support.arrays import Floats, Indices, Values, cross_counts
@@ -25,6 +24,7 @@ from .domain import Domain
 from .oracle import Oracle
 
 _TOLERANCE = 1e-9  # For rounding errors, relative to a cut's slack or to the volume of all space.
+_MOST_CELLS = 4_000_000  # Of the rows that guide a grid or fit a formula. That bounds the memory, and is ample.
 
 
 @dataclass(frozen=True)
@@ -145,25 +145,46 @@ def _group_scores(groups: Indices, target: Target) -> Floats:
     return excess @ direction * np.sign(direction[np.abs(direction).argmax()])
 
 
+def _explained_share(places: Floats, target: Target) -> float:
+    """The share of a column's variance that the labels explain, or its squared correlation with the numbers."""
+    if not np.ptp(places):
+        return 0.0
+    centred = (places - places.mean()) / np.ptp(places)
+    if target.is_numeric:
+        return float(np.corrcoef(centred, target.scaled)[0, 1] ** 2)
+    between = np.bincount(target.values, centred) ** 2 / np.maximum(np.bincount(target.values), 1)
+    return float(between.sum() / (centred @ centred))
+
+
 class BoxSpace:
-    """The axes of an oracle's columns, and ``coordinates``, where its training rows lie: (axes, rows)."""
+    """The axes of an oracle's columns."""
 
     def __init__(self, oracle: Oracle) -> None:
         table = oracle.table
         self.oracle = oracle
         self.axes = [Axis.of(oracle.domain(column), table[column], oracle.target) for column in table.columns]
-        self.coordinates = np.array([axis.locate(table[axis.column]) for axis in self.axes]).reshape(-1, len(table))
+        self.max_rows = _MOST_CELLS // max(len(self.axes), 1)
+
+    @cached_property
+    def coordinates(self) -> Floats:
+        """Where the training rows lie: (axes, rows)."""
+        return self.locate(self.oracle.table)
+
+    def locate(self, table: Table) -> Floats:
+        """Where some of the training rows lie."""
+        coordinates = np.empty((len(self.axes), len(table)))
+        for line, axis in zip(coordinates, self.axes, strict=True):
+            line[:] = axis.locate(table[axis.column])
+        return coordinates
 
     def importances(self) -> Floats:
         """Each column's univariate F statistic against the answers, over the largest."""
-        target = self.oracle.target
+        table, target = self.oracle.table, self.oracle.target
         if not self.axes or len(target.values) < 3 or not np.ptp(target.values):
             return np.ones(len(self.axes))
-        points = self.coordinates.T - self.coordinates.mean(axis=1)
-        # A constant column has no statistic, and one that settles the answer has an infinite one.
-        with warnings.catch_warnings(action="ignore"):
-            scores, _ = f_regression(points, target.scaled) if target.is_numeric else f_classif(points, target.values)
-        scores = np.abs(np.nan_to_num(scores))
+        explained = np.array([_explained_share(axis.locate(table[axis.column]), target) for axis in self.axes])
+        # F is in proportion to this. A column that settles the answer would have an infinite one.
+        scores = explained / np.maximum(1 - explained, np.finfo(float).eps)
         return scores / scores.max() if scores.any() else np.ones(len(self.axes))
 
     def shortfall(self, sizes: list[int], min_examples: int) -> Indices:
@@ -198,12 +219,18 @@ class BoxSpace:
         for at in np.argsort([-len(rows) for rows in members], kind="stable"):
             rows, top_up = members[at], slice(starts[at], starts[at] + sizes[at])
             fired[rows] = len(rules)
-            table = stack([oracle.table.take(rows), drawn.take(top_up)])
-            outcome = region_outcome(table, oracle.as_target(oracle.target.values[rows], answers[top_up]))
+            outcome = self._outcome(rows, drawn.take(top_up), answers[top_up])
             rules.append(Rule(boxes[at], outcome, len(rows)))
         is_tiled = (fired < len(rules)).all() and self._volume(lows, highs) > 1 - _TOLERANCE
         last = Rule((), rules[-1].outcome) if is_tiled else rules[-1]
         return tuple(rules), close_with_default([*rules[:-1], last], fired, oracle)
+
+    def _outcome(self, rows: Indices, drawn: Table, answers: Values) -> Outcome:
+        """The answer for some training rows and drawn ones. Only a formula needs their columns."""
+        table, target = self.oracle.table.select(()), self.oracle.target
+        if target.output == "linear":
+            table, rows = self.oracle.table, rows[:: len(rows) // self.max_rows + 1]
+        return region_outcome(stack([table.take(rows), drawn]), self.oracle.as_target(target.values[rows], answers))
 
     def _volume(self, lows: Floats, highs: Floats) -> float:
         """The boxes' share of all space, where each interval between two bounds counts alike."""

@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
+from functools import partial
 from typing import Any, ClassVar, Self, get_args
 
 import numpy as np
 from msgspec.structs import replace
 
-from ...analysis.audit import Audit, Protected, audit, read_protected
+from ...analysis.audit import Audit, Protected, audit
 from ...data.sampling import as_generator
-from ...data.source import as_source
 from ...data.table import Table
-from ...data.target import Output
+from ...data.target import Output, Target
 from ...models.estimator import RuleEstimator
 from ...models.rule import Rule
 from ...models.ruleset import RuleSet
@@ -19,7 +19,10 @@ from ...models.scores import Score
 from ...search.outcomes import region_outcome
 from ...support.arrays import Indices, Values, cross_counts
 from ...support.errors import InputError, check_choice, check_whole, listed
+from ...support.progress import stage
+from .inquiry import Inquiry, query_model
 from .oracle import Oracle, Predictor
+from .result import Agreement, Extracted
 
 # The rows on which a protected column is swapped to see if the model uses it. A share is then good to 1.5 points.
 _MAX_SWAPS = 5000
@@ -33,7 +36,7 @@ class BaseExtractor(RuleEstimator):
     Attributes
     ----------
     rules_ : RuleSet
-        Counted on the training rows.
+        Counted on the training rows. They print with their fidelity.
     n_queries_ : int
         The rows that the model was asked about, the training rows included.
     coverage_ : float
@@ -48,6 +51,7 @@ class BaseExtractor(RuleEstimator):
 
     model: Predictor | None
     protected: Protected
+    rules_: Extracted
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find rules that answer the rows of ``X`` as the model does.
@@ -57,40 +61,45 @@ class BaseExtractor(RuleEstimator):
         X : data frame or array of shape (n_rows, n_columns)
             Rows as the model takes them.
         y : array-like of shape (n_rows,), default=None
-            Ignored, unless ``model`` is None: then it holds the model's saved answers.
+            The model's saved answers, if ``model`` is None. Otherwise true targets, which only an audit uses.
 
         Returns
         -------
         self
         """
-        oracle, protected = self._query_model(X, y)
-        return self._fit_oracle(oracle, protected)
+        is_audited = not isinstance(self.protected, list | tuple) or len(self.protected) > 0
+        truth = y if is_audited and self.model is not None else None
+        return self._fit_inquiry(self._query_model(X, y, truth))
 
-    def _query_model(self, X: Any, y: Any = None) -> tuple[Oracle, Table]:
-        """The first half of :meth:`fit`: read the rows, set the protected columns aside, and ask the model."""
+    def _query_model(self, X: Any, saved: Any = None, truth: Any = None) -> Inquiry:
+        """The first half of :meth:`fit`."""
         output = getattr(self, "output", None)
         self._check_output(output)
-        source = as_source(X)
-        table = self._read(source)
-        protected = read_protected(source, self.protected)
-        table = table.select(column for column in table.columns if column.name not in protected.values)
-        return Oracle.of(self.model, X, source.names, table, y, output), protected
+        read = partial(self._read, derive=True)
+        return query_model(self.model, X, saved, output=output, protected=self.protected, truth=truth, read=read)
 
-    def _fit_oracle(self, oracle: Oracle, protected: Table | None = None) -> Self:
+    def _fit_inquiry(self, inquiry: Inquiry, work: str = "Extracting rules") -> Self:
         """The second half of :meth:`fit`, for trying several methods or settings on one set of answers."""
+        oracle, protected, truth = inquiry
+        oracle = self._prepare(oracle)
+        asked_before = oracle.n_queries
+        rng = as_generator(getattr(self, "random_state", 0))
+        with stage(work):
+            rules = self._extract(oracle, rng)
+        self.audit_ = None if protected is None else _audit_with_model(rules, oracle, protected, truth, rng)
+        self.n_queries_ = len(oracle.table) + oracle.n_queries - asked_before if oracle.model else 0
+        self.coverage_ = 1 - rules[-1].n_rows / len(oracle.table)
+        target = "cluster" if rules.task == "cluster" else "prediction"
+        agreement = Agreement.on_fitted(rules, oracle.table, oracle.target, truth)
+        self.rules_ = Extracted(rules.rules, rules.task, target, rules.tree, self.n_queries_, self.audit_, agreement)
+        return self
+
+    def _prepare(self, oracle: Oracle) -> Oracle:
+        """The oracle as this method can use it."""
         if reason := self._why_unsuited(oracle):
             raise InputError(reason)
         oracle = oracle.with_output(getattr(self, "output", None) or "constant")
-        asked_before = oracle.n_queries
-        rng = as_generator(getattr(self, "random_state", 0))
-        rules = self._extract(oracle, rng)
-        self.rules_ = replace(rules, target="cluster" if rules.task == "cluster" else "prediction")
-        self.audit_: Audit | None = None
-        if protected and protected.columns:
-            self.audit_ = _audit_with_model(self.rules_, oracle, protected, rng)
-        self.n_queries_ = len(oracle.table) + oracle.n_queries - asked_before if oracle.model else 0
-        self.coverage_ = 1 - self.rules_[-1].n_rows / len(oracle.table)
-        return self
+        return oracle.with_whole_cells() if self.draws_rows else oracle.screen_words()
 
     def _check_output(self, output: Output | None) -> None:
         check_choice("output", output, [None, *get_args(Output)])
@@ -143,14 +152,16 @@ class BaseExtractor(RuleEstimator):
         return type(self)(**{name: value if name == "model" else deepcopy(value) for name, value in settings.items()})
 
 
-def _audit_with_model(rules: RuleSet, oracle: Oracle, protected: Table, rng: np.random.Generator) -> Audit:
+def _audit_with_model(
+    rules: RuleSet, oracle: Oracle, protected: Table, truth: Target | None, rng: np.random.Generator
+) -> Audit:
     """The audit, with the model beside the rules: they leave out the protected columns, but it may not."""
     target = oracle.target
-    report = audit(rules, oracle.table, protected, target.to_array())
+    report = audit(rules, oracle.table, protected, target.to_array(), truth=truth and truth.to_array())
     findings = []
     for column, finding in zip(protected.columns, report.columns, strict=True):
         values, influence = protected[column], None
-        if oracle.model and column.name in oracle.names:
+        if oracle.model and column.name in oracle.source.names:
             rows, donors = _draw_unlike_pairs(values, rng)
             change = np.abs(oracle.ask_swapped(column.name, rows, donors) - target.values[rows])
             influence = float(np.mean(change if target.is_numeric else change > 0)) if len(rows) else None

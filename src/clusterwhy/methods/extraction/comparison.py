@@ -3,24 +3,27 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 from numpy.typing import ArrayLike
 
 from ...analysis.audit import Protected
+from ...data.column import Kinds
 from ...data.loading import as_names
 from ...data.sampling import as_generator
-from ...data.table import Table
-from ...data.target import Output, Target, read_target
+from ...data.target import Output
 from ...models.rule import Linear
-from ...models.ruleset import RuleSet
 from ...support.errors import InputError
 from ..tuning.search import held_out
 from .base import BaseExtractor
-from .default import METHODS, make_extractor, model_or_answers
+from .default import METHODS, make_extractor
+from .inquiry import Inquiry, model_or_answers, query_model, read_rows
 from .oracle import Oracle, Predictor
+from .result import Agreement, Extracted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -42,7 +45,7 @@ class Comparison:
         targets, ``rules``, ``comparisons``, the ``terms`` of formulas, ``queries``, ``seconds`` and, of those, the
         ``model_seconds``.
     rules : dict
-        Each method's :class:`RuleSet`, fitted on the rows that were not held out.
+        Each method's :class:`RuleSet`, fitted on the rows that were not held out. It prints its held-out fidelity.
     metric : str
         ``"accuracy"``, the share of equal answers, or ``"r2"``.
     n_held_out : int
@@ -52,7 +55,7 @@ class Comparison:
     """
 
     table: pl.DataFrame
-    rules: dict[str, RuleSet]
+    rules: dict[str, Extracted]
     metric: str
     n_held_out: int
     baseline: float
@@ -98,6 +101,7 @@ def compare(
     methods: Methods = None,
     output: Output | None = None,
     protected: Protected = (),
+    kinds: Kinds | None = None,
     random_state: int | None = 0,
 ) -> Comparison:
     """Run the extraction methods on three quarters of the rows, and measure each on the rest.
@@ -117,6 +121,8 @@ def compare(
         As for :func:`clusterwhy.extract`, for the methods that can give it.
     protected : str, int, list of these or table, default=()
         Columns that the rules may not use.
+    kinds : dict, default=None
+        As for :func:`clusterwhy.extract`.
     random_state : int or None, default=0
         Seeds the choice of held-out rows, and the methods that are given by name.
 
@@ -134,54 +140,50 @@ def compare(
     [('cart', 1.0), ('trepan', 1.0)]
     """
     model, answers = model_or_answers(model)
-    oracle = make_extractor("auto", model, output=output, protected=protected)._query_model(X, answers)[0]
-    truth = None if y is None else read_target(oracle.table, y, oracle.target.output)
-    return compare_on_oracle(oracle, truth, methods, output, random_state)
+    read = partial(read_rows, kinds=kinds)
+    inquiry = query_model(model, X, answers, output=output, protected=protected, truth=y, read=read)
+    return compare_methods(inquiry, methods, output, random_state)
 
 
-def compare_on_oracle(
-    oracle: Oracle, truth: Target | None, methods: Methods, output: Output | None, random_state: int | None
-) -> Comparison:
+def compare_methods(inquiry: Inquiry, methods: Methods, output: Output | None, random_state: int | None) -> Comparison:
     """:func:`compare`, once the model has answered."""
+    oracle, _, truth = inquiry
     if len(oracle.table) < _MIN_ROWS:
         raise InputError(f"Holding rows out takes at least {_MIN_ROWS}, but the table has {len(oracle.table)}.")
     if not isinstance(methods, Mapping):
         names = as_names(methods or [name for name, kind in METHODS.items() if not kind()._why_unsuited(oracle)])
         methods = {name.lower(): name for name in names}
-    targets = {"fidelity": oracle.target} | ({"accuracy": truth} if truth else {})
     training_rows, held = held_out(len(oracle.table), oracle.target, as_generator(random_state))
-    training, table = oracle.take(training_rows), oracle.table.take(held)
+    training, answers = oracle.take(training_rows), oracle.target.take(held)
+    baseline = (
+        0.0 if answers.is_numeric else float(np.mean(answers.values == np.bincount(training.target.values).argmax()))
+    )
     rows, rule_sets = [], {}
     for name, method in methods.items():
-        rules, cost = _run(method, training, output, random_state)
-        scores = {kind: _score(rules, table, target.take(held)) for kind, target in targets.items()}
+        estimator = _estimator(method, output, random_state)
+        rules, cost = _run(estimator, training, name)
+        table = (oracle.with_whole_cells() if estimator.draws_rows else oracle).table.select(rules.inputs).take(held)
+        agreement = Agreement.on_held_out(rules, table, answers, truth and truth.take(held), baseline)
+        scores = {"fidelity": agreement.fidelity} | ({"accuracy": agreement.accuracy} if truth else {})
         n_terms = sum(len(rule.outcome.terms) for rule in rules if isinstance(rule.outcome, Linear))
         size = {"rules": len(rules), "comparisons": rules.n_comparisons, "terms": n_terms}
         rows.append({"method": name, **scores, **size, **cost})
-        rule_sets[name] = rules
+        rule_sets[name] = replace(rules, agreement=agreement)
     ranked = pl.DataFrame(rows).sort(-pl.col("fidelity"), "comparisons", maintain_order=True)
-    if oracle.target.is_numeric:
-        return Comparison(ranked, rule_sets, metric="r2", n_held_out=len(held), baseline=0.0)
-    commonest = np.bincount(training.target.values).argmax()
-    baseline = float(np.mean(oracle.target.values[held] == commonest))
-    return Comparison(ranked, rule_sets, metric="accuracy", n_held_out=len(held), baseline=baseline)
+    metric = "r2" if answers.is_numeric else "accuracy"
+    return Comparison(ranked, rule_sets, metric=metric, n_held_out=len(held), baseline=baseline)
 
 
-def _score(rules: RuleSet, table: Table, target: Target) -> float:
-    return float(rules.score(table, target.to_array()))
-
-
-def _run(
-    method: str | BaseExtractor, oracle: Oracle, output: Output | None, seed: int | None
-) -> tuple[RuleSet, dict[str, float]]:
-    """One method's rules, and what they cost."""
+def _estimator(method: str | BaseExtractor, output: Output | None, seed: int | None) -> BaseExtractor:
     if isinstance(method, BaseExtractor):
-        estimator = method.__sklearn_clone__()
-    else:
-        estimator = make_extractor(method, None, random_state=seed)
-        if output in estimator.outputs:
-            estimator = make_extractor(method, None, random_state=seed, output=output)
+        return method.__sklearn_clone__()
+    can_give = output in make_extractor(method).outputs
+    return make_extractor(method, random_state=seed, output=output if can_give else None)
+
+
+def _run(estimator: BaseExtractor, oracle: Oracle, name: str) -> tuple[Extracted, dict[str, float]]:
+    """One method's rules, and what they cost."""
     start, model_start = time.perf_counter(), oracle.model_seconds
-    estimator._fit_oracle(oracle)
+    estimator._fit_inquiry(Inquiry(oracle), work=f"Trying the method {name} on three quarters of the rows")
     times = {"seconds": time.perf_counter() - start, "model_seconds": oracle.model_seconds - model_start}
     return estimator.rules_, {"queries": estimator.n_queries_, **times}

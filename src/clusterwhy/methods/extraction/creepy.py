@@ -9,7 +9,7 @@ from ...analysis.audit import Protected
 from ...data.encoding import LinearScaling
 from ...data.target import Output
 from ...models.ruleset import RuleSet
-from ...support.errors import check_between, check_choice
+from ...support.errors import check_between, check_choice, check_whole
 from ..exact_cream.boxes import BoxMethod
 from ..exact_cream.estimators import CREAM, ExACT, Region, grow_rules, make_root
 from .axes import BoxSpace
@@ -53,6 +53,8 @@ class CReEPy(BaseExtractor):
         Seeds the mixtures, the samples and the annealer.
     boxes : {"annealed", "published"}, default="annealed"
         Our variant, or the published boxes: see :class:`clusterwhy.ExACT`.
+    max_columns : int, default=64
+        Of more columns, the mixtures, boxes and formulas use those on which the answers depend most.
 
     Attributes
     ----------
@@ -97,6 +99,7 @@ class CReEPy(BaseExtractor):
     random_state: int | None = 0
     _: KW_ONLY
     boxes: BoxMethod = "annealed"
+    max_columns: int = 64
 
     def _extract(self, oracle: Oracle, rng: np.random.Generator) -> RuleSet:
         root = make_creepy_root(self, drop_unimportant(self, oracle))
@@ -105,12 +108,13 @@ class CReEPy(BaseExtractor):
 
 
 def drop_unimportant(creepy: CReEPy, oracle: Oracle) -> Oracle:
-    """The oracle without the columns that are to be ignored."""
+    """The oracle without the columns that are to be ignored, or that are too many."""
     check_between("ignore_threshold", creepy.ignore_threshold, 0, 1)
-    if not creepy.ignore_threshold:
-        return oracle
-    is_kept = read_importances(creepy.importances, BoxSpace(oracle)) >= creepy.ignore_threshold
-    return oracle.select(column for column, keep in zip(oracle.table.columns, is_kept, strict=True) if keep)
+    check_whole("max_columns", creepy.max_columns, 1)
+    if creepy.ignore_threshold:
+        is_kept = read_importances(creepy.importances, BoxSpace(oracle)) >= creepy.ignore_threshold
+        oracle = oracle.select(column for column, keep in zip(oracle.table.columns, is_kept, strict=True) if keep)
+    return oracle.screen_columns(creepy.max_columns)
 
 
 def make_creepy_root(creepy: CReEPy, oracle: Oracle) -> Region:

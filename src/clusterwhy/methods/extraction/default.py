@@ -1,82 +1,36 @@
 """``extract``: one call from a model to its rules, by the name of a method."""
 
+from functools import partial
 from typing import Any
 
+from msgspec.structs import replace
 from numpy.typing import ArrayLike
 
-from ...analysis.audit import Audit, Protected
-from ...data.labels import can_predict
+from ...analysis.audit import Protected
+from ...analysis.scorecard import fit_scorecard
+from ...data.column import Kinds
+from ...data.dataset import Dataset
+from ...data.sampling import as_generator
 from ...data.target import Output
-from ...models.ruleset import RuleSet
 from ...models.scoretable import ScoreTable
-from ...models.wording import rule_lines
 from ...support.errors import InputError, check_choice
 from ...support.options import option
-from ...support.writing import PathLike
 from .base import BaseExtractor
 from .cart import CART
 from .creepy import CReEPy
 from .gridex import GridEx, GridREx
+from .inquiry import model_or_answers, query_model, read_rows
 from .iter import ITER
-from .oracle import Predictor
+from .oracle import Oracle, Predictor
 from .real import REAL
+from .result import Extracted
 from .rule_list import ListExtractor
-from .scorecard import extract_scorecard
 from .trepan.estimator import Trepan
 
 METHODS: dict[str, type[BaseExtractor]] = {
     "auto": ListExtractor,
     **{method.__name__.lower(): method for method in (CART, CReEPy, GridEx, GridREx, ITER, REAL, Trepan)},
 }
-
-
-class Extracted(RuleSet, frozen=True, eq=False):
-    """The result of :func:`extract`: a :class:`RuleSet` that also tells how it was found.
-
-    An audit prints after the rules, which are then numbered. Comparing and saving look at the rules alone.
-
-    Attributes
-    ----------
-    n_queries : int
-        The rows that the model was asked about.
-    audit : Audit or None
-        How the rules treat the groups of the protected columns, if there are any.
-    """
-
-    n_queries: int = 0
-    audit: Audit | None = None
-
-    @property
-    def plain(self) -> RuleSet:
-        """The rules alone."""
-        return RuleSet(self.rules, self.task, self.target, self.tree)
-
-    def __repr__(self) -> str:
-        if self.audit is None:
-            return repr(self.plain)
-        numbered = "\n".join(f"{at:>2}. {line}" for at, line in enumerate(rule_lines(self), 1))
-        return f"{numbered}\n\n{self.audit}"
-
-    def __eq__(self, other: object) -> bool:
-        return self.plain == (other.plain if isinstance(other, Extracted) else other)
-
-    def __ne__(self, other: object) -> bool:
-        return not self == other
-
-    def __hash__(self) -> int:
-        return hash(self.plain)
-
-    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
-        """Write the rules as JSON, for :func:`clusterwhy.load`.
-
-        Parameters
-        ----------
-        path : str or path
-            The file to write.
-        overwrite : bool, default=False
-            Whether to replace a file that does not hold saved rules, and so could be the fitted table.
-        """
-        self.plain.save(path, overwrite=overwrite)
 
 
 def extract(
@@ -88,6 +42,8 @@ def extract(
     *,
     output: Output | None = None,
     protected: Protected = (),
+    truth: ArrayLike | None = None,
+    kinds: Kinds | None = None,
     max_columns: int | None = None,
 ) -> Extracted | ScoreTable:
     """Find short rules that answer rows as a model does.
@@ -113,14 +69,18 @@ def extract(
     protected : str, int, list of these or table, default=()
         Names of columns that the rules may not use, and that the result's ``audit`` reports on. If the model does not
         take those columns, pass them as a table of their own.
+    truth : array-like of shape (n_rows,), default=None
+        True targets. They take no part in the rules, and give their accuracy and the audit's error rates.
+    kinds : dict, default=None
+        As for :func:`clusterwhy.explain`. With ``{"notes": "text"}``, rules can test the words of that column.
     max_columns : int, default=None
         The most columns of a scorecard. With None, the knee of fidelity against columns.
 
     Returns
     -------
     RuleSet or ScoreTable
-        A scorecard has its held-out ``fidelity``, and no audit. Rules are counted on the rows of ``X``, with
-        ``n_queries`` and ``audit``. Measure them on other rows:
+        A scorecard has its held-out ``fidelity``, and no audit. Rules are counted on the rows of ``X``, and print
+        with their fidelity there. They have ``agreement``, ``n_queries`` and ``audit``. Measure them on other rows:
         ``score(rows, model)`` gives fidelity, and ``score(rows, targets)`` accuracy.
 
     Examples
@@ -134,44 +94,35 @@ def extract(
     (('x0',), 1.0)
     """
     model, answers = model_or_answers(model)
+    read = partial(read_rows, kinds=kinds)
+    ask = partial(query_model, model, X, answers, output=output, protected=protected, truth=truth, read=read)
     if str(method).lower() == "scorecard":
         if max_comparisons is not None:
             raise InputError(f"A scorecard's budget is {option('max_columns')}, not {option('max_comparisons')}.")
-        return extract_scorecard(
-            model, X, answers, max_columns=max_columns, output=output, protected=protected, random_state=random_state
-        )
+        return _extract_scorecard(ask().oracle, max_columns, random_state)
     if max_columns is not None:
         raise InputError(f"Only the method 'scorecard' keeps to {option('max_columns')}.")
-    fitted = make_extractor(method, model, max_comparisons, random_state, output, protected).fit(X, answers)
-    rules = fitted.rules_
-    return Extracted(rules.rules, rules.task, rules.target, rules.tree, fitted.n_queries_, fitted.audit_)
+    return make_extractor(method, max_comparisons, random_state, output)._fit_inquiry(ask()).rules_
 
 
-def model_or_answers(given: Any) -> tuple[Any, Any]:
-    """A model and None, or None and saved answers."""
-    is_saved = hasattr(given, "__len__") and not can_predict(given) and not isinstance(given, str)
-    return (None, given) if is_saved else (given, None)
+def _extract_scorecard(oracle: Oracle, max_columns: int | None, random_state: int | None) -> ScoreTable:
+    """The model is asked about the training rows alone, so that the held-out ones are new to the search."""
+    labels, task = oracle.target.labels, oracle.target.task
+    if labels is None:
+        raise InputError("A scorecard imitates classifiers, but the model answers numbers. Use the method 'auto'.")
+    scores = fit_scorecard(Dataset(oracle.table, labels), max_columns, as_generator(random_state))
+    return replace(scores, task=task, target="cluster" if task == "cluster" else "prediction")
 
 
 def make_extractor(
-    method: str,
-    model: Any,
-    max_comparisons: int | None = None,
-    random_state: int | None = 0,
-    output: Output | None = None,
-    protected: Protected = (),
+    method: str, max_comparisons: int | None = None, random_state: int | None = 0, output: Output | None = None
 ) -> BaseExtractor:
     """The estimator of a method's name, with those of these settings that it has."""
     name = str(method).lower()
     check_choice("method", name, list(METHODS))
     if max_comparisons is not None and name != "auto":
         raise InputError(f"Only the method 'auto' keeps to {option('max_comparisons')}. {method} has its own limits.")
-    estimator = METHODS[name](model)  # type: ignore[call-arg]
+    estimator = METHODS[name]()
     estimator._check_output(output)
-    settings = {
-        "max_comparisons": max_comparisons,
-        "random_state": random_state,
-        "output": output,
-        "protected": protected,
-    }
+    settings = {"max_comparisons": max_comparisons, "random_state": random_state, "output": output}
     return estimator.set_params(**{key: settings[key] for key in estimator.get_params(deep=False) if key in settings})

@@ -89,7 +89,7 @@ class Domain:
         """Valid values near these, by Gaussian noise. Levels stay, as does a value that many rows share, such as 0."""
         is_few = self.levels is not None and len(self.levels) <= _FEW_LEVELS
         # Noise in floats would lose the digits of very large integers.
-        if is_few or self.column.kind == "category" or values.dtype == object:
+        if is_few or self.column.term or self.column.kind == "category" or values.dtype == object:
             return values
         # A point mass shows as two equal marks in a row.
         stride = max(2, int(_POINT_MASS_SHARE * len(self.ordered)))

@@ -3,7 +3,7 @@
 import heapq
 import itertools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from numbers import Integral
 from typing import NamedTuple
 
@@ -61,6 +61,8 @@ class GridEx(BaseExtractor):
         Columns that the rules may not use, and that ``audit_`` reports on.
     random_state : int or None, default=0
         Seeds the drawn rows.
+    max_columns : int, default=64
+        Of more columns, the grid uses the most important. The others are copied from real rows.
 
     Attributes
     ----------
@@ -91,10 +93,22 @@ class GridEx(BaseExtractor):
     output: Output | None = None
     protected: Protected = ()
     random_state: int | None = 0
+    _: KW_ONLY
+    max_columns: int = 64
 
     def _extract(self, oracle: Oracle, rng: np.random.Generator) -> RuleSet:
+        return self._search_boxes(*self._make_space(oracle), rng)
+
+    def _make_space(self, oracle: Oracle) -> tuple[BoxSpace, Floats]:
+        """The space of the most important columns, and their importances."""
+        self._check_at_least(max_columns=1)
         space = BoxSpace(oracle)
-        return self._search_boxes(space, read_importances(self.importances, space), rng)
+        importances = read_importances(self.importances, space)
+        self.importances_ = dict(zip(oracle.table.values, importances.tolist(), strict=True))
+        if len(importances) <= self.max_columns:
+            return space, importances
+        kept = np.sort(np.argsort(-importances, kind="stable")[: self.max_columns])
+        return BoxSpace(oracle.select(oracle.table.columns[at] for at in kept)), importances[kept]
 
     def _search_boxes(self, space: BoxSpace, importances: Floats, rng: np.random.Generator) -> RuleSet:
         """The search alone. A tuner prepares the space once for all its trials."""
@@ -110,7 +124,6 @@ class GridEx(BaseExtractor):
             regions = grid.refine(regions, count_parts(strategy, importances), self.threshold)
         lows, highs = _widen(regions, grid.by_importance[::-1])
         self.regions_, rules = space.to_rules(lows, highs, self.min_examples, rng)
-        self.importances_ = dict(zip(space.oracle.table.values, importances.tolist(), strict=True))
         return rules
 
 
@@ -139,6 +152,8 @@ class GridREx(GridEx):
         Columns that the rules may not use, and that ``audit_`` reports on.
     random_state : int or None, default=0
         Seeds the drawn rows.
+    max_columns : int, default=256
+        Of more columns, the grid and the formulas use the most important. The others are copied from real rows.
 
     Attributes
     ----------
@@ -149,7 +164,7 @@ class GridREx(GridEx):
     --------
     >>> import clusterwhy as cw, numpy as np
     >>> X = np.random.default_rng(0).uniform(-1, 1, (400, 2))
-    >>> print(cw.GridREx(lambda rows: 1 + 2 * rows[:, 0]).fit(X).rules_)
+    >>> print(cw.GridREx(lambda rows: 1 + 2 * rows[:, 0]).fit(X).rules_.plain)
     always 1 + 2 * x0
     """
 
@@ -160,6 +175,8 @@ class GridREx(GridEx):
     min_examples: int = 250
     max_cells: int = 16
     output: Output | None = field(default="linear", init=False)
+    _: KW_ONLY
+    max_columns: int = 256
 
 
 def read_importances(given: Importances, space: BoxSpace) -> Floats:
@@ -256,17 +273,19 @@ class CellStatistics:
 
 
 class GridRefiner:
-    """Splits regions into cells and merges those again, one level at a time."""
+    """Splits regions into cells and merges those again, one level at a time. A sample guides it in a long table."""
 
     def __init__(
         self, space: BoxSpace, importances: Floats, min_examples: int, max_cells: int, rng: np.random.Generator
     ) -> None:
         self.space, self.min_examples, self.max_cells, self.rng = space, min_examples, max_cells, rng
         self.by_importance = np.argsort(-importances, kind="stable")
+        self.oracle = space.oracle.sample(space.max_rows, rng)
+        self.coordinates = space.locate(self.oracle.table)
 
     def root(self) -> GridRegion:
         ends = np.full(len(self.space.axes), np.inf)
-        whole = GridRegion(-ends, ends, np.arange(len(self.space.oracle.table)))
+        whole = GridRegion(-ends, ends, np.arange(len(self.oracle.table)))
         return whole._replace(error=self._summarise([whole])[0].error())
 
     def refine(self, regions: Sequence[GridRegion], parts: Indices, threshold: float) -> list[GridRegion]:
@@ -299,7 +318,7 @@ class GridRefiner:
             if len(cuts := axis.round_cuts(even[1:-1], _CUT_SLACK * (even[1] - even[0]), low, high)):
                 edges[at] = np.r_[low, cuts, high]
                 budget //= len(cuts) + 1
-                row_cells = row_cells * (len(cuts) + 1) + np.searchsorted(cuts, self.space.coordinates[at, region.rows])
+                row_cells = row_cells * (len(cuts) + 1) + np.searchsorted(cuts, self.coordinates[at, region.rows])
         order = np.argsort(row_cells, kind="stable")
         numbers, starts = np.unique(row_cells[order], return_index=True)
         cells = {}
@@ -316,7 +335,7 @@ class GridRefiner:
         """Each cell's training rows, topped up with drawn ones in one query."""
         if not cells:
             return []
-        oracle = self.space.oracle
+        oracle = self.oracle
         sizes = self.space.shortfall([len(cell.rows) for cell in cells], self.min_examples)
         lows, highs = np.array([cell.low for cell in cells]), np.array([cell.high for cell in cells])
         drawn = self._examples(*self.space.query(lows, highs, sizes, self.rng))
@@ -333,7 +352,7 @@ class GridRefiner:
 
     def _examples(self, table: Table, answers: Values) -> Values:
         """The labels, or for numbers the columns that :class:`CellStatistics` describes."""
-        target = self.space.oracle.as_target(answers)
+        target = self.oracle.as_target(answers)
         if not target.is_numeric:
             return answers
         axes = [axis for axis in self.space.axes if target.output == "linear" and axis.column.kind == "number"]

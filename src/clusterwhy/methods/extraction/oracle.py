@@ -1,7 +1,7 @@
 """The model being explained, with its answers for the training rows and a way to ask it about new ones."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -12,18 +12,22 @@ from sklearn.base import BaseEstimator
 
 from ...data.column import Column
 from ...data.labels import Label
+from ...data.loading import load_table
 from ...data.pairing import index_of
-from ...data.table import Table, stack
+from ...data.source import Source
+from ...data.table import Table, beside, stack
 from ...data.target import Output, Target, read_target
-from ...search.bins import screen_columns
+from ...search.words import with_only, word_columns
 from ...support.arrays import Indices, Values
 from ...support.errors import InputError
+from ...support.progress import stage
 from .domain import Domain, Recipe, Writer, make_writer
+from .screening import telling_columns, telling_words
 
 # The cells of one batch of new rows. That bounds the memory of a query, however wide the table.
 _BATCH_CELLS = 4_000_000
 _MIN_BATCH_ROWS = 1000  # Each call of a model has a fixed cost.
-_SCREENING_ROWS = 12_000  # Enough to rank columns.
+_MOST_WORDS = 128  # Twice what one search takes, so that it can choose.
 
 _OUTPUT_OF: dict[str | None, Output] = {"classifier": "label", "regressor": "constant", "clusterer": "cluster"}
 
@@ -75,8 +79,8 @@ class Oracle:
         The training rows in the columns that rules may use, and the model's answers for them.
     model
         None if the answers were saved ones.
-    names
-        All columns of the user's table, which the model may need.
+    source
+        The user's table, all of whose columns the model may need.
     origin
         Each training row's place in the user's table.
     classes
@@ -88,7 +92,7 @@ class Oracle:
     table: Table
     target: Target
     model: Model | None
-    names: Sequence[str]
+    source: Source
     origin: Indices
     classes: list[Label]
     domain: Callable[[Column], Domain]
@@ -96,7 +100,7 @@ class Oracle:
 
     @classmethod
     def of(
-        cls, model: Any, X: Any, names: Sequence[str], table: Table, saved: Any = None, output: Output | None = None
+        cls, model: Any, X: Any, source: Source, table: Table, saved: Any = None, output: Output | None = None
     ) -> Self:
         """Ask ``model`` about the rows of ``X``, which was read as ``table``. Without a model, take ``saved``."""
         if model is None and saved is None:
@@ -107,13 +111,14 @@ class Oracle:
                 f"The model answers labels, but {output} outputs need numbers. "
                 "To imitate a probability, pass a function that returns it."
             )
-        answers = saved if caller is None else caller.predict(X, len(table), "the table")
+        with stage("Asking the model"):
+            answers = saved if caller is None else caller.predict(X, len(table), "the table")
         with _blaming_answers("the table"):
             target = read_target(table, answers, output or (caller.output if caller else None))
         domain = cache(lambda column: Domain.of(column, table[column]))
         writer = cache(partial(make_writer, X))
         origin = np.arange(len(table))
-        return cls(table, target, caller, names, origin, classes=list(target.classes), domain=domain, _writer=writer)
+        return cls(table, target, caller, source, origin, classes=list(target.classes), domain=domain, _writer=writer)
 
     @property
     def n_queries(self) -> int:
@@ -132,14 +137,30 @@ class Oracle:
         return replace(self, table=self.table.select(columns))
 
     def screen_columns(self, max_columns: int) -> "Oracle":
-        """With the ``max_columns`` columns that best tell the labels apart, or high numbers from low."""
+        """With the ``max_columns`` columns on which the answers depend most."""
         if len(self.table.columns) <= max_columns:
             return self
-        some = slice(None, None, len(self.table) // _SCREENING_ROWS + 1)
-        classes = self.target.values[some]
-        if self.target.is_numeric:
-            classes = np.searchsorted(np.quantile(classes, [1 / 3, 2 / 3]), classes)
-        return self.select(screen_columns(self.table.take(some), classes, max_columns))
+        return self.select(telling_columns(self.table, self.target, max_columns))
+
+    def screen_words(self) -> "Oracle":
+        """With only the most telling of a text's thousands of words."""
+        if len(word_columns(self.table)) <= _MOST_WORDS:
+            return self
+        return replace(self, table=with_only(self.table, telling_words(self.table, self.target, _MOST_WORDS)))
+
+    def with_whole_cells(self) -> "Oracle":
+        """With choices as plain categories and no words, for a method that draws columns one by one.
+
+        A cell cannot be written from a drawn set of words, but it can be copied from a real row.
+        """
+        if not any(column.term for column in self.table.columns):
+            return self
+        of_choices = {column.input_name for column in self.table.columns if column.separator}
+        cells = load_table(self.source, only=of_choices, derive=False).table
+        table = beside(self.table.select(c for c in self.table.columns if not c.term), cells.take(self.origin))
+        own = {column: Domain.of(column, cells[column]) for column in cells.columns}
+        in_order = table.select(sorted(table.columns, key=lambda column: column.position))
+        return replace(self, table=in_order, domain=lambda column: own.get(column) or self.domain(column))
 
     def sample(self, size: int, rng: np.random.Generator) -> "Oracle":
         """With ``size`` of the training rows at most."""
@@ -156,25 +177,26 @@ class Oracle:
         """The answers for drawn rows: numbers, or indices into ``classes``.
 
         The model may need columns that ``drawn`` lacks, such as protected ones and identifiers.
-        Each row takes those from the training row that ``donors`` names.
+        Each row takes those from the training row that ``donors`` names. So it does its words and choices.
         """
+        columns = [column for column in drawn.columns if not column.term]
 
         def recipes(rows: slice) -> list[Recipe]:
-            own = {column.position: self.domain(column).recipe(drawn[column][rows]) for column in drawn.columns}
+            own = {column.position: self.domain(column).recipe(drawn[column][rows]) for column in columns}
             copied = self.origin[donors[rows]]
-            return [own.get(position, (copied, None)) for position in range(len(self.names))]
+            return [own.get(position, (copied, None)) for position in range(len(self.source.names))]
 
         return self._answers(recipes, len(drawn))
 
     def ask_swapped(self, name: str, rows: Indices, donors: Indices) -> Values:
         """The answers for training rows whose value in one column is a donor's."""
-        origins = [self.origin[donors if other == name else rows] for other in self.names]
+        origins = [self.origin[donors if other == name else rows] for other in self.source.names]
         return self._answers(lambda batch: [(origin[batch], None) for origin in origins], len(rows))
 
     def _answers(self, recipes: Callable[[slice], list[Recipe]], n_rows: int) -> Values:
         assert self.model is not None
         target = self.as_target(self.target.values[:0])
-        size = max(_MIN_BATCH_ROWS, _BATCH_CELLS // len(self.names))
+        size = max(_MIN_BATCH_ROWS, _BATCH_CELLS // len(self.source.names))
         for start in range(0, n_rows, size):
             rows = self._writer()(recipes(slice(start, start + size)))
             answers = self.model.predict(rows, min(size, n_rows - start), "newly drawn rows")
@@ -193,6 +215,8 @@ class Oracle:
 
     def with_drawn(self, drawn: Table, donors: Indices) -> "Oracle":
         """With drawn rows after the training rows."""
+        if not len(drawn):
+            return self
         target = self.as_target(self.target.values, self.ask(drawn, donors))
         origin = np.concatenate([self.origin, self.origin[donors]])
         return replace(self, table=stack([self.table, drawn]), target=target, origin=origin)

@@ -33,6 +33,7 @@ _WHOLE_GRID = 2**16  # With no more combinations than this, the model is asked a
 _MAX_GRID_COLUMNS = 32  # NumPy limits an array's dimensions, and constant columns add some without adding combinations.
 _FIRST_LOOK = 24  # Most failures show in the first few combinations.
 _MAX_BATCH = 128  # Rows that are generalised side by side, so that they share calls of the model.
+_MAX_BATCH_BITS = 2**29  # A batch holds a bit for each of its rules, each column and each row: 64 MB.
 _MAX_OVERRUN = 2  # Rules that were started may use this multiple of ``max_tested`` to finish.
 _MAX_LOG2_SIZE = 60  # A count of combinations is capped, since beyond ``max_queries`` only a sample is tested.
 
@@ -115,16 +116,17 @@ class REAL(BaseExtractor):
         seeds = oracle.with_drawn(synthetic, oracle.random_donors(self.n_synthetic, rng))
         search = Generaliser(seeds, columns, self.max_queries, self.max_tested, rng)
         masks, labels, sampled, impure = search.cover(self.max_rules)
-        covers = search.covers(masks)
-        is_real = np.arange(len(seeds.table)) < n_rows
-        sizes = np.bitwise_count(covers & _pack(is_real)).sum(axis=1, dtype=int)
+        is_real = _pack(np.arange(len(seeds.table)) < n_rows)
+        sizes = np.array([np.bitwise_count(search.covers(mask[None]) & is_real).sum(dtype=int) for mask in masks])
         order = np.lexsort((-sizes, labels, -np.bincount(seeds.target.values)[labels]))
         order = order[~_is_subsumed(masks, labels)[order]]
         rules: list[Rule] = []
-        fired = np.full(n_rows, len(order))
+        fired, unanswered = np.full(n_rows, len(order)), is_real
         for at in order:
             parts = chain.from_iterable(map(DiscreteColumn.conditions, columns, masks[at].tolist()))
-            fired[_unpack(covers[at], n_rows) & (fired == len(order))] = len(rules)
+            inside = search.covers(masks[at, None])[0] & unanswered
+            fired[_unpack(inside, n_rows)] = len(rules)
+            unanswered = unanswered & ~inside
             rules.append(Rule(conjoin(parts) or (), oracle.classes[labels[at]]))
         self.sampled_, self.impure_ = tuple(sampled[order].tolist()), tuple(impure[order].tolist())
         return close_with_default(rules, fired, oracle)
@@ -237,7 +239,7 @@ class Generaliser:
     ) -> None:
         self.oracle, self.columns, self.max_queries, self.rng = oracle, columns, max_queries, rng
         self.n_tested, self.max_tested = 0, max_tested
-        self._codes = np.array([column.codes(oracle.table[column.bins.column]) for column in columns], np.int8)
+        self._codes = np.array([column.codes(oracle.table[column.bins.column]).astype(np.int8) for column in columns])
         self._shape = [len(column.bits) for column in columns]
         self._rows_by_value = [_pack(self._codes[at] == np.arange(n)[:, None]) for at, n in enumerate(self._shape)]
         self._rows_by_class = np.array([_pack(oracle.target.values == code) for code in range(len(oracle.classes))])
@@ -250,6 +252,7 @@ class Generaliser:
         kept: list[MaskRules] = []
         uncovered = np.ones(len(self.oracle.table), bool)
         n_rules, batch_size = 0, 1
+        max_batch = min(_MAX_BATCH, _MAX_BATCH_BITS // self._codes.size)
         while uncovered.any() and n_rules < max_rules and self.n_tested < self.max_tested:
             rows = np.flatnonzero(uncovered)[:batch_size]
             batch = self._generalise(rows)
@@ -262,7 +265,7 @@ class Generaliser:
             n_rules += len(useful)
             # Work on a row that an earlier rule of its batch covers is wasted, and a batch should keep to the budget.
             affordable = (self.max_tested - self.n_tested) * n_rules // self.n_tested
-            batch_size = max(1, min(2 * len(useful), affordable, _MAX_BATCH))
+            batch_size = max(1, min(2 * len(useful), affordable, max_batch))
         return MaskRules._make(map(np.concatenate, zip(*kept, strict=True)))
 
     def covers(self, masks: Indices) -> Indices:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Any, Unpack
 
 import numpy as np
+from msgspec.structs import replace
 
-from ...analysis.audit import Audit, read_protected
+from ...analysis.audit import read_protected
 from ...analysis.cautions import code_notes, skipped_notes
 from ...data.column import Column, Kind
 from ...data.labels import label_column
@@ -21,22 +22,23 @@ from ...support.arrays import Mask, Values
 from ...support.errors import InputError
 from ...support.notes import Note
 from ...support.writing import PathLike
-from .comparison import Comparison, compare_on_oracle
+from .comparison import Comparison, compare_methods
 from .default import make_extractor
+from .inquiry import Inquiry
 from .oracle import Oracle
+from .result import Extracted
 
 _TOO_GOOD = 0.99  # A fidelity that no single input of a real model reaches.
 
 
 @dataclass(frozen=True)
 class Extraction:
-    """Rules fitted on all rows, and ``held_out``, where the method is measured on a quarter after a fit on the rest."""
+    """Rules fitted on all rows. Their ``agreement`` is from ``held_out``, which fits on three quarters."""
 
     column: str
     method: str
-    rules: RuleSet
+    rules: Extracted
     held_out: Comparison
-    audit: Audit | None
     left_out: dict[str, str]
     notes: tuple[Note, ...]
     protected: tuple[Column, ...] = ()
@@ -44,10 +46,6 @@ class Extraction:
     @property
     def n_rows(self) -> int:
         return sum(rule.n_rows for rule in self.rules)
-
-    @property
-    def scores(self) -> dict[str, Any]:
-        return next(row for row in self.held_out.table.to_dicts() if row["method"] == self.method)
 
 
 def extract_from_file(
@@ -67,12 +65,12 @@ def extract_from_file(
     **options: Unpack[FileOptions],
 ) -> Extraction:
     """Imitate the column ``predictions`` of a file by rules on its other columns."""
-    estimator = make_extractor(method, None, max_comparisons, random_state, output)
+    estimator = make_extractor(method, max_comparisons, random_state, output)
     source = open_table(path, **options)
     column, true_column = resolve_name(source, predictions), truth and resolve_name(source, truth)
     roles = {"excluded": exclude, "protected": protected, "the truth": [true_column] if true_column else []}
     set_aside = {name: role for role, names in roles.items() for name in expand_names(source, names, spared=column)}
-    loaded = load_table(source, exclude=[column, *set_aside], kinds=kinds, missing=missing, derive=False)
+    loaded = load_table(source, exclude=[column, *set_aside], kinds=kinds, missing=missing)
     if not loaded.table.columns:
         raise InputError(f"No column is left to explain {column!r} with: the others are set aside, or of no use.")
     answers, is_known, kind = _answers(source, column, output, kinds, missing)
@@ -82,22 +80,24 @@ def extract_from_file(
     if not is_known.any():
         raise InputError(f"No row has an answer in {column!r}{f' and in {true_column!r}' if true_column else ''}.")
     table = loaded.table.take(is_known)
-    oracle = Oracle.of(None, None, source.names, table, answers[is_known], kind)
+    oracle = Oracle.of(None, None, source, table, answers[is_known], kind)
     methods: dict[str, Any] = {"auto": "auto", "cart": "cart", "creepy": "creepy"} if compare else {}
     goal = read_target(table, targets[is_known], kind) if true_column else None
-    held_out = compare_on_oracle(oracle, goal, methods | {method.lower(): estimator}, output, random_state)
     guarded = read_protected(source, protected).take(is_known) if protected else None
-    estimator._fit_oracle(oracle, guarded)
+    inquiry, method = Inquiry(oracle, guarded, goal), method.lower()
+    held_out = compare_methods(inquiry, methods | {method: estimator}, output, random_state)
+    rules = replace(estimator._fit_inquiry(inquiry).rules_, agreement=held_out.rules[method].agreement)
     skipped = skipped_notes(int((~is_known).sum()), "answer or no truth" if truth else "answer")
-    notes = (*loaded.notes, *skipped, *code_notes(table), *_leak_notes(estimator.rules_, held_out))
+    notes = (*loaded.notes, *skipped, *code_notes(table), *_leak_notes(rules, held_out))
     left_out = loaded.left_out | set_aside
     groups = () if guarded is None else guarded.columns
-    return Extraction(column, method.lower(), estimator.rules_, held_out, estimator.audit_, left_out, notes, groups)
+    return Extraction(column, method, rules, held_out, left_out, notes, groups)
 
 
 def _leak_notes(rules: RuleSet, held_out: Comparison) -> list[Note]:
     """A file of answers often holds the model's score too, from which the answers follow."""
-    if len(rules.columns) == 1 and held_out["fidelity"].max() >= _TOO_GOOD:
+    is_of_terms = any(column.term for column in rules.inputs)
+    if len(rules.columns) == 1 and not is_of_terms and held_out["fidelity"].max() >= _TOO_GOOD:
         return [Note("gives_answers", {"column": rules.columns[0]})]
     return []
 

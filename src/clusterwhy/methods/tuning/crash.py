@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Literal
+from typing import Any
 
 from ...data.sampling import as_generator
 from ...support.errors import check_whole
@@ -74,16 +74,8 @@ class CRASH(ExtractorTuner):
     _tunes = CReEPy
 
     estimator: CReEPy | None = None
-    max_rules: int | None = None
     _: KW_ONLY
-    objective: Literal["fidelity", "accuracy"] = "fidelity"
     max_components: int = 5
-    max_depth: int = 10
-    patience: int = 5
-    max_error_increase: float = 1.2
-    min_rule_decrease: float = 0.9
-    readability_tradeoff: float = 0.1
-    random_state: int | None = 0
 
     def _run_trials(
         self, extractor: CReEPy, oracle: Oracle, loss: HeldOutLoss, limits: Limits, own_error: float

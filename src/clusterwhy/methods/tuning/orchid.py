@@ -1,6 +1,6 @@
 """OrCHiD: choosing the depth and error threshold of ExACT or CREAM."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, Self
 
@@ -14,6 +14,7 @@ from ...models.estimator import RuleClusterer
 from ...models.ruleset import RuleSet
 from ...support.arrays import Floats
 from ...support.errors import InputError
+from ...support.progress import stage
 from ..exact_cream.estimators import CREAM, BoxClusterer, Region, grow_rules, make_root
 from .search import FIRST_THRESHOLD_DIVISOR, HeldOutLoss, Limits, Steps, Trial, Tuner, held_out, loss_against, search
 
@@ -77,15 +78,8 @@ class OrCHiD(RuleClusterer, Tuner):
     """
 
     estimator: BoxClusterer | None = None
-    max_rules: int | None = None
-    _: KW_ONLY
-    max_depth: int = 10
-    patience: int = 5
-    max_error_increase: float = 1.2
-    min_rule_decrease: float = 0.9
-    readability_tradeoff: float = 0.1
-    random_state: int | None = 0
 
+    @stage("Trying settings")
     def fit(self, X: Any, y: Any = None) -> Self:
         """Run the trials, and fit the winner on all rows.
 

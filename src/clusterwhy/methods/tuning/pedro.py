@@ -4,14 +4,13 @@ import itertools
 import math
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 from ...data.sampling import as_generator
 from ...search.outcomes import region_error
 from ...support.arrays import Floats
 from ...support.errors import check_whole
-from ..extraction.axes import BoxSpace
-from ..extraction.gridex import GridEx, GridStrategy, count_parts, read_importances
+from ..extraction.gridex import GridEx, GridStrategy, count_parts
 from ..extraction.oracle import Oracle
 from .search import FIRST_THRESHOLD_DIVISOR, ExtractorTuner, HeldOutLoss, Limits, Steps, Trial, search
 
@@ -86,28 +85,21 @@ class PEDRO(ExtractorTuner):
     _tunes = GridEx
 
     estimator: GridEx | None = None
-    max_rules: int | None = None
     _: KW_ONLY
-    objective: Literal["fidelity", "accuracy"] = "fidelity"
     min_examples: int = 25
     max_trials: int = 150
     max_depth: int = 3
     patience: int = 3
-    max_error_increase: float = 1.2
-    min_rule_decrease: float = 0.9
-    readability_tradeoff: float = 0.1
-    random_state: int | None = 0
 
     def _run_trials(
         self, extractor: GridEx, oracle: Oracle, loss: HeldOutLoss, limits: Limits, own_error: float
     ) -> list[Trial]:
         check_whole("max_trials", self.max_trials, 1)
-        space = BoxSpace(oracle)
-        importances = read_importances(extractor.importances, space)
+        space, importances = extractor._make_space(oracle)
         budget = min(3 * 2 ** len(importances), _MOST_CELLS)
         candidates = list_strategies(importances, budget)
         mean_cells = sum(n_cells for _, n_cells in candidates) / len(candidates)
-        first = own_error / 2 or region_error(oracle.table, oracle.target) / FIRST_THRESHOLD_DIVISOR
+        first = own_error / 2 or region_error(space.oracle.table, oracle.target) / FIRST_THRESHOLD_DIVISOR
 
         def attempt(strategy: GridStrategy, depth: int, threshold: float) -> tuple[float, int]:
             extractor.set_params(strategy=strategy, **self._settings(depth, threshold))

@@ -2,21 +2,22 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import clone
 
 from ...data.sampling import as_generator, stratified_folds
 from ...data.table import Table
-from ...data.target import Target, read_target
+from ...data.target import Target
 from ...models.estimator import RuleEstimator
 from ...models.ruleset import RuleSet
 from ...support.arrays import Indices, Values
 from ...support.errors import InputError, check_between, check_choice, check_whole
 from ...support.options import option
+from ...support.progress import stage
 from ..extraction.base import BaseExtractor
 from ..extraction.oracle import Oracle
 
@@ -52,7 +53,7 @@ class Trial(NamedTuple):
 
 @dataclass(frozen=True)
 class Limits:
-    """The parameters that all tuners have. See :class:`clusterwhy.OrCHiD`."""
+    """The parameters of a :class:`Tuner` that steer the search, once checked."""
 
     max_rules: int | None
     max_depth: int
@@ -170,8 +171,22 @@ def loss_against(rules: RuleSet, table: Table, target: Target) -> float:
     return loss if loss > _ROUNDING_ERROR * target.span else 0.0
 
 
+@dataclass(repr=False, eq=False)
 class Tuner(RuleEstimator):
-    """An estimator with the fields of :class:`Limits` as parameters, whose ``fit`` ends in :meth:`_keep_best`."""
+    """The parameters that all tuners have, which :class:`clusterwhy.OrCHiD` describes.
+
+    Its ``fit`` ends in :meth:`_keep_best`.
+    """
+
+    estimator: Any = None
+    max_rules: int | None = None
+    _: KW_ONLY
+    max_depth: int = 10
+    patience: int = 5
+    max_error_increase: float = 1.2
+    min_rule_decrease: float = 0.9
+    readability_tradeoff: float = 0.1
+    random_state: int | None = 0
 
     def _limits(self) -> Limits:
         return Limits(**{name: getattr(self, name) for name in Limits.__dataclass_fields__})
@@ -192,14 +207,13 @@ class Tuner(RuleEstimator):
         self.best_estimator_, self.rules_ = estimator, estimator.rules_
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class ExtractorTuner(Tuner):
     """A tuner whose ``estimator`` imitates a model. It adds :meth:`_run_trials` and :meth:`_settings`."""
 
     _tunes: ClassVar[type[BaseExtractor]]
 
-    estimator: Any
-    objective: str
-    random_state: int | None
+    objective: Literal["fidelity", "accuracy"] = "fidelity"
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Run the trials, and fit the winner on all rows.
@@ -209,7 +223,7 @@ class ExtractorTuner(Tuner):
         X : data frame or array of shape (n_rows, n_columns)
             The rows to ask the model about.
         y : array of shape (n_rows,), optional
-            True targets, which only ``objective="accuracy"`` needs. If the estimator has no model, its saved answers.
+            True targets, for ``objective="accuracy"`` and an audit. If the estimator has no model, its saved answers.
 
         Returns
         -------
@@ -223,19 +237,20 @@ class ExtractorTuner(Tuner):
         limits = self._limits()
         rng = as_generator(self.random_state)
         extractor = clone(self.estimator)
-        oracle, protected = extractor._query_model(X, y)
-        if reason := extractor._why_unsuited(oracle):
-            raise InputError(reason)
-        truth = None if y is None else read_target(oracle.table, y, oracle.target.output)
+        inquiry = extractor._query_model(X, y, truth=None if extractor.model is None else y)
+        oracle, truth = extractor._prepare(inquiry.oracle), inquiry.truth
         goal = truth if truth and self.objective == "accuracy" else oracle.target
         sample = np.sort(rng.permutation(len(oracle.table))[:_SAMPLE])
         fitted, held = (sample[rows] for rows in held_out(len(sample), oracle.target.take(sample), rng))
         loss = partial(loss_against, table=oracle.table.take(held), target=goal.take(held))
-        trials = self._run_trials(clone(extractor), oracle.take(fitted), loss, limits, _own_error(oracle.target, truth))
+        with stage("Trying settings"):
+            trials = self._run_trials(
+                clone(extractor), oracle.take(fitted), loss, limits, _own_error(oracle.target, truth)
+            )
 
         def refit(best: Trial) -> BaseExtractor:
             extractor.set_params(**self._settings(best.depth, best.threshold), **best.others)
-            return extractor._fit_oracle(oracle, protected)
+            return extractor._fit_inquiry(inquiry)
 
         self._keep_best(trials, refit)
         self.n_queries_ = oracle.n_queries
