@@ -11,11 +11,13 @@ import polars as pl
 from narwhals import dependencies
 
 from ..data.column import EXACT_INTEGERS, Column
-from ..data.loading import read_columns
 from ..data.table import Table
 from ..support.arrays import Indices, Values
 from ..support.threads import in_threads
-from .predicate import And, Compare, IsNull, Or, Predicate, evaluate
+from .conditions import translate_all
+from .novelty import read_new_rows
+from .predicate import Compare, IsNull, Or, Predicate, evaluate
+from .rule import Rule
 
 # Fewer rows than this do not repay the compiled loop, or ten times as many where the compiler has yet to be loaded.
 MANY_ROWS = 100_000
@@ -36,10 +38,11 @@ class _Test(NamedTuple):
 class Matcher:
     """The predicates of a rule set, all but the last rule's, laid out once for speed."""
 
-    def __init__(self, predicates: Sequence[And], columns: Sequence[Column]) -> None:
-        self.predicates, self.columns = predicates, columns
+    def __init__(self, rules: Sequence[Rule], columns: Sequence[Column]) -> None:
+        self.rules, self.columns = rules, columns
+        self.predicates = [translate_all(rule.conditions) for rule in rules[:-1]]
         self.others: list[Predicate] = []
-        self.tests = [[self._lay_out(part) for part in predicate.parts] for predicate in predicates]
+        self.tests = [[self._lay_out(part) for part in predicate.parts] for predicate in self.predicates]
         self.are_numbers = all(_takes_numbers(c) and all(isinstance(x, str) for x in c.missing) for c in columns)
         self.codes = [{name: code for code, name in enumerate(column.categories)} for column in columns]
 
@@ -77,7 +80,7 @@ class Matcher:
             return np.array([self._for_one(values)], np.intp)
         if self.are_numbers and not self.others and _is_plain_matrix(X, self.columns) and _are_many(len(X)):
             return self._for_matrix(X)
-        table = read_columns(X, self.columns).select(self.columns)
+        table = read_new_rows(X, self.columns, self.rules)
         fired = np.zeros(len(table), np.intp)
         if _are_many(len(table)):
             chunks = [slice(start, start + _CHUNK) for start in range(0, len(table), _CHUNK)]

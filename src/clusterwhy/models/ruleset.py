@@ -10,14 +10,14 @@ from msgspec.structs import force_setattr, replace
 
 from ..data.column import Column
 from ..data.labels import Label, Labels, is_noise, label_array
-from ..data.loading import read_columns
 from ..data.table import Table
 from ..data.target import Task
 from ..support.arrays import Floats, Indices, Mask, Values, cross_counts, cross_weights
 from ..support.errors import unknown
 from ..support.writing import PathLike, check_saved_output
-from .conditions import Printable, columns_of, translate_all
+from .conditions import Printable, columns_of
 from .matching import Matcher
+from .novelty import read_new_rows
 from .rule import Leaf, Linear, Node, Outcome, Rule, Split
 
 if TYPE_CHECKING:
@@ -101,7 +101,7 @@ class RuleSet(Printable, frozen=True, tag="RuleSet", dict=True):
 
     @cached_property
     def _matcher(self) -> Matcher:
-        return Matcher([translate_all(rule.conditions) for rule in self.rules[:-1]], self.inputs)
+        return Matcher(self.rules, self.inputs)
 
     @cached_property
     def _constants(self) -> Values | None:
@@ -126,7 +126,7 @@ class RuleSet(Printable, frozen=True, tag="RuleSet", dict=True):
         """
         if self._constants is not None:
             return self._constants.take(self.fired(X))
-        table = read_columns(open_path(X), self.inputs)
+        table = read_new_rows(open_path(X), self.inputs, self)
         fired = self.fired(table)
         answers = np.array([np.nan if isinstance(r.outcome, Linear) else r.outcome for r in self], float)[fired]
         for index, rule in enumerate(self):

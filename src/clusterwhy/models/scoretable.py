@@ -8,12 +8,12 @@ from msgspec import Struct
 
 from ..data.column import Column
 from ..data.labels import Label, label_array
-from ..data.loading import read_columns
 from ..data.table import Table
 from ..data.target import Task
 from ..support.arrays import Floats, Indices, Values
 from ..support.threads import in_threads
 from ..support.writing import PathLike, check_saved_output
+from .novelty import read_new_rows
 from .points import Item, OutcomePoints
 from .ruleset import open_path
 
@@ -295,7 +295,7 @@ class ScoreTable(Struct, frozen=True, omit_defaults=True, tag="ScoreTable"):
         save(self, path)
 
     def _read(self, X: Any) -> Table:
-        return read_columns(open_path(X), self.inputs).select(self.inputs)
+        return read_new_rows(open_path(X), self.inputs, self)
 
     def _chunks(self, table: Table) -> list[slice]:
         size = max(_CHUNK // len(self.outcomes), 1)
