@@ -2,6 +2,7 @@
 
 import duckdb
 import numpy as np
+import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
@@ -12,6 +13,26 @@ from clusterwhy.data.loading import load_table
 from clusterwhy.data.screening import likely_code
 
 RNG = np.random.default_rng(0)
+FOREIGN_NAMES = [
+    "Prénom",
+    "Kundenname",
+    "Mitgliedsname",
+    "nom du client",
+    "NOM DE FAMILLE",
+    "nombre_completo",
+    "Apellidos",
+    "nome_cliente",
+    "klantnaam",
+    "Efternamn",
+    "nazwisko",
+    "Фамилия",
+    "客户姓名",
+    "顧客名",
+    "고객명",
+    "firstname",
+    "USERNAME",
+    "Name des Kunden",
+]
 
 
 def load(name, values):
@@ -35,6 +56,19 @@ def load(name, values):
         ("Member_number", range(1000, 1010)),
         ("customer", RNG.integers(10**4, 10**5, 30)),
         ("home phone", [2025550100, 2025550101]),
+        ("customer_id", [f"C{at}" for at in range(25)]),
+        *((name, ["Aa", "Bb"]) for name in FOREIGN_NAMES),
+        *((name, [f"P{at}" for at in range(25)]) for name in ("Klant", "Straße", "dirección", "id_cliente", "住所")),
+        *((name, range(1000, 1010)) for name in ("Kundennummer", "numéro de compte", "Kunden-Nr.", "номер клиента")),
+        ("a", ["Jürgen Beispiel", "Jean-Luc Exemple"]),
+        ("a", [f"https://www.linkedin.com/in/{name}" for name in ("aa", "bb")]),
+        ("a", [f"https://example.org/users/{name}/" for name in ("aa", "bb")]),
+        ("a", [f"example.org/~{name}" for name in ("aa", "bb")]),
+        ("a", [f"https://example.org/{name}-example" for name in ("mary", "john")]),
+        ("profile_url", [f"https://example.org/{name}" for name in ("aa", "bb")]),
+        ("website", [f"https://example.org/a{at}" for at in range(25)]),
+        ("brand_manager", ["Mary Example", "John Example"]),
+        ("supplier", [f"Mary Example{at}" for at in range(25)]),
     ],
 )
 def test_personal_columns_are_identifiers_however_often_they_repeat(name, values):
@@ -56,11 +90,31 @@ def test_personal_columns_are_identifiers_however_often_they_repeat(name, values
         ("drive", ["4 wheel drive", "2 wheel drive"]),
         ("sales_per_customer", range(1000, 1030)),
         ("number_of_orders", range(30)),
+        *((name, ["Tom Ford", "Marc Jacobs", "Paul Smith"]) for name in ("brand", "BrandName", "Marke", "retailer")),
+        *((name, [f"item {at}" for at in range(30)]) for name in ("Produktname", "nombre_producto", "tipo de cliente")),
+        *((name, [f"item {at}" for at in range(30)]) for name in ("genome", "filename", "Kundengruppe", "客户类型")),
+        ("nombre de clients", range(1000, 1030)),
+        ("url", ["https://example.org/pricing", "https://example.org/blog/news"]),
+        ("referrer", ["https://www.facebook.com/", "https://example.org"]),
+        ("landing_page", [f"https://example.org/offer{at}" for at in range(25)]),
         ("price", RNG.lognormal(15, 0.2, 100).astype(int)),
     ],
 )
 def test_their_lookalikes_are_kept(name, values):
     assert not load(name, values).left_out
+
+
+def test_an_ordered_column_of_people_is_an_identifier_and_never_leaves(tmp_path):
+    table = pd.DataFrame({"surname": pd.Categorical(["MARKa", "MARKb", "MARKc"] * 20, ordered=True), "x": [1, 5] * 30})
+    assert load_table(table).left_out == {"surname": "an identifier"}
+    cw.explain(table, [0, 1] * 30, profile="surname").save(tmp_path / "saved.json")
+    assert "MARK" not in (tmp_path / "saved.json").read_text()
+
+
+def test_a_counter_that_starts_again_gets_no_note_on_its_repeats():
+    loaded = load("Sample Number", range(1, 41))
+    assert loaded.left_out == {"Sample Number": "an identifier"}
+    assert not loaded.notes
 
 
 @pytest.mark.parametrize(("value", "is_code"), [(999, True), (-200, True), (9998, True), (-1, True), (48_213, False)])
@@ -97,6 +151,20 @@ def test_apply_notices_renamed_categories(convert, caplog):
     assert "10 rows: 'Fibre'" in caplog.text
     with pytest.raises(cw.InputError, match="Most of column 'line' is unknown"):
         rules.apply(convert({"line": ["Fibre", "ADSL", "None"] * 10}))
+
+
+@pytest.mark.parametrize("model", ["rules", "scorecard"])
+def test_predict_notices_renamed_categories_and_codes_for_labels(model, caplog):
+    answers = ["Disagree", "Neutral", "Agree"]
+    explanation = cw.explain({"q": answers * 20}, [0, 0, 1] * 20)
+    predict = explanation.predict if model == "rules" else explanation.scorecard().predict
+    predict({"q": ["Unsure", "Agree"]})
+    assert not caplog.text
+    predict({"q": ["Disagree", "Neutral", "Yes"] * 10})
+    assert "'Agree', which no row has" in caplog.text
+    for codes in ([1, 3], 3, ["3", None]):
+        with pytest.raises(cw.InputError, match="Replace the codes with their labels"):
+            predict({"q": codes})
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..support.arrays import Values
 from .column import Column
-from .personal import name_words
+from .headings import name_words
 from .table import Table
 
 # Each pattern is matched against a name's words, joined without spaces.

@@ -9,7 +9,8 @@ import polars as pl
 from ..support.arrays import Values, thin
 from ..support.notes import Note
 from .column import Column
-from .personal import MOST_GROUPS, is_personal_number, is_personal_text, name_words
+from .headings import name_words
+from .personal import MOST_GROUPS, is_called_personal, is_personal_number, is_personal_text
 from .table import missing_mask
 
 MAX_CATEGORIES = 10_000
@@ -36,7 +37,7 @@ def reason_to_leave_out(column: Column, values: Values, *, named: bool) -> str |
     if (values[:_PROBE_ROWS] == values[0]).all() and (values == values[0]).all():
         return "constant"
     if column.n_steps:
-        return None
+        return IDENTIFIER if _orders_identities(column, values[~missing_mask(values)]) else None
     if column.kind == "category":
         return _text_reason(column, values[~missing_mask(values)])
     is_count = column.kind == "number" and column.whole and not column.clock and not column.unit
@@ -65,8 +66,14 @@ def likely_code(column: Column, values: Values) -> float | None:
 
 
 def repetition_notes(column: Column, values: Values) -> list[Note]:
-    """A note if an identifier has several rows for each value, since the clusters are then not of what it names."""
+    """A note if an identifier has several rows for each value, since the clusters are then not of what it names.
+
+    A counter that starts again in each batch repeats too, but names nothing.
+    """
     present = values[~missing_mask(values)]
+    names_things = column.kind == "category" or is_called_personal(column.name) or _is_called_identifier(column.name)
+    if not names_things and _counts_rows(present):
+        return []
     rows_each = len(present) / len(np.unique(present))
     return [Note("repeated_identifier", {"column": column.name, "rows": round(rows_each)})] if rows_each >= 2 else []
 
@@ -95,6 +102,16 @@ def _is_prose(examples: Sequence[str]) -> bool:
         sum(len(text.split()) >= _PROSE_WORD_COUNT or len(text) > _PROSE_LENGTH for text in examples)
         > len(examples) / 2
     )
+
+
+def _orders_identities(column: Column, codes: Values) -> bool:
+    """A file may call any column ordered. But a true scale's steps may be long, and in a small table all different."""
+    n_values = len(np.unique(codes))
+    return is_personal_text(column.name, column.categories, n_values) or n_values > max(MOST_GROUPS, len(codes) / 2)
+
+
+def _counts_rows(values: Values) -> bool:
+    return bool(np.count_nonzero(np.diff(values) == 1) > _SHARE_IN_SEQUENCE * (len(values) - 1))
 
 
 def _text_reason(column: Column, codes: Values) -> str | None:
@@ -128,9 +145,7 @@ def _numbers_the_rows(column: Column, values: Values) -> bool:
         return unique or len(distinct) > MOST_GROUPS
     if is_hinted:
         same_length = distinct[0] >= 1000 and len(str(int(distinct[0]))) == len(str(int(distinct[-1])))
-        if (unique and same_length) or (
-            len(distinct) > MOST_GROUPS and np.mean(np.diff(values) == 1) > _SHARE_IN_SEQUENCE
-        ):
+        if (unique and same_length) or (len(distinct) > MOST_GROUPS and _counts_rows(values)):
             return True
     counts_up = span == len(values) >= _FEWEST_COUNTED and distinct[0] % 1000 in (0, 1)
     # So many measurements in so narrow a range would repeat a value: this many pairs are expected to collide.

@@ -14,11 +14,14 @@ from .table import UNSEEN
 
 
 def mark_private(column: Column, values: Values, *, is_screened: bool) -> Column:
-    """Mark the categories of few rows. In an identifier or free text that was let through, all are marked."""
+    """Mark the categories of few rows. In an identifier or free text that was let through, all are marked.
+
+    An identifier also loses any order, since a scale is saved whole.
+    """
     if column.kind != "category":
         return column
     if not is_screened and reason_to_leave_out(column, values, named=True) not in (None, "empty", "constant"):
-        return replace(column, private=column.categories)
+        return replace(column, private=column.categories, n_steps=0)
     sizes = np.bincount(values[values >= 0].astype(np.intp), minlength=len(column.categories))
     return replace(column, private=tuple(column.categories[code] for code in np.flatnonzero(sizes < FEWEST_ROWS)))
 
