@@ -65,6 +65,12 @@ def clock_words(seconds: Number, clock: Clock) -> str:
     return f"{text}:{whole % MINUTE:02}" if whole % MINUTE or clock == "duration" else text
 
 
+def full_hour(hour: pl.Expr, half: pl.Expr) -> pl.Expr:
+    """The hour from 0, given ``a``, ``p`` or null. People write 13:00 pm, but 13:00 am is no time, and gives null."""
+    is_full = half.is_null() | ((half == "p") & hour.is_between(12, 23))
+    return pl.when(is_full).then(hour).when(hour <= 12).then(hour % 12 + 12 * (half == "p"))
+
+
 def _split_fields(text: pl.Series) -> pl.DataFrame:
     return text.str.to_lowercase().str.extract_groups(_SHAPE).struct.unnest()
 
@@ -73,8 +79,7 @@ def _to_seconds(fields: pl.DataFrame) -> pl.Series:
     def field(name: str) -> pl.Expr:
         return pl.col(name).cast(pl.Int64).fill_null(0)
 
-    half = pl.col("half")
-    hour = pl.when(half.is_null()).then(field("hour")).otherwise(field("hour") % 12 + 12 * (half == "p"))
+    hour = full_hour(field("hour"), pl.col("half"))
     fraction = pl.col("fraction").str.pad_end(6, "0").str.head(6).cast(pl.Int64).fill_null(0)
     size = (HOUR * hour + MINUTE * field("minute") + field("second")) * 10**6 + fraction
     total = SECONDS_A_DAY * 10**6 * field("days") + pl.when(pl.col("sign") == "-").then(-size).otherwise(size)

@@ -33,7 +33,7 @@ HEAD_ROWS = 1000  # All that is known of a streamed table's other columns.
 
 # Cells that show a convention are no slips from the first count on if they are over a share of the cells that depend
 # on one, and from the second count on in any case.
-_SEVERAL, _MANY = 3, 20
+_SEVERAL, MANY_CELLS = 3, 20
 _MOST_OTHER_COLUMNS = 100  # Bounds the work on a wide table.
 
 
@@ -101,7 +101,7 @@ class Conventions:
     def _infer(self, column: Column, survey: Survey) -> str | None:
         """With nothing stored, the column's own cells decide, or else the other columns, or else a safe guess."""
         notation = NOTATIONS[column.kind]
-        shown = _shown_conventions(notation, survey)
+        shown = shown_conventions(notation, survey)
         if len(shown) > 1:
             raise self._mixture(column, survey, self.source.n_rows)
         if shown:
@@ -119,7 +119,7 @@ class Conventions:
 
     def _keep_or_switch(self, column: Column, survey: Survey, stored: str, n_rows: int) -> str:
         notation = NOTATIONS[column.kind]
-        shown = _shown_conventions(notation, survey)
+        shown = shown_conventions(notation, survey)
         if n_rows == 1:  # A lone row, such as one typed as the rules print, has no other cells to be the odd one among.
             shown = [convention for convention in notation.conventions if survey.counts[convention]]
         rivals = [convention for convention in shown if convention != stored]
@@ -165,29 +165,32 @@ class Conventions:
         """The conventions that the source's columns of text show."""
         if kind not in self._shown:
             notation, blank = NOTATIONS[kind], Column("", kind)
-            surveys = [
-                survey for cells in self._samples if not (survey := _survey_cells(blank, cells)).counts[UNREADABLE]
-            ]
-            shown = {convention for survey in surveys for convention in _shown_conventions(notation, survey)}
-            self._shown[kind] = shown
+            surveys = [_survey_cells(blank, cells) for cells in self._samples]
+            readable = (survey for survey in surveys if not survey.counts[UNREADABLE])
+            self._shown[kind] = {
+                convention for survey in readable for convention in shown_conventions(notation, survey)
+            }
+            if kind == "number":
+                parsed = filter(None, map(self.source.parsed, range(len(self.source.names))))
+                self._shown[kind] |= {numbers.decimal for numbers in parsed if numbers.decimal and numbers.is_shown}
         return self._shown[kind]
 
     @cached_property
     def _samples(self) -> list[pl.Series]:
-        columns = map(self.source.cells, range(len(self.source.names)))
+        columns = (self.source.cells(at) for at in range(len(self.source.names)) if not self.source.parsed(at))
         texts = (cells for cells in columns if isinstance(cells, pl.Series) and cells.dtype == pl.String)
         n_rows = HEAD_ROWS if self.is_new else self.source.n_rows
         samples = (sample_text(cells.head(n_rows)) for cells in islice(texts, _MOST_OTHER_COLUMNS))
         return [some for some in samples if not may_be_lists(some)]
 
 
-def _shown_conventions(notation: Notation, survey: Survey) -> list[str]:
+def shown_conventions(notation: Notation, survey: Survey) -> list[str]:
     """Those that more cells show than slips would explain."""
     n_dependent = sum(survey.counts[verdict] for verdict in (*notation.conventions, AMBIGUOUS))
 
     def is_many(count: int) -> bool:
         is_large_share = count >= _SEVERAL and count > MOST_UNREADABLE * n_dependent
-        return count >= _MANY or is_large_share or count == n_dependent > 1
+        return count >= MANY_CELLS or is_large_share or count == n_dependent > 1
 
     return [convention for convention in notation.conventions if is_many(survey.counts[convention])]
 

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from ..support.arrays import Values
+from .clock import full_hour
 from .column import DAY, DateOrder, Storage
 from .notation import AMBIGUOUS, Notation, Parsed, Survey, all_multiples, keep_where, strip_missing
 from .source import Source
@@ -17,27 +18,34 @@ _SHAPE = (
     r"(?:(?:t|,? +)(?<hour>\d{1,2})[:.](?<minute>\d\d)(?:[:.](?<second>\d\d)(?:[.,](?<fraction>\d+))?)?"
     r"\s?(?<half>am|pm)?\s?(?<zone>z|utc|gmt|(?<sign>[+-])(?<zone_hour>\d\d):?(?<zone_minute>\d\d)?)?)?$"
 )
+_STANDARD = r"^[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[0-9]{2}:[0-5][0-9](?:\.[0-9]{1,9})?Z?)?$"
 
 # Years of two digits that come this close from both sides of 1969 run on across it, as years of birth do.
 _NEAR_YEARS = 10
 
 
 class DateNotation(Notation):
-    """Dates repeat, so each distinct text is read once."""
+    """polars reads the dates that programs write. Others need a slow pattern, so each distinct text is read once."""
 
     parameter = "date_order"
     conventions = ("dmy", "mdy")
     doubt = "may have the day or the month first"
 
     def parse(self, text: pl.Series, convention: DateOrder | None) -> Parsed:
+        standard, text = _split_off_standard(text)
+        if not text.count():
+            return Parsed(standard.cast(pl.Float64).to_numpy(), text.clear())
         spellings = text.drop_nulls().unique()
         cells = strip_missing(spellings)
         moments = _to_microseconds(_split_fields(cells), convention or "dmy")
         unreadable = spellings.filter(cells.is_not_null() & moments.is_null())
-        values = text.replace_strict(spellings, moments, default=None, return_dtype=pl.Int64).cast(pl.Float64)
-        return Parsed(values.to_numpy(), text.filter(text.is_in(unreadable.implode())))
+        values = text.replace_strict(spellings, moments, default=None, return_dtype=pl.Int64).fill_null(standard)
+        return Parsed(values.cast(pl.Float64).to_numpy(), text.filter(text.is_in(unreadable.implode())))
 
     def classify(self, text: pl.Series, convention: DateOrder | None) -> pl.Series:
+        text = _split_off_standard(text)[1]  # These show no order.
+        if not text.count():
+            return text.cast(self.verdicts)
         spellings = text.drop_nulls().unique()
         cells = strip_missing(spellings)
         fields = _split_fields(cells)
@@ -55,13 +63,17 @@ class DateNotation(Notation):
         return "dmy" if "." in survey.examples[AMBIGUOUS][:3] else None  # Nobody puts the month first between points.
 
     def storage(self, text: pl.Series, values: Values, source: Source) -> Storage:
-        if _split_fields(strip_missing(text.unique()))["zone"].count():
+        is_standard = text.str.contains(_STANDARD)
+        others = strip_missing(text.filter(~is_standard).unique())
+        if (is_standard & text.str.ends_with("Z")).any() or _split_fields(others)["zone"].count():
             return "instant"
         return "date" if all_multiples(values, DAY) else "timestamp"
 
 
 def find_last_year(text: pl.Series, values: Values) -> int | None:
     """Where years of two digits run on across 1969, the middle of their widest gap, at which the century turns."""
+    if text.str.contains(r"^[^:]*\d{4}").all():  # Every year is written in full.
+        return None
     years = np.unique(_short_years(text, values).drop_nulls())
     if len(years) < 2 or years[0] + 100 - years[-1] > _NEAR_YEARS:
         return None
@@ -84,6 +96,20 @@ def _short_years(text: pl.Series, values: Values) -> pl.Series:
     """The year that each cell was read as, or null if it was written in full."""
     day = text.str.replace(r"\d[:]\d\d.*", "")  # A fraction of a second or a zone may have four digits too.
     return keep_where(_as_moments(values).dt.year(), ~day.str.contains(r"\d{4}"))
+
+
+def _split_off_standard(text: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """The microseconds of the cells in ISO 8601's commonest forms, and the other cells. Each is null for the other."""
+    standard = keep_where(text, text.str.contains(_STANDARD))
+    if not standard.count():
+        return standard.cast(pl.Int64), text
+    cell = pl.col("cell")
+    is_day = cell.str.len_bytes() == len("2024-01-31")
+    days = pl.when(is_day).then(cell).str.to_date("%F", strict=False).cast(pl.Datetime("us"))
+    times = pl.when(~is_day).then(cell).str.strip_suffix("Z").str.replace(" ", "T", literal=True)
+    moments = pl.coalesce(days, times.str.to_datetime("%FT%T%.f", time_unit="us", strict=False, cache=False))
+    microseconds = standard.to_frame("cell").select(moments.dt.epoch("us")).to_series()
+    return microseconds, keep_where(text, microseconds.is_null())
 
 
 def _split_fields(text: pl.Series) -> pl.DataFrame:
@@ -121,9 +147,10 @@ def _to_microseconds(parts: pl.DataFrame, order: DateOrder) -> pl.Series:
         return pl.col(name).cast(pl.Int64).fill_null(0)
 
     half = pl.col("half")
-    hour = pl.when(half.is_null()).then(field("hour")).otherwise(field("hour") % 12 + 12 * (half == "pm"))
+    hour = full_hour(field("hour"), half.str.head(1))
     offset = (60 * field("zone_hour") + field("zone_minute")) * pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
     seconds = 3600 * hour + 60 * (field("minute") - offset) + field("second")
+    is_time = (field("minute") < 60) & (field("second") <= 60) & (60 * hour + field("minute") <= 24 * 60)
     fraction = pl.col("fraction").str.pad_end(6, "0").str.head(6).cast(pl.Int64).fill_null(0)
     days = iso.str.to_date("%Y-%m-%d", strict=False).cast(pl.Int64)
-    return parts.select((86_400 * days + seconds) * 1_000_000 + fraction).to_series()
+    return parts.select(pl.when(is_time).then((86_400 * days + seconds) * 1_000_000 + fraction)).to_series()

@@ -1,6 +1,5 @@
 """Deciding, when rules are fitted, what kind each column is and how it is written. The result is a ``Column``."""
 
-import re
 from collections.abc import Sequence
 from typing import cast
 
@@ -10,13 +9,14 @@ from msgspec.structs import replace
 
 from ..support.arrays import Values
 from ..support.notes import Note
-from .categories import group_spellings
+from .categories import folded, group_spellings
 from .clock import find_clock
 from .column import DAY, Column, Kind, Storage
 from .conventions import Conventions
 from .dates import find_last_year
-from .notation import Parsed, all_multiples, sample_text
-from .numbers import are_plain_numbers, may_be_lists
+from .notation import Parsed, all_multiples, sample_text, strip_missing
+from .numbers import LIST_PROBE, are_plain_numbers, may_be_lists
+from .plain_numbers import mark_plain
 from .reading import (
     MOST_UNREADABLE,
     NOTATIONS,
@@ -35,7 +35,7 @@ from .reading import (
 )
 from .scales import find_scale, given_scale, unexpectedly_off
 from .screening import MAX_CATEGORIES
-from .source import DECLARED_CATEGORY, DECLARED_ORDER, Cells, Source
+from .source import DECLARED_CATEGORY, DECLARED_ORDER, Cells, ParsedNumbers, Source
 from .symbols import PERCENT, find_full_share, find_symbol
 from .table import missing_mask
 from .units import find_unit
@@ -56,6 +56,8 @@ class ColumnFitter:
 
     def is_too_varied(self, position: int) -> bool:
         """Whether the first cells already hold too many different texts. That spares encoding a million identifiers."""
+        if self.source.parsed(position):
+            return False
         cells = self.source.cells(position)
         if isinstance(cells, np.ndarray) or cells.dtype != pl.String or cells.len() < 2 * MAX_CATEGORIES:
             return False
@@ -89,12 +91,25 @@ class ColumnFitter:
         return ordered, recoded[np.nan_to_num(values, nan=-1).astype(np.intp)]
 
     def _fit(self, position: int, kind: Kind | None, missing: MissingCodes) -> tuple[Column, Values] | None:
+        column, values = self.fit_unless_category(position, kind, missing)
+        if column is None:
+            return None
+        if values is None:
+            return self._fit_category(column, as_text(self.source.cells(position)), missing)
+        return column, values
+
+    def fit_unless_category(
+        self, position: int, kind: Kind | None, missing: MissingCodes
+    ) -> tuple[Column | None, Values | None]:
+        """As ``fit``, but a column of categories comes without them, and without values."""
+        codes = tuple(map(as_code, missing))
+        name, width = self.source.names[position], len(self.source.names)
+        if kind in (None, "number") and (numbers := self.source.parsed(position)):
+            return self._fit_parsed(Column(name, position=position, width=width, missing=codes), numbers)
         cells = self.source.cells(position)
         storage = storage_of(cells)
         if storage is None:
-            return None
-        codes = tuple(map(as_code, missing))
-        name, width = self.source.names[position], len(self.source.names)
+            return None, None
         column = Column(name, kind or _infer_kind(cells, storage, codes), storage, position=position, width=width)
         if kind in (None, "number") and storage in ("text", "duration"):
             column = _as_measure(column, pl.Series(cells), codes, is_asked=bool(kind)) or column
@@ -102,7 +117,7 @@ class ColumnFitter:
         if kind is None and is_written_number and self._holds_lists(as_text(cells)):
             column = replace(column, kind="category")
         if column.kind == "category":
-            return self._fit_category(column, as_text(cells), missing)
+            return column, None
         column = replace(column, missing=codes)
         if is_written(column, cells):
             text = as_text(cells)
@@ -116,7 +131,7 @@ class ColumnFitter:
                 written = replace(written, last_year=last_year)
                 parsed = read_cells(written, text)
             if kind is None and not _has_few_unreadable(parsed):
-                return self._fit_category(replace(column, kind="category", unit=None, clock=None), text, missing)
+                return replace(column, kind="category", unit=None, clock=None), None
             column = self._fit_written(replace(written, missing=codes), text, parsed)
             values = drop_codes(parsed.values, codes)
         else:
@@ -125,12 +140,19 @@ class ColumnFitter:
             column = replace(column, symbol=PERCENT)
         if isinstance(cells, pl.Series) and cells.dtype.is_float() and cells.is_nan().any():
             column = replace(column, missing=(*column.missing, "NaN"))
-        whole = column.storage == "integer" or all_multiples(values, DAY if column.kind == "date" else 1)
-        return replace(column, whole=whole, full_share=find_full_share(column, values)), values
+        return _with_range(mark_plain(column, cells, values), values), values
+
+    def _fit_parsed(self, column: Column, numbers: ParsedNumbers) -> tuple[Column, Values]:
+        has_words = bool(numbers.words) and not _cast_to_floats(numbers.words, column.missing)
+        decimal = self.source.decimal or numbers.decimal
+        storage: Storage = "text" if has_words or numbers.decimal == "," else "float64"
+        column = replace(column, storage=storage, decimal=decimal, plain=has_words and decimal != ",")
+        values = drop_codes(numbers.to_floats(), column.missing)
+        return _with_range(column, values), values
 
     def _holds_lists(self, text: pl.Series) -> bool:
         """Whether 1,3 is two answers: some cell has three, or the table's decimals have points."""
-        some = sample_text(text)
+        some = pl.concat([strip_missing(text.head(LIST_PROBE)).drop_nulls(), sample_text(text)])
         if not may_be_lists(some):
             return False
         if some.str.contains(",.*,|, ").any():
@@ -139,8 +161,10 @@ class ColumnFitter:
             return self.source.decimal == "."
         if shown := self.conventions.shown_anywhere("number"):
             return shown == {"."}
+        if self.source.separator:
+            return self.source.separator == ","
         types = (storage_of(self.source.cells(position)) for position in range(len(self.source.names)))
-        return self.source.separator == "," or any(storage in ("float32", "float64") for storage in types)
+        return any(storage in ("float32", "float64") for storage in types)
 
     def _fit_written(self, column: Column, text: pl.Series, parsed: Parsed) -> Column:
         storage = NOTATIONS[column.kind].storage(drop_words(text, column.missing), parsed.values, self.source)
@@ -159,15 +183,56 @@ class ColumnFitter:
 
     def _fit_category(self, column: Column, text: pl.Series, missing: MissingCodes) -> tuple[Column, Values]:
         counts = dict(text.drop_nulls().alias("cell").value_counts().iter_rows())
-        words = missing_words(missing, from_text=self.source.from_text)
-        if self.source.from_text and "NA" in counts and all(re.fullmatch("[A-Z]{2,5}", cell) for cell in counts):
-            words.remove("na")  # Among codes, NA is North America or Namibia.
+        words = self._missing_words(pl.Series(list(counts), dtype=pl.String), missing)
         blank = sorted(spelling for spelling in counts if spelling.strip().casefold() in words)
         categories, spellings = group_spellings({text: count for text, count in counts.items() if text not in blank})
         if merged := [(spelling, category) for spelling, category in spellings if spelling.strip() != category]:
             self.notes.append(Note("merged_spellings", {"column": column.name}, merged[0]))
         column = replace(column, categories=categories, spellings=spellings, missing=tuple(blank))
         return column, read_cells(column, text, from_text=self.source.from_text).values
+
+    def tidy_categories(self, position: int, missing: MissingCodes) -> pl.Series:
+        """A column's categories as text. Unlike ``fit``, it is quick even where each row has its own."""
+        text = as_text(self.source.cells(position))
+        spellings = text.drop_nulls().unique()
+        words = self._missing_words(spellings, missing)
+        doubtful = _find_doubtful(spellings, words)
+        if doubtful.is_empty():
+            return text
+        counts = dict(text.filter(text.is_in(doubtful.implode())).alias("cell").value_counts().iter_rows())
+        blank = {spelling for spelling in counts if spelling.strip().casefold() in words}
+        _, others = group_spellings({spelling: count for spelling, count in counts.items() if spelling not in blank})
+        meant = dict(others) | dict.fromkeys(blank)
+        return text.replace(meant) if meant else text
+
+    def _missing_words(self, spellings: pl.Series, missing: MissingCodes) -> set[str]:
+        words = missing_words(missing, from_text=self.source.from_text)
+        if self.source.from_text and "NA" in spellings and spellings.str.contains("^[A-Z]{2,5}$").all():
+            words.remove("na")  # Among codes, NA is North America or Namibia.
+        return words
+
+
+def _find_doubtful(spellings: pl.Series, words: set[str]) -> pl.Series:
+    """Those that may mean a missing value, have stray spaces, or differ from another only in case or spacing.
+
+    Letters beyond ASCII are folded and joined in Python only, since polars might do that differently.
+    """
+    keys = spellings.str.to_lowercase()
+    unusual = spellings.str.contains(r"[^ -~]|^ |  | $").arg_true()
+    keys = keys.scatter(unusual, pl.Series(map(folded, spellings.gather(unusual)), dtype=pl.String))
+    has_spaces = spellings.str.contains(r"^[\s\x1c-\x1f]|[\s\x1c-\x1f]$")
+    return spellings.filter(keys.is_duplicated() | keys.is_in(list(words)) | has_spaces)
+
+
+def _cast_to_floats(words: Sequence[str], missing: MissingCodes) -> bool:
+    """Whether a database would take a column with these words for one of floats, as it does with NaN."""
+    left = drop_words(pl.Series(words), missing).drop_nulls()
+    return not left.cast(pl.Float64, strict=False).has_nulls()
+
+
+def _with_range(column: Column, values: Values) -> Column:
+    whole = column.storage == "integer" or all_multiples(values, DAY if column.kind == "date" else 1)
+    return replace(column, whole=whole, full_share=find_full_share(column, values))
 
 
 def _infer_kind(cells: Cells, storage: Storage, missing: MissingCodes) -> Kind:
@@ -183,6 +248,8 @@ def _infer_kind(cells: Cells, storage: Storage, missing: MissingCodes) -> Kind:
         return "number"
     some = sample_text(drop_words(cells, missing))
     if some.is_empty() or some.str.contains(r"^0\d+$").any():  # A leading zero makes digits a code.
+        return "category"
+    if 2 * some.str.contains(r"(?i)\d|inf").sum() <= some.len():  # Words need no closer look.
         return "category"
     fitting = (kind for kind, notation in NOTATIONS.items() if 2 * notation.recognise(some).sum() > some.len())
     return next(fitting, "category")

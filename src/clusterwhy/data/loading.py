@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from typing import Any
 
+from ..support.arrays import Values
 from ..support.errors import InputError, check_choice, listed, unknown
 from ..support.forks import polars_can_run, require_polars
 from ..support.notes import Note
@@ -15,8 +16,7 @@ from .conventions import Conventions
 from .deriving import DERIVED_KINDS, Deriver
 from .inference import ColumnFitter
 from .limits import MAX_COLUMNS, check_has_rows, check_shape
-from .plain_numbers import mark_plain
-from .reading import MissingCodes, as_text, storage_of
+from .reading import MissingCodes, as_text, drop_codes, storage_of
 from .screening import IDENTIFIER, reason_for_varied, reason_to_leave_out, repetition_notes
 from .source import Source, as_source, made_up_names
 from .symbols import check_share
@@ -67,14 +67,11 @@ def load_table(
         return Loaded(data, {}, ())
     require_polars()
     source = as_source(data)
-    source = replace(source, cells=lru_cache(maxsize=1)(source.cells))
-    _check_size(source, only)
+    if not source.from_text:  # Fetching a column may convert it.
+        source = replace(source, cells=lru_cache(maxsize=1)(source.cells))
+    check_size(source, only)
     wanted = set(source.names if only is None else resolve_names(source, only)) - set(resolve_names(source, exclude))
-    kinds = kinds or {}
-    forced = dict(zip(resolve_names(source, kinds), kinds.values(), strict=True))
-    for given in forced.values():
-        if isinstance(given, str) or not isinstance(given, Sequence):
-            check_choice("kind", given, KINDS)
+    forced = kinds_by_column(source, kinds or {})
     codes = codes_by_column(source, missing)
     fitter = ColumnFitter(source)
     kept, counters, left_out = [], [], {}
@@ -100,7 +97,6 @@ def load_table(
             left_out[name] = VECTORS if holds_vectors(source.cells(position)) else "not numbers, categories or dates"
             continue
         column, values = found
-        column = mark_plain(column, source.cells(position), values)
         reason = reason_to_leave_out(column, values, named=source.named) if screen else None
         if reason is None or (name in forced and reason not in ("empty", "constant")):
             kept.append((mark_private(column, values, is_screened=screen and name not in forced), values))
@@ -130,6 +126,10 @@ def read_columns(data: Any, columns: Sequence[Column]) -> Table:
         cells_at = lru_cache(maxsize=1)(source.cells)  # The words of one text come in a row.
         searchable = cache(lambda position, separator: searchable_series(as_text(cells_at(position)), separator))
         for column, position in found:
+            if (numbers := _parsed_for(column, source, position)) is not None:
+                values.append(drop_codes(numbers, column.missing))
+                check_share(column, numbers, values[-1], is_percentage=False)
+                continue
             cells = cells_at(position)
             if column.term is not None and storage_of(cells):
                 values.append(find_term(searchable(position, column.separator), column))
@@ -139,6 +139,14 @@ def read_columns(data: Any, columns: Sequence[Column]) -> Table:
     else:
         values = [read_without_polars(source, column, position) for column, position in found]
     return Table(columns, values, source.n_rows, source.row_index)
+
+
+def _parsed_for(column: Column, source: Source, position: int) -> Values | None:
+    """The numbers that were parsed with the file, if the column would read its text alike."""
+    numbers = source.parsed(position)
+    if numbers is None or column.kind != "number" or column.clock or column.term is not None:
+        return None
+    return numbers.to_floats() if numbers.decimal in (None, source.decimal or column.decimal or ".") else None
 
 
 def find_columns(source: Source, columns: Sequence[Column]) -> list[int]:
@@ -201,6 +209,14 @@ def _loose_name(name: str) -> str:
     return re.sub(r"[\s_-]+", "_", folded(name))
 
 
+def kinds_by_column(source: Source, kinds: Kinds) -> Kinds:
+    forced = dict(zip(resolve_names(source, kinds), kinds.values(), strict=True))
+    for given in forced.values():
+        if isinstance(given, str) or not isinstance(given, Sequence):
+            check_choice("kind", given, KINDS)
+    return forced
+
+
 def codes_by_column(source: Source, missing: Missing) -> dict[str, MissingCodes]:
     def as_codes(codes: MissingCodes | str | float) -> MissingCodes:
         return tuple(codes) if isinstance(codes, Iterable) and not isinstance(codes, str) else (codes,)
@@ -218,7 +234,7 @@ def check_has_columns(n_rows: int, width: int) -> None:
         raise InputError(f"The table has no columns: 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
 
 
-def _check_size(source: Source, only: Collection[str] | None) -> None:
+def check_size(source: Source, only: Collection[str] | None = None) -> None:
     check_has_rows(source.n_rows)
     check_has_columns(source.n_rows, len(source.names))
     if source.matrix is None:

@@ -118,9 +118,16 @@ def strip_missing(text: pl.Series) -> pl.Series:
     return keep_where(stripped, ~stripped.str.to_lowercase().is_in([*MISSING_WORDS, *_MORE_MISSING_WORDS]))
 
 
+def is_missing_word(cell: str) -> bool:
+    return cell.strip().lower() in (*MISSING_WORDS, *_MORE_MISSING_WORDS)
+
+
 def sample_text(text: pl.Series) -> pl.Series:
+    """Some cells from all over a column, none of them missing, even if nearly all are."""
     present = text.drop_nulls()
-    return strip_missing(present.gather_every(max(1, present.len() // SAMPLE_CELLS))).drop_nulls()
+    step = max(1, present.len() // SAMPLE_CELLS)
+    some = strip_missing(present.gather_every(step)).drop_nulls()
+    return sample_text(strip_missing(present)) if some.is_empty() and step > 1 else some
 
 
 def all_multiples(values: Values, step: int) -> bool:

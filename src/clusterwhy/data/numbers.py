@@ -25,6 +25,7 @@ _INFINITY = r"(?i)^[+-]?inf(?:inity)?$"
 # Three decimals in every cell are a format. Beside cells such as 635, the point of 1.060 may part thousands.
 # It takes this many cells like 1.060, and this many like 635 for each of them, to raise that doubt.
 _FEWEST_GROUPED, _HUNDREDS_PER_GROUPED = 3, 0.1
+LIST_PROBE = 300  # The first rows, which must look like ticked options as a sample of all rows does.
 _MOST_OPTIONS = 30  # More than a question offers.
 
 
@@ -77,6 +78,19 @@ class NumberNotation(Notation):
         return "float64" if source.from_text and casts_alike else "text"
 
 
+def likely_mark(text: pl.Series) -> DecimalMark:
+    """The mark under which more of a few cells are numbers."""
+    if not any("," in cell or cell.count(".") > 1 for cell in text.drop_nulls()):
+        return "."
+    return min(_SHAPES, key=lambda mark: NumberNotation().parse(text, mark).unreadable.len())
+
+
+def parse_finite(text: pl.Series, mark: DecimalMark) -> Values:
+    """Floats, with NaN for every other cell."""
+    values = NumberNotation().parse(text, mark).values.astype(float, copy=False)
+    return np.where(np.isinf(values), np.nan, values)
+
+
 def are_plain_numbers(text: pl.Series) -> bool:
     """A quick yes for the common case: a sample holds nothing but digits as a program writes them, and blanks."""
     some = [cell for cell in text.gather_every(max(1, text.len() // SAMPLE_CELLS)).to_list() if cell]
@@ -101,11 +115,12 @@ def exact_values(series: pl.Series) -> Values:
 
 def _exact_numbers(digits: pl.Series, floats: pl.Series) -> Values:
     """An integer that float64 would round is kept whole, whatever the other cells are."""
-    if not (floats.fill_nan(None).abs() >= EXACT_INTEGERS).any():
-        return floats.to_numpy()
+    values = floats.to_numpy()
+    if not (np.abs(values) >= EXACT_INTEGERS).any():
+        return values
     integers = digits.cast(pl.Int128, strict=False)
     if not (integers.cast(pl.Float64).abs() >= EXACT_INTEGERS).any():
-        return floats.to_numpy()
+        return values
     pairs = zip(integers, floats.fill_null(np.nan), strict=True)
     return np.array([rounded if exact is None else exact for exact, rounded in pairs], dtype=object)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import narwhals as nw
 import numpy as np
@@ -21,6 +21,32 @@ Cells = Values | pl.Series
 # The name given to a series of numbers or dates that pandas held as categories: polars has no such type.
 DECLARED_CATEGORY = "\0category"
 DECLARED_ORDER = "\0ordered"  # The same for categories that the source calls ordered.
+
+
+class ParsedNumbers(NamedTuple):
+    """A column of plain numbers in a text file, its decimal mark if it has one, and its words for a missing value.
+
+    ``series`` holds integers if all are whole. ``is_shown`` says that the mark may settle other columns too.
+    """
+
+    series: pl.Series
+    decimal: DecimalMark | None
+    is_shown: bool
+    words: tuple[str, ...]
+
+    def to_floats(self) -> Values:
+        return self.series.to_numpy().astype(float, copy=False)
+
+
+@dataclass(frozen=True)
+class ParsedCells:
+    """Fetches a text file's columns. ``numbers`` has, by position, those whose text need not be looked at."""
+
+    fetch: Callable[[int], pl.Series]
+    numbers: Mapping[int, ParsedNumbers]
+
+    def __call__(self, position: int) -> pl.Series:
+        return self.fetch(position)
 
 
 @dataclass(frozen=True)
@@ -73,6 +99,13 @@ class Source:
     row_index: Any = None
     given: Any = None
     matrix: Matrix | None = None
+
+    def parsed(self, position: int) -> ParsedNumbers | None:
+        """A column's numbers, if they were parsed with the file, and by no other mark than the user has named."""
+        found = self.cells.numbers.get(position) if isinstance(self.cells, ParsedCells) else None
+        if found is None or (found.decimal and self.decimal and found.decimal != self.decimal):
+            return None
+        return found
 
 
 def as_source(data: Any) -> Source:

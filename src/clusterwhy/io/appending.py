@@ -17,13 +17,13 @@ from ..data.source import Cells, Source, annotations_of, distinct_names
 from ..support.errors import InputError
 from ..support.forks import require_polars
 from ..support.writing import PathLike, check_output, check_unknown_inputs
-from .delimited import CellGrid
+from .delimited import CellGrid, read_grid
 from .engines import Frame, collected, engine_of, renamed, stream_to_polars
 from .files import PARQUET_START, File, FileOptions, open_file, open_table
 from .layout import Layout
 from .lazy import LazyTable, scan
 from .write_rows import output_format, typed, write_rows
-from .write_text import write_text_copy
+from .write_text import copies_text, write_text_copy
 
 log = logging.getLogger("clusterwhy")
 
@@ -138,7 +138,7 @@ def _write(opened: _Opened, answers: Answers, name: str, output: PathLike) -> No
     """Copy a file that keeps its format, so that all else in it stays. Write any other table from its typed rows."""
     kind, path = output_format(output), opened.given
     if opened.top and kind in ("text", "tsv"):
-        write_text_copy(*opened.top, name, _records(opened, answers), output)
+        write_text_copy(*opened.top, name, _records(opened, answers, output), output)
     elif opened.top and kind == "xlsx" and _is_xlsx(path):
         _write_sheet(opened, answers, name, output)
     elif kind == "parquet" and _is_parquet(path):
@@ -199,15 +199,17 @@ def _stream(table: LazyTable, answers: Answers, *, only_rows: bool) -> Any:
     return frame.with_columns(answer=answer).select(*keys, "answer").to_native()
 
 
-def _records(opened: _Opened, answers: Answers) -> pl.LazyFrame:
-    """A text file's records from its first row on, and then the answers."""
+def _records(opened: _Opened, answers: Answers, output: PathLike) -> pl.LazyFrame:
+    """A text file's records from its first row on, if the copy needs their cells, and then the answers."""
     if opened.lazy:
         return _stream(opened.lazy, answers, only_rows=False)
     assert opened.top
     grid, layout = opened.top
     found = _in_memory(opened, answers)
-    column = found.clear(grid.cells.height).scatter(layout.rows, found)
-    return grid.cells.with_columns(column)[int(layout.rows[0]) if len(layout.rows) else grid.cells.height :].lazy()
+    cells = [found.clear(layout.n_records).scatter(layout.rows, found)]
+    if not copies_text(grid, output):
+        cells = [*(grid if grid.text is None else read_grid(grid.text)).cells, *cells]
+    return pl.DataFrame(cells)[int(layout.rows[0]) if len(layout.rows) else layout.n_records :].lazy()
 
 
 def _column(opened: _Opened, answers: Answers, name: str) -> pl.LazyFrame:

@@ -8,10 +8,10 @@ import codecs
 import io
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import IO
+from typing import IO, Any, NamedTuple
 
 import polars as pl
 
@@ -23,7 +23,9 @@ from .charsets import find_encoding, unread_format
 SPACES = " "  # As a separator, any run of spaces and tabs.
 HEAD_RECORDS = 300  # The separator and the layout are found from these.
 BLOCK_CHARACTERS = 2**22
+CHANGED = "The file changed while it was read. Try again."
 
+_COLUMNS_TO_A_BLOCK = 2500  # A wider file has longer blocks, since each column of each block costs a few calls.
 _SEPARATORS = ("\t", ";", "|", ",", SPACES)
 _NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": SPACES, "pipe": "|"}
 _HEAD_CHARACTERS, _LONGEST_RECORD = 2**21, 2**26
@@ -53,13 +55,17 @@ class CsvDialect:
     usual_length: int = 0
 
     @property
-    def _edge(self) -> str:
+    def edge(self) -> str:
         return r" \t" if self.separator == SPACES else rf"\x{ord(self.separator):02x}"
+
+    @property
+    def regular_cell(self) -> str:
+        return rf'(?:{_QUOTED}|[^"{self.edge}\r\n]*)'
 
     @property
     def _cell(self) -> str:
         """Only at the start of a cell does a quote open. One that never closes runs to the end."""
-        return rf'(?: *"(?:[^"]|"")*(?:"|\z))?[^{self._edge}\r\n]*'
+        return rf'(?: *"(?:[^"]|"")*(?:"|\z))?[^{self.edge}\r\n]*'
 
     def is_regular(self, text: str) -> bool:
         """Whether quotes stand only round whole cells, and every line ends in a line feed."""
@@ -67,12 +73,12 @@ class CsvDialect:
             return False
         if '"' not in text:
             return "\r" not in text or text.count("\r") == text.count("\r\n")
-        cell = rf'(?:{_QUOTED}|[^"{self._edge}\r\n]*)'
-        return bool(pl.Series([text]).str.contains(rf"\A{cell}(?:(?:{self._edge}|\r?\n){cell})*\z").item())
+        cell = self.regular_cell
+        return bool(pl.Series([text]).str.contains(rf"\A{cell}(?:(?:{self.edge}|\r?\n){cell})*\z").item())
 
     def split_records(self, text: str) -> pl.Series:
         """Each record's own text, with its line end."""
-        record = rf"{self._cell}(?:[{self._edge}]{self._cell})*(?:\r\n|\r|\n|\z)"
+        record = rf"{self._cell}(?:[{self.edge}]{self._cell})*(?:\r\n|\r|\n|\z)"
         records = pl.Series([text]).str.extract_all(record)[0]
         return records.filter(records != "")
 
@@ -81,7 +87,7 @@ class CsvDialect:
         lines = records.str.strip_chars_end("\r\n")
         if self.separator == SPACES:
             return lines.str.extract_all(rf"{_QUOTED}[^ \t]*|[^ \t]+")
-        cells = (lines + self.separator).str.extract_all(rf"(?: *{_QUOTED})?[^{self._edge}]*{self._edge}")
+        cells = (lines + self.separator).str.extract_all(rf"(?: *{_QUOTED})?[^{self.edge}]*{self.edge}")
         cells = cells.list.eval(pl.element().str.strip_suffix(self.separator))
         if not self.usual_length:
             return cells
@@ -90,16 +96,23 @@ class CsvDialect:
 
     def find_open_quote(self, records: pl.Series) -> int | None:
         """The first record with a quote that runs past its line, and does not close at the end of a cell."""
-        rest = rf"[^{self._edge}\r\n]*"
-        plain = rf' *(?:[^ "{self._edge}\r\n]{rest})?'
+        rest = rf"[^{self.edge}\r\n]*"
+        plain = rf' *(?:[^ "{self.edge}\r\n]{rest})?'
         lines = records.str.strip_chars_end("\r\n")
 
         def consists_of(cell: str) -> pl.Series:
-            return lines.str.contains(rf"\A(?:{cell})(?:[{self._edge}](?:{cell}))*\z")
+            return lines.str.contains(rf"\A(?:{cell})(?:[{self.edge}](?:{cell}))*\z")
 
         is_open = ~consists_of(f" *{_QUOTED}{rest}|{plain}")
         is_open |= lines.str.contains("[\r\n]") & ~consists_of(f" *{_QUOTED} *|{plain}")
         return int(is_open.arg_true()[0]) if is_open.any() else None
+
+
+class Block(NamedTuple):
+    """A run of whole records, and whether polars can split it."""
+
+    text: str
+    is_regular: bool
 
 
 @dataclass(frozen=True)
@@ -127,23 +140,42 @@ class TextFile:
     def width(self) -> int:
         return max(self.lengths, default=0)
 
-    def read_cells(self) -> Iterator[pl.DataFrame]:
-        """Blocks with one row for each record, blank ones too. An empty cell is null."""
+    def read_cells(self, positions: Sequence[int] | None = None) -> Iterator[pl.DataFrame]:
+        """The cells of each block, in all columns or in some."""
         n_records = 0
-        for text, is_regular in self._read_blocks():
-            check_shape(text.count("\n") or text.count("\r"), self.width, MAX_GRID_CELLS)
-            cells = self._split_regular(text) if is_regular else None
-            if cells is None:
-                cells = self._split_irregular(text, n_records)
+        for block in self.read_blocks():
+            cells = self.split(block, n_records, positions)
             n_records += cells.height
             yield cells
 
+    def split(self, block: Block, n_before: int, positions: Sequence[int] | None = None) -> pl.DataFrame:
+        """One row for each record, blank ones too. An empty cell is null."""
+        if len(block.text) * self.width > MAX_GRID_CELLS:
+            check_shape(block.text.count("\n") or block.text.count("\r"), self.width, MAX_GRID_CELLS)
+        if block.is_regular and (cells := self.split_regular(block.text, columns=positions)) is not None:
+            return cells
+        cells = self._split_irregular(block.text, n_before)
+        return cells if positions is None else cells[:, positions]
+
+    def split_first(self, blocks: Iterator[Block], n_wanted: int | None, n_before: int = 0) -> tuple[pl.DataFrame, int]:
+        """The cells of as many blocks as hold ``n_wanted`` records, or of all, and the length of their text."""
+        pieces, n_records, n_characters = [], 0, 0
+        for block in blocks:
+            pieces.append(self.split(block, n_before + n_records))
+            n_records += pieces[-1].height
+            n_characters += len(block.text)
+            check_shape(n_before + n_records, self.width, MAX_GRID_CELLS)
+            if n_wanted and n_records >= n_wanted:
+                break
+        return pl.concat(pieces, rechunk=False), n_characters
+
     def read_text(self) -> Iterator[str]:
         """What follows the preamble, in pieces that may end anywhere."""
+        size = BLOCK_CHARACTERS * max(1, self.width // _COLUMNS_TO_A_BLOCK)
         with io.TextIOWrapper(self.open(), self.encoding, _FINAL_CTRL_Z, newline="") as file:
             try:
-                chunk = file.read(BLOCK_CHARACTERS).removeprefix("\ufeff").removeprefix(self.preamble)
-                while following := file.read(BLOCK_CHARACTERS):
+                chunk = file.read(size).removeprefix("\ufeff").removeprefix(self.preamble)
+                while following := file.read(size):
                     yield chunk
                     chunk = following
             except UnicodeError:
@@ -151,8 +183,7 @@ class TextFile:
                 raise InputError(f"{cause}. Set {option('encoding')}") from None
         yield chunk.rstrip("\0\x1a")  # Old programs end a file with Ctrl-Z.
 
-    def _read_blocks(self) -> Iterator[tuple[str, bool]]:
-        """Runs of whole records, and whether each run is regular."""
+    def read_blocks(self) -> Iterator[Block]:
         rest = ""
         for chunk in self.read_text():
             if "\0" in chunk:
@@ -166,18 +197,18 @@ class TextFile:
                 block = text.removesuffix(self.dialect.split_records(text)[-1])
             rest = text[len(block) :]
             if block:
-                yield block, is_regular
+                yield Block(block, is_regular)
         if rest:
-            yield rest, False
+            yield Block(rest, False)
 
-    def _split_regular(self, text: str) -> pl.DataFrame | None:
-        """None if a record is longer than the first ones, or tabs may be lining cells up."""
+    def split_regular(self, text: str, **options: Any) -> pl.DataFrame | None:
+        """None if a record is longer than the first ones, or tabs may be lining cells up. polars takes the options."""
         separator = self.dialect.separator
         if 0 < self.dialect.usual_length < self.width:
             return None
         names = separator.join(f'"{name}"' for name in _column_names(self.width))
         with suppress(pl.exceptions.ComputeError, pl.exceptions.SchemaError):
-            return pl.read_csv(f"{names}\n{text}".encode(), separator=separator, infer_schema=False)
+            return pl.read_csv(f"{names}\n{text}".encode(), separator=separator, infer_schema=False, **options)
         return None
 
     def _split_irregular(self, text: str, n_before: int) -> pl.DataFrame:
@@ -197,7 +228,7 @@ class TextFile:
 
 @dataclass(frozen=True)
 class CellGrid:
-    """The records of a sheet or a text file, as text. Of a streamed file, only the first ones.
+    """The records of a sheet or a text file, as text. Of a long file, only the first ones.
 
     Attributes
     ----------
@@ -258,12 +289,7 @@ def open_text(
 
 
 def read_grid(file: TextFile) -> CellGrid:
-    blocks, n_records = [], 0
-    for block in file.read_cells():
-        blocks.append(block)
-        n_records += block.height
-        check_shape(n_records, file.width, MAX_GRID_CELLS)
-    return CellGrid(pl.concat(blocks, rechunk=False), file)
+    return CellGrid(file.split_first(file.read_blocks(), None)[0], file)
 
 
 def spill_error(record: int, length: int, width: int, separator: str | None) -> InputError:

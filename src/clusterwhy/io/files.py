@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,27 +12,35 @@ import numpy as np
 import polars as pl
 
 from ..data.clock import clock_series
-from ..data.column import Column, DateOrder, DecimalMark, Kinds
+from ..data.column import Column, DateOrder, DecimalMark, Kind, Kinds
+from ..data.deriving import DERIVED_KINDS
+from ..data.inference import ColumnFitter
 from ..data.limits import check_bytes
-from ..data.loading import Missing, load_table
+from ..data.loading import Missing, check_size, codes_by_column, kinds_by_column
 from ..data.patterns import expand_kinds
-from ..data.source import Source, annotations_of, as_source, distinct_names
+from ..data.reading import MissingCodes
+from ..data.source import Cells, Source, annotations_of, as_source, distinct_names
 from ..support.arrays import Values
 from ..support.errors import InputError, check_choice, check_whole, first_line
 from ..support.forks import require_polars
 from ..support.notes import Note
+from ..support.progress import stage
+from ..support.threads import in_threads
 from ..support.writing import PathLike
 from .anndata import is_h5ad, read_h5ad
 from .archives import ARCHIVE_STARTS, ZIP_START, unpack
 from .charsets import unread_format
-from .delimited import CellGrid, TextFile, open_text, read_grid
-from .layout import Layout, find_layout, take_body
+from .delimited import CellGrid, TextFile, open_text
+from .layout import Layout, find_layout
 from .ontology import ONTOLOGY_SUFFIXES, read_ontology
 from .statistical import read_statistical, statistical_format
+from .text_columns import read_text_columns
 from .typed_text import is_arff, is_json, read_arff, read_json
 
 PARQUET_START, WORKBOOK_STARTS = b"PAR1", (ZIP_START, b"\xd0\xcf\x11\xe0")
 START_BYTES = 2**16  # Tells a file's format, even below a long comment.
+
+_ROWS_FOR_THREADS = 50_000  # Shorter columns are mostly work for Python, which threads cannot share.
 
 # What other programs save tables as, where chardet has no name for it.
 _UNREAD = {
@@ -63,12 +71,16 @@ class FileOptions(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class File:
-    """A file's columns, and its cells as they stand: a grid with its layout for a sheet or CSV, or a typed frame."""
+    """A file's columns, and its cells as they stand: a grid with its layout for a sheet or CSV, or a typed frame.
+
+    The grid of a long text file holds only its first records.
+    """
 
     source: Source
     content: pl.DataFrame | tuple[CellGrid, Layout]
 
 
+@stage("Reading the table")
 def read_table(
     path: Any, *, kinds: Kinds | None = None, missing: Missing = (), **options: Unpack[FileOptions]
 ) -> pl.DataFrame:
@@ -109,13 +121,37 @@ def read_table(
     [1200.5, 980.0]
     """
     source = open_table(path, **options)
-    kinds = expand_kinds(source, kinds)
-    table = load_table(source, kinds=kinds, missing=missing, screen=False).table
-    typed = {column.name: as_series(column, table[column]) for column in table.columns}
-    for name in kinds:
-        if name in typed and typed[name].dtype == pl.String:
-            typed[name] = typed[name].cast(pl.Categorical)
-    return pl.DataFrame({name: typed.get(name, source.cells(at)) for at, name in enumerate(source.names)})
+    require_polars()
+    check_size(source)
+    forced, codes = kinds_by_column(source, expand_kinds(source, kinds)), codes_by_column(source, missing)
+    fitter = ColumnFitter(source)
+
+    def read(position: int) -> Cells:
+        name = source.names[position]
+        return _typed_cells(fitter, position, forced.get(name), codes[name])
+
+    # Other sources convert a column as it is fetched, which their libraries may not allow in threads.
+    is_long_text = source.from_text and source.n_rows >= _ROWS_FOR_THREADS
+    columns = (in_threads if is_long_text else map)(read, range(len(source.names)))
+    return pl.DataFrame(dict(zip(source.names, columns, strict=True)))
+
+
+def _typed_cells(
+    fitter: ColumnFitter, position: int, kind: Kind | Sequence[str | int] | None, missing: MissingCodes
+) -> Cells:
+    if kind is not None:
+        found = fitter.fit(position, "category" if kind in DERIVED_KINDS else kind, missing)
+        cells = as_series(*found) if found else fitter.source.cells(position)
+        return cells.cast(pl.Categorical) if isinstance(cells, pl.Series) and cells.dtype == pl.String else cells
+    if not missing and (numbers := fitter.source.parsed(position)):
+        return numbers.series
+    column, values = fitter.fit_unless_category(position, None, missing)
+    if column is None:
+        return fitter.source.cells(position)
+    if values is not None:
+        return as_series(column, values)
+    text = fitter.tidy_categories(position, missing)
+    return text == "true" if column.storage == "boolean" else text
 
 
 def open_table(data: Any, **options: Unpack[FileOptions]) -> Source:
@@ -127,6 +163,7 @@ def open_table(data: Any, **options: Unpack[FileOptions]) -> Source:
     return _with_conventions(as_source(data), options)
 
 
+@stage("Reading the file")
 def open_file(path: PathLike, **options: Unpack[FileOptions]) -> File:
     require_polars()
     if (header := options.get("header")) is not None:
@@ -169,21 +206,20 @@ def open_delimited(open_bytes: Callable[[], IO[bytes]], options: FileOptions) ->
 
 
 def grid_source(
-    grid: CellGrid, layout: Layout, body: pl.DataFrame, options: FileOptions, notes: tuple[Note, ...] = ()
+    grid: CellGrid, layout: Layout, cells: Callable[[int], Cells], options: FileOptions, notes: tuple[Note, ...] = ()
 ) -> Source:
-    """The columns of ``body``, under the layout's names and with all notes on their reading."""
+    """The columns under the layout's names and with all notes on their reading."""
     if not options.get("encoding") and not grid.encoding.startswith("utf"):
         notes = (Note("guessed_encoding", {"encoding": grid.encoding}),)
     names, renamed = distinct_names(layout.names)
     notes = (*notes, *layout.notes, *renamed)
-    source = Source(names, body.to_series, body.height, from_text=True, separator=grid.separator, notes=notes)
+    source = Source(names, cells, len(layout.rows), from_text=True, separator=grid.separator, notes=notes)
     return _with_conventions(source, options)
 
 
 def _parse_delimited(open_bytes: Callable[[], IO[bytes]], options: FileOptions) -> File:
-    grid = read_grid(open_delimited(open_bytes, options))
-    layout = find_layout(grid, options.get("header"))
-    return File(grid_source(grid, layout, take_body(grid, layout), options), (grid, layout))
+    grid, layout, cells = read_text_columns(open_delimited(open_bytes, options), options.get("header"))
+    return File(grid_source(grid, layout, cells, options), (grid, layout))
 
 
 def _parse(path: PathLike, options: FileOptions) -> File:
@@ -202,7 +238,8 @@ def _parse(path: PathLike, options: FileOptions) -> File:
 
         sheet = read_sheet(raw, options.get("sheet"))
         layout = find_layout(sheet.grid, options.get("header"))
-        source = grid_source(sheet.grid, layout, sheet.take_body(layout, options.get("decimal")), options, sheet.notes)
+        body = sheet.take_body(layout, options.get("decimal"))
+        source = grid_source(sheet.grid, layout, body.to_series, options, sheet.notes)
         percentages = frozenset(place for place, at in enumerate(layout.columns) if at in sheet.percentages)
         return File(replace(source, percentages=percentages), (sheet.as_written(layout), layout))
     if form := statistical_format(start, name):

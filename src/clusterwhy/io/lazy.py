@@ -31,7 +31,7 @@ from .files import (
     open_delimited,
     open_table,
 )
-from .layout import Layout, find_layout, is_filled_cell, repeats_record, take_body
+from .layout import Layout, find_layout, is_filled_cell, repeats_record, take_rows
 
 log = logging.getLogger("clusterwhy")
 
@@ -227,7 +227,7 @@ def _from_text(path: Path, options: FileOptions) -> LazyTable | None:
         cells = cells.vstack(block)
     grid = CellGrid(cells, text)
     layout = find_layout(grid, header, blocks)
-    head = grid_source(grid, layout, take_body(grid, layout), options)
+    head = grid_source(grid, layout, take_rows(cells, layout.rows)[:, layout.columns].to_series, options)
     first = int(layout.rows[0]) if len(layout.rows) else cells.height
     records = register_io_source(partial(_stream_cells, text, first), schema=cells.schema)
     keys = [cells.columns[at] for at in layout.columns]
@@ -251,6 +251,6 @@ def _is_row(grid: CellGrid, layout: Layout) -> nw.Expr:
     keys = grid.cells.columns
     is_row = nw.any_horizontal(is_filled_cell(nw.col(keys)), ignore_nulls=False)
     headers = [] if layout.header is None else [grid.cells.row(layout.header)]
-    for record in (*headers, *layout.skipped):
+    for record in (*headers, *layout.skipped.values()):
         is_row &= ~repeats_record(keys, record)
     return is_row

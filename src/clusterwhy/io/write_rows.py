@@ -11,6 +11,7 @@ import polars as pl
 from ..data.conventions import HEAD_ROWS
 from ..support.errors import InputError
 from ..support.writing import PathLike, replacing
+from .delimited import CHANGED
 from .engines import collected, plain_errors, renamed
 
 OutputFormat = Literal["text", "tsv", "xlsx", "parquet"]
@@ -23,7 +24,6 @@ _FORMATS: dict[str, OutputFormat] = {
     ".xlsx": "xlsx",
     ".parquet": "parquet",
 }
-_CHANGED = "The file changed while it was read. Try again."
 _DECIMAL_DIGITS = 38  # The most that a decimal type holds.
 
 
@@ -37,14 +37,14 @@ class RowQueue:
     def take(self, n_rows: int) -> pl.DataFrame:
         while self.waiting.height < n_rows:
             if (batch := next(self.batches, None)) is None:
-                raise InputError(_CHANGED)
+                raise InputError(CHANGED)
             self.waiting = self.waiting.vstack(batch)
         taken, self.waiting = self.waiting[:n_rows], self.waiting[n_rows:]
         return taken
 
     def check_empty(self) -> None:
         if self.waiting.height or any(batch.height for batch in self.batches):
-            raise InputError(_CHANGED)
+            raise InputError(CHANGED)
 
 
 def output_format(path: PathLike) -> OutputFormat:

@@ -26,7 +26,7 @@ def write_text_copy(grid: CellGrid, layout: Layout, name: str, records: pl.LazyF
     with open_output(path) as out:
         if grid.needs_byte_order_mark:
             out.write(codecs.BOM_UTF8)
-        if text is None or _needs_another_separator(text, path):
+        if text is None or not copies_text(grid, path):
             separator, newline = "\t" if is_tsv else ",", text.newline if text else "\n"
             for part in (top.with_columns(heading).lazy(), below):
                 out.flush()
@@ -45,11 +45,16 @@ def write_text_copy(grid: CellGrid, layout: Layout, name: str, records: pl.LazyF
         added.check_empty()
 
 
-def _needs_another_separator(text: TextFile, path: PathLike) -> bool:
-    """A file of one column has no separator to keep: it is read by tabs only so that its commas part nothing."""
-    if text.dialect.separator != "\t":
-        return output_format(path) == "tsv"
-    return text.width == 1 and Path(path).suffix.lower() == ".csv"
+def copies_text(grid: CellGrid, path: PathLike) -> bool:
+    """Whether the records are copied in their own words, as they are unless the copy needs another separator.
+
+    A file of one column has no separator to keep: it is read by tabs only so that its commas part nothing.
+    """
+    if grid.text is None:
+        return False
+    if grid.separator != "\t":
+        return output_format(path) != "tsv"
+    return grid.text.width > 1 or Path(path).suffix.lower() != ".csv"
 
 
 def _read_records(text: TextFile) -> Iterator[pl.Series]:

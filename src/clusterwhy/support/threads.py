@@ -2,8 +2,9 @@
 
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from typing import TypeVar
@@ -108,3 +109,16 @@ def counted_in_threads(name: str, work: Callable[[Argument], Returned], items: I
             return result
 
         return in_threads(counted, jobs)
+
+
+def ahead_in_threads(work: Callable[[Argument], Returned], items: Iterable[Argument]) -> Iterator[Returned]:
+    """``work`` on each item, in order, taking only as many items ahead of the results as keep the threads busy."""
+    workers = n_threads()
+    pending: deque[Future[Returned]] = deque()
+    with ThreadPoolExecutor(workers, _THREAD_NAME) as pool:
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > workers:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
