@@ -148,3 +148,17 @@ def test_read_table_gives_times_durations_and_wide_integers(tmp_path):
 def test_a_parquet_file_may_have_an_offset_for_a_zone(tmp_path):
     pq.write_table(pa.table({"at": pa.array([0], pa.timestamp("us", "+05:30"))}), tmp_path / "rows.parquet")
     assert cw.read_table(tmp_path / "rows.parquet")["at"].dt.epoch().to_list() == [0]
+
+
+@pytest.mark.parametrize("day", ["", "2024-01-31 "])
+def test_an_hour_past_twelve_is_never_in_the_morning(day):
+    times = ["12:30 am", "1:00 am", "12:30 pm", "1:00 pm", "13:00 pm", "13:00 am"]
+    read = cw.read_table({"at": [day + time for time in times]})["at"]
+    assert read.dt.hour().to_list() == [0, 1, 12, 13, 13, None]
+
+
+def test_standard_dates_are_read_as_python_reads_them():
+    cells = ["2024-02-29", "1999-12-31 23:59:59", "2024-01-31T08:00:00.1234567", "9999-12-31", "5 May 2020"]
+    expected = [*map(datetime.fromisoformat, cells[:-1]), datetime(2020, 5, 5)]
+    for odd in ("2023-02-29", "2024-01-31 25:00:00", "2024-01-31 08:61:00"):
+        assert cw.read_table({"at": [*cells, odd]})["at"].to_list() == [*expected, None]

@@ -112,6 +112,8 @@ SUM = sum(int(row[1]) for row in ROWS)
         ([*LINES, f"Total,{SUM}"], []),
         ([*LINES, f"Everything,{SUM}", "", "Source: the shop"], []),
         ([f"Everything,{SUM}", *LINES], []),
+        ([*LINES, "Total,7"], [("Total", "7")]),
+        ([*LINES, f"Total,{3 * SUM}"], []),
         ([*LINES, "\x1a"], []),
         ([*LINES, '5" nail,1', '6" nail,2'], [('5" nail', "1"), ('6" nail', "2")]),
         ([*LINES, "nail,1,", "name,x", ","], [("nail", "1")]),
@@ -137,6 +139,24 @@ def test_the_same_refusal_at_any_size(path, small_blocks, monkeypatch, late, cau
         in_memory(path)
     with pytest.raises(cw.InputError, match=cause):
         streamed(path, monkeypatch)
+
+
+@pytest.mark.parametrize(
+    ("last", "is_row"),
+    [
+        ("Total,France,218,-0.4", True),
+        ("Total,France,,0.9", False),  # It lacks a figure that all others have.
+        ("Total,,218,0.9", False),
+        ("Total,All,1380,0.9", False),  # The sum, of figures that were rounded.
+        ("Total,All,275,0.02", False),  # The means.
+        ("Average,France,218,0.9", True),
+        ("Average,All,276,0.02", False),
+    ],
+)
+def test_a_name_alone_makes_no_total(path, last, is_row):
+    rows = ["Shell,UK,381,0.3", "BP,UK,241,-0.5", "Eni,Italy,132,0.2", "Exxon,US,413,0.4", "Chevron,US,212,-0.3"]
+    path.write_text("\n".join(["firm,country,revenue,growth", *rows, last]))
+    assert cw.read_table(path).height == len(rows) + is_row
 
 
 @pytest.mark.parametrize("seed", range(12))

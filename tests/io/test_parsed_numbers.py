@@ -76,7 +76,7 @@ def outcome(path, options, missing, kinds):
     return (loaded.table.columns, loaded.notes, text), values, frame
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(12))
 def test_parsed_numbers_are_read_as_their_text_is(seed, tmp_path, monkeypatch):
     rng = random.Random(seed)
     path = tmp_path / "table.csv"

@@ -20,6 +20,7 @@ from .source import ParsedNumbers
 
 _MARKS: tuple[DecimalMark, ...] = (".", ",")
 _INTEGER = "-?(?:0|[1-9][0-9]{0,14})"  # A float holds any 15 digits.
+_PROBE_ROWS = 300
 _CELLS_AT_ONCE = 2**20  # Short columns are checked end to end, as a call for each would cost more than its cells.
 
 
@@ -58,6 +59,12 @@ class NumberParser:
 
     def add(self, cells: pl.DataFrame, first: int) -> None:
         """Take in the rows from ``first`` on. A column may be typed only as ``settled_mark`` has said."""
+        if first <= 1 and cells.height > _PROBE_ROWS:  # Most columns of words show it at once.
+            self._add(cells[:_PROBE_ROWS], first)
+            cells, first = cells[_PROBE_ROWS:], first + _PROBE_ROWS
+        self._add(cells, first)
+
+    def _add(self, cells: pl.DataFrame, first: int) -> None:
         columns, texts = cells.get_columns(), []
         for at in np.flatnonzero(self.is_plain).tolist() if cells.height else ():
             if columns[at].dtype == pl.String:

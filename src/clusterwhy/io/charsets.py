@@ -26,7 +26,10 @@ def find_encoding(file: IO[bytes]) -> str:
             raise unread_format(found["mime_type"])
         return found["encoding"]
     file.seek(0)
-    while chunk := file.read(_CHUNK_BYTES) + file.readline():
+    while chunk := file.read(_CHUNK_BYTES):
+        if chunk.isascii():
+            continue
+        chunk += file.readline()
         try:
             chunk.decode()
         except UnicodeDecodeError:

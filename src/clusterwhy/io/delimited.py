@@ -8,7 +8,7 @@ import codecs
 import io
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import IO, Any, NamedTuple
@@ -201,12 +201,17 @@ class TextFile:
         if rest:
             yield Block(rest, False)
 
-    def split_regular(self, text: str, **options: Any) -> pl.DataFrame | None:
-        """None if a record is longer than the first ones, or tabs may be lining cells up. polars takes the options."""
+    def split_regular(self, text: str, words: Mapping[str, str] | None = None, **options: Any) -> pl.DataFrame | None:
+        """None if a record is longer than the first ones, or tabs may be lining cells up.
+
+        ``words`` has, for some columns, what they write for a missing value. polars takes the options.
+        """
         separator = self.dialect.separator
         if 0 < self.dialect.usual_length < self.width:
             return None
         names = separator.join(f'"{name}"' for name in _column_names(self.width))
+        if words or '"' in text:  # Some programs put quotes even round nothing.
+            options["null_values"] = dict.fromkeys(_column_names(self.width), "") | dict(words or {})
         with suppress(pl.exceptions.ComputeError, pl.exceptions.SchemaError):
             return pl.read_csv(f"{names}\n{text}".encode(), separator=separator, infer_schema=False, **options)
         return None
@@ -306,7 +311,8 @@ def _column_names(width: int) -> list[str]:
 
 def _unquote(cell: pl.Expr) -> pl.Expr:
     inside = cell.str.strip_chars(" ").str.strip_prefix('"').str.strip_suffix('"').str.replace_all('""', '"')
-    return pl.when(cell.str.contains(rf"\A *{_QUOTED} *\z")).then(inside).when(cell != "").then(cell)
+    text = pl.when(cell.str.contains(rf"\A *{_QUOTED} *\z")).then(inside).otherwise(cell)
+    return pl.when(text != "").then(text)
 
 
 def _find_usual_length(cells: pl.Series) -> int:

@@ -51,9 +51,7 @@ def _read_whole(grid: CellGrid, header: int | None) -> tuple[CellGrid, Layout, P
     layout = find_layout(grid, header)
     body = take_rows(grid.cells, layout.rows)[:, layout.columns]
     parser = NumberParser(body.width)
-    probe = head_size(body.width)  # Most columns of words show it here, and are looked at no further.
-    parser.add(body[:probe], 0)
-    parser.add(body[probe:], probe)
+    parser.add(body, 0)
     parser.rule_out_lists(body)
     return grid, layout, ParsedCells(body.to_series, parser.finish())
 
@@ -145,7 +143,7 @@ class _Pass:
         words = {at: word for at, word in words.items() if not re.search(r"[\s,;|]", word)}
         cells = [dialect.regular_cell] * len(keys)
         for at, mark in marks.items():
-            cell = f"{number_pattern(mark)}|{pl.escape_regex(words[at])}" if at in words else number_pattern(mark)
+            cell = f"{number_pattern(mark)}|{pl.escape_regex(words.get(at, ''))}"
             cells[at] = f'(?:{cell}|"(?:{cell})")?'
         pattern = rf"\A(?:{dialect.edge.join(cells)}\r?\n)*\z"
         types = {keys[at]: pl.Float64 if mark else pl.Int64 for at, mark in marks.items()}
@@ -163,7 +161,7 @@ class _Pass:
         if plan is None or not pl.Series([block.text]).str.contains(plan.pattern).item():
             return block, None
         typed = self.text.split_regular(
-            block.text, schema_overrides=plan.types, null_values=plan.words, decimal_comma=plan.has_decimal_commas
+            block.text, plan.words, schema_overrides=plan.types, decimal_comma=plan.has_decimal_commas
         )
         return block, typed if typed is not None and _has_no_blank_record(typed, list(plan.types)) else None
 
