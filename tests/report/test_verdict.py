@@ -39,6 +39,23 @@ def test_merging_stable_segments_leaves_them_usable(segments):
     assert verdict(segments.merge([0, 1]), "groups") == ("use with care", {"one crowd": []})
 
 
+@pytest.mark.parametrize("method", ["auto", "kmeans"])
+def test_a_weak_split_casts_doubt_on_its_parts_alone_and_merging_them_undoes_it(method):
+    X = make_blobs([300, 200, 100], centers=20 * np.eye(3, 6), random_state=0)[0]
+    finer = cw.explain(X, n_clusters=3, method=method).split(1, 3)
+    assert verdict(finer, "groups") == ("use with care", {"reshaped": [], "unstable clusters": [1, 3, 4]})
+    assert finer.merge([1, 3]).clusters[1].stability < 0.95
+    assert [cluster.stability for cluster in finer.merge([1, 3]).merge([4, 1]).clusters] == pytest.approx([1, 1, 1])
+
+
+def test_the_unstable_parts_of_one_group_are_stable_once_merged():
+    X = make_blobs([400, 100], centers=20 * np.eye(2, 6), random_state=0)[0]
+    found = cw.explain(X, n_clusters=4, method="kmeans")
+    parts = np.unique(found.labels[X[:, 0] > 10]).tolist()
+    assert len(parts) == 3 and all(found.clusters[part].stability < 0.75 for part in parts)
+    assert all(cluster.stability > 0.95 for cluster in found.merge(parts).clusters)
+
+
 def test_only_kmeans_gets_its_cost_curve(tmp_path):
     X = make_blobs(300, centers=CENTRES, random_state=0)[0]
     for method in ("kmeans", "mixture"):

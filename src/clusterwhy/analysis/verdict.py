@@ -24,6 +24,7 @@ DoubtKind = Literal[
     "overlap",
     "unstable clusters",
     "untested",
+    "reshaped",
     "indistinct",
     "chance",
     "low fidelity",
@@ -97,8 +98,10 @@ def _structure_doubts(summary: Summary) -> Iterator[Doubt]:
         is_describable = any(cluster.quality and cluster.quality.f1 >= POOR_FIT for cluster in summary.clusters)
         if not summary.fidelity.beats_guessing and not is_describable:
             yield Doubt("indistinct", UNRELIABLE)
-        elif weak := [n for n in summary.remarks if n.kind == "weak_before_reshaping" or n.facts.get("is_weak")]:
+        elif weak := [note for note in summary.remarks if note.kind == "weak_before_reshaping"]:
             yield _weakness(is_stable=all(note.facts.get("is_stable") for note in weak))
+        elif all(cluster.stability is not None for cluster in summary.clusters):
+            yield Doubt("reshaped", CARE)
         else:
             yield Doubt("untested", CARE)
     elif structure.is_weak:

@@ -20,7 +20,7 @@ from ..models.counting import count_rows
 from ..models.parsing import parse_rules
 from ..models.ruleset import RuleSet
 from ..models.wording import outcome_words, plural
-from ..support.arrays import Indices, cross_counts
+from ..support.arrays import Floats, Indices, cross_counts
 from ..support.errors import InputError, check_whole
 from ..support.notes import Note
 from ..support.options import option
@@ -49,12 +49,18 @@ def merge(summary: Summary, context: FitContext, labels: Iterable[Any]) -> tuple
     kept = _untouched(summary, merged)
     classes = (*(cluster.given for cluster in kept), label)
     codes = np.array([*(classes.index(c.given) if c in kept else len(kept) for c in summary.clusters), -1])
-    assign = context.job.assign
+    assign, overlaps, stabilities = context.job.assign, context.job.clustering.overlaps, {}
+    if overlaps is not None:
+        membership = np.eye(len(classes))[codes[:-1]]
+        overlaps = membership.T @ overlaps @ membership
+        stabilities[label] = float(overlaps[-1, -1] / max(overlaps[-1].sum() + overlaps[:-1, -1].sum(), 1))
     return _explain_again(
         summary,
         context,
         Labels(classes, codes[old.codes]),
         assign=assign and (lambda table: codes[assign(table)]),
+        overlaps=overlaps,
+        stabilities=stabilities,
         kept=kept,
         names={label: name} if any(map(_is_renamed, merged)) else {},
         note=Note("merged_clusters", {"clusters": [c.title for c in merged], "into": _title(label, name, merged)}),
@@ -95,15 +101,31 @@ def split(summary: Summary, context: FitContext, label: Any, n_clusters: int) ->
     titles = [_title(part, name, [cluster]) for part, name in zip(labels, names, strict=True)]
     structure = parts.structure
     evidence = {"is_weak": bool(structure and structure.is_weak), "is_stable": bool(structure and structure.is_stable)}
+    # A part comes back only if the whole does, and then divides in the same way.
+    of_whole = 1.0 if cluster.stability is None else cluster.stability
+    of_parts = structure.stabilities if structure else ()
     return _explain_again(
         summary,
         context,
         Labels(classes, divide(old.codes, lambda _: parts.labels.codes)),
         assign=assign_both if assign and assign_part else None,
+        overlaps=_divided(job.clustering.overlaps, code, parts.overlaps),
+        stabilities={part: of_whole * own for part, own in zip(labels, of_parts, strict=False)},
         kept=kept,
         names=dict(zip(labels, names, strict=True)) if _is_renamed(cluster) else {},
         note=Note("split_cluster", {"cluster": cluster.title, "parts": titles, **evidence}),
     )
+
+
+def _divided(overlaps: Floats | None, code: int, of_parts: Floats | None) -> Floats | None:
+    """``Clustering.overlaps`` with one cluster's parts in its stead, at the end. They share out what it exchanges."""
+    if overlaps is None or of_parts is None:
+        return None
+    within, identity = of_parts / of_parts.sum(), np.eye(len(overlaps))
+    shares = np.c_[np.delete(identity, code, axis=1), np.outer(identity[code], within.sum(axis=1))]
+    divided = shares.T @ overlaps @ shares
+    divided[-len(within) :, -len(within) :] = overlaps[code, code] * within
+    return divided
 
 
 def _part_labels(classes: tuple[Label, ...], cluster: Cluster, names: list[str]) -> list[Label]:
@@ -136,6 +158,8 @@ def _explain_again(
     labels: Labels,
     *,
     assign: Callable[[Table], Indices] | None,
+    overlaps: Floats | None,
+    stabilities: Mapping[Label, float],
     kept: list[Cluster],
     names: Mapping[Label, str],
     note: Note,
@@ -145,7 +169,7 @@ def _explain_again(
         raise InputError("A new cluster would have the label of another. Rename the clusters first.")
     job, classes = context.job, list(labels.classes)
     ordered = read_given_labels(classes, as_source({"label": classes}), None).labels
-    codes = np.append(ordered.codes, -1)
+    codes, order = np.append(ordered.codes, -1), np.argsort(ordered.codes)
     history = [earlier for earlier in job.clustering.notes if earlier.kind in _HISTORY]
     origin = job.clustering.origin if history else f"{job.clustering.origin} and then reshaped"
     if summary.structure and summary.structure.is_weak:
@@ -155,6 +179,7 @@ def _explain_again(
         origin,
         notes=(*history, note),
         assign=assign and (lambda table: codes[assign(table)]),
+        overlaps=None if overlaps is None else overlaps[np.ix_(order, order)],
     )
     new, new_context = run(changed(job, clustering=clustering))
     before = {cluster.given: cluster.relabel(cluster.given, cluster.name) for cluster in kept}
@@ -163,7 +188,8 @@ def _explain_again(
     def carried_over(cluster: Cluster) -> Cluster:
         if cluster.given in before:  # Its sentence compares it with the other clusters, which have changed.
             return replace(before[cluster.given], facts=cluster.facts)
-        return replace(cluster, name=f"{cluster.name} ({cluster.title})") if cluster.name in taken else cluster
+        name = f"{cluster.name} ({cluster.title})" if cluster.name in taken else cluster.name
+        return replace(cluster, name=name, stability=stabilities.get(cluster.given))
 
     counts = tuple(dict.fromkeys((*summary.counts, *new.counts)))
     new = replace(new, clusters=tuple(map(carried_over, new.clusters)), counts=counts)

@@ -11,7 +11,7 @@ from ..data.labels import MAX_CLUSTERS, Labels
 from ..data.table import Table
 from ..models.rule import Rule
 from ..models.ruleset import RuleSet, relabel
-from ..support.arrays import Indices
+from ..support.arrays import Floats, Indices
 from ..support.errors import InputError, check_between, check_whole
 from ..support.notes import Note
 from ..support.options import option
@@ -89,6 +89,9 @@ class Clustering:
         The best few clusterings that were weighed, or one for each count of a range. The chosen one is the first.
     assign : callable or None
         Gives the rows of any further table their clusters, numbered as ``labels`` are.
+    overlaps : ndarray of shape (n_clusters, n_clusters) or None
+        How many rows of each cluster the clusterings of resamples put in each. A resample's cluster counts as the one
+        that most of its rows come from.
     """
 
     labels: Labels
@@ -100,6 +103,7 @@ class Clustering:
     solutions: tuple[tuple[Rule, ...], ...] = ()
     candidates: tuple[Candidate, ...] = ()
     assign: Callable[[Table], Indices] | None = None
+    overlaps: Floats | None = None
 
     @property
     def assigner(self) -> Callable[[Table], Indices] | None:

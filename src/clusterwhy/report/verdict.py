@@ -80,6 +80,8 @@ def _doubt_words(summary: Summary, doubt: Doubt) -> str:
             return f"Other samples of the rows draw different borders round {clusters}."
         case "untested":
             return "They differ in these columns, but it was not tested whether other rows would give the same groups."
+        case "reshaped":
+            return "Some were merged or split by hand, so gaps may not part them all."
         case "indistinct":
             return "Nothing in these columns was shown to tell them apart."
         case "chance":

@@ -77,7 +77,9 @@ def cluster(request: Request) -> Clustering:
         structure = _structure(judge, candidates[0], is_chosen=not asked)
     notes = _notes(structure, search.space, is_chosen=request.n_clusters is None)
     found = Clustering.found(request, structure.family, clusterer, labels, notes=notes, structure=structure)
-    return replace(found, candidates=candidates, assign=clusterer.assign)
+    order = np.argsort(numbers[:-1])
+    overlaps = judge.stability(best).overlaps[np.ix_(order, order)]
+    return replace(found, candidates=candidates, assign=clusterer.assign, overlaps=overlaps)
 
 
 def draw_sample(table: Table, seed: int) -> Indices:
@@ -124,7 +126,7 @@ def _search(sample: Table, families: Sequence[Family], asked: Sequence[int]) -> 
 
 def _candidate(judge: Judge, partition: Partition, rows: Indices, labels: Indices) -> Candidate:
     """The partition, with the ``labels`` that number it for the user."""
-    stability, stabilities = judge.stability(partition)
+    stability, stabilities, _ = judge.stability(partition)
     in_order = np.zeros(labels.max() + 1)
     in_order[labels] = np.array(stabilities)[partition.labels]
     separation = judge.silhouette(partition.labels)

@@ -11,7 +11,7 @@ from ...analysis.structure import PLAIN
 from ...support.arrays import Indices, Values
 from .points import Points
 from .pool import Partition, Pool
-from .stability import adjusted_rand, stability_of
+from .stability import Stability, adjusted_rand, stability_of
 from .valleys import Valleys
 
 # Weights beside the share of neighbours that are kept together. They were set together, on real and generated
@@ -36,7 +36,7 @@ class Judge:
 
     def __init__(self, points: Points) -> None:
         self.points, self.pool, self.valleys = points, Pool(points), Valleys(points)
-        self._stabilities: dict[Partition, tuple[float, tuple[float, ...]]] = {}
+        self._stabilities: dict[Partition, Stability] = {}
 
     def score(self, partition: Partition, rivals: Sequence[Partition], neighbours: Indices) -> float:
         """How much the clusters look like natural groups. The ``rivals`` are the other families' at the same k."""
@@ -92,7 +92,7 @@ class Judge:
         beside = (totals / sizes[:, None]).min(axis=0)
         return float(np.mean((sizes[own] > 1) * (beside - within) / np.maximum(np.maximum(within, beside), 1e-12)))
 
-    def stability(self, partition: Partition) -> tuple[float, tuple[float, ...]]:
+    def stability(self, partition: Partition) -> Stability:
         """Overall, and for each cluster, when the same family and k are fitted to bootstrap samples."""
         if partition not in self._stabilities:
             refits = [pool.fit(partition.family, partition.k).model.predict(self.points) for pool in self._resamples]

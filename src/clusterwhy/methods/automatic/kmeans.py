@@ -42,6 +42,7 @@ class KMeansFit(NamedTuple):
     model: KMeans
     structure: Structure
     assign: Callable[[Table], Indices]
+    overlaps: Floats
 
 
 def cluster(request: Request) -> Clustering:
@@ -50,13 +51,13 @@ def cluster(request: Request) -> Clustering:
     rows = rng.choice(len(table), min(len(table), _JUDGED_ROWS), replace=False)
     fits = [find_clusters(table, k, request.seed) for k in request.counts or [request.n_clusters]]
     fits.sort(key=lambda fit: -fit.structure.silhouette)
-    labels, model, structure, assign = fits[0]
+    labels, model, structure, assign, overlaps = fits[0]
     candidates = tuple(
         Candidate("k-means", s.k, rows, found[rows], s.silhouette, s.stability, s.stabilities)
-        for found, _, s, _ in fits
+        for found, _, s, *_ in fits
     )
     found = Clustering.found(request, "k-means", model, labels, notes=structure_notes(structure), structure=structure)
-    return replace(found, candidates=candidates, assign=assign)
+    return replace(found, candidates=candidates, assign=assign, overlaps=overlaps)
 
 
 def find_clusters(table: Table, n_clusters: int | None = None, random_state: Any = 0) -> KMeansFit:
@@ -83,7 +84,7 @@ def find_clusters(table: Table, n_clusters: int | None = None, random_state: Any
     numbers = numbers_by_size(labels)
     own = numbers[model.labels_[: len(judged)]]
     with one_thread():
-        stability, stabilities = stability_of(own, _refits(judged, k, seed, rng), k)
+        stability, stabilities, overlaps = stability_of(own, _refits(judged, k, seed, rng), k)
         valleys = Valleys(Points.of(judged, heights_of(scaler), steps_of(scaler, judged)))
         structure = Structure(
             k=k,
@@ -95,7 +96,7 @@ def find_clusters(table: Table, n_clusters: int | None = None, random_state: Any
             stabilities=stabilities,
             valley=valleys.mean_depth(np.unique(own, return_inverse=True)[1]),
         )
-    return KMeansFit(numbers[labels], model, structure, lambda rows: numbers[predict(rows)])
+    return KMeansFit(numbers[labels], model, structure, lambda rows: numbers[predict(rows)], overlaps)
 
 
 def count_distinct(points: Floats) -> int:

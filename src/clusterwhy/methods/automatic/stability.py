@@ -1,6 +1,7 @@
 """How far a clustering comes back when it is found again on other rows."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,8 +24,19 @@ def best_jaccard(labels: Indices, other: Indices, k: int) -> Floats:
     return (shared / np.maximum(union, 1)).max(axis=1)
 
 
-def stability_of(labels: Indices, refits: Sequence[Indices], k: int) -> tuple[float, tuple[float, ...]]:
-    """The mean adjusted Rand index with the ``refits``, and each cluster's mean Jaccard index (Hennig, 2007)."""
+class Stability(NamedTuple):
+    """The mean adjusted Rand index, each cluster's mean Jaccard index (Hennig, 2007), and ``Clustering.overlaps``."""
+
+    overall: float
+    each: tuple[float, ...]
+    overlaps: Floats
+
+
+def stability_of(labels: Indices, refits: Sequence[Indices], k: int) -> Stability:
     overall = np.mean([adjusted_rand(labels, refit) for refit in refits])
     each = np.mean([best_jaccard(labels, refit, k) for refit in refits], axis=0)
-    return float(overall), tuple(each.tolist())
+    overlaps = np.zeros((k, k))
+    for refit in refits:
+        matches = cross_counts(labels, refit, k, int(refit.max()) + 1).argmax(axis=0)
+        overlaps += cross_counts(labels, matches[refit], k, k)
+    return Stability(float(overall), tuple(each.tolist()), overlaps)
