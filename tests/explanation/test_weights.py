@@ -162,3 +162,20 @@ def test_the_command_takes_weights(tmp_path, capsys):
     people(100).write_csv(tmp_path / "a.csv")
     main(["explain", str(tmp_path / "a.csv"), "--labels", "segment", "--weights", "w"])
     assert "w (the weights)" in " ".join(capsys.readouterr().out.split())
+
+
+def test_nearest_clusters_typical_rows_histograms_and_the_map_follow_the_weights():
+    """The middle cluster has a heap near each of the others. Most rows are in one, and most weight in the other."""
+    rng = np.random.default_rng(0)
+    x = np.repeat([0.0, 3, 7, 10], [100, 80, 20, 100]) + rng.normal(0, 0.1, 300)
+    labels, is_heavy = np.repeat([0, 1, 2], 100), np.abs(x - 7) < 1
+    table = {"x": x, "y": rng.normal(size=300)}
+    plain, weighted = cw.explain(table, labels), cw.explain(table, labels, weights=np.where(is_heavy, 36.0, 1))
+    assert (plain.context.nearest[1], weighted.context.nearest[1]) == (0, 2)
+    assert not is_heavy[plain.examples(1)].any() and is_heavy[weighted.examples(1)].all()
+    for explanation, share in ((plain, 0.2), (weighted, 0.9)):
+        cells = explanation.details.density_map.cells[1]
+        places, mass = np.array([(cell.x, cell.n_rows * cell.weight) for cell in cells]).T
+        assert mass[places > (places.min() + places.max()) / 2].sum() / mass.sum() == pytest.approx(share, abs=0.1)
+        heights, edges, _ = explanation.plot.histogram("x").patches[2].get_data()
+        assert heights[edges[1:] > 5].sum() == pytest.approx(100 * share)

@@ -13,6 +13,7 @@ from msgspec import Struct
 from ..data.column import FEWEST_ROWS
 from ..data.dataset import Dataset
 from ..data.encoding import Encoder
+from ..data.sampling import rows_by_class, stratified_sample
 from ..data.scaling import RobustScaler
 from ..data.table import Table
 from ..support.arrays import Floats, Indices
@@ -27,17 +28,21 @@ _DIGITS = 2  # In standard deviations of the first axis.
 
 
 class MapCell(Struct, frozen=True, array_like=True):
-    """Five or more neighbouring rows of one cluster: their count, their mean, and their standard deviations."""
+    """Five or more neighbouring rows of one cluster: their count, their mean, and their standard deviations.
+
+    ``weight`` is their mean weight, where 1 is that of the cluster's rows.
+    """
 
     n_rows: int
     x: float
     y: float
     x_spread: float
     y_spread: float
+    weight: float = 1.0
 
     def __post_init__(self) -> None:
-        if self.n_rows < FEWEST_ROWS or min(self.x_spread, self.y_spread) < 0:
-            raise ValueError("a cell of the map has too few rows, or a negative spread")
+        if self.n_rows < FEWEST_ROWS or min(self.x_spread, self.y_spread) < 0 or not self.weight > 0:
+            raise ValueError("a cell of the map has too few rows, no weight, or a negative spread")
 
 
 class Trend(Struct, frozen=True):
@@ -62,45 +67,56 @@ def map_clusters(data: Dataset, telling: Sequence[str], rng: np.random.Generator
     if len(names) < 2:
         return None
     table = data.table.select(column for column in data.table.columns if column.name in names)
-    sample = replace(data, table=table).sample(max(_SAMPLE, _SAMPLE_EACH * n_clusters), rng)
-    codes = sample.labels.codes
-    places = _project(RobustScaler.fit(sample.table).transform(sample.table).astype(float), codes, n_clusters)
+    data = replace(data, table=table).without_weightless()
+    sample = data.take(stratified_sample(data.labels.codes, max(_SAMPLE, _SAMPLE_EACH * n_clusters), rng)[0])
+    points, weights = RobustScaler.fit(sample.table).transform(sample.table), sample.row_weights
+    places = _project(points, sample.labels.codes, weights / weights.mean())
     if places is None:
         return None
     most = int(np.clip(_MOST_CELLS // n_clusters, 1, _MOST_CELLS_EACH))
-    by_cluster = np.split(places[np.argsort(codes, kind="stable")], np.cumsum(sample.labels.counts)[:-1])
-    cells = tuple(tuple(_divide(rows, most)) if len(rows) >= FEWEST_ROWS else () for rows in by_cluster)
-    return DensityMap(cells, *_trends(sample.table, places)) if any(cells) else None
+    cells = tuple(
+        tuple(_divide(places[rows], weights[rows] / weights[rows].mean(), most)) if len(rows) >= FEWEST_ROWS else ()
+        for rows in rows_by_class(sample.labels.codes, n_clusters)
+    )
+    return DensityMap(cells, *_trends(sample.table, places, weights)) if any(cells) else None
 
 
-def _project(points: Floats, codes: Indices, n_clusters: int) -> Floats | None:
+def _project(points: Floats, codes: Indices, weights: Floats) -> Floats | None:
     if points.shape[1] < 2:
         return None
-    points = points - points.mean(axis=0)
-    sums = np.zeros((n_clusters, points.shape[1]))
-    np.add.at(sums, codes, points)
-    between = (sums / np.maximum(np.bincount(codes, minlength=n_clusters), 1)[:, None]).T @ sums
-    axes = np.linalg.eigh(between + _WITHIN * points.T @ points)[1][:, [-1, -2]]
+    points = points - np.average(points, axis=0, weights=weights)
+    weighted, mass = points * weights[:, None], np.bincount(codes, weights)
+    sums = np.zeros((len(mass), points.shape[1]))
+    np.add.at(sums, codes, weighted)
+    between = (sums / np.where(mass > 0, mass, 1)[:, None]).T @ sums
+    axes = np.linalg.eigh(between + _WITHIN * weighted.T @ points)[1][:, [-1, -2]]
     axes *= np.sign(axes[np.abs(axes).round(9).argmax(axis=0), [0, 1]])
     places = points @ axes
-    spreads = places.std(axis=0)
+    _, spreads = _moments(places, weights)
     # Rounding keeps the order of near ties from depending on how the products were summed.
     return (places / spreads[0]).round(6) if spreads.min() > 1e-6 * spreads.max() else None
 
 
-def _divide(places: Floats, most: int) -> list[MapCell]:
+def _moments(places: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    centre = np.average(places, axis=0, weights=weights)
+    return centre, np.sqrt(np.average(np.square(places - centre), axis=0, weights=weights))
+
+
+def _divide(places: Floats, weights: Floats, most: int) -> list[MapCell]:
     """At most so many cells, by halving the rows across their wider side."""
-    spreads = places.std(axis=0)
+    centre, spreads = _moments(places, weights)
     if most < 2 or len(places) < 2 * FEWEST_ROWS:
-        return [MapCell(len(places), *np.round([*places.mean(axis=0), *spreads], _DIGITS).tolist())]
-    halves = np.array_split(places[np.argsort(places[:, spreads.argmax()], kind="stable")], 2)
-    return [cell for half in halves for cell in _divide(half, most // 2)]
+        x, y, x_spread, y_spread = np.round([*centre, *spreads], _DIGITS).tolist()
+        return [MapCell(len(places), x, y, x_spread, y_spread, float(f"{weights.mean():.{_DIGITS}g}"))]
+    halves = np.array_split(np.argsort(places[:, spreads.argmax()], kind="stable"), 2)
+    return [cell for half in halves for cell in _divide(places[half], weights[half], most // 2)]
 
 
-def _trends(table: Table, places: Floats) -> list[tuple[Trend, ...]]:
+def _trends(table: Table, places: Floats, weights: Floats) -> list[tuple[Trend, ...]]:
     encoder = Encoder.fit(table)
     values = encoder.transform(table)
-    values -= values.mean(axis=0)
+    scales = np.sqrt(weights)[:, None]
+    values, places = (values - np.average(values, axis=0, weights=weights)) * scales, places * scales
     lengths = np.outer(np.linalg.norm(places, axis=0), np.linalg.norm(values, axis=0))
     trends = []
     for correlations in (places.T @ values / np.maximum(lengths, 1e-300)).round(6):

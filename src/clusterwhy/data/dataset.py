@@ -53,6 +53,9 @@ class Dataset:
         target = self.target.take(rows) if isinstance(self.target, Labels) else self.target[rows]
         return Dataset(self.table.take(rows), target, None if self.weights is None else self.weights[rows])
 
+    def without_weightless(self) -> "Dataset":
+        return self if self.weights is None or self.weights.all() else self.take(self.weights > 0)
+
     def chosen_on(self, rows: Mask) -> "Dataset":
         """All rows, with the columns that a search of ``rows`` may use: no other row has had a say in their choice."""
         return Dataset(self.table.chosen_for(np.where(rows, self.labels.codes, -1)), self.target, self.weights)

@@ -112,4 +112,5 @@ class Plots:
         return quality_plots.plot_confusion(self._summary.fidelity, self._key, ax)
 
     def _scene(self) -> Scene:
-        return Scene(self._of.context.table, self._of.context.labels.codes, self._key)
+        context = self._of.context
+        return Scene(context.table, context.labels.codes, self._key, context.weights)

@@ -70,7 +70,8 @@ def draw_map(density: DensityMap, tags: Sequence[Tag], titles: Mapping[str, str]
 
 def _trace(cells: Floats, n_steps: int, held: Sequence[float]) -> tuple[Floats, list[list[Floats]]]:
     """The peak of a sum of one bell for each cell, and the closed lines round each share of it."""
-    weights, centres, spreads = cells[:, 0] / cells[:, 0].sum(), cells[:, 1:3], cells[:, 3:]
+    mass, centres, spreads = cells[:, 0] * cells[:, 5], cells[:, 1:3], cells[:, 3:5]
+    weights = mass / mass.sum()
     variance = weights @ (np.square(centres - weights @ centres) + np.square(spreads))
     spreads = np.sqrt(np.square(spreads) + _BLUR**2 * variance + _THINNEST**2)
     steps = np.linspace((centres - _REACH * spreads).min(axis=0), (centres + _REACH * spreads).max(axis=0), n_steps)

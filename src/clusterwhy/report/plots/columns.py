@@ -50,9 +50,12 @@ def plot_histogram(scene: Scene, name: str, ax: Axes | None = None) -> Axes:
     is_discrete = column.kind == "category" or ((column.whole or low == high) and high - low <= _MOST_BINS)
     edges = np.arange(low - 0.5, high + 1) if is_discrete else np.linspace(low, high, _MOST_BINS // 2 + 6)
     ax, width = prepare_axes(ax, (7.5, 4)), 0.8 / len(scene.key.looks)
+    weights = np.ones(len(values)) if scene.weights is None else scene.weights
     for code, look in enumerate(scene.key.looks):
-        members = values[scene.codes == code]
-        shares = 100 * np.histogram(np.clip(members[~np.isnan(members)], low, high), edges)[0] / max(len(members), 1)
+        is_member = scene.codes == code
+        rows = is_member & ~np.isnan(values)
+        mass = np.histogram(np.clip(values[rows], low, high), edges, weights=weights[rows])[0]
+        shares = 100 * mass / (weights[is_member].sum() or 1)
         if is_discrete:
             ax.bar(edges[:-1] + 0.1 + code * width, shares, width, align="edge", color=look.colour)
         else:

@@ -62,11 +62,12 @@ class Key:
 
 @dataclass(frozen=True)
 class Scene:
-    """A table, and each row's position in the key."""
+    """A table, and each row's position in the key. Only histograms show the ``weights``."""
 
     table: Table
     codes: Indices
     key: Key
+    weights: Floats | None = None
 
     @classmethod
     def of(cls, table: Table, labels: Any, outcomes: Sequence[Any] = ()) -> Self:
