@@ -88,15 +88,26 @@ def test_histograms_count_the_rows_between_round_cuts(explanation):
     assert len(histogram.cuts) <= 11 and all(cut % 50 == 0 for cut in histogram.cuts)
     for cluster, shares in zip(explanation.clusters, histogram.shares, strict=False):
         counts = np.histogram(frame.spend[frame.segment == cluster.label], [-np.inf, *histogram.cuts, np.inf])[0]
-        assert list(shares) == [None if 0 < n < 5 else pytest.approx(n / counts.sum(), abs=6e-4) for n in counts]
+        total = sum(2.5 if 0 < n < 5 else n for n in counts)
+        assert list(shares) == [None if 0 < n < 5 else pytest.approx(n / total, abs=6e-4) for n in counts]
 
 
 def test_a_lone_row_cannot_be_read_off_or_worked_out():
     salaries, codes = np.r_[np.tile([100.5, 200.5], 20), 9000.5], np.r_[np.tile([0, 1], 20), 2]
     data = dataset({"salary": salaries}, codes)
-    (column,) = stored_table(measure_columns(data), [], data).columns
+    (column,) = stored_table(measure_columns(data, may_leave=True), [], data).columns
     assert column.lines[0].values == (100.5, 200.5, None, 150.5)
     assert column.lines[0].medians[2] is None and set(column.histogram.shares[2]) == {None}
+
+
+def test_a_histogram_is_the_same_however_many_rows_a_withheld_bin_has():
+    def histogram(n_stray):
+        values = np.r_[np.repeat([0, 1, 2, 1, 2, 3], 20), np.full(n_stray, 3)]
+        data = dataset({"visits": values}, np.repeat([0, 1, 0], [60, 60, n_stray]))
+        return stored_table(measure_columns(data, may_leave=True), [], data).columns[0].histogram
+
+    assert histogram(1) == histogram(4) != histogram(5)
+    assert histogram(1).shares[0][-1] is None
 
 
 def test_no_effect_is_stored_against_a_few_other_rows():

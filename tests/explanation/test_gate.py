@@ -15,7 +15,7 @@ from clusterwhy.analysis.density_map import Trend
 from clusterwhy.analysis.names import NamePart
 from clusterwhy.analysis.profiles import Effect
 from clusterwhy.analysis.summary import Cluster, Summary
-from clusterwhy.data.loading import load_table
+from clusterwhy.data.loading import load_table, read_columns
 from clusterwhy.explanation.context import Details, details_of
 from clusterwhy.explanation.gate import release
 
@@ -93,6 +93,30 @@ def test_no_marked_text_leaves(is_lazy, tmp_path):
     assert cw.load(tmp_path / "saved.json").predict(planted()).tolist() == explanation.predict(planted()).tolist()
 
 
+def test_nothing_that_leaves_depends_on_the_profile_of_a_few_rows():
+    def released(salary, illness, bonus):
+        table = {
+            "x": [*[0, 10] * 20, 20, 20],
+            "salary": [*[100.0, 200, 120, 260] * 10, salary, salary],
+            "illness": [*["flu", "gout", "gout", "gout"] * 10, illness, illness],
+            "bonus": [bonus, 5, None, 7, *[None, 5, None, 9] * 9, 6, 6],
+        }
+        found = cw.explain(table, [*[0, 1] * 20, 2, 2], profile=["salary", "illness", "bonus"])
+        summary, details = release(found.summary, found.details)
+        spreads = [spread for spread in details.baseline.spreads if spread.column.name != "bonus"]
+        return summary, details.profile_table, spreads
+
+    assert released(90, "flu", 1) == released(9000, "gout", 8)
+
+
+def test_the_rules_counts_do_not_give_away_a_few_protected_rows():
+    table = {"x": [0, 10] * 21, "faith": [*"aaab" * 10, "c", "d"]}
+    found = cw.explain(table, [0, 1] * 21, protected="faith")
+    groups = release(found.summary, found.details).summary.audit.columns[0].groups
+    assert [(group.name, group.n_rows) for group in groups] == [("a, or rare", 32), ("b", 10)]
+    assert sum(np.multiply(group.by_rule, group.n_rows) for group in groups) == pytest.approx([21, 21])
+
+
 def test_the_gate_itself_withholds_a_rare_category_from_names_tables_neighbours_and_maps():
     explanation = cw.explain(planted().select("town", "spend", "salary", "segment").head(299), "segment")
     context, rare = explanation.context, "MARKtown1"
@@ -151,5 +175,6 @@ def test_saved_rules_answer_as_before_without_their_rare_categories(seed, tmp_pa
     rules.save(tmp_path / "rules.json")
     loaded = cw.load(tmp_path / "rules.json")
     for cell in [*words, *map(str.upper, words), *map(str.lower, words), "true", None]:
-        assert loaded.predict({"c": cell}).tolist() == rules.predict({"c": cell}).tolist()
+        now, before = (each.predict(read_columns({"c": cell}, each.inputs)).tolist() for each in (loaded, rules))
+        assert now == before
     assert loaded.to_sql() == rules.to_sql()

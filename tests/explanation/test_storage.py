@@ -12,6 +12,7 @@ import pytest
 from random_rules import random_case
 
 import clusterwhy as cw
+from clusterwhy.data.loading import read_columns
 from clusterwhy.explanation import storage
 from clusterwhy.explanation.gate import release
 
@@ -30,8 +31,9 @@ ROWS = pl.read_csv(SAVED / "rows.csv")
 def test_any_rule_set_comes_back_as_released(seed, tmp_path):
     rules, rows = random_case(seed)
     rules.save(tmp_path / "rules.json")
-    assert cw.load(tmp_path / "rules.json") == release(rules)
-    np.testing.assert_array_equal(cw.load(tmp_path / "rules.json").predict(rows), rules.predict(rows))
+    loaded = cw.load(tmp_path / "rules.json")
+    assert loaded == release(rules)
+    np.testing.assert_array_equal(*(each.predict(read_columns(rows, each.inputs)) for each in (loaded, rules)))
 
 
 def test_an_explanation_comes_back_with_everything_but_its_rows(tmp_path):

@@ -18,6 +18,7 @@ _MOST_CATEGORIES = 1000  # The commonest. More are identifiers, whose figures wo
 _FEWEST_THREADED_ROWS = 10_000  # On shorter columns, threads mostly wait for each other.
 _CLEAR = 3  # Standard errors. Chance alone passes this once in 370 figures.
 _DIGITS = 4  # A median is some row's own value, which in full could be an account number.
+_DISCOUNTED = 1e-10  # A share of the weight that moves no stored figure, yet leaves those rows figures of their own.
 _TIE = 1e-9  # Sums of weights that differ by a smaller share are equal.
 
 
@@ -141,7 +142,8 @@ class ColumnFigures:
     @cached_property
     def strength(self) -> float:
         """How telling the column is: the size of its effect in the cluster of the average row."""
-        return float(np.average(np.abs(self.effects), weights=self.mass))
+        mass = np.where(are_few(self.n_known), 0, self.mass)
+        return float(np.abs(self.effects) @ mass / (mass.sum() or 1))
 
 
 def rounded(number: float, *, is_date: bool) -> float:
@@ -156,12 +158,19 @@ def yes_category(column: Column) -> str | None:
     return next((category for category in column.categories if category.casefold() in _YES), None)
 
 
-def measure_columns(data: Dataset) -> list[ColumnFigures]:
+def are_few(sizes: Indices) -> Mask:
+    """Which groups have too few rows to be shown, if even together they have too few. A whole would give them away."""
+    is_small = (sizes > 0) & (sizes < FEWEST_ROWS)
+    return is_small & (sizes[is_small].sum() < min(FEWEST_ROWS, sizes.sum()))
+
+
+def measure_columns(data: Dataset, *, may_leave: bool = False) -> list[ColumnFigures]:
+    """In figures that ``may_leave``, the rows of clusters that :func:`are_few` count only for their own cluster."""
     each = in_threads if len(data) >= _FEWEST_THREADED_ROWS else map
-    return list(each(lambda column: measure_column(column, data), data.table.columns))
+    return list(each(lambda column: measure_column(column, data, may_leave=may_leave), data.table.columns))
 
 
-def measure_column(column: Column, data: Dataset) -> ColumnFigures:
+def measure_column(column: Column, data: Dataset, *, may_leave: bool = False) -> ColumnFigures:
     values, weights = data.table[column].astype(float), data.row_weights
     codes, n_classes = data.labels.codes, len(data.labels.classes)
     is_known = ~missing_mask(values)
@@ -169,15 +178,24 @@ def measure_column(column: Column, data: Dataset) -> ColumnFigures:
     numbers = None
     if column.kind != "category" and is_known.any():
         order = np.argsort(values)[: n_known.sum()]
-        numbers = _measure_numbers(values[order], codes[order], weights[order], n_known)
+        counted = _discount_few(data, n_known) if may_leave else data
+        numbers = _measure_numbers(values[order], codes[order], counted.row_weights[order], n_known)
     return ColumnFigures(
         column=column,
         n_known=n_known,
         known=np.bincount(codes, weights * is_known, n_classes).astype(float),
         mass=np.bincount(codes, weights, n_classes).astype(float),
-        shares=_measure_shares(column, values, data),
+        shares=_measure_shares(column, values, _discount_few(data, data.labels.counts) if may_leave else data),
         numbers=numbers,
     )
+
+
+def _discount_few(data: Dataset, sizes: Indices) -> Dataset:
+    if not (is_few := are_few(sizes)).any():
+        return data
+    weights, rows = data.row_weights.copy(), is_few[data.labels.codes]
+    weights[rows] *= _DISCOUNTED * weights.sum() / (weights[rows].sum() or 1)
+    return Dataset(data.table, data.target, weights)
 
 
 def median_of_others(column: Column, data: Dataset, codes: Indices) -> Floats:
@@ -239,7 +257,9 @@ def _measure_numbers(ordered: Floats, codes: Indices, weights: Floats, sizes: In
     mean_ranks = mean_by_cluster(ranks)
     # Pairs within a cluster cancel, so its delta follows from its mean rank and the others' share of the rows.
     others = 1 - np.bincount(codes, weights, len(sizes)) / tied.sum()
-    effects = np.nan_to_num((2 * mean_ranks - 1) / np.where(others > _TIE, others, np.inf)).clip(-1, 1).round(14)
+    effects = (
+        np.nan_to_num((2 * mean_ranks - 1) / np.where(others > _DISCOUNTED / 10, others, np.inf)).clip(-1, 1).round(14)
+    )
     error = 2 * np.sqrt(np.average((ranks - 0.5) ** 2, weights=weights) * inverse_sizes(sizes))
     is_finite = np.isfinite(ordered)
     finite, finite_weights = np.where(is_finite, ordered, 0), weights * is_finite

@@ -29,6 +29,7 @@ from ..models.scoretable import ScoreTable
 from ..models.wording import condition_words, quoted
 from ..support.arrays import Floats, Indices, Values, thin
 from ..support.errors import InputError
+from .column_figures import are_few
 from .drift_result import ClusterDrift, ColumnDrift, Drift, Move, RuleDrift, Shift
 
 _QUANTILES = (0.02, 0.1, 0.25, 0.4, 0.5, 0.6, 0.75, 0.9, 0.98)
@@ -100,7 +101,9 @@ def fit_baseline(
 ) -> Baseline:
     """Summarise the fitted rows, and the same rows of the ``profiled`` columns. ``counts`` may be of more rows."""
     counts = counts or count_rows(data.table, rules, [], data.labels, data.weights)
-    rows = thin(len(data), _MOST_ROWS)
+    rows: Indices | slice = thin(len(data), _MOST_ROWS)
+    if (is_few := are_few(data.labels.counts)).any():  # The other clusters' shares are saved too.
+        rows = np.flatnonzero(~is_few[data.labels.codes])[rows]
     weights = None if data.weights is None else data.weights[rows]
     tables = [table.take(rows) for table in (data.table, profiled) if table is not None]
     n_rows = math.ceil(len(tables[0]) * counts.efficiency)

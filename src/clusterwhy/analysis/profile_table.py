@@ -16,7 +16,7 @@ from ..data.column import DAY, FEWEST_ROWS, Clock, Column, Kind
 from ..data.dataset import Dataset
 from ..data.labels import Label
 from ..support.arrays import Floats, Mask, thin
-from .column_figures import ColumnFigures, rounded
+from .column_figures import ColumnFigures, are_few, rounded
 
 if TYPE_CHECKING:
     import polars as pl
@@ -146,7 +146,8 @@ def whole_table(used: Sequence[ColumnFigures], profiled: Sequence[ColumnFigures]
 def stored_table(used: Sequence[ColumnFigures], profiled: Sequence[ColumnFigures], data: Dataset) -> ProfileTable:
     """The table that a saved file and a report hold: bounded, rounded, and with no figure of few rows.
 
-    ``data`` has the columns of both lists. Each cluster's best column is kept before any cluster's second best.
+    Both lists are of figures that may leave, and ``data`` has their columns.
+    Each cluster's best column is kept before any cluster's second best.
     """
     n_figures = len(data.labels.classes) + 1
     lines_left = int(np.clip(_MOST_CELLS // n_figures, _FEWEST_LINES, _MOST_LINES))
@@ -247,20 +248,14 @@ def _has_enough_rows(line: ProfileLine, figures: ColumnFigures) -> bool:
 
 
 def _fit_to_leave(line: ProfileLine, figures: ColumnFigures, data: Dataset) -> ProfileLine:
-    sizes, mass = (figures.n_known, figures.known) if line.level is None else (data.labels.counts, figures.mass)
+    sizes = figures.n_known if line.level is None else data.labels.counts
     is_shown = np.append(sizes, sizes.sum()) >= FEWEST_ROWS
     # An effect is against the other rows, so with the cluster's own figure it gives theirs.
     has_effect = is_shown & np.append(sizes.sum() - sizes >= FEWEST_ROWS, False)
-    values = np.array(line.values, float)
-    if 0 < sizes[~is_shown[:-1]].sum() < FEWEST_ROWS:
-        # The mean of all rows, less those of the other clusters, would give the few rows' mean away.
-        kept = is_shown[:-1] & ~np.isnan(values[:-1])
-        values[-1] = np.average(values[:-1][kept], weights=mass[kept]) if kept.any() else np.nan
-
     is_date = line.level is None and figures.column.kind == "date"
     return replace(
         line,
-        values=_rounded_or_withheld(values.tolist(), is_shown, is_date=is_date),
+        values=_rounded_or_withheld(line.values, is_shown, is_date=is_date),
         medians=_rounded_or_withheld(line.medians, is_shown, is_date=is_date),
         effects=_rounded_or_withheld([effect and round(effect, 3) for effect in line.effects], has_effect),
         is_clear=tuple((np.array(line.is_clear) & has_effect).tolist()),
@@ -277,14 +272,20 @@ def _rounded_or_withheld(numbers: Sequence[float | None], is_shown: Mask, *, is_
 def _histogram(column: Column, data: Dataset) -> Histogram | None:
     values = data.table[column].astype(float)
     is_known = np.isfinite(values)
+    is_known &= ~are_few(np.bincount(data.labels.codes[is_known], minlength=len(data.labels.classes)))[
+        data.labels.codes
+    ]
     values, codes, weights = values[is_known], data.labels.codes[is_known], data.row_weights[is_known]
     cuts = _round_cuts(column, values)
     if not len(cuts):
         return None
     shape = (len(data.labels.classes), len(cuts) + 1)
     cells = codes * shape[1] + np.searchsorted(cuts, values, "right")
-    tallies = (np.bincount(cells, each, shape[0] * shape[1]).reshape(shape) for each in (None, weights))
-    counts, mass = (np.vstack([tally, tally.sum(axis=0)]) for tally in tallies)
+    counts, mass = (np.bincount(cells, each, shape[0] * shape[1]).reshape(shape) for each in (None, weights))
+    # A withheld bin counts as a middling one in every total, or else the other bins and clusters would give it away.
+    mean_weights = mass.sum(axis=1, keepdims=True) / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    mass = np.where((counts > 0) & (counts < FEWEST_ROWS), mean_weights * FEWEST_ROWS / 2, mass)
+    counts, mass = (np.vstack([tally, tally.sum(axis=0)]) for tally in (counts, mass))
     shares = (mass / np.maximum(mass.sum(axis=1, keepdims=True), 1e-300)).round(3)
     shares[((counts > 0) & (counts < FEWEST_ROWS)) | (counts.sum(axis=1, keepdims=True) < FEWEST_ROWS)] = np.nan
     return Histogram(tuple(cuts.tolist()), tuple(_figures(row[:-1], row[-1]) for row in shares))

@@ -12,7 +12,7 @@ from ..data.dataset import Dataset
 from ..models.wording import number_words, percent, printable, quoted, value_words
 from ..support.arrays import Floats, Indices
 from ..support.threads import in_threads
-from .column_figures import ColumnFigures, measure_columns, median_of_others, yes_category
+from .column_figures import ColumnFigures, are_few, measure_columns, median_of_others, yes_category
 
 _SAMPLE = 20_000  # Shares are then right to about a point.
 _MOST_CELLS = 4_000_000  # Wide tables get fewer rows.
@@ -143,7 +143,7 @@ def _mean_statistic(figures: ColumnFigures, code: int, means: Floats, *, is_shar
     column, mean, n_rows = figures.column, float(means[code]), int(figures.n_known[code])
     words = percent(mean) if is_share else f"mean {rough_words(column, mean, means)}"
     total = float((means * figures.known).sum())
-    if total <= 0 or column.clock == "time":
+    if total <= 0 or column.clock == "time" or are_few(figures.n_known).any():
         return ProfileStatistic(column.name, words, mean, n_rows=n_rows)
     share = mean * float(figures.known[code]) / total
     return ProfileStatistic(column.name, f"{words} (holds {percent(share)} of the total)", mean, share, n_rows)

@@ -165,20 +165,21 @@ class FitContext:
 
     @cached_property
     def figures(self) -> list[ColumnFigures]:
-        return measure_columns(self.data)
-
-    @cached_property
-    def profiled_figures(self) -> list[ColumnFigures]:
-        return measure_columns(replace(self.data, table=self.profiled)) if self.profiled else []
+        return measure_columns(self.data, may_leave=True)
 
     @cached_property
     def profile_table(self) -> ProfileTable:
         both = beside(self.table, self.profiled) if self.profiled else self.table
-        return self._marked(stored_table(self.figures, self.profiled_figures, replace(self.data, table=both)))
+        profiled = measure_columns(self._profiled_data, may_leave=True)
+        return self._marked(stored_table(self.figures, profiled, replace(self.data, table=both)))
+
+    @cached_property
+    def whole_profile(self) -> ProfileTable:
+        return self._marked(whole_table(measure_columns(self.data), measure_columns(self._profiled_data)))
 
     @property
-    def whole_profile(self) -> ProfileTable:
-        return self._marked(whole_table(self.figures, self.profiled_figures))
+    def _profiled_data(self) -> Dataset:
+        return replace(self.data, table=self.profiled or self.table.select(()))
 
     @cached_property
     def nearest(self) -> list[int | None]:

@@ -2,19 +2,21 @@
 
 :func:`release` is all that a writer of reports or files may read. It passes no quoted cell, no private category
 (``Column.private``) unless the rule list, a description or a box tests it, and no figure of fewer than five rows.
+Nor can one be had by subtraction: the wholes of ``Details`` are measured without such rows (``are_few``).
 
 A new fact becomes a field of ``Summary``, ``Cluster`` or ``Details``, and gets a line in the method of :class:`_Gate`
 that rebuilds its class. tests/explanation/test_gate.py fails until the field is listed there as seen to.
 """
 
 import dataclasses
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, overload
 
+import numpy as np
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
-from ..analysis.audit import Audit
+from ..analysis.audit import Audit, Group
 from ..analysis.contrast import Neighbour
 from ..analysis.density_map import DensityMap, Trend
 from ..analysis.drift_result import Drift
@@ -81,6 +83,23 @@ def release_drift(drift: Drift) -> Drift:
     rules = (r if r.n_rows >= FEWEST_ROWS else replace(r, right=replace(r.right, now=0, n_now=0)) for r in drift.rules)
     moves = (move for move in drift.moves if move.n_rows >= FEWEST_ROWS)
     return replace(drift, columns=tuple(columns), rules=tuple(rules), moves=tuple(moves))
+
+
+def _pooled(groups: Sequence[Group]) -> Group:
+    """The first group with the others' few rows, whose answers the rules' own counts would otherwise give away."""
+    first, sizes = groups[0], [group.n_rows for group in groups]
+
+    def pool(figures: Any) -> Any:
+        return np.average(figures, axis=0, weights=sizes).tolist()
+
+    return replace(
+        first,
+        name=f"{first.name}, or rare",
+        n_rows=sum(sizes),
+        by_rule=tuple(pool([group.by_rule for group in groups])),
+        by_outcome=tuple(pool([group.by_outcome for group in groups])),
+        mean=None if first.mean is None else pool([group.mean for group in groups]),
+    )
 
 
 class _Gate:
@@ -153,6 +172,10 @@ class _Gate:
         columns = []
         for column in audit.columns:
             groups = [g for g in column.groups if g.n_rows >= FEWEST_ROWS and not self._hides(column.name, g.name)]
+            withheld = [group for group in column.groups if group not in groups]
+            if groups and 0 < sum(group.n_rows for group in withheld) < FEWEST_ROWS:
+                largest = max(groups, key=lambda group: group.n_rows)
+                groups[groups.index(largest)] = _pooled([largest, *withheld])
             if groups:
                 columns.append(replace(column, groups=tuple(groups)))
         return replace(audit, columns=tuple(columns)) if columns else None

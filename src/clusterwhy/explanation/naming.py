@@ -42,7 +42,7 @@ def read_titles(source: Source, titles: Mapping[str, str] | None) -> dict[str, s
 def with_names(summary: Summary, context: FitContext) -> Summary:
     data, size = context.data, max(_FEWEST_SAMPLED, _MOST_CELLS // len(context.table.columns))
     sample = data if len(data) <= size else data.sample(size, np.random.default_rng(context.seed))
-    figures = context.figures if sample is data else measure_columns(sample)
+    figures = context.figures if sample is data else measure_columns(sample, may_leave=True)
     is_cluster = np.array([not cluster.is_noise for cluster in summary.clusters])
     namer = Namer(figures, sample.labels.counts, is_cluster, positive=context.job.style.positive)
     portraits = {
