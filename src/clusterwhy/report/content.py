@@ -137,7 +137,7 @@ class _Content:
                 [tags[at], tags[neighbour.position], "; ".join(differences[:_MOST_DIFFERENCES]) or "Nothing clear"]
             )
         yield Heading("Each cluster and the one most like it")
-        yield Grid(["Cluster", "Most like", "What parts them, in medians and shares"], rows)
+        yield Grid(["Cluster", "Most like", "How they differ, in medians and shares"], rows)
 
     def map(self) -> Iterator[Block]:
         if self.details.density_map:

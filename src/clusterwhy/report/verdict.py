@@ -19,7 +19,7 @@ _IN_BRIEF = {"one crowd": "stable segments, not natural groups"}  # The other ki
 UNDERMINING = frozenset({"likely_code", "copies_labels", "gives_answers", "repeated_identifier", "verbatim"})
 
 THRESHOLDS = (
-    "The groups are not to be relied on if other samples give other groups and no clear gaps part them, or if one is "
+    "The groups are not to be relied on if other samples give other groups and no gaps separate them, or if one is "
     "made of a code for a missing value. Stable segments of one crowd are to be used with care. Groups are reliable "
     f"if the rows thin out between them, no value looks like such a code, each has a stability of {verdict.STABLE}, "
     f"and they have a silhouette of {verdict.APART} or valleys of {verdict.DEEP}.",
@@ -72,12 +72,12 @@ def _doubt_words(summary: Summary, doubt: Doubt) -> str:
         case "one crowd":
             return (
                 "They are stable segments of one crowd, and not natural groups. Other samples of the rows give much "
-                "the same segments, but no gaps part them, so rows near a border are much alike."
+                "the same segments, but no gaps separate them, so rows near a border are much alike."
             )
         case "overlap":
             return "They are clearer than chance would give, but they shade into one another."
         case "unstable clusters":
-            return f"Other samples of the rows draw different borders round {clusters}."
+            return f"Other samples of the rows draw different borders around {clusters}."
         case "untested":
             return "They differ in these columns, but it was not tested whether other rows would give the same groups."
         case "reshaped":
