@@ -173,3 +173,12 @@ def test_a_date_that_moved_on_is_no_drift_but_one_that_fell_back_is():
     later = explanation.check(wider(1, year=2025))
     assert not later.drifted and "moved on" in str(later)
     assert explanation.check(wider(1, year=1970)).drifted
+
+
+def test_of_many_columns_only_those_that_drifted_are_listed():
+    rng = np.random.default_rng(0)
+    old, new = (pl.DataFrame(rng.normal(size=(300, 40)), [f"gene{at}" for at in range(40)]) for _ in range(2))
+    explanation = cw.explain(old, old["gene0"] > 0)
+    assert "None has drifted." in str(explanation.check(new)) and "gene" not in str(explanation.check(new))
+    drift = explanation.check(new.with_columns(pl.col("gene7") + 2))
+    assert (str(drift).count("gene"), "gene7" in str(drift), len(drift.columns)) == (1, True, 40)

@@ -106,6 +106,7 @@ def test_a_sentence_does_not_quote_a_median_that_is_all_but_that_of_all_rows():
 def test_titles_stand_in_names_and_sentences_but_not_in_rules(tmp_path):
     table = {"inc": np.random.default_rng(0).normal(30 * SEGMENT, 3)}
     result = cw.explain(table, SEGMENT, titles={"inc": "yearly income"})
+    assert all(directions["inc"].endswith(" yearly income") for directions in result.directions.values())
     assert "\nyearly income " in str(result.contrast(0, 2))
     assert result.clusters[0].name == "low yearly income" and "Median yearly income is" in str(result)
     assert "yearly" not in str(result.rules)

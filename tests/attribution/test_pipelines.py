@@ -10,6 +10,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.feature_selection import SelectKBest
 from sklearn.impute import SimpleImputer
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
@@ -83,3 +84,31 @@ def test_the_result_converts_for_shap_with_the_users_cells():
     X, y = people()
     model = make_pipeline(make_column_transformer((OneHotEncoder(), ["job", "sex"])), forest()).fit(X, y)
     assert tree_shap(model, X).to_shap()[:, "job", 1].data.tolist() == X.job.tolist()
+
+
+def test_columns_are_found_by_name_as_the_pipeline_finds_them_and_a_search_gives_its_winner():
+    X, y = people()
+    encoder = make_column_transformer(
+        (OneHotEncoder(feature_name_combiner=lambda _, level: str(level)), ["job", "sex"])
+    )
+    search = GridSearchCV(make_pipeline(encoder, forest()), {"randomforestclassifier__max_depth": [3]}, cv=2).fit(X, y)
+    whole, other = tree_shap(search.best_estimator_, X), tree_shap(search, X[["sex", "job"]].assign(target=y))
+    assert other.columns == ["sex", "job", "target"]
+    assert np.array_equal(
+        other.values[:, :2], whole.values[:, [whole.columns.index("sex"), whole.columns.index("job")]]
+    )
+    assert not other.values[:, 2].any()
+    assert np.array_equal(tree_shap(other.model, X).values, whole.values)
+    with pytest.raises(InputError, match="X lacks 'job', which the pipeline uses"):
+        tree_shap(search, X[["sex"]])
+
+
+def test_a_function_is_traced_once_it_is_said_to_keep_its_columns():
+    X, y = people()
+    encoder = make_column_transformer((OneHotEncoder(), ["job", "sex"]), sparse_threshold=1)
+    model = make_pipeline(encoder, FunctionTransformer(lambda cells: cells.toarray()), forest()).fit(X, y)
+    with pytest.raises(InputError, match="set its feature_names_out='one-to-one'"):
+        tree_shap(model, X)
+    model[1].feature_names_out = "one-to-one"
+    found = tree_shap(model, X)
+    assert found.base_values + found.values.sum(axis=1) == pytest.approx(model.predict_proba(X))

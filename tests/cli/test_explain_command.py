@@ -173,3 +173,15 @@ def test_a_second_value_after_an_option_is_told_to_repeat_it(command, path):
     status, _, error = command("explain", path, "--cluster-on", "income", "visits")
     assert status == 2
     assert "'visits' belongs to no option. Repeat an option" in error
+
+
+@pytest.mark.parametrize(
+    ("merged", "sizes"),
+    [("North, rural,South", [20, 30, 50]), ("North,South", [10, 30, 60]), ('"North, rural", "North"', [30, 30, 40])],
+)
+def test_merge_takes_labels_that_hold_commas(command, tmp_path, merged, sizes):
+    regions = ["North, rural"] * 10 + ["North"] * 20 + ["West"] * 30 + ["South"] * 40
+    lines = (f'{row % 7 + 10 * len(region)},"{region}"' for row, region in enumerate(regions))
+    (tmp_path / "regions.csv").write_text("\n".join(["spend,region", *lines]))
+    result = command("explain", tmp_path / "regions.csv", "--labels", "region", "--merge", merged, "--json")
+    assert sorted(cluster["size"] for cluster in json.loads(result.out)["clusters"]) == sizes

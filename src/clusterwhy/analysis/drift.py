@@ -29,6 +29,7 @@ from ..models.scoretable import ScoreTable
 from ..models.wording import condition_words, quoted
 from ..support.arrays import Floats, Indices, Values, thin
 from ..support.errors import InputError
+from ..support.progress import stage
 from .column_figures import are_few
 from .drift_result import ClusterDrift, ColumnDrift, Drift, Move, RuleDrift, Shift
 
@@ -172,6 +173,7 @@ def _cuts(column: Column, values: Values) -> tuple[Number, ...]:
     return tuple(sorted(cuts))
 
 
+@stage("Comparing the new table")
 def check(
     rules: Countable,
     baseline: Baseline,

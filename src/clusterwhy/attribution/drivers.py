@@ -3,6 +3,7 @@
 Saved explanations are loaded through this module, so it imports neither scikit-learn nor numba.
 """
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -10,7 +11,8 @@ from msgspec import Struct
 
 from ..data.column import Column
 from ..data.table import missing_mask
-from ..models.wording import percent, plural, quoted
+from ..models.term_wording import verbs_of
+from ..models.wording import quoted, quoted_term
 from ..support.arrays import Floats, Indices, Mask
 
 if TYPE_CHECKING:
@@ -47,30 +49,26 @@ class Drivers(Struct, frozen=True):
         )
         return cls(by_cluster, surrogate.fidelity, surrogate.n_fitted, n_explained=len(surrogate.sample))
 
-    def provenance(self, n_rows: int) -> str:
-        """A sentence on the forest, which says so if it saw only a sample of the table's rows."""
-        fitted, explained = (
-            f"all {plural(count, 'row')}" if count >= n_rows else f"a sample of {plural(count, 'row')}"
-            for count in (self.n_fitted, self.n_explained)
-        )
-        return (
-            f"A random forest, fitted on {fitted}, gives the right cluster for {percent(self.fidelity)} of held-out "
-            f"rows. Its exact SHAP values are averaged over {explained}."
-        )
 
-
-def direction_words(column: Column, values: Floats, shap: Floats) -> list[str]:
+def direction_words(column: Column, values: Floats, shap: Floats, titles: Mapping[str, str]) -> list[str]:
     """A phrase for each cluster, from the column's values and their SHAP values, as (rows, clusters).
 
     It is the bare name where no SHAP value is positive.
     """
-    phrases = (_category_words if column.kind == "category" else _number_words)(column, values, shap)
-    return [phrase if (shap[:, at] > 0).any() else quoted(column.name) for at, phrase in enumerate(phrases)]
+    name = quoted(titles.get(column.input_name, column.input_name))
+    if column.term is not None:
+        has, lacks = verbs_of(column)
+        return [
+            f"{name} {has if push > 0 else lacks} {quoted_term(column.term)}"
+            for push in (values - values.mean()) @ shap
+        ]
+    phrases = (_category_words if column.kind == "category" else _number_words)(column, name, values, shap)
+    return [phrase if (shap[:, at] > 0).any() else name for at, phrase in enumerate(phrases)]
 
 
-def _number_words(column: Column, values: Floats, shap: Floats) -> list[str]:
+def _number_words(column: Column, name: str, values: Floats, shap: Floats) -> list[str]:
     """Low or high by the correlation of rank and SHAP value, unless missing or mid-range values decide."""
-    name, is_missing = quoted(column.name), missing_mask(values)
+    is_missing = missing_mask(values)
     if is_missing.all():
         return [f"{name} is missing"] * shap.shape[1]
     order = np.argsort(values)[: np.count_nonzero(~is_missing)]
@@ -96,13 +94,13 @@ def _is_flanked(middle: Floats, flanks: Floats) -> Mask:
     return (below >= _ONE_SIDE) & (above <= 1 - _ONE_SIDE) & (above - below < _ONE_SIDE / 2)
 
 
-def _category_words(column: Column, values: Floats, shap: Floats) -> list[str]:
+def _category_words(column: Column, name: str, values: Floats, shap: Floats) -> list[str]:
     """The few categories that push rows in, or else the few that keep them out."""
     seen, rows = np.unique(level_codes(column, values), return_inverse=True)
     totals = np.zeros((len(seen), shap.shape[1]))
     np.add.at(totals, rows, shap)
     levels = [*column.categories, None, "a new category"]
-    name, phrases = quoted(column.name), []
+    phrases = []
 
     def words(chosen: Indices) -> list[str]:
         found = [levels[code] for code in seen[chosen[:_MOST_NAMED]]]

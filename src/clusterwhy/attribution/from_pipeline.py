@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import FeatureUnion, Pipeline
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
 from ..support.errors import InputError, first_line
 from .from_sklearn import fitted_names
@@ -38,8 +39,15 @@ def read(pipeline: Pipeline) -> TreeModel:
         columns=fitted_names(steps[0]),
         spell=str,
         transforms=(transform, *last.transforms),
+        picks_by_name=_picks_by_name(steps[0]),
         sources=sources if last.sources is None else sources[last.sources],
     )
+
+
+def _picks_by_name(step: Any) -> bool:
+    if isinstance(step, Pipeline):
+        return any(map(_picks_by_name, _transformers(step.steps)[:1]))
+    return isinstance(step, ColumnTransformer)
 
 
 def _transformers(named_steps: list[tuple[str, Any]]) -> list[Any]:
@@ -101,6 +109,8 @@ def _trace_by_names(step: Any, sources: list[int]) -> list[int]:
     if not hasattr(step, "get_feature_names_out"):
         raise _untraceable(step)
     renamed = copy(step)
+    if isinstance(step, OneHotEncoder):
+        renamed.feature_name_combiner = "concat"  # The user's own may leave the column out.
     renamed.feature_names_in_ = np.array([_MARK.format(at) for at in range(len(sources))], object)
     names = renamed.get_feature_names_out(renamed.feature_names_in_)
     behind = [{sources[int(at)] for at in _MARKED.findall(name)} or set(sources) for name in names]
@@ -110,7 +120,9 @@ def _trace_by_names(step: Any, sources: list[int]) -> list[int]:
 
 
 def _untraceable(step: Any) -> InputError:
+    remedy = "Pass the last step, with the rows as the earlier steps transform them."
+    if isinstance(step, FunctionTransformer):
+        remedy = "If it works on each column alone, set its feature_names_out='one-to-one', which needs no new fit."
     return InputError(
-        f"The outputs of the pipeline's {type(step).__name__} cannot each be traced to one column. "
-        "Pass the last step, with the rows as the earlier steps transform them."
+        f"The outputs of the pipeline's {type(step).__name__} cannot each be traced to one column. {remedy}"
     )

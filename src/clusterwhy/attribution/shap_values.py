@@ -1,6 +1,7 @@
 """Exact SHAP values of tree models: a model as it was read, the user's rows as its trees test them, and the result."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from importlib import import_module
 from numbers import Real
@@ -15,6 +16,7 @@ from ..data.source import made_up_names
 from ..models.wording import plural
 from ..support.arrays import Floats, Indices, Values
 from ..support.errors import InputError, listed
+from ..support.progress import Stage, stage
 from ..support.threads import n_threads
 from .ensemble import BLOCK, Ensemble
 
@@ -57,6 +59,8 @@ class TreeModel:
         A pipeline's earlier steps, which come before ``encode`` and ``own_output``.
     sources : ndarray or None
         In a pipeline, the user's column behind each one that the trees test.
+    picks_by_name : bool
+        Whether a pipeline's first step finds its columns in a frame that has others too, or another order.
     """
 
     ensemble: Ensemble
@@ -72,20 +76,32 @@ class TreeModel:
     absent: float = 0.0
     transforms: Sequence[Callable[[ModelRows], ModelRows]] = ()
     sources: Indices | None = None
+    picks_by_name: bool = False
 
 
-def _check_rows(X: Any, model: TreeModel) -> ModelRows:
-    """``X`` as an array or a data frame, if it has the model's columns. One row may come by itself."""
+def _check_rows(X: Any, model: TreeModel) -> tuple[ModelRows, TreeModel]:
+    """``X`` as an array or a data frame, and the model as it takes those columns. One row may come by itself."""
     if isinstance(X, Mapping):  # Its keys have no order to keep.
         places = {name: at for at, name in enumerate(model.columns or ())}
         names = sorted(X, key=lambda name: places.get(model.spell(name), len(places)))
         X = pl.DataFrame({model.spell(name): np.atleast_1d(X[name]).tolist() for name in names}, strict=False)
     rows = as_rows(X)
     if model.columns and isinstance(rows, nw.DataFrame):
-        _check_names([model.spell(name) for name in rows.columns], list(model.columns))
+        given, fitted = [model.spell(name) for name in rows.columns], list(model.columns)
+        if model.picks_by_name and model.sources is not None:
+            model = _with_columns(model, given, tested=[fitted[source] for source in model.sources])
+        else:
+            _check_names(given, fitted)
     if rows.shape[1] != model.n_columns:
         raise InputError(f"X has {rows.shape[1]:,} columns, but the model was fitted on {model.n_columns:,}.")
-    return rows
+    return rows, model
+
+
+def _with_columns(model: TreeModel, given: list[str], tested: list[str]) -> TreeModel:
+    places = {name: at for at, name in enumerate(given)}
+    if absent := sorted(set(tested) - set(given)):
+        raise InputError(f"X lacks {listed(absent)}, which the pipeline uses.")
+    return replace(model, n_columns=len(given), columns=given, sources=np.array([places[name] for name in tested]))
 
 
 def not_fitted(model: object) -> InputError:
@@ -233,7 +249,8 @@ def tree_shap(model: Any, X: Any) -> ShapValues:
     ----------
     model : estimator, booster, Pipeline or TreeModel
         A fitted decision tree, random forest, extra trees or gradient boosting model of scikit-learn, an XGBoost or
-        LightGBM estimator or booster, a pipeline that ends in one, or the ``model`` of an earlier result.
+        LightGBM estimator or booster, a pipeline that ends in one, a fitted search such as ``GridSearchCV``, or the
+        ``model`` of an earlier result.
     X : array-like or data frame of shape (n_rows, n_columns)
         Rows with the model's columns, or one row. Missing values and categories are treated as the model treats them.
 
@@ -266,18 +283,19 @@ def tree_shap(model: Any, X: Any) -> ShapValues:
     >>> np.allclose(found.base_values + found.values.sum(axis=1), forest.predict_proba(X))
     True
     """
-    read = read_model(model)
-    rows = _check_rows(X, read)
+    rows, read = _check_rows(X, read_model(model))
     base = read.ensemble.expected + read.offset
     if read.pair_total is not None:
         base = np.array([read.pair_total - base[0], base[0]])
     values = np.empty((*rows.shape, len(base)))
     scored = values[..., -read.ensemble.n_outputs :]
     batch = BLOCK * _BLOCKS_IN_BATCH * n_threads()
-    for start in range(0, len(rows), batch):
-        _attribute(read, rows[start : start + batch], out=scored[start : start + batch])
-        if read.pair_total is not None:
-            values[start : start + batch, :, 0] = -values[start : start + batch, :, 1]
+    with stage("SHAP values of rows", total=len(rows)) if len(rows) > BLOCK else nullcontext(Stage("")) as progress:
+        for start in range(0, len(rows), batch):
+            _attribute(read, rows[start : start + batch], out=scored[start : start + batch])
+            if read.pair_total is not None:
+                values[start : start + batch, :, 0] = -values[start : start + batch, :, 1]
+            progress.advance(batch)
     _check_totals(read, rows, scored)
     return ShapValues(values, base, replace(read, own_output=None), rows)
 
@@ -320,6 +338,7 @@ def _check_totals(model: TreeModel, rows: ModelRows, values: Floats) -> None:
 def read_model(model: Any) -> TreeModel:
     if isinstance(model, TreeModel):
         return model
+    model = getattr(model, "best_estimator_", model)  # A search over settings predicts with its winner.
     libraries = {kind.__module__.partition(".")[0] for kind in type(model).__mro__}
     reader = "pipeline" if isinstance(model, Pipeline) else next((name for name in _LIBRARIES if name in libraries), "")
     if reader and (read := import_module(f".from_{reader}", __package__).read(model)):

@@ -1,7 +1,8 @@
 """A random forest that imitates a clustering, and what its SHAP values say about each cluster."""
 
 import warnings
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
@@ -16,6 +17,7 @@ from ..data.table import Table, missing_mask
 from ..models.wording import quoted
 from ..search.bins import screen_columns
 from ..support.arrays import Floats, Indices, Mask, Values, cross_counts
+from ..support.progress import stage
 from ..support.threads import in_threads
 from .drivers import direction_words, level_codes
 from .ensemble import Ensemble, FlatTree
@@ -138,6 +140,8 @@ class Surrogate:
         only the columns that the forest was given.
     values
         (sample's rows, sample's columns, clusters).
+    titles
+        What ``directions`` calls the columns, where not by their names.
     """
 
     columns: tuple[Column, ...]
@@ -148,6 +152,7 @@ class Surrogate:
     weights: Floats
     features: _Features
     forest: Ensemble
+    titles: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def base_values(self) -> Floats:
@@ -176,7 +181,7 @@ class Surrogate:
         phrases = {}
         for at, column in enumerate(self.sample.columns):
             weighted = self.values[:, at] * self.weights[:, None]
-            phrases[column.name] = direction_words(column, self.sample[column].astype(float), weighted)
+            phrases[column.name] = direction_words(column, self.sample[column].astype(float), weighted, self.titles)
         return {
             label: {name: phrases[name][at] if name in phrases else quoted(name) for name in self.drivers[label]}
             for at, label in enumerate(self.classes)
@@ -202,6 +207,7 @@ class Surrogate:
         return np.add.reduceat(parts, self.features.starts, axis=1)
 
 
+@stage("Finding what pushes rows into each cluster")
 def fit_surrogate(
     table: Table, labels: Labels, random_state: int | np.random.Generator | None = 0, row_weights: Floats | None = None
 ) -> Surrogate:

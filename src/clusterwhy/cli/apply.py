@@ -6,7 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from ..support.writing import check_output
-from .options import ReadingOptions
+from .options import ReadingOptions, UseScorecard
 
 
 def apply(
@@ -16,7 +16,7 @@ def apply(
     *,
     output: Annotated[Path, Parameter(name=["--output", "-o"])],
     column: str | None = None,
-    scorecard: Annotated[bool, Parameter(negative="")] = False,
+    scorecard: UseScorecard = False,
     reading: ReadingOptions = ReadingOptions(),
 ) -> None:
     """Copy a table, with the answer of saved rules for each row as one more column.
@@ -33,8 +33,6 @@ def apply(
         The file to write: .csv, .tsv, .xlsx or .parquet. It cannot be the input.
     column
         The new column's name. By default it is cluster, or the name of the model's target.
-    scorecard
-        Use the explanation's scorecard in place of its rules.
     """
     check_output(output, rules, file)
     from ..explanation.storage import load, model_of

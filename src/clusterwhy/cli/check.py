@@ -2,14 +2,11 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
-
-from cyclopts import Parameter
 
 from ..report.formats import report_format, write_report
 from ..support.errors import InputError
 from ..support.writing import check_outputs
-from .options import Json, ReadingOptions, print_json
+from .options import Json, OutputPath, ReadingOptions, UseScorecard, print_json
 
 
 def check(
@@ -18,10 +15,10 @@ def check(
     /,
     *,
     labels: str | None = None,
-    scorecard: Annotated[bool, Parameter(negative="")] = False,
+    scorecard: UseScorecard = False,
     weights: str | None = None,
     fail_on_drift: bool = False,
-    output: Annotated[Path | None, Parameter(name=["--output", "-o"])] = None,
+    output: OutputPath = None,
     as_json: Json = False,
     reading: ReadingOptions = ReadingOptions(),
 ) -> None:
@@ -37,8 +34,6 @@ def check(
         A CSV, Excel or Parquet file, or a folder of Parquet files. Large ones are streamed.
     labels
         A column that holds a fresh clustering, to show how far each rule has decayed and who moved where.
-    scorecard
-        Use the explanation's scorecard in place of its rules.
     weights
         The column that holds each row's weight. By default the one that explain was given, if the file has it.
     fail_on_drift

@@ -59,6 +59,6 @@ class ClusterOptions:
     def method(self, name: str | None, n_clusters: int | range | None) -> Named | None:
         """What ``explain`` takes as its method."""
         given = {setting: value for setting, value in asdict(self).items() if value is not None and value is not False}
-        for setting in given.keys() & {"max_depth", "error_threshold", "radius"} if n_clusters else ():
-            raise InputError(f"{option(setting)} and --clusters both set the number of clusters. Give only one.")
+        if n_clusters and (rivals := given.keys() & {"max_depth", "error_threshold", "radius"}):
+            raise InputError(f"{option(min(rivals))} and --clusters both set the number of clusters. Give only one.")
         return Named(name or DEFAULT, given) if name or given else None

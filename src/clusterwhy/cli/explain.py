@@ -3,19 +3,17 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from cyclopts import Group, Parameter
+from cyclopts import Parameter
 
 from ..methods.registry import DEFAULT, METHODS
 from ..report.formats import report_format
 from ..support.writing import check_outputs
 from .beef_options import BeefOptions
 from .cluster_options import ClusterOptions
-from .options import COLUMNS, ColumnOptions, Json, ReadingOptions, Seed, pairs, print_json
+from .options import COLUMNS, OUTPUT, ColumnOptions, Json, OutputPath, ReadingOptions, Seed, pairs, print_json
 from .portrait_options import PortraitOptions
 from .reshape_options import ReshapeOptions, cluster_counts
 from .scorecard_options import ScorecardOptions
-
-_OUTPUT = Group("Output", sort_key=1)
 
 
 def explain(
@@ -31,11 +29,11 @@ def explain(
     cluster_on: Annotated[tuple[str, ...], Parameter(group=COLUMNS)] = (),
     weights: Annotated[str | None, Parameter(group=COLUMNS)] = None,
     profile: Annotated[tuple[str, ...], Parameter(group=COLUMNS)] = (),
-    rename: Annotated[tuple[str, ...], Parameter(group=_OUTPUT, allow_leading_hyphen=True)] = (),
-    output: Annotated[Path | None, Parameter(name=["--output", "-o"], group=_OUTPUT)] = None,
-    save: Annotated[Path | None, Parameter(group=_OUTPUT)] = None,
-    labelled: Annotated[Path | None, Parameter(group=_OUTPUT)] = None,
-    as_json: Annotated[Json, Parameter(group=_OUTPUT)] = False,
+    rename: Annotated[tuple[str, ...], Parameter(group=OUTPUT, allow_leading_hyphen=True)] = (),
+    output: Annotated[OutputPath, Parameter(group=OUTPUT)] = None,
+    save: Annotated[Path | None, Parameter(group=OUTPUT)] = None,
+    labelled: Annotated[Path | None, Parameter(group=OUTPUT)] = None,
+    as_json: Annotated[Json, Parameter(group=OUTPUT)] = False,
     seed: Seed = 0,
     clustering: ClusterOptions = ClusterOptions(),
     columns: ColumnOptions = ColumnOptions(),

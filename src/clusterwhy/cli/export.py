@@ -8,7 +8,7 @@ from cyclopts import Group, Parameter
 
 from ..support.errors import InputError
 from ..support.writing import check_output, write_text
-from .options import ReadingOptions
+from .options import OutputPath, ReadingOptions, UseScorecard
 
 if TYPE_CHECKING:
     from ..explanation.storage import Saved
@@ -23,7 +23,7 @@ def export(
     /,
     *,
     to: Literal["sql", "python", "excel", "prolog", "asp", "owl", "turtle"],
-    output: Annotated[Path | None, Parameter(name=["--output", "-o"])] = None,
+    output: OutputPath = None,
     rows: Path | None = None,
     dialect: Annotated[str | None, Parameter(group=_SQL)] = None,
     cluster: Annotated[str | None, Parameter(group=_SQL)] = None,
@@ -31,8 +31,8 @@ def export(
     class_name: Annotated[str | None, Parameter(group=_OWL)] = None,
     max_rules: Annotated[int | None, Parameter(group=_OWL)] = None,
     n_rows: Annotated[int | None, Parameter(group=_EXCEL)] = None,
-    overwrite: Annotated[bool, Parameter(group=_EXCEL, negative=())] = False,
-    scorecard: Annotated[bool, Parameter(negative="")] = False,
+    overwrite: Annotated[bool, Parameter(group=_EXCEL)] = False,
+    scorecard: UseScorecard = False,
     reading: ReadingOptions = ReadingOptions(),
 ) -> None:
     """Write saved rules as a program that gives the same answers elsewhere.
@@ -47,8 +47,6 @@ def export(
         The language. excel is a workbook of live formulas, owl is RDF/XML, and turtle is the same ontology in Turtle.
     output
         The file to write. By default the program is printed.
-    scorecard
-        Use the explanation's scorecard in place of its rules.
     rows
         A table to add as facts or individuals, for prolog, asp, owl and turtle.
     dialect

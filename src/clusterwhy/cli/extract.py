@@ -3,13 +3,11 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from cyclopts import Group, Parameter
+from cyclopts import Parameter
 
 from ..report.formats import report_format, write_report
 from ..support.writing import check_outputs
-from .options import COLUMNS, ColumnOptions, Json, ReadingOptions, Seed, print_json
-
-_OUTPUT = Group("Output", sort_key=1)
+from .options import COLUMNS, OUTPUT, ColumnOptions, Json, OutputPath, ReadingOptions, Seed, print_json
 
 
 def extract(
@@ -21,10 +19,10 @@ def extract(
     max_comparisons: int | None = None,
     outcome: Literal["label", "constant", "linear"] | None = None,
     truth: Annotated[str | None, Parameter(group=COLUMNS)] = None,
-    compare: Annotated[bool, Parameter(group=_OUTPUT)] = False,
-    output: Annotated[Path | None, Parameter(name=["--output", "-o"], group=_OUTPUT)] = None,
-    save: Annotated[Path | None, Parameter(group=_OUTPUT)] = None,
-    as_json: Annotated[Json, Parameter(group=_OUTPUT)] = False,
+    compare: Annotated[bool, Parameter(group=OUTPUT)] = False,
+    output: Annotated[OutputPath, Parameter(group=OUTPUT)] = None,
+    save: Annotated[Path | None, Parameter(group=OUTPUT)] = None,
+    as_json: Annotated[Json, Parameter(group=OUTPUT)] = False,
     seed: Seed = 0,
     columns: ColumnOptions = ColumnOptions(),
     reading: ReadingOptions = ReadingOptions(),
@@ -46,7 +44,7 @@ def extract(
     outcome
         What a rule answers. By default it is chosen.
     truth
-        A column of true outcomes. It stays out of the rules, and gives their accuracy.
+        A column of true outcomes. It stays out of the rules, and gives their accuracy and the audit's error rates.
     compare
         Also show how the other methods do.
     output

@@ -1,17 +1,24 @@
 """The options that several commands share."""
 
+import csv
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Annotated, Any, Literal
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 
 from ..support.errors import InputError
 
-COLUMNS = Group("Columns", sort_key=2)
+if TYPE_CHECKING:
+    from ..explanation.result import Explanation
+
+OUTPUT, COLUMNS = Group("Output", sort_key=1), Group("Columns", sort_key=2)
 
 Json = Annotated[bool, Parameter(name="--json", help="Print one JSON object in place of text.")]
+OutputPath = Annotated[Path | None, Parameter(name=["--output", "-o"])]
+UseScorecard = Annotated[bool, Parameter(help="Use the explanation's scorecard in place of its rules.")]
 Seed = Annotated[int, Parameter(name="--seed", help="The same seed and input give the same result.")]
 
 
@@ -94,6 +101,21 @@ def pairs(option: str, texts: Sequence[str], example: str) -> dict[str, str]:
     if bare := [text for text in texts if "=" not in text]:
         raise InputError(f"{option} takes two parts joined by '=', such as {example}, not {bare[0]!r}.")
     return {name: value for name, _, value in (text.rpartition("=") for text in texts)}
+
+
+def cluster_list(text: str, result: "Explanation", *, fewest: int) -> list[str]:
+    """Clusters parted by commas. A label may hold commas itself, and where that leaves a doubt it is put in quotes."""
+    spellings = (words for cluster in result.clusters for words in (cluster.name, str(cluster.given), cluster.title))
+    known = {tuple(part.strip() for part in words.split(",")): words for words in spellings}
+    parts = tuple(part.strip() for part in next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True)))
+    if all((part,) in known for part in parts) and (fewest > 1 or parts not in known):
+        return list(parts)
+    longest, labels = len(parts) - fewest + 1, []
+    while parts:
+        size = next((size for size in range(min(longest, len(parts)), 1, -1) if parts[:size] in known), 1)
+        labels.append(known[parts[:size]] if size > 1 else parts[0])
+        parts = parts[size:]
+    return labels
 
 
 def print_json(facts: Any) -> None:

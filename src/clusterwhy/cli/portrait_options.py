@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Group, Parameter
 
 from ..support.errors import InputError, check_whole
-from .options import pairs
+from .options import cluster_list, pairs
 
 if TYPE_CHECKING:
     from ..analysis.contrast import Contrast
@@ -31,7 +31,7 @@ class PortraitOptions:
     """
 
     title: tuple[str, ...] = ()
-    profile_table: Annotated[bool, Parameter(negative="")] = False
+    profile_table: bool = False
     contrast: Annotated[tuple[str, ...], Parameter(allow_leading_hyphen=True)] = ()
     examples: int | None = None
 
@@ -68,9 +68,8 @@ class PortraitOptions:
         return facts
 
     def _contrasts(self, result: "Explanation") -> "list[Contrast]":
-        whole = {words for cluster in result.clusters for words in (cluster.title, cluster.name)}
-        asked = [[text] if text in whole else [part.strip() for part in text.split(",")] for text in self.contrast]
-        if any(len(labels) > 2 for labels in asked):
+        asked = [cluster_list(text, result, fewest=1) for text in self.contrast]
+        if any(len(labels) not in (1, 2) for labels in asked):
             raise InputError("--contrast takes one cluster or two, such as 1,3. Repeat it for more pairs.")
         return [result.contrast(*labels) for labels in asked]
 

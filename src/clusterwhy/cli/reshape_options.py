@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Group, Parameter
 
 from ..support.errors import InputError
+from .options import cluster_list
 
 if TYPE_CHECKING:
     from ..explanation.result import Explanation
@@ -23,7 +24,7 @@ class ReshapeOptions:
     Parameters
     ----------
     merge
-        Clusters to make one, such as 1,3. Can be repeated.
+        Clusters to make one, such as 1,3. A label may hold commas, or be put in double quotes. Can be repeated.
     split
         A cluster to divide in two, or LABEL=3 for three. Can be repeated.
     names_from
@@ -55,7 +56,7 @@ class ReshapeOptions:
 
     def reshape(self, result: "Explanation") -> "Explanation":
         for labels in self.merge:
-            result = result.merge([label.strip() for label in labels.split(",")])
+            result = result.merge(cluster_list(labels, result, fewest=2))
         for text in self.split:
             counted = re.fullmatch(r"(.+)=(\d{1,9})", text)
             result = result.split(counted[1], int(counted[2])) if counted else result.split(text)

@@ -1,7 +1,7 @@
 """The options of ``clusterwhy explain`` that ask for a scorecard."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 from cyclopts import Group, Parameter
 
@@ -22,7 +22,7 @@ class ScorecardOptions:
         The most columns in the scorecard that is printed, reported and saved. By default it is chosen.
     """
 
-    scorecard: Annotated[bool, Parameter(negative="")] = False
+    scorecard: bool = False
     max_columns: int | None = None
 
     def fit(self, result: "Explanation") -> "Explanation":

@@ -20,7 +20,7 @@ def why(
     where: Annotated[str | None, Parameter(group=_ROW)] = None,
     value: Annotated[tuple[str, ...], Parameter(group=_ROW)] = (),
     why_not: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
-    scorecard: Annotated[bool, Parameter(negative="")] = False,
+    scorecard: bool = False,
     labels: str | None = None,
     clusters: int | None = None,
     method: str | None = None,

@@ -147,7 +147,7 @@ class FitContext:
     def surrogate(self) -> "Surrogate":
         from ..attribution.surrogate import fit_surrogate
 
-        return fit_surrogate(self.table, self.labels, self.seed, self.weights)
+        return replace(fit_surrogate(self.table, self.labels, self.seed, self.weights), titles=self.job.titles)
 
     @cached_property
     def typicality(self) -> "Typicality":

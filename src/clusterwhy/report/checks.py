@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ..analysis.audit import STRONGLY, Audit, Average, Measure, ProtectedColumn, Proxy
-from ..analysis.drift_result import Drift, Move, Shift
+from ..analysis.drift_result import ColumnDrift, Drift, Move, Shift
 from ..data.column import FEWEST_ROWS
 from ..models.ruleset import RuleSet
 from ..models.wording import outcome_words, percent, plural, printable, quoted, rule_lines
@@ -115,10 +115,10 @@ def drift_text(drift: Drift) -> str:
     )
     columns = (
         [column.test, *_change(column.share, column.drifted, "drifted", "drifted")]
-        for column in drift.columns[:_MOST_COLUMNS]
+        for column in listed_columns(drift)[:_MOST_COLUMNS]
     )
     return paragraphs(
-        f"{drift_overview(drift)} {drift_verdict(drift)}\n{_watched(drift)}",
+        f"{drift_overview(drift)} {drift_verdict(drift)}\n{watched_words(drift, _MOST_COLUMNS)}",
         text_table([f"Cluster, by {_model(drift)}", "Rows", "Before", "Now", ""], clusters, left=(0, 4)),
         text_table(["Largest change in each column", "Before", "Now", ""], columns, left=(0, 3)),
         "\n".join(_column_remarks(drift)),
@@ -147,10 +147,22 @@ def drift_verdict(drift: Drift) -> str:
     return f"Drift in: {', '.join(findings)}." if findings else "No drift."
 
 
-def _watched(drift: Drift) -> str:
-    shown = f", of which the {_MOST_COLUMNS} most changed are shown" if len(drift.columns) > _MOST_COLUMNS else ""
-    absent = f" Not in this table: {some(list(map(printable, drift.absent)))}." if drift.absent else ""
-    return f"Watched {plural(len(drift.columns), 'column')}{shown}.{absent}"
+def listed_columns(drift: Drift) -> list[ColumnDrift]:
+    """Of more than fit a screen, as of genes or words, only those that have drifted."""
+    return [column for column in drift.columns if column.drifted or len(drift.columns) <= _MOST_COLUMNS]
+
+
+def watched_words(drift: Drift, most: int | None = None) -> str:
+    """How many columns were compared, and which of them a table of at ``most`` so many lines has."""
+    listed = listed_columns(drift)
+    sentences = [f"Watched {plural(len(drift.columns), 'column')}."]
+    if len(listed) > len(listed[:most]):
+        sentences.append(f"The {most} that have drifted most are shown.")
+    elif len(listed) < len(drift.columns):
+        sentences.append("Only those that have drifted are shown." if listed else "None has drifted.")
+    if drift.absent:
+        sentences.append(f"Not in this table: {some(list(map(printable, drift.absent)))}.")
+    return " ".join(sentences)
 
 
 def _column_remarks(drift: Drift) -> Iterator[str]:

@@ -207,6 +207,18 @@ class _Content:
             rows.append([name, sentences.some(list(map(percent, way.shares))), *figures, change])
         yield Grid(["Clusters", "Shares", "Apart", "Stable", "Rules right", "What changes"], rows)
 
+    def _forest_words(self) -> str:
+        drivers = self.details.drivers
+        fitted, explained = (
+            f"{'all' if count >= self.summary.n_labelled else 'a sample of'} {plural(count, 'row')}"
+            for count in (drivers.n_fitted, drivers.n_explained)
+        )
+        return (
+            f"What pushes rows in: a random forest, fitted on {fitted}, gives the right cluster for "
+            f"{percent(drivers.fidelity)} of held-out rows. Its exact SHAP values are averaged over {explained}. "
+            "Columns that move together share their credit."
+        )
+
     def method(self) -> Iterator[Block]:
         summary, structure = self.summary, self.summary.structure
         points = [
@@ -214,8 +226,7 @@ class _Content:
             "were fitted to these rows.",
             *(str(note) for note in summary.remarks if note.kind not in verdict.UNDERMINING),
             sentences.left_out(summary.left_out),
-            f"What pushes rows in: {self.details.drivers.provenance(summary.n_labelled)} Columns that move together "
-            "share their credit.",
+            self._forest_words(),
         ]
         if len(summary.clusters) > MOST_IN_FULL:
             points.append(

@@ -92,14 +92,13 @@ def _change(shift: Shift, has_drifted: bool) -> list[Cell]:
 
 
 def _columns(drift: Drift) -> Iterator[Block]:
-    if drift.columns:
-        yield Grid(["Rows where", *_CHANGE], [[Code(c.test), *_change(c.share, c.drifted)] for c in drift.columns])
+    yield Text(checks.watched_words(drift), "quiet")
+    if listed := checks.listed_columns(drift):
+        yield Grid(["Rows where", *_CHANGE], [[Code(c.test), *_change(c.share, c.drifted)] for c in listed])
     if new := [quoted(column.name) for column in drift.columns if column.new_categories]:
         yield Text(f"There are new categories in {sentences.some(new)}. The command prints them.")
     if later := [quoted(column.name) for column in drift.columns if column.has_moved_on]:
         yield Text(f"The dates of {sentences.some(later)} have moved on, which does not count as drift.")
-    if drift.absent:
-        yield Text(f"Not in this table: {sentences.some(list(map(printable, drift.absent)))}.")
 
 
 def _decay(drift: Drift) -> Iterator[Block]:

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
-from sklearn.metrics import pairwise_distances_argmin
+from sklearn.metrics import euclidean_distances, pairwise_distances_argmin
 
 from ...data.sampling import stratified_sample
 from ...data.scaling import Scaler, measurable
@@ -29,6 +29,8 @@ ScoredBox = tuple[tuple[float, ...], Conjunction]
 # Rows on which a box is chosen: all their distances are held at once. A published box gets more, since it ends where
 # they do, while an annealed one has its bounds refitted on the large sample.
 _ANNEALED_SAMPLE, _PUBLISHED_SAMPLE, _LARGE_SAMPLE = 800, 2000, 10_000
+# From here on, distances come from a product of matrices. That is far quicker, but leaves equal rows slightly apart.
+_MANY_AXES = 200
 # The least scaled width in a volume, so that one constant column does not make all volumes zero.
 _LEAST_WIDTH = 1e-3
 # Summed errors that agree to so many decimals are a tie.
@@ -162,7 +164,7 @@ def _gather(task: RegionTask, rows: Indices) -> tuple[Table, Floats, Floats, Ind
     """These rows as a table and as scaled points, their distances, each one's nearest neighbours, and their target."""
     points = task.points(rows)
     target = None if task.target is None else task.target.take(rows)
-    distances = squareform(pdist(points))
+    distances = squareform(pdist(points)) if points.shape[1] < _MANY_AXES else euclidean_distances(points)
     count = min(count_neighbours(points), len(points))
     neighbours = np.argpartition(distances, count - 1, axis=1)[:, :count]
     return task.table.take(rows), points, distances, neighbours, target

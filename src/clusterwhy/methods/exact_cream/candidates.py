@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from sklearn.cluster import DBSCAN
+from sklearn.decomposition import PCA
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
@@ -85,8 +86,8 @@ def _dense_clusters(distances: Floats, n_neighbours: int) -> Indices:
 
 def _mixture_components(points: Floats, target: Target | None, max_components: int, seed: int) -> Iterator[Indices]:
     if points.shape[1] > _MOST_AXES:
-        left, spread, _ = np.linalg.svd(points - points.mean(axis=0), full_matrices=False)
-        points = (left * spread)[:, :_MOST_AXES]
+        with np.errstate(invalid="ignore"):  # Equal rows have no variance to take shares of.
+            points = PCA(min(_MOST_AXES, len(points)), random_state=seed).fit_transform(points)
     if target is not None and target.is_numeric:
         points = np.column_stack([points, target.scaled])
     elif target is not None:

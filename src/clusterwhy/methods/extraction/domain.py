@@ -29,6 +29,7 @@ _FEW_LEVELS = 12
 _MIN_ROWS_PER_LEVEL = 4
 _POINT_MASS_SHARE = 0.1  # A value that so many rows share, such as 0 spent, has a meaning that noise would destroy.
 _WINSOR_QUANTILES = (0.02, 0.98)
+_MOST_ORDERED = 100_000  # They place a cut finely enough, and all would double the table's memory.
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Domain:
     Attributes
     ----------
     ordered
-        Its finite values, sorted.
+        Its finite values, sorted. Of very many numbers, an even selection that has both ends.
     levels, level_rows
         Its distinct values and a row that has each, if it can take no others. That holds for categories, dates,
         numbers written as text and numbers of few levels. Otherwise None.
@@ -65,6 +66,8 @@ class Domain:
             rows = np.flatnonzero(np.isfinite(numbers))
             level_rows = np.zeros(len(levels), np.intp)
             level_rows[np.searchsorted(levels, numbers[rows])] = rows
+        elif len(ordered) > _MOST_ORDERED:
+            ordered = ordered[np.linspace(0, len(ordered) - 1, _MOST_ORDERED, dtype=np.intp)]
         return cls(column, ordered, levels, level_rows, int(is_missing.argmax()), float(is_missing.mean()))
 
     @property
