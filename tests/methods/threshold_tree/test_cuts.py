@@ -7,18 +7,19 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from clusterwhy.methods.threshold_tree.published import (
-    Cut,
-    exkmc,
-    exshallow,
-    imm,
-    leaf_rows,
-    leaves_of,
-    tree_cost,
-    tree_labels,
-)
+from clusterwhy.methods.threshold_tree.published import exkmc, exshallow, imm
+from clusterwhy.methods.threshold_tree.trees import Cut, leaves_of, tree_cost, tree_labels
 
 seeds = pytest.mark.parametrize("seed", range(6))
+
+
+def rows_of_leaves(tree, points, rows):
+    if isinstance(tree, Cut):
+        is_left = points[rows, tree.axis] <= tree.threshold
+        yield from rows_of_leaves(tree.left, points, rows[is_left])
+        yield from rows_of_leaves(tree.right, points, rows[~is_left])
+    else:
+        yield rows
 
 
 def problem(seed):
@@ -122,7 +123,7 @@ def test_exkmc_makes_the_cut_that_most_lowers_the_surrogate_cost(seed):
     expected = None
     for n_leaves in range(5, 10):
         tree = exkmc(base, points, centres, n_leaves)
-        leaves = [rows for _, rows in leaf_rows(tree, points)]
+        leaves = list(rows_of_leaves(tree, points, np.arange(len(points))))
         cost = sum(map(surrogate, leaves))
         assert expected is None or cost == pytest.approx(expected)
         assert len(leaves) <= n_leaves and tree_cost(tree, points, centres) <= cost + 1e-9

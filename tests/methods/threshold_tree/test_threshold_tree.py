@@ -125,3 +125,10 @@ def test_the_result_does_not_depend_on_the_threads(monkeypatch):
         monkeypatch.setattr("clusterwhy.support.threads.n_threads", lambda threads=threads: int(threads))
         found.add(str(cw.ThresholdTree(6, effort=0.05).fit(blobs(3, 3500)).rules_))
     assert len(found) == 1
+
+
+def test_with_very_many_clusters_best_is_no_costlier_than_exshallow():
+    X = np.random.default_rng(0).normal(size=(800, 3))
+    best, published = (cw.ThresholdTree(160, method=method).fit(X) for method in ("best", "exshallow"))
+    assert len(best.rules_) == 160
+    assert best.cost_ < published.cost_

@@ -19,7 +19,7 @@ from scipy.spatial.distance import cdist
 from ...support.arrays import Floats, Indices
 from ...support.threads import in_threads
 from .local_search import N_BINS, BinnedPoints, Singles, TreeFit, bin_edges
-from .published import Cut, CutTree, leaves_of, map_leaves, row_costs, tree_labels
+from .trees import Cut, CutTree, leaves_of, map_leaves, row_costs, tree_labels
 
 # At each stage: the trees that stay in the race, the rows that they are judged on, and the share of all moves.
 _STAGES = ((4, 3000, 0.6), (2, 10_000, 0.4))

@@ -21,18 +21,27 @@ from ...models.wording import plural
 from ...support.arrays import Floats, Indices, cross_counts
 from ...support.errors import InputError, check_between, check_choice, check_whole
 from ...support.options import option
+from ...support.progress import stage
 from ...support.threads import in_threads, one_thread
-from ..automatic.kmeans import find_clusters
+from ..automatic.kmeans import count_distinct, find_clusters
 from ..result import numbers_by_size
 from .annealing import search_trees
-from .published import CutTree, cost_about, exkmc, exshallow, imm, map_leaves, means_of, tree_cost, tree_labels
+from .published import exkmc, exshallow, imm
 from .rules import ScaledRows, TreePath, as_node, polish_tree, tree_path
+from .trees import CutTree, map_leaves, means_of, row_costs, tree_cost, tree_labels
 
 TreeMethod = Literal["best", "imm", "exkmc", "exgreedy", "exshallow"]
 
 _MOST_CLUSTERS = 200  # A tree may be as deep as it has clusters, and is walked by recursion.
 _SAMPLE = 50_000  # The runs of k-means, and the trees that "best" chooses among, are compared on this many rows.
 _MOST_PAIRS = 1_500_000  # Of a sampled row and a centre in "best": ExGreedy's time grows with them.
+_REFINED_ROWS = 250_000  # More barely move the centres, and k-means copies them.
+_MOST_RUNS, _FEWEST_RUNS = 10, 5  # Of k-means. The more centres there are, the less its runs differ in cost.
+_PAIRS_OF_RUNS = 12_000_000  # Of a sampled row and a centre, over all runs.
+# With more clusters, IMM and ExGreedy peel them off in long, slow chains, and the search has too few rows to a leaf.
+_MOST_SEARCHED = 150
+_LOW_PRICE = 0.003  # On depth. ExShallow's tree then stands in for ExGreedy's, without the chains.
+_HOPELESS = 1.5  # Polishing never made up for costing so many times as much as another tree.
 _BLOCK = 16_384  # Rows whose distances to all centres are held at once.
 
 
@@ -103,6 +112,7 @@ class ThresholdTree(RuleClusterer):
     effort: float = 1.0
     scaling: Scaling | None = None
 
+    @stage("Growing a threshold tree")
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the tree.
 
@@ -130,7 +140,7 @@ class ThresholdTree(RuleClusterer):
         with one_thread():
             if given is None:
                 seed = self.random_state if isinstance(self.random_state, int) else int(rng.integers(2**31))
-                centres = _k_means(points, sample.points, n_clusters, seed)
+                centres = _k_means(rows, sample, n_clusters, seed, rng)
                 names = np.arange(len(centres))
             else:
                 names = np.sort(np.unique(sets[1].points, axis=0, return_index=True)[1])
@@ -149,8 +159,8 @@ class ThresholdTree(RuleClusterer):
         node = as_node(map_leaves(tree, lambda leaf: int(names[leaf])), encoder, sets)
         self._keep(from_tree(node), table)
         self.disjoint_rules_, self.reference_labels_ = disjoint_rules(node), names[nearest]
-        self.cost_ = cost_about(points, labels, means_of(points, labels, centres))
-        self.reference_cost_ = cost_about(points, nearest, centres)
+        self.cost_ = float(row_costs(points, labels, means_of(points, labels, centres)).sum())
+        self.reference_cost_ = float(row_costs(points, nearest, centres).sum())
         # Rounding leaves even a perfect fit some cost.
         floor = 1e-28 * float(np.square(centres).sum()) * len(points) or 1e-300
         self.cost_ratio_ = max(self.cost_, floor) / max(self.reference_cost_, floor)
@@ -203,12 +213,17 @@ class ThresholdTree(RuleClusterer):
         """The cheapest on the sample of the published trees and the searched ones, each as it is and polished."""
         sample = sample.sample(_MOST_PAIRS // len(centres), rng)
         points, max_leaves = sample.points, self.max_leaves or 0
-        sample_nearest = _nearest(points, centres)
-        trees = [
-            self._build_published(name, points, centres, sample_nearest) for name in ("imm", "exgreedy", "exshallow")
-        ]
+        if len(centres) > _MOST_SEARCHED:
+            trees = [exshallow(points, centres, price) for price in (_LOW_PRICE, self.depth_factor)]
+        else:
+            own = _nearest(points, centres)
+            trees = [self._build_published(name, points, centres, own) for name in ("imm", "exgreedy", "exshallow")]
+            trees += search_trees(rows.points, nearest, centres, self.effort, rng)
+        costs = [tree_cost(tree, points, centres) for tree in trees]
         candidates = []
-        for tree in trees + search_trees(rows.points, nearest, centres, self.effort, rng):
+        for tree, cost in zip(trees, costs, strict=True):
+            if cost > _HOPELESS * min(costs) and max_leaves <= len(centres):
+                continue
             polished = polish_tree(tree, sample, centres)
             candidates.append(polished)
             if max_leaves > len(centres):
@@ -221,18 +236,20 @@ class ThresholdTree(RuleClusterer):
         return best if sample is rows else polish_tree(best, rows, centres)
 
 
-def _k_means(points: Floats, sample: Floats, n_clusters: int, seed: int) -> Floats:
-    """The distinct centres of the best of ten runs on the sample, after a few more steps on all points."""
+def _k_means(rows: ScaledRows, sample: ScaledRows, n_clusters: int, seed: int, rng: Generator) -> Floats:
+    """The distinct centres of the best of several runs on the sample, after a few more steps on more rows."""
     if n_clusters == 1:
-        return points.mean(axis=0, keepdims=True)
-    if len(set(map(bytes, sample + 0.0))) < n_clusters:
-        sample = np.unique(points, axis=0) if points.size else points[:1]
-        if len(sample) < n_clusters:
-            rows = plural(len(sample), "distinct row")
-            raise InputError(f"Cannot make {n_clusters} clusters from {rows}. Ask for fewer.")
-    model = KMeans(n_clusters, n_init=10, random_state=seed).fit(sample)
-    if sample is not points:
-        model = KMeans(n_clusters, init=model.cluster_centers_, max_iter=30).fit(points)
+        return rows.points.mean(axis=0, keepdims=True)
+    points, more = sample.points, rows.sample(_REFINED_ROWS, rng).points
+    if count_distinct(points + 0.0) < n_clusters:  # Adding 0 turns -0 into 0.
+        points, more = np.unique(rows.points, axis=0) if points.size else points[:1], rows.points
+        if len(points) < n_clusters:
+            distinct = plural(len(points), "distinct row")
+            raise InputError(f"Cannot make {n_clusters} clusters from {distinct}. Ask for fewer.")
+    n_runs = int(np.clip(_PAIRS_OF_RUNS // (n_clusters * len(points)), _FEWEST_RUNS, _MOST_RUNS))
+    model = KMeans(n_clusters, n_init=n_runs, random_state=seed).fit(points)
+    if points is not more:
+        model = KMeans(n_clusters, init=model.cluster_centers_, max_iter=30).fit(more)
     return model.cluster_centers_[np.sort(np.unique(model.cluster_centers_, axis=0, return_index=True)[1])]
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ...support.arrays import Floats, Indices, Values
 from ...support.compiled import inner, kernel
-from .published import Cut, CutTree
+from .trees import LEAF, Cut, CutTree, flatten
 
 Singles = NDArray[np.float32]
 TreeBinCodes = NDArray[np.uint8]
@@ -18,7 +18,6 @@ _Arrays = tuple[Values, ...]
 
 N_BINS = 128  # Fine enough to judge a tree's shape. Its thresholds are polished on the values later.
 AXIS, BIN, LEFT, RIGHT, START, STOP = range(6)  # A node's fields. A leaf has LEAF, and then its centre's index.
-LEAF = -1
 
 # These were found by trial, and trade how far a tree settles against the time of a move.
 _MOST_ROUNDS, _LEAST_GAIN = 20, 1e-3
@@ -69,7 +68,9 @@ class BinnedPoints:
 
         For the first two rounds, the root keeps off the axis ``banned``.
         """
-        nodes, centres = _flatten(tree), centres.copy()
+        fields, centres = flatten(tree), centres.copy()
+        nodes = np.zeros((len(fields), STOP + 1), np.intp)
+        nodes[:, :START] = fields
         scratch = (
             np.empty((2, len(self) + 1), np.uint32),
             np.empty((len(nodes), len(self)), np.float32),
@@ -87,19 +88,6 @@ class BinnedPoints:
                 break
             last = cost
         return TreeFit(cost, _unflatten(nodes.tolist(), 0), centres)
-
-
-def _flatten(tree: CutTree) -> Indices:
-    """The tree as (nodes, fields), breadth first."""
-    pending = [tree]
-    fields: list[float] = []
-    for node in pending:
-        if isinstance(node, Cut):
-            fields += (node.axis, node.threshold, len(pending), len(pending) + 1, 0, 0)
-            pending += (node.left, node.right)
-        else:
-            fields += (LEAF, node, 0, 0, 0, 0)
-    return np.array(fields, np.intp).reshape(len(pending), -1)
 
 
 def _unflatten(nodes: list[list[int]], at: int) -> CutTree:

@@ -2,33 +2,23 @@
 
 import heapq
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from ...data.sampling import rows_by_class
 from ...support.arrays import Floats, Indices, Mask, Values
 from ...support.compiled import kernel
 from ...support.threads import in_threads
+from .trees import Cut, CutTree, leaves_of, map_leaves, tree_labels
 
 Result = TypeVar("Result")
 
 _THREADED_ROWS = 20_000  # Below this many rows, a node's axes are not worth spreading over threads.
 _N_BINS = 512  # Of IMM's histogram. It changes no tree: more bins take longer to sum, and leave fewer rows to sort.
-
-
-class Cut(NamedTuple):
-    """Points with ``x[axis] <= threshold`` go left."""
-
-    axis: int
-    threshold: float
-    left: "CutTree"
-    right: "CutTree"
-
-
-CutTree = Cut | int  # A leaf is the index of its centre.
 
 
 class ScoredCut(NamedTuple):
@@ -40,59 +30,6 @@ class ScoredCut(NamedTuple):
 
 
 _NO_CUT = ScoredCut(np.inf, 0, 0.0)
-
-
-def leaf_rows(tree: CutTree, points: Values, rows: Indices | None = None) -> Iterator[tuple[int, Indices]]:
-    """Each leaf from left to right, with the rows that reach it."""
-    rows = np.arange(len(points)) if rows is None else rows
-    if isinstance(tree, Cut):
-        is_left = points[:, tree.axis][rows] <= tree.threshold
-        yield from leaf_rows(tree.left, points, rows.compress(is_left))
-        yield from leaf_rows(tree.right, points, rows.compress(~is_left))
-    else:
-        yield tree, rows
-
-
-def tree_labels(tree: CutTree, points: Values, rows: Indices | None = None) -> Indices:
-    """The leaf that each row reaches, or each of ``rows``."""
-    labels = np.empty(len(points), np.intp)
-    for leaf, reached in leaf_rows(tree, points, rows):
-        labels[reached] = leaf
-    return labels if rows is None else labels[rows]
-
-
-def leaves_of(tree: CutTree) -> list[int]:
-    return leaves_of(tree.left) + leaves_of(tree.right) if isinstance(tree, Cut) else [tree]
-
-
-def means_of(points: Floats, labels: Indices, fallback: Floats) -> Floats:
-    """Each cluster's mean, or its row of ``fallback`` if it has no rows."""
-    sizes = np.bincount(labels, minlength=len(fallback))[:, None]
-    sums = np.array(_each_axis(lambda axis: np.bincount(labels, points[:, axis], len(fallback)), points, labels)).T
-    return np.where(sizes > 0, sums / np.maximum(sizes, 1), fallback)
-
-
-def row_costs(points: Floats, labels: Indices, centres: Floats, rows: Indices | slice = slice(None)) -> Floats:
-    """The squared distance from each of ``rows`` to its centre."""
-    squares = (np.square(values[rows] - own[labels]) for values, own in zip(points.T, centres.T, strict=True))
-    return sum(squares, np.zeros(len(labels)))
-
-
-def cost_about(points: Floats, labels: Indices, centres: Floats) -> float:
-    """The summed squared distance from the rows to their centres."""
-
-    def on_axis(axis: int) -> float:
-        offsets = centres[:, axis].take(labels)
-        offsets -= points[:, axis]
-        return float(np.einsum("i,i", offsets, offsets))
-
-    return sum(_each_axis(on_axis, points, labels))
-
-
-def tree_cost(tree: CutTree, points: Floats, centres: Floats) -> float:
-    """The k-means cost of the tree's clusters about their own means."""
-    labels = tree_labels(tree, points)
-    return cost_about(points, labels, means_of(points, labels, centres))
 
 
 def imm(points: Floats, centres: Floats, labels: Indices) -> CutTree:
@@ -158,8 +95,8 @@ def exshallow(points: Floats, centres: Floats, depth_factor: float) -> CutTree:
     is_first[np.unique(as_bytes, return_index=True)[1]] = True
 
     def best_cut(rows: Indices, held: Indices, bounded: Mask) -> ScoredCut:
-        distances = cdist(points[rows], centres[held], "sqeuclidean")
-        before = distances.min(axis=1).sum() or 1.0
+        distances = cdist(centres[held], points[rows], "sqeuclidean")
+        before = distances.min(axis=0).sum() or 1.0
 
         def on_axis(axis: int) -> tuple[bool, ScoredCut]:
             values = points[:, axis][rows]
@@ -196,12 +133,13 @@ def _cut_costs(
     """Each threshold on one axis that parts the centres, its cost, and the rows and centres that it sends left."""
     by_value = np.argsort(centres)
     centres = centres[by_value]
-    changes, totals = np.zeros(len(values)), np.zeros(len(centres) - 1)
-    _side_costs(distances, order, by_value, np.searchsorted(centres, values, "right"), changes, totals)
+    places, changes, totals = np.empty(len(values), np.intp), np.zeros(len(values)), np.zeros(len(centres) - 1)
+    places[order] = np.searchsorted(centres, values, "right")
+    _side_costs(distances, by_value, places, np.full((2, len(values)), np.inf), changes, totals)
     cuts = np.unique(np.concatenate([values, centres]))
     cuts = cuts[(centres[0] <= cuts) & (cuts < centres[-1])]
     n_rows, n_centres = np.searchsorted(values, cuts, "right"), np.searchsorted(centres, cuts, "right")
-    moved = np.append(0, np.cumsum(changes))
+    moved = np.append(0, np.cumsum(changes[order]))
     costs = (totals - moved[np.searchsorted(values, centres[:-1])])[n_centres - 1] + moved[n_rows]
     return cuts, costs, n_rows, n_centres
 
@@ -215,9 +153,11 @@ def _depths(n_rows: int, n_centres: int, rows_left: Indices, centres_left: Indic
 
 def exkmc(tree: CutTree, points: Floats, centres: Floats, max_leaves: int) -> CutTree:
     """Add the cuts that most lower the cost against the fixed centres, until there are ``max_leaves`` leaves."""
-    if len(leaves_of(tree)) >= max_leaves:
+    leaves = leaves_of(tree)
+    if len(leaves) >= max_leaves:
         return tree
-    leaves = list(leaf_rows(tree, points))
+    positions = iter(range(len(leaves)))
+    numbered = map_leaves(tree, lambda _: next(positions))
     distances = cdist(centres, points, "sqeuclidean")
     nearest = distances.argmin(axis=0)
     labels: list[int] = []
@@ -231,7 +171,7 @@ def exkmc(tree: CutTree, points: Floats, centres: Floats, max_leaves: int) -> Cu
             heapq.heappush(pending, (best, len(labels) - 1, rows))
         return len(labels) - 1
 
-    for label, rows in leaves:
+    for label, rows in zip(leaves, rows_by_class(tree_labels(numbered, points), len(leaves)), strict=True):
         add_leaf(rows, label)
     splits: dict[int, Cut] = {}
     while pending and pending[0][0].cost < np.inf and len(leaves) + len(splits) < max_leaves:
@@ -242,8 +182,7 @@ def exkmc(tree: CutTree, points: Floats, centres: Floats, max_leaves: int) -> Cu
     def expand(leaf: int) -> CutTree:
         return map_leaves(splits[leaf], expand) if leaf in splits else labels[leaf]
 
-    positions = iter(range(len(leaves)))
-    return map_leaves(tree, lambda _: expand(next(positions)))
+    return map_leaves(numbered, expand)
 
 
 def _surrogate_cut(points: Floats, rows: Indices, distances: Floats, axis: int) -> ScoredCut:
@@ -255,13 +194,6 @@ def _surrogate_cut(points: Floats, rows: Indices, distances: Floats, axis: int) 
     # Where no cut gains, the most even one wins. Otherwise the tree would peel off a row at a time.
     changes[ends] += 1e-12 * left[:, -1].min() * np.abs(1 - 2 * (ends + 1) / len(rows))
     return _cheapest_cut(changes[ends], axis, values[ends])
-
-
-def map_leaves(tree: CutTree, replacement: Callable[[int], CutTree]) -> CutTree:
-    """The tree with each leaf replaced, from left to right."""
-    if not isinstance(tree, Cut):
-        return replacement(tree)
-    return tree._replace(left=map_leaves(tree.left, replacement), right=map_leaves(tree.right, replacement))
 
 
 def _cheapest_cut(costs: Values, axis: int, thresholds: Floats) -> ScoredCut:
@@ -281,31 +213,25 @@ def _count_in_bins(values: Floats, rows: Indices, own: Indices, low: float, per_
         counts[own[at], int(min(max((values[rows[at]] - low) * per_unit + 1, 0.0), top))] += 1
 
 
-@kernel
+@kernel(fastmath={"reassoc"})
 def _side_costs(
-    distances: Floats, order: Indices, centres: Indices, n_left: Indices, changes: Floats, totals: Floats
+    distances: Floats, centres: Indices, places: Indices, nearest: Floats, changes: Floats, totals: Floats
 ) -> None:
-    """ExGreedy's costs on one axis, along which ``order`` sorts the rows and ``centres`` the centres.
+    """ExGreedy's costs on one axis, along which ``centres`` is in order. ``nearest`` is two rows of infinities.
 
-    ``totals[j]`` is the cost of a cut just after centre ``j``, with the rows before that centre on the left. The row at
-    ``order[i]`` has ``n_left[i]`` centres at or before it, and moving it too to the left adds ``changes[i]``.
+    ``totals[j]`` is the cost of a cut just after centre ``j``, with the rows before that centre on the left. A row has
+    ``places[row]`` centres at or before it, and moving it too to the left adds ``changes[row]``.
     """
-    last = len(centres) - 1
-    for at in range(len(order)):
-        row, place = distances[order[at]], n_left[at]
-        left = right = math.inf
-        for j in range(last):
-            left = min(left, row[centres[j]])
-            if j >= place:
-                totals[j] += left
-            elif j == place - 1:
-                changes[at] = left
-        for j in range(last - 1, -1, -1):
-            right = min(right, row[centres[j + 1]])
-            if j < place:
-                totals[j] += right
-            if j == place - 1:
-                changes[at] -= right
+    for side in range(2):
+        least, sign = nearest[side], 1.0 - 2 * side
+        for step in range(len(totals)):
+            cut = len(totals) - 1 - step if side else step
+            to_centre, total = distances[centres[cut + side]], 0.0
+            for row in range(len(places)):  # Free of branches, so that it runs on several rows at once.
+                distance = least[row] = min(least[row], to_centre[row])
+                total += distance if (cut < places[row]) == side else 0.0
+                changes[row] += sign * distance if cut + 1 == places[row] else 0.0
+            totals[cut] += total
 
 
 @kernel

@@ -17,7 +17,7 @@ from ...models.ruleset import RuleSet
 from ...models.wording import answer_words, condition_words
 from ...search.polish import find_good_cuts
 from ...support.arrays import Floats, Indices, Values
-from .published import Cut, CutTree, cost_about, leaves_of, means_of, row_costs, tree_labels
+from .trees import Cut, CutTree, leaves_of, means_of, row_costs, tree_labels
 
 _SLACK = 1e-4  # All rounding together may add this share to the cost.
 _LEAST_GAIN = 1e-6  # Polishing stops at a round that gains a smaller share.
@@ -84,20 +84,26 @@ def polish_tree(tree: CutTree, on: ScaledRows, centres: Floats) -> CutTree:
     for n_left in reversed(range(min(_MOST_ROUNDS, 1 + _MOST_VISITS // len(points)))):
         labels = tree_labels(tree, points)
         centres = means_of(points, labels, centres)
-        cost = cost_about(points, labels, centres)
+        costs = row_costs(points, labels, centres)
+        cost = costs.sum()
         if not n_left or cost >= last * (1 - _LEAST_GAIN):
             break
-        tree, last = _refit(tree, on, rows, centres, slack=0.0), cost
-    return _refit(tree, on, rows, centres, slack=_SLACK * cost / len(leaves_of(tree)))
+        tree, last = _refit(tree, on, rows, costs, centres, slack=0.0), cost
+    return _refit(tree, on, rows, costs, centres, slack=_SLACK * cost / len(leaves_of(tree)))
 
 
-def _refit(tree: CutTree, on: ScaledRows, rows: Indices, centres: Floats, slack: float) -> CutTree:
-    """From the top down, move each cut to the shortest threshold that costs at most ``slack`` more than the best."""
+def _refit(tree: CutTree, on: ScaledRows, rows: Indices, costs: Floats, centres: Floats, slack: float) -> CutTree:
+    """From the top down, move each cut to the shortest threshold that costs at most ``slack`` more than the best.
+
+    ``costs`` are those of the ``rows`` in the tree as it is.
+    """
     if not isinstance(tree, Cut):
         return tree
     values, threshold = on.points[:, tree.axis][rows], tree.threshold
-    if_left = row_costs(on.points, tree_labels(tree.left, on.points, rows), centres, rows)
-    if_right = row_costs(on.points, tree_labels(tree.right, on.points, rows), centres, rows)
+    is_left, if_left, if_right = values <= threshold, costs.copy(), costs.copy()
+    for side, if_there, is_across in ((tree.left, if_left, ~is_left), (tree.right, if_right, is_left)):
+        across = rows[is_across]
+        if_there[is_across] = row_costs(on.points, tree_labels(side, on.points, across), centres, across)
     places, _ = find_good_cuts(values, if_right - if_left, slack)
     column = on.encoder.columns[on.encoder.source[tree.axis]]
     if len(places) > 2 and not column.n_steps:  # Choose among several cuts in the user's units, where length shows.
@@ -106,8 +112,9 @@ def _refit(tree: CutTree, on: ScaledRows, rows: Indices, centres: Floats, slack:
         threshold = values[places[goes_left.sum() - 1]]
     elif len(places):
         threshold = values[places[0]]
-    left = _refit(tree.left, on, rows[values <= threshold], centres, slack)
-    right = _refit(tree.right, on, rows[values > threshold], centres, slack)
+    is_left = values <= threshold
+    left = _refit(tree.left, on, rows[is_left], if_left[is_left], centres, slack)
+    right = _refit(tree.right, on, rows[~is_left], if_right[~is_left], centres, slack)
     return Cut(tree.axis, threshold, left, right)
 
 
