@@ -12,7 +12,7 @@ So the limits (3, 2, 0) are ``2.0 <= x <= 7.0``, and (0, 0, 1) are ``x is missin
 """
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -22,6 +22,7 @@ from ...data.labels import Labels
 from ...data.sampling import rows_by_class
 from ...data.table import Table, missing_mask
 from ...support.arrays import Floats, Indices, Mask, Values
+from ...support.compiled import inner, kernel
 
 Subset = tuple[int, ...]
 Levels = NDArray[np.int32]
@@ -41,33 +42,65 @@ class RankBox(NamedTuple):
     rows: Indices
 
 
-class Needs(NamedTuple):
+class Needs:
     """What each row needs of a box on some columns.
 
     Attributes
     ----------
-    sides, levels
-        As (rows, 2 * columns). Level 0 needs nothing.
     top, column
         For each side: its highest level, and its column.
     least
         For each side: the least sum of its limit and its opposite's, ``side ^ 1``, that takes in two values.
         It is 0 where one value will do.
+    firsts
+        For each side: the place of its level 0.
     """
 
-    sides: Levels
-    levels: Levels
-    top: Levels
-    column: Levels
-    least: Levels
+    def __init__(self, grid: "RankGrid", columns: Subset) -> None:
+        by_side: list[tuple[int, int, int]] = []  # As (top, column, least).
+        by_column = []
+        for column in columns:
+            ranks, size = grid.ranks(column)
+            is_category = grid.table.columns[column].kind == "category"
+            by_column.append((column, size, is_category, len(by_side)))
+            if is_category:
+                by_side += [(1, column, 0)] * (size + 1)
+            else:
+                # An interval on a flag could only take in both of its values, and so would say nothing.
+                bound = (size, column, size + 2 if size > 2 else 0)
+                by_side += [bound, bound, (int(ranks.max() == size), column, 0)]
+            if len(by_side) % 2:
+                by_side.append((0, column, 0))  # Keeps ``side ^ 1`` within a column.
+        self.top, self.column, self.least = np.array(by_side, np.int32).T.copy()
+        self.firsts = np.cumsum(self.top + 1) - self.top - 1
+        self._ranks, self._layout = grid.all_ranks, np.array(by_column, np.int32)
+
+    @cached_property
+    def of_rows(self) -> tuple[Levels, Levels]:
+        """The sides and the levels, each as (rows, 2 * columns). Level 0 needs nothing."""
+        sides, levels = np.empty((2, self._ranks.shape[1], 2 * len(self._layout)), np.int32)
+        _list_needs(self._ranks, self._layout, sides, levels)
+        return sides, levels
 
     def within(self, limits: Levels) -> Mask:
-        return np.logical_and.reduce(self.levels <= limits[self.sides], axis=1)
+        return self._failures(limits) == 0
+
+    def deciding(self, limits: Levels) -> Indices:
+        """Each side's rows: those inside, and those that only it keeps out. As ``place * n_rows + row``, in order."""
+        failures = self._failures(limits)
+        near = np.flatnonzero(failures <= 1)
+        keys = np.empty(2 * len(self._layout) * len(near), np.intp)
+        return np.sort(keys[: _list_deciding(self._ranks, self._layout, limits, self.firsts, near, failures, keys)])
+
+    def _failures(self, limits: Levels) -> Levels:
+        failures = np.zeros(self._ranks.shape[1], np.int32)
+        _count_failures(self._ranks, self._layout, limits, failures)
+        return failures
 
     def around(self, rows: Indices) -> Levels:
         """The limits of the tightest box round some rows."""
-        limits = np.zeros_like(self.top)
-        np.maximum.at(limits, self.sides[rows].ravel(), self.levels[rows].ravel())
+        limits, (sides, levels) = np.zeros_like(self.top), self.of_rows
+        np.maximum.at(limits, sides[rows].ravel(), levels[rows].ravel())
         return limits
 
     def widen(self, limits: Levels) -> Levels:
@@ -80,13 +113,12 @@ class Needs(NamedTuple):
 
     def places(self, sides: Values, levels: Values | int) -> Indices:
         """One number for each side and level, counting through the levels of one side after another."""
-        return np.asarray((np.cumsum(self.top + 1) - self.top - 1)[sides] + levels, np.intp)
+        return np.asarray(self.firsts[sides] + levels, np.intp)
 
     def locate(self, places: Indices) -> tuple[Indices, Indices]:
         """The side and the level of each place."""
-        firsts = self.places(np.arange(len(self.top)), 0)
-        sides = np.searchsorted(firsts, places, "right") - 1
-        return sides, places - firsts[sides]
+        sides = np.searchsorted(self.firsts, places, "right") - 1
+        return sides, places - self.firsts[sides]
 
 
 class RankGrid:
@@ -95,44 +127,23 @@ class RankGrid:
     def __init__(self, table: Table, labels: Labels) -> None:
         self.table, self.labels = table, labels
         self.members = rows_by_class(labels.codes, len(labels.classes))
-        self.needs = lru_cache(min(_CACHED_SUBSETS, 1 + _CACHED_ROWS // len(table)))(self._needs)
-        self._ranked: dict[int, tuple[Levels, int]] = {}
+        self.needs = lru_cache(min(_CACHED_SUBSETS, 1 + _CACHED_ROWS // len(table)))(partial(Needs, self))
+        self.all_ranks = np.empty((len(table.columns), len(table)), np.int32)
+        self._sizes: dict[int, int] = {}
 
     def __len__(self) -> int:
         return len(self.table)
 
     def ranks(self, column: int) -> tuple[Levels, int]:
         """Each row's rank among the column's distinct values, and their number, which is a missing value's rank."""
-        if column not in self._ranked:
+        if column not in self._sizes:
             values = self.table[self.table.columns[column]]
             present = ~missing_mask(values)
             distinct, places = np.unique(values[present], return_inverse=True)
             ranks = np.full(len(values), len(distinct), np.int32)
             ranks[present] = places
-            self._ranked[column] = ranks, len(distinct)
-        return self._ranked[column]
-
-    def _needs(self, columns: Subset) -> Needs:
-        sides, levels = np.empty((2, len(self), 2 * len(columns)), np.int32)
-        by_side: list[tuple[int, int, int]] = []  # As (top, column, least).
-        for at, column in enumerate(columns):
-            ranks, size = self.ranks(column)
-            first, up, down = len(by_side), 2 * at, 2 * at + 1
-            if self.table.columns[column].kind == "category":
-                sides[:, up] = sides[:, down] = first + ranks
-                levels[:, up], levels[:, down] = 1, 0
-                by_side += [(1, column, 0)] * (size + 1)
-            else:
-                is_missing = ranks == size
-                sides[:, up], sides[:, down] = np.where(is_missing, first + 2, first), first + 1
-                levels[:, up], levels[:, down] = np.where(is_missing, 1, ranks + 1), size - ranks
-                # An interval on a flag could only take in both of its values, and so would say nothing.
-                bound = (size, column, size + 2 if size > 2 else 0)
-                by_side += [bound, bound, (int(is_missing.any()), column, 0)]
-            if len(by_side) % 2:
-                by_side.append((0, column, 0))  # Keeps ``side ^ 1`` within a column.
-        tops, owners, least = np.array(by_side, np.int32).T.copy()
-        return Needs(sides, levels, top=tops, column=owners, least=least)
+            self.all_ranks[column], self._sizes[column] = ranks, len(distinct)
+        return self.all_ranks[column], self._sizes[column]
 
     def enclose(self, columns: Subset, rows: Indices) -> RankBox:
         """A smallest box round some rows whose intervals each take in two values."""
@@ -214,3 +225,52 @@ def shares_of(boxes: Sequence[RankBox], labels: Labels) -> Shares:
     depth = count_covering(boxes, len(labels.codes))
     purity = sum(count_labels(box.rows, labels).max() for box in boxes) / depth.sum()
     return Shares(float(purity), float(np.mean(depth > 1)), float(np.mean(depth > 0)))
+
+
+# A ``layout`` has a row for each of a box's columns: its index, its distinct values, 1 for a category, its first side.
+
+
+@inner
+def _need(rank: int, layout: Levels, slot: int) -> tuple[int, int]:
+    """A side and a level. Each column has two slots for them."""
+    size, is_category, first = layout[slot // 2, 1], layout[slot // 2, 2], layout[slot // 2, 3]
+    if is_category:
+        return first + rank, 1 - slot % 2
+    if slot % 2:
+        return first + 1, size - rank
+    return (first + 2, 1) if rank == size else (first + 0, rank + 1)
+
+
+@kernel
+def _list_needs(ranks: Levels, layout: Levels, sides: Levels, levels: Levels) -> None:
+    for row in range(len(sides)):
+        for slot in range(2 * len(layout)):
+            sides[row, slot], levels[row, slot] = _need(ranks[layout[slot // 2, 0], row], layout, slot)
+
+
+@kernel
+def _count_failures(ranks: Levels, layout: Levels, limits: Levels, failures: Levels) -> None:
+    """The sides that keep each row out. It spells out ``_need``, so as to run on several rows at once."""
+    for at in range(len(layout)):
+        own, size, first = ranks[layout[at, 0]], layout[at, 1], layout[at, 3]
+        if layout[at, 2]:
+            for row in range(len(own)):
+                failures[row] += limits[first + own[row]] == 0
+        else:
+            stop, start, bars_missing = limits[first], size - limits[first + 1], int(limits[first + 2] == 0)
+            for row in range(len(own)):
+                failures[row] += bars_missing if own[row] == size else (own[row] >= stop) + (own[row] < start)
+
+
+@kernel
+def _list_deciding(
+    ranks: Levels, layout: Levels, limits: Levels, firsts: Indices, near: Indices, failures: Levels, keys: Indices
+) -> int:
+    count = 0
+    for slot in range(2 * len(layout)):
+        own = ranks[layout[slot // 2, 0]]
+        for row in near:
+            side, level = _need(own[row], layout, slot)
+            keys[count] = (firsts[side] + level) * len(own) + row
+            count += (level > 0) & ((level > limits[side]) == failures[row])
+    return count

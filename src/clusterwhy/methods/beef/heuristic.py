@@ -1,7 +1,7 @@
 """BEEF: boxes round groups of rows, whose bounds move until purity, overlap and inclusion meet their thresholds."""
 
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,169 +15,19 @@ from ...data.table import Table
 from ...models.conditions import all_hold
 from ...search.boxes import SAMPLE, search_box
 from ...search.sample import Sample
-from ...support.arrays import Floats, Indices, Values
+from ...support.arrays import Floats, Indices
 from ...support.threads import in_threads
-from .grid import EPSILON, Levels, RankBox, RankGrid, Shares, Subset, shortfalls
+from .descent import Descent, MovableBox, Totals
+from .grid import RankBox, RankGrid, Shares, Subset, shortfalls
 
-# Keys to minimise, the first before the others.
-Loss = Callable[["Totals"], Sequence[Floats]]
-# A move must keep a box as pure as it is, or else its label in the majority. Otherwise a small cluster's box would be
-# spent on covering other rows. The tolerance absorbs the rounding of running sums.
-_MAJORITY, _TOLERANCE = 0.51, 1e-6
 # Samples for the search, and for splitting a label. Larger ones place bounds more finely, and take longer.
 SEARCHED_ROWS, _KMEANS_ROWS = 30_000, 1000
 # What a row costs in two boxes: little, or a rare label's box would vanish within a common one's.
 _SHARED_WEIGHT = 0.1
 # What a wrong row costs in peeling, where a right one gains 1. More gives purer boxes, which hold fewer rows.
 _PEELING_WEIGHT = 3
-
-
-class Totals(NamedTuple):
-    """Weighted counts of rows, with an entry for each move that is considered.
-
-    ``held`` and ``right`` count a row once for each box that it is in, or that has its label too. ``covered`` and
-    ``shared`` are the rows in one box or more, and in two or more, and ``supported`` those in a box of their own
-    label. The others are as in :class:`Cost`.
-    """
-
-    held: Values
-    right: Values
-    covered: Values
-    shared: Values
-    overlap: Values
-    impurity: Values
-    supported: Values
-
-
-@dataclass
-class MovableBox:
-    """A box by its limits.
-
-    Attributes
-    ----------
-    spans_two
-        Each interval must take in two values.
-    stops
-        If given, the only ``Needs.places`` at which a bound may rest.
-    """
-
-    columns: Subset
-    limits: Levels
-    spans_two: bool = False
-    stops: Indices | None = None
-
-
-class Descent:
-    """Coordinate descent on some boxes, none of them empty: move one bound to its best place, and repeat.
-
-    For each row, ``_depth`` counts the boxes that hold it, and ``_foreign`` those of them with another label.
-    """
-
-    def __init__(self, movables: Sequence[MovableBox], grid: RankGrid, weights: Floats | None = None) -> None:
-        self.movables, self.grid, self.codes = movables, grid, grid.labels.codes
-        self.weights = np.ones(len(self.codes)) if weights is None else weights
-        self._depth, self._foreign = np.zeros((2, len(self.codes)), np.int32)
-        self._totals = np.zeros(len(Totals._fields))
-        self._placed = [self._contents(movable) for movable in movables]
-        for rows, code in self._placed:
-            self._add(rows, code)
-
-    @property
-    def boxes(self) -> list[RankBox]:
-        return [RankBox(movable.columns, rows) for movable, (rows, _) in zip(self.movables, self._placed, strict=True)]
-
-    @property
-    def totals(self) -> Totals:
-        return Totals._make(self._totals)
-
-    def moves(self, loss: Loss, max_rounds: int) -> Iterator[None]:
-        """Let the boxes take turns until none can lower the loss. Pauses after each turn."""
-        idle = 0
-        for turn in range(max_rounds * len(self.movables)):
-            at = turn % len(self.movables)
-            rows, code = self._placed[at]
-            self._remove(rows, code)
-            if self._move(self.movables[at], rows, code, loss):
-                rows, code = self._placed[at] = self._contents(self.movables[at])
-                idle = 0
-            else:
-                idle += 1
-            self._add(rows, code)
-            if idle == len(self.movables):
-                return
-            yield
-
-    def _effects(self, rows: Indices, code: int) -> Floats:
-        """What each row would add to each total, by joining a box of this label."""
-        own, depth, foreign = self.codes[rows] == code, self._depth[rows], self._foreign[rows]
-        effects = Totals(
-            held=np.ones(len(rows)),
-            right=own,
-            covered=depth == 0,
-            shared=depth == 1,
-            overlap=depth,
-            impurity=~own & (foreign == 0),
-            supported=own & (depth == foreign),
-        )
-        return np.array(effects) * self.weights[rows]
-
-    def _contents(self, movable: MovableBox) -> tuple[Indices, int]:
-        """A box's rows and its label."""
-        rows = np.flatnonzero(self.grid.needs(movable.columns).within(movable.limits))
-        return rows, int(np.bincount(self.codes[rows], self.weights[rows]).argmax())
-
-    def _add(self, rows: Indices, code: int) -> None:
-        self._totals += self._effects(rows, code).sum(axis=1)
-        self._depth[rows] += 1
-        self._foreign[rows] += self.codes[rows] != code
-
-    def _remove(self, rows: Indices, code: int) -> None:
-        self._depth[rows] -= 1
-        self._foreign[rows] -= self.codes[rows] != code
-        self._totals -= self._effects(rows, code).sum(axis=1)
-
-    def _move(self, movable: MovableBox, inside: Indices, code: int, loss: Loss) -> bool:
-        """Make the best move of a box that is out of the totals, and return whether there was one."""
-        needs, limits = self.grid.needs(movable.columns), movable.limits
-        now = self._effects(inside, code).sum(axis=1)
-        sides, levels, changes = self._list_moves(movable, code)
-        after = now[:, None] + changes
-        old, new = Totals._make(now), Totals._make(after)
-        least_right = min(old.right, _MAJORITY * old.held)
-        allowed = (new.right > _TOLERANCE) & (new.right * old.held >= new.held * least_right - _TOLERANCE)
-        if movable.spans_two:
-            opposite = limits[sides ^ 1]
-            allowed &= (levels == 0) | (opposite == 0) | (levels + opposite >= needs.least[sides])
-        if movable.stops is not None:
-            allowed &= np.isin(needs.places(sides, levels), movable.stops)
-        choices = np.flatnonzero(allowed)
-        # Staying comes first, so that it wins any tie.
-        best = np.arange(len(choices) + 1)
-        for key in loss(Totals._make(self._totals[:, None] + np.column_stack([now, after[:, choices]]))):
-            best = best[key[best] <= key[best].min() + EPSILON]
-        if best[0]:
-            move = choices[best[0] - 1]
-            limits[sides[move]] = levels[move]
-        return bool(best[0])
-
-    def _list_moves(self, movable: MovableBox, code: int) -> tuple[Indices, Indices, Floats]:
-        """Each side and level that gives the box other rows, and how that changes each total."""
-        needs, every_side = self.grid.needs(movable.columns), np.arange(len(movable.limits))
-        failed = needs.levels > movable.limits[needs.sides]
-        n_failed = failed.sum(axis=1)
-        near = np.flatnonzero(n_failed <= 1)
-        # A side decides on the rows inside, and on those that only it keeps out.
-        at, slots = np.nonzero(failed[near] == n_failed[near, None])
-        rows = near[at]
-        places = needs.places(needs.sides[rows, slots], needs.levels[rows, slots])
-        firsts = needs.places(every_side, 0)
-        occurs = np.zeros(firsts[-1] + needs.top[-1] + 1, bool)
-        occurs[firsts] = occurs[places] = True
-        options, option_of = np.flatnonzero(occurs), np.cumsum(occurs) - 1
-        tallies = [np.bincount(option_of[places], effect[at], len(options)) for effect in self._effects(near, code)]
-        running: Floats = np.cumsum(np.array(tallies, float), axis=1)
-        sides, levels = needs.locate(options)
-        return sides, levels, running - running[:, option_of[firsts + movable.limits][sides]]
+# Moves a round in the search for one group's first box, and for all groups' together. Descent then moves its bounds.
+_SEED_EFFORT, _ALL_SEEDS_EFFORT = 300, 24_000
 
 
 @dataclass(frozen=True)
@@ -266,9 +116,11 @@ def _seed_boxes(grid: RankGrid, groups: Indices, goal: Goal, rng: np.random.Gene
     sample = Sample.draw(searched, groups, SAMPLE, rng)
     seed = int(rng.integers(2**62))
     index_of = {column.name: at for at, column in enumerate(table.columns)}
+    boxed = np.unique(groups[groups > 0]).tolist()
+    effort = min(_SEED_EFFORT, 1 + _ALL_SEEDS_EFFORT // len(boxed))
 
     def seed_box(group: int) -> MovableBox:
-        found = search_box(sample, group, n_free or goal.width, np.random.default_rng([seed, group]))
+        found = search_box(sample, group, n_free or goal.width, np.random.default_rng([seed, group]), effort=effort)
         tests = sample.conditions(found.packed[0])
         columns = tuple(sorted({*goal.fixed, *(index_of[test.columns[0].name] for test in tests)})) or (0,)
         limits = []
@@ -277,7 +129,7 @@ def _seed_boxes(grid: RankGrid, groups: Indices, goal: Goal, rng: np.random.Gene
             limits.append(grid.needs((at,)).around(np.flatnonzero(passing if tests else groups == group)))
         return MovableBox(columns, np.concatenate(limits))
 
-    return in_threads(seed_box, np.unique(groups[groups > 0]).tolist())
+    return in_threads(seed_box, boxed)
 
 
 def _errors(totals: Totals, impure_weight: float) -> Floats:

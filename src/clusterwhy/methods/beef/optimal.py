@@ -18,8 +18,8 @@ import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
 from ...support.arrays import Floats, thin
+from .descent import Descent, Loss, MovableBox, Totals
 from .grid import Cost, RankBox, Subset, count_labels, has_majority
-from .heuristic import Descent, Loss, MovableBox, Totals
 from .packing import Packing, best_allocation
 from .problem import OutOfTime, Problem, Progress, Rank, Scope, columns_in
 from .program import TooLarge, solve, write_program
@@ -318,7 +318,7 @@ def _make_movable(problem: Problem, box: RankBox, code: int) -> MovableBox | Non
     limits, stops = needs.widen(needs.around(box.rows)), None
     if problem.fringe is not None:
         stops, sides = problem.stops(box.columns, code), np.arange(len(limits))
-        limits = stops[np.searchsorted(stops, needs.places(sides, limits))] - needs.places(sides, 0)
+        limits = stops[np.searchsorted(stops, needs.places(sides, limits))] - needs.firsts
         if (limits > needs.top).any():
             return None
     return MovableBox(box.columns, limits.astype(np.int32), spans_two=True, stops=stops)

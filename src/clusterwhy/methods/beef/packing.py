@@ -18,7 +18,7 @@ from scipy.optimize import linprog
 
 from ...support.arrays import Floats, Indices
 from ...support.compiled import kernel
-from .grid import Levels, Needs, RankBox
+from .grid import Levels, RankBox
 from .problem import Progress, Scope, columns_in
 from .program import solve, write_packing
 
@@ -154,7 +154,7 @@ class Packing:
             spread, size = np.empty((2, 2 * len(subset))), _PAUSED
             while size != _FINISHED:
                 self.progress.check_time()
-                size = _advance(needs, every, walk, float(threshold), spread)
+                size = _advance((*needs.of_rows, needs.least), every, walk, float(threshold), spread)
                 if size > 0:
                     rows = np.sort(walk.order[:size]).astype(np.intp)
                     weight = float(every[rows].sum())
@@ -209,13 +209,15 @@ def _start_walk(n_rows: int, n_slots: int, top: Levels) -> Walk:
 
 
 @kernel
-def _advance(needs: Needs, weights: Floats, walk: Walk, threshold: float, spread: Floats) -> int:
+def _advance(
+    needs: tuple[Levels, Levels, Levels], weights: Floats, walk: Walk, threshold: float, spread: Floats
+) -> int:
     """Go on to the next box that holds no negative weight and at least ``threshold`` in all, and return its size.
 
     Its rows are then the first of ``walk.order``. Returns ``_PAUSED`` after some milliseconds of work, so that the
     caller can watch the clock. ``spread`` is scratch space, as (2, slots).
     """
-    sides, levels, least = needs.sides, needs.levels, needs.least
+    sides, levels, least = needs
     order, limit, floor, stack, depth = walk
     n_slots, work = sides.shape[1], 0
     while depth[0] >= 0:

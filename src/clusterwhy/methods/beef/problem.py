@@ -65,9 +65,9 @@ class Problem:
         """
         assert self.fringe is not None
         table, needs = self.grid.table, self.grid.needs(columns)
-        n_levels = needs.top + 1
+        n_levels, (sides, levels) = needs.top + 1, needs.of_rows
         allowed = np.append(np.repeat(needs.least == 0, n_levels), True)
-        allowed[needs.places(np.arange(len(n_levels)), 0)] = True
+        allowed[needs.firsts] = True
         for at, column in enumerate(columns):
             values = table[table.columns[column]].astype(np.float64)
             rows = np.flatnonzero((self.grid.labels.codes == code) & np.isfinite(values))
@@ -75,7 +75,7 @@ class Problem:
                 own, slots = values[rows], slice(2 * at, 2 * at + 2)
                 depth = np.minimum(own - own.min(), own.max() - own)
                 outer = rows[depth < self.fringe * np.ptp(own) * (1 - EPSILON)]  # Rounding must keep the midpoint out.
-                allowed[needs.places(needs.sides[outer, slots], needs.levels[outer, slots])] = True
+                allowed[needs.places(sides[outer, slots], levels[outer, slots])] = True
         return np.flatnonzero(allowed)
 
 

@@ -143,7 +143,7 @@ def _write_facts(
     problem: Problem, n_boxes: int, columns: Subset, needs: Needs, rows: Indices, barred: Indices
 ) -> tuple[list[str], Indices]:
     """The facts of boxes.lp, and the number that each of ``rows`` has in them."""
-    places = np.hstack([needs.sides, needs.levels])
+    places = np.hstack(needs.of_rows)
     labelled = np.column_stack([problem.grid.labels.codes[rows], places[rows]])
     kinds, merged, counts = np.unique(labelled, axis=0, return_inverse=True, return_counts=True)
     sides, levels = np.hsplit(np.vstack([kinds[:, 1:], np.unique(places[barred], axis=0)]), 2)

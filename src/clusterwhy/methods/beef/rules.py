@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import combinations_with_replacement
 
 import numpy as np
 
@@ -99,8 +99,18 @@ def shared_volume(rules: Sequence[Rule], table: Table) -> float:
             return max(high - low, 0) / (last - first) if last > first else 1.0
         return float(isinstance(test, IsMissing) and not test.missing)
 
-    common = (conjoin(first.conditions + second.conditions) for first, second in combinations(rules, 2))
-    return float(sum(math.prod(map(share, tests)) for tests in common if tests is not None))
+    # The boxes have few different tests on any one column, so each pair of those is met only once.
+    shared = np.ones((len(rules), len(rules)))
+    for name in ranges:
+        own = [tuple(test for test in rule.conditions if test.columns[0].name == name) for rule in rules]
+        kinds = {tests: at for at, tests in enumerate(dict.fromkeys(own))}
+        shares = np.zeros((len(kinds), len(kinds)))
+        for first, second in combinations_with_replacement(kinds, 2):
+            if (both := conjoin(first + second)) is not None:
+                shares[kinds[first], kinds[second]] = shares[kinds[second], kinds[first]] = math.prod(map(share, both))
+        kind_of = [kinds[tests] for tests in own]
+        shared *= shares[np.ix_(kind_of, kind_of)]
+    return float(np.triu(shared, 1).sum())
 
 
 def _extent(table: Table, rows: Indices) -> list[Condition]:
