@@ -1,4 +1,4 @@
-"""A table of which many columns are mostly zero, and are held in one sparse matrix."""
+"""A table whose many words, which are mostly zero, are held in one sparse matrix."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -55,7 +55,7 @@ class SparseTable(Table):
         return values
 
     def sparse_matrix(self) -> "csc_array":
-        """The values of ``sparse_columns``, in their order. It may be the user's own: never write to it."""
+        """The values of ``sparse_columns``, in their order. It may be the table's own: never write to it."""
         places = [self._places[column.name] for column in self.sparse_columns]
         return self._matrix if places == list(range(self._matrix.shape[1])) else self._matrix[:, places]
 

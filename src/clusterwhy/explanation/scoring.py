@@ -43,9 +43,10 @@ def held_scores(summary: Summary, details: "FitContext | Details") -> ScoreTable
 
 
 def with_score_note(summary: Summary, context: "FitContext") -> Summary:
-    """Where the rules are poor, say what the scorecard reaches."""
+    """Where the rules are poor, say what the scorecard reaches. A few words seldom do better, so texts are spared the fit."""
     notes = [note for note in summary.remarks if note.kind != "better_scorecard"]
     share = summary.fidelity.share
-    if share < _POOR_FIDELITY and (scores := context.scores) and (scores.fidelity or 0) >= share + _CLEAR_GAIN:
+    is_worth_trying = share < _POOR_FIDELITY and not all(column.is_word for column in context.table.columns)
+    if is_worth_trying and (scores := context.scores) and (scores.fidelity or 0) >= share + _CLEAR_GAIN:
         notes.append(Note("better_scorecard", {"n_columns": len(scores.items), "fidelity": scores.fidelity}))
     return replace(summary, remarks=tuple(notes))

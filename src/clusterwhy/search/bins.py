@@ -122,6 +122,8 @@ def bin_column(column: Column, values: Values, classes: Indices) -> tuple[Bins, 
         lookup[listed] = np.arange(len(listed))
         codes[present] = lookup[found]
         return Bins(column, listed, listed, has_missing), codes
+    if column.term is not None and 0 < np.count_nonzero(values) < len(values):  # Only 0 and 1, which need no sorting.
+        return Bins(column, np.zeros(1), np.ones(1), has_missing=False), values.astype(np.uint8)
     order = present[np.argsort(values[present])]
     ordered = values[order]
     starts = np.flatnonzero(ordered[1:] != ordered[:-1]) + 1

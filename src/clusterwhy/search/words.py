@@ -18,6 +18,8 @@ _FEW_ROWS = 4  # Added to a word's rows, so that the difference of a few counts 
 
 
 def word_columns(table: Table) -> list[Column]:
+    if isinstance(table, SparseTable):
+        return list(table.sparse_columns)
     return [column for column in table.columns if column.is_word]
 
 
@@ -60,8 +62,9 @@ def _highest(scores: Floats, most: int) -> Indices:
 
 
 def _matrix(table: Table) -> sparse.csc_array:
-    words = table.select(word_columns(table))
-    return words.sparse_matrix() if isinstance(words, SparseTable) else sparse.csc_array(words.matrix())
+    if isinstance(table, SparseTable):
+        return table.sparse_matrix()
+    return sparse.csc_array(table.select(word_columns(table)).matrix())
 
 
 def _scores(matrix: sparse.csc_array, classes: Indices) -> Floats:
