@@ -9,9 +9,11 @@ from ..analysis.contrast import Contrast, contrast
 from ..analysis.summary import Summary
 from ..support.arrays import Indices
 from ..support.errors import InputError, check_whole
+from ..support.progress import stage
 from .context import FitContext
 
 
+@stage("Contrasting the clusters")
 def contrast_of(summary: Summary, context: FitContext, a: Any, b: Any) -> Contrast:
     own = summary.clusters.index(summary.find(a))
     other = context.nearest[own] if b is None else summary.clusters.index(summary.find(b))
@@ -25,6 +27,7 @@ def contrast_of(summary: Summary, context: FitContext, a: Any, b: Any) -> Contra
     return replace(found, is_sampled=context.is_sample, titles=titles)
 
 
+@stage("Finding typical rows")
 def examples_of(summary: Summary, context: FitContext, label: Any, count: int) -> Indices:
     check_whole("The number of examples", count, 1)
     code = summary.clusters.index(summary.find(label))

@@ -26,6 +26,7 @@ from ..models.counting import Counts
 from ..models.ruleset import RuleSet
 from ..models.scoretable import ScoreTable
 from ..support.arrays import Floats
+from ..support.progress import stage
 from .scoring import MOST_CLUSTERS, fit_scores
 
 if TYPE_CHECKING:
@@ -144,12 +145,14 @@ class FitContext:
         return (*self.table.columns, *(self.profiled.columns if self.profiled else ()), *self.protected)
 
     @cached_property
+    @stage("Fitting the surrogate forest")
     def surrogate(self) -> "Surrogate":
         from ..attribution.surrogate import fit_surrogate
 
         return replace(fit_surrogate(self.table, self.labels, self.seed, self.weights), titles=self.job.titles)
 
     @cached_property
+    @stage("Finding the centres")
     def typicality(self) -> "Typicality":
         from ..analysis.typicality import Typicality
 
@@ -164,21 +167,24 @@ class FitContext:
         return strongest_effects(self.figures, self.data)
 
     @cached_property
+    @stage("Profiling the columns")
     def figures(self) -> list[ColumnFigures]:
         return measure_columns(self.data, may_leave=True)
 
     @cached_property
     def profile_table(self) -> ProfileTable:
         both = beside(self.table, self.profiled) if self.profiled else self.table
-        profiled = measure_columns(self._profiled_data, may_leave=True)
+        profiled = measure_columns(self.profiled_data, may_leave=True)
         return self._marked(stored_table(self.figures, profiled, replace(self.data, table=both)))
 
     @cached_property
+    @stage("Profiling the columns")
     def whole_profile(self) -> ProfileTable:
-        return self._marked(whole_table(measure_columns(self.data), measure_columns(self._profiled_data)))
+        return self._marked(whole_table(measure_columns(self.data), measure_columns(self.profiled_data)))
 
     @property
-    def _profiled_data(self) -> Dataset:
+    def profiled_data(self) -> Dataset:
+        """``data``, with the ``profile`` columns in place of its own."""
         return replace(self.data, table=self.profiled or self.table.select(()))
 
     @cached_property
@@ -204,12 +210,14 @@ class FitContext:
         return Path(self.job.table).name if isinstance(self.job.table, str | os.PathLike) else None
 
     @cached_property
+    @stage("Testing the descriptions on resamples")
     def stability(self) -> tuple[dict[str, float], ...]:
         describers = {label: self.described.get(label, self.describer) for label in self.labels.classes}
         found = {describer: describer.stability() for describer in set(describers.values())}
         return tuple(found[describer].get(label, {}) for label, describer in describers.items())
 
     @cached_property
+    @stage("Comparing the other clusterings")
     def alternatives(self) -> tuple[Alternative, ...]:
         from ..analysis.rule_list import ValidatedRules
 
@@ -227,6 +235,7 @@ class FitContext:
         return compare(candidates, score, by_count=self.job.is_range)
 
     @cached_property
+    @stage("Scoring shorter and longer rules")
     def curve(self) -> tuple[CurvePoint, ...]:
         return self.search.curve() if self.search else ()
 
@@ -241,9 +250,13 @@ class FitContext:
         return score_tally(self.scores, self.data) if self.scores else ()
 
     @cached_property
+    @stage("Summarising the columns for later checks")
     def baseline(self) -> Baseline:
         return fit_baseline(self.rules, self.data, self.profiled, self.whole_counts)
 
 
-def details_of(source: FitContext | Details) -> Details:
-    return Details(*(getattr(source, name) for name in Details.__struct_fields__))
+def details_of(source: FitContext | Details, **instead: Any) -> Details:
+    """Every detail worked out, but for those that are given ``instead``."""
+    return Details(
+        **{name: getattr(source, name) for name in Details.__struct_fields__ if name not in instead}, **instead
+    )

@@ -25,6 +25,7 @@ from ..methods.result import Clustering
 from ..support.errors import InputError, check_whole
 from ..support.forks import require_polars
 from ..support.options import option
+from ..support.progress import stage
 from ..support.writing import PathLike
 from .job import Job
 from .large import DrawnSample
@@ -33,13 +34,14 @@ from .naming import read_titles
 from .reshaping import names_to_take
 from .result import Explanation
 from .roles import Columns
-from .running import announce, run
+from .running import run
 from .storage import load
 
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
 
 
+@stage("Explaining the table")
 def explain(
     table: Any,
     labels: Any = None,
@@ -170,7 +172,6 @@ def explain(
     if given:
         clustering = Clustering(given.labels, given.origin)
     else:
-        announce(columns.loaded.table, "Finding clusters")
         clustering = find_clusters(method, columns, row_weights and row_weights.values, n_clusters, seed)
     job = Job(
         table=table,

@@ -1,8 +1,8 @@
 """The one gate between a result and a report or a saved file.
 
-:func:`release` is all that a writer of reports or files may read. It passes no quoted cell, no private category
-(``Column.private``) unless the rule list, a description or a box tests it, and no figure of fewer than five rows.
-Nor can one be had by subtraction: the wholes of ``Details`` are measured without such rows (``are_few``).
+The ``release`` functions give all that a writer of reports or files may read. They pass no quoted cell, no private
+category (``Column.private``) unless the rule list, a description or a box tests it, and no figure of fewer than five
+rows. Nor can one be had by subtraction: the wholes of ``Details`` are measured without such rows (``are_few``).
 
 A new fact becomes a field of ``Summary``, ``Cluster`` or ``Details``, and gets a line in the method of :class:`_Gate`
 that rebuilds its class. tests/explanation/test_gate.py fails until the field is listed there as seen to.
@@ -19,6 +19,7 @@ from msgspec.structs import astuple, replace
 from ..analysis.audit import Audit, Group
 from ..analysis.contrast import Neighbour
 from ..analysis.density_map import DensityMap, Trend
+from ..analysis.drift import Baseline
 from ..analysis.drift_result import Drift
 from ..analysis.names import NamePart
 from ..analysis.profile_table import ProfileTable
@@ -58,12 +59,19 @@ def release(result: Releasable | Summary, source: FitContext | Details | None = 
     if not isinstance(result, Summary):
         return _Gate(result.inputs, needing=result).trim_columns(result)
     assert source is not None
-    details = details_of(source)
-    columns = source.columns if isinstance(source, FitContext) else [s.column for s in details.baseline.spreads]
-    gate = _Gate(
-        columns, needing=(result.rules, result.evidence, result.ties, [c.description for c in result.clusters])
-    )
-    return Released(*gate.trim_columns((gate.summary(result), gate.details(details, result))))
+    return _release_explanation(result, source, details_of(source))
+
+
+def release_for_report(summary: Summary, source: FitContext | Details) -> Released:
+    """As :func:`release`, without the counts that only a later check reads, which take long in a wide table."""
+    return _release_explanation(summary, source, details_of(source, baseline=Baseline((), ()), score_counts=()))
+
+
+def _release_explanation(summary: Summary, source: FitContext | Details, details: Details) -> Released:
+    columns = source.columns if isinstance(source, FitContext) else [s.column for s in source.baseline.spreads]
+    descriptions = [cluster.description for cluster in summary.clusters]
+    gate = _Gate(columns, needing=(summary.rules, summary.evidence, summary.ties, descriptions))
+    return Released(*gate.trim_columns((gate.summary(summary), gate.details(details, summary))))
 
 
 def release_extraction(result: "Extraction") -> "Extraction":

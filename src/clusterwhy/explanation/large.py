@@ -17,7 +17,6 @@ from ..data.column import FEWEST_ROWS
 from ..data.dataset import Dataset
 from ..data.labels import is_model, own_labels
 from ..data.source import Source
-from ..data.table import Table
 from ..io.lazy import LazyTable
 from ..io.lazy_sample import LazyLabels, count, draw, lazy_labels
 from ..models.conditions import Conjunction
@@ -26,6 +25,7 @@ from ..models.rule import Rule
 from ..models.ruleset import RuleSet
 from ..search.rule_list import with_majorities
 from ..support.notes import Note
+from ..support.progress import stage
 from .context import FitContext
 
 _LEAST_OUTSIDE = 0.2  # The share of some rows that must lie outside the sample to be scored there: as much as a fold.
@@ -69,7 +69,8 @@ class DrawnSample:
     def is_whole(self) -> bool:
         return self.cells.height == self.n_rows
 
-    def recount(self, summary: Summary, context: FitContext, profile: Table) -> tuple[Summary, FitContext]:
+    @stage("Counting on all rows")
+    def recount(self, summary: Summary, context: FitContext) -> tuple[Summary, FitContext]:
         """The sample's results, with their figures taken on all rows."""
         if self.all_labels is None:
             return self._count_answers(summary), changed(context, is_sample=True)
@@ -92,10 +93,11 @@ class DrawnSample:
         data = changed(
             sample, weights=sample.row_weights * (counter.amounts.whole / counter.amounts.sampled)[labels.codes]
         )
+        context = changed(context, data=data, rules=rules, is_sample=True, whole_counts=whole)
         summary = replace(
             summary,
             n_rows=counts.n_rows,
-            clusters=tuple(map(counter.cluster, summary.clusters, profile_statistics(changed(data, table=profile)))),
+            clusters=tuple(map(counter.cluster, summary.clusters, profile_statistics(context.profiled_data))),
             rules=rules,
             fidelity=_outside_the_sample(rules, whole, sample, summary.fidelity),
             boxes=tuple(map(counter.rule, summary.boxes)),
@@ -106,7 +108,7 @@ class DrawnSample:
                 *(note for note in summary.remarks if note.kind != "skipped_rows"),
             ),
         )
-        return summary, changed(context, data=data, rules=rules, is_sample=True, whole_counts=whole)
+        return summary, context
 
     def _count_answers(self, summary: Summary) -> Summary:
         """Rows outside the sample have no cluster to compare with, but the rules answer for them too."""

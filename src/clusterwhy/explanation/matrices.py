@@ -16,11 +16,13 @@ from ..support.arrays import Floats
 from ..support.errors import InputError
 from ..support.notes import Note
 from ..support.options import option
+from ..support.progress import stage
 from .context import FitContext
 from .job import Job
 from .roles import Columns
 
 
+@stage("Finding clusters")
 def find_clusters(
     method: Any, columns: Columns, weights: Floats | None, n_clusters: int | range | None, seed: int
 ) -> Clustering:

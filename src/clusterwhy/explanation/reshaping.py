@@ -237,7 +237,7 @@ def with_rules(summary: Summary, context: FitContext, text: str) -> tuple[Summar
     )
     context = changed(context, rules=rules, search=None, searched=searched, whole_counts=counts)
     if job.drawn and summary.is_sampled:
-        return job.drawn.recount(summary, context, job.columns.profile)
+        return job.drawn.recount(summary, context)
     return summary, context
 
 

@@ -1,6 +1,5 @@
 """From a job's clusters to their descriptions, their rules and the summary."""
 
-import logging
 from dataclasses import replace
 from itertools import chain, zip_longest
 
@@ -19,13 +18,13 @@ from ..analysis.summary import Cluster, Summary, Weighting
 from ..data.dataset import Dataset
 from ..data.sampling import as_generator
 from ..data.screening import FREE_TEXT
-from ..data.table import Table
 from ..methods import registry
-from ..models.wording import plural
+from ..methods.result import Clustering
 from ..search.words import with_only
 from ..support.errors import InputError
 from ..support.notes import Note
 from ..support.options import option
+from ..support.progress import stage
 from ..support.threads import in_threads
 from .context import FitContext
 from .job import Job
@@ -34,25 +33,19 @@ from .naming import with_names
 from .scoring import with_score_note
 from .texts import telling_words
 
-log = logging.getLogger("clusterwhy")
-
-# Cells beyond which the steps take long enough to be announced.
-_LONG_WORK = 2_000_000
-
 
 def run(job: Job) -> tuple[Summary, FitContext]:
     """Describe the job's clusters and search for their rules."""
     job.check_input()
     job = with_candidates(job)
-    columns, clustering, drawn = job.columns, job.clustering, job.drawn
+    clustering, drawn = job.clustering, job.drawn
     summary, context = _explain(job)
     if clustering.structure and (stabilities := clustering.structure.stabilities):
         paired = zip_longest(summary.clusters, stabilities)
         clusters = tuple(msgspec.structs.replace(cluster, stability=stability) for cluster, stability in paired)
         summary = msgspec.structs.replace(summary, clusters=clusters)
     if drawn and not drawn.is_whole:
-        log.info("Counting on all %s...", plural(drawn.n_rows, "row"))
-        summary, context = drawn.recount(summary, context, columns.profile.take(clustering.labels.codes >= 0))
+        summary, context = drawn.recount(summary, context)
     return with_score_note(with_names(summary, context), context), context
 
 
@@ -67,30 +60,21 @@ def _explain(job: Job) -> tuple[Summary, FitContext]:
     clustering = registry.explain_labels(method, data, clustering, seed)
     if clustering.rules is not None and max_comparisons is not None:
         raise InputError(f"This method brings its own rules, so leave {option('max_comparisons')} out.")
-    announce(data.table, "Describing the clusters")
-    describer = Describer(data, as_generator(seed), job.style)
+    with stage("Describing the clusters"):
+        describer = Describer(data, as_generator(seed), job.style)
     if clustering.rules is None:
-        announce(data.table, "Searching for rules")
-        search = ValidatedRules(data, max_comparisons, seed)
+        with stage("Searching for rules"):
+            search = ValidatedRules(data, max_comparisons, seed)
         rules, fidelity = search.rules, search.fidelity
         describer.rules = {label: share_bounds(rule, rules, data) for label, rule in describer.rules.items()}
     else:
         search, rules = None, clustering.rules.counted(data.table, data.labels, data.weights)
         fidelity = measure_fidelity([rules], [data], "fitted rows")
-    clusters = _clusters(describer, replace(data, table=columns.profile.take(rows)))
+    profiled = columns.profile.take(rows)
+    clusters = _clusters(describer, replace(data, table=profiled))
     kinds = {column.input_name: column.shown_kind for column in all_rows.columns}
     if words := telling_words(data, (*rules, *chain(*clustering.solutions)), clusters):
         all_rows, data = with_only(all_rows, words), replace(data, table=with_only(data.table, words))
-    notes = [*columns.loaded.notes, *skipped_notes(len(all_rows) - len(data)), *code_notes(data.table)]
-    notes += coded_cluster_notes(data, notes)
-    if job.is_given and clustering.model is None:
-        notes += copy_notes(data)
-    if texts := [name for name, reason in columns.left_out.items() if reason == FREE_TEXT]:
-        notes.append(Note("unused_text", {"column": texts[0]}))
-    if job.weights:
-        notes.append(Note("weighted", {"column": job.weights.column and job.weights.column.name}))
-    if not job.is_given:
-        notes += columns.clustering_notes
     guarded = None if columns.protected is None else columns.protected.take(rows)
     summary = Summary(
         n_rows=len(all_rows),
@@ -102,7 +86,7 @@ def _explain(job: Job) -> tuple[Summary, FitContext]:
         rules=rules,
         fidelity=fidelity,
         label_column=columns.label_column,
-        remarks=(*notes, *clustering.notes),
+        remarks=_notes(job, data, clustering),
         structure=clustering.structure,
         audit=None if guarded is None else audit(rules, data.table, guarded, weights=data.weights),
         boxes=clustering.solutions[0] if clustering.solutions else (),
@@ -114,9 +98,25 @@ def _explain(job: Job) -> tuple[Summary, FitContext]:
     )
     context = FitContext(all_rows, clustering.labels, data, describer, rules, search, clustering.model, seed, job)
     protected = () if columns.protected is None else columns.protected.columns
-    return summary, replace(context, profiled=columns.profile.take(rows), protected=protected)
+    return summary, replace(context, profiled=profiled, protected=protected)
 
 
+def _notes(job: Job, data: Dataset, clustering: Clustering) -> tuple[Note, ...]:
+    columns = job.columns
+    notes = [*columns.loaded.notes, *skipped_notes(len(columns.loaded.table) - len(data)), *code_notes(data.table)]
+    notes += coded_cluster_notes(data, notes)
+    if job.is_given and clustering.model is None:
+        notes += copy_notes(data)
+    if texts := [name for name, reason in columns.left_out.items() if reason == FREE_TEXT]:
+        notes.append(Note("unused_text", {"column": texts[0]}))
+    if job.weights:
+        notes.append(Note("weighted", {"column": job.weights.column and job.weights.column.name}))
+    if not job.is_given:
+        notes += columns.clustering_notes
+    return (*notes, *clustering.notes)
+
+
+@stage("Scoring the descriptions")
 def _clusters(describer: Describer, profile: Dataset) -> tuple[Cluster, ...]:
     """They are named last, once the rows have their final weights."""
     labels = describer.labels
@@ -143,8 +143,3 @@ def _check_weighs(data: Dataset) -> None:
         raise InputError(
             f"Every row of the cluster {classes[totals.argmin()]!r} has a weight of zero. Drop those rows."
         )
-
-
-def announce(table: Table, step: str) -> None:
-    if len(table) * len(table.columns) > _LONG_WORK:
-        log.info("%s in %s...", step, plural(len(table), "row"))

@@ -10,6 +10,7 @@ from ..data.sampling import as_generator
 from ..models.scoretable import ScoreTable
 from ..support.errors import InputError
 from ..support.notes import Note
+from ..support.progress import stage
 
 if TYPE_CHECKING:
     from .context import Details, FitContext
@@ -20,6 +21,7 @@ MOST_CLUSTERS = 16
 _POOR_FIDELITY, _CLEAR_GAIN = 0.9, 0.03
 
 
+@stage("Fitting the scorecard")
 def fit_scores(data: Dataset, max_columns: int | None, seed: int) -> ScoreTable:
     """It answers with the labels as they were given."""
     from ..analysis.scorecard import fit_scorecard
@@ -43,7 +45,7 @@ def held_scores(summary: Summary, details: "FitContext | Details") -> ScoreTable
 
 
 def with_score_note(summary: Summary, context: "FitContext") -> Summary:
-    """Where the rules are poor, say what the scorecard reaches. A few words seldom do better, so texts are spared the fit."""
+    """Where the rules are poor, say what the scorecard reaches. Not for texts, where a few words seldom do better."""
     notes = [note for note in summary.remarks if note.kind != "better_scorecard"]
     share = summary.fidelity.share
     is_worth_trying = share < _POOR_FIDELITY and not all(column.is_word for column in context.table.columns)
