@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import chain
+from typing import Literal
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ..data.clock import HOUR, MINUTE
 from ..data.column import DAY, FEWEST_ROWS, Column
 from ..data.dataset import Dataset
+from ..data.headings import name_words
 from ..models.wording import number_words, percent, printable, quoted, value_words
 from ..support.arrays import Floats, Indices
 from ..support.threads import in_threads
@@ -18,7 +21,14 @@ _SAMPLE = 20_000  # Shares are then right to about a point.
 _MOST_CELLS = 4_000_000  # Wide tables get fewer rows.
 _MOST_EFFECTS = 30  # For each cluster, so that a saved file stays small.
 _EARLIEST_YEAR, _LATEST_YEAR = 1800, 2100
+_MOST_CATEGORIES, _LEAST_SHARE = 3, 0.15  # In a cell of a profile, which is read at a glance.
+_FEWEST_FOR_MORE = 50  # Rows, of which that share is well over the fewest that a figure may speak of.
+_FEWEST_FOR_AMOUNTS = 10  # Whole numbers that span less are mostly codes and ratings.
+_NOT_AMOUNTS = {"age", "year", "rate", "ratio", "rating", "score", "index", "percent", "pct", "rank", "recency"}
 _TOO_LONG = 1e15  # For commas: such a number is shorter with an exponent.
+
+
+ProfileForm = Literal["share", "amount", "number"]
 
 
 class Effect(Struct, frozen=True):
@@ -53,9 +63,11 @@ class ProfileStatistic(Struct, frozen=True):
         The mean of a number, or how often a flag is set, and the cluster's part of the column's sum. None where the
         column has no such figure.
     words
-        Those figures in words, or else the commonest category or the median date.
+        Those figures in words, or else the commonest categories or the median date.
     n_rows, category
-        The cluster's rows that have a value, and the category that ``words`` names.
+        The cluster's rows that have a value, and the first category that ``words`` names.
+    form, overall
+        Whether the mean is a share, an amount that adds up or another number, and that of all rows in words.
     """
 
     name: str
@@ -64,6 +76,8 @@ class ProfileStatistic(Struct, frozen=True):
     share_of_total: float | None = None
     n_rows: int | None = None
     category: str | None = None
+    form: ProfileForm | None = None
+    overall: str | None = None
 
 
 def profiled_sample(data: Dataset, rng: np.random.Generator) -> Dataset:
@@ -135,15 +149,45 @@ def _statistic(figures: ColumnFigures, code: int) -> ProfileStatistic:
         shares = figures.shares.inside[:, figures.shares.levels.index(yes)] * among_known
         return _mean_statistic(figures, code, shares.round(12), is_share=True)
     shares = (figures.shares.inside[code, :-1] * among_known[code]).round(12)
-    commonest = quoted(str(figures.shares.levels[shares.argmax()]))
-    return ProfileStatistic(column.name, f"{percent(shares.max())} {commonest}", n_rows=n_rows, category=commonest)
+    return _category_statistic(figures, shares, n_rows)
+
+
+def _category_statistic(figures: ColumnFigures, shares: Floats, n_rows: int) -> ProfileStatistic:
+    """The commonest category and, unless it has most rows, the next that are common enough to leave in a report."""
+    levels, (first, *others) = figures.shares.levels, np.argsort(-shares, kind="stable")[:_MOST_CATEGORIES]
+    named = [first]
+    if shares[first] <= 0.5 and n_rows >= _FEWEST_FOR_MORE:
+        named += [at for at in others if shares[at] >= _LEAST_SHARE and levels[at] not in figures.column.private]
+    words = ", ".join(f"{percent(shares[at])} {quoted(str(levels[at]))}" for at in named)
+    return ProfileStatistic(figures.column.name, words, n_rows=n_rows, category=quoted(str(levels[first])))
 
 
 def _mean_statistic(figures: ColumnFigures, code: int, means: Floats, *, is_share: bool) -> ProfileStatistic:
-    column, mean, n_rows = figures.column, float(means[code]), int(figures.n_known[code])
-    words = percent(mean) if is_share else f"mean {rough_words(column, mean, means)}"
-    total = float((means * figures.known).sum())
-    if total <= 0 or column.clock == "time" or are_few(figures.n_known).any():
-        return ProfileStatistic(column.name, words, mean, n_rows=n_rows)
+    column, mean = figures.column, float(means[code])
+
+    def mean_words(value: float) -> str:
+        return percent(value) if is_share else f"mean {rough_words(column, value, means)}"
+
+    statistic = ProfileStatistic(column.name, mean_words(mean), mean, n_rows=int(figures.n_known[code]))
+    form: ProfileForm = "share" if is_share else "amount" if _adds_up(figures) else "number"
+    if not column.clock:
+        statistic = replace(statistic, form=form)
+    if are_few(figures.n_known).any():  # The whole would give a small cluster's figure away.
+        return statistic
+    total = float(means @ figures.known)
+    statistic = replace(statistic, overall=mean_words(total / figures.known.sum()))
+    if total <= 0 or column.clock == "time":
+        return statistic
     share = mean * float(figures.known[code]) / total
-    return ProfileStatistic(column.name, f"{words} (holds {percent(share)} of the total)", mean, share, n_rows)
+    if form != "number":
+        statistic = replace(statistic, words=f"{statistic.words} (holds {percent(share)} of the total)")
+    return replace(statistic, share_of_total=share)
+
+
+def _adds_up(figures: ColumnFigures) -> bool:
+    """Whether the column's sum means anything, as that of revenue does, and that of ages or ratings does not."""
+    column, numbers = figures.column, figures.numbers
+    assert numbers is not None
+    if column.symbol == "%" or not _NOT_AMOUNTS.isdisjoint(name_words(column.name)):
+        return False
+    return not column.whole or numbers.highest - numbers.lowest > _FEWEST_FOR_AMOUNTS

@@ -62,7 +62,14 @@ def _two_poles(high: str, low: str) -> dict[str, int]:
     return ranks | denials | {f"not {adverb} {high}": -3 for adverb in ("very", "so", "too")}
 
 
+_JUST_RIGHT = {
+    f"{adverb} {answer}".strip(): sign * strength
+    for sign, answers in ((-1, ("too little", "too few", "too low")), (1, ("too much", "too many", "too high")))
+    for answer in answers
+    for adverb, strength in (("a bit", 1), ("slightly", 1), ("", 2), ("much", 3), ("far", 3))
+} | dict.fromkeys(("about right", "just right", "just about right"), 0)
 _ENGLISH = (
+    _JUST_RIGHT,
     *(_two_poles(*poles) for poles in _POLES),
     *({answer: rank for rank, answer in enumerate(answers.split("|"))} for answers in _FREQUENCIES),
 )

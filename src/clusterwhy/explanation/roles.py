@@ -1,6 +1,6 @@
 """The input's columns, by the part that each plays in an explanation."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -133,7 +133,15 @@ class Columns:
             return self
         spared["text_describes"] = list(texts) if others else []
         notes = tuple(Note(kind, {"columns": names}) for kind, names in spared.items() if names)
-        return replace(self, cluster_on=chosen, clustering_notes=notes)
+        return replace(self._without(spared["likely_weights"]), cluster_on=chosen, clustering_notes=notes)
+
+    def _without(self, names: Sequence[str]) -> "Columns":
+        """For columns that say nothing of a row, and so should neither name nor describe its cluster."""
+        if not names:
+            return self
+        table = self.loaded.table
+        kept = table.select(column for column in table.columns if column.name not in names)
+        return replace(self, loaded=replace(self.loaded, table=kept))
 
 
 def _count_dimensions(source: Source, name: str) -> int:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ..analysis.detail import MOST_IN_FULL, N_LARGEST
 from ..analysis.fidelity import CurvePoint
-from ..analysis.profiles import Effect
+from ..analysis.profiles import Effect, ProfileStatistic
 from ..analysis.summary import N_RESAMPLES, Cluster, Summary
 from ..analysis.verdict import judge_groups, judge_rules, shares_found
 from ..data.column import FEWEST_ROWS
@@ -51,6 +51,7 @@ if TYPE_CHECKING:
 _MOST_SHORTER, _MOST_LONGER = 4, 2
 _MOST_ON_SLIDER = 300  # Comparisons, in all those lists together.
 _MOST_IN_MATRIX = 8  # A wider confusion matrix would not fit on paper.
+_LONGEST_HEADING = 24  # Characters of a cluster's title above a column of that matrix.
 _MOST_MIXUPS = 12
 _MOST_TRANSLATED_CARDS = 20  # SQL for every database would take too long for more.
 _MOST_DIFFERENCES = 3
@@ -99,11 +100,10 @@ class _Content:
         ):
             if caution:
                 yield Text(str(caution), "caution")
-        entries = [
-            Entry(self.tags[c.label], c.size, self.summary.share(c), self._sentence(c), [f.words for f in c.figures])
-            for c in summary.clusters
-        ]
-        yield Roster(entries, [self._title(figure.name) for figure in summary.clusters[0].figures])
+        headings = [self._title(figure.name) for figure in summary.clusters[0].figures]
+        yield Roster(list(map(self._entry, summary.clusters)), headings)
+        if overall := names.overall_profile(summary):
+            yield Text(overall, "quiet")
 
     def table(self) -> Iterator[Block]:
         if not (table := self.details.profile_table) or not any(column.lines for column in table.columns):
@@ -141,11 +141,6 @@ class _Content:
 
     def map(self) -> Iterator[Block]:
         if self.details.density_map:
-            yield Text(
-                "Near clusters are alike. This is a flat view of many columns, so clusters that overlap here may "
-                "still differ in others.",
-                "quiet",
-            )
             yield draw_map(self.details.density_map, list(self.tags.values()), self.summary.titles)
 
     def cards(self) -> Iterator[Block]:
@@ -246,8 +241,8 @@ class _Content:
             )
         if self.details.density_map:
             points.append(
-                "The map is the plane in which the clusters' centres are furthest apart, with each axis stretched to "
-                f"fit. Its outlines are smoothed from cells of at least {FEWEST_ROWS} rows."
+                "The page's map is the plane in which the clusters' centres are furthest apart, with each axis "
+                f"stretched to fit. Its outlines are smoothed from cells of at least {FEWEST_ROWS} rows."
             )
         yield Bullets(list(filter(None, points)))
         yield Heading("How the verdict is reached")
@@ -262,6 +257,16 @@ class _Content:
         if structure and structure.has_cost_curve:
             counts, title = range(1, len(structure.inertias) + 1), "The spread left within clusters, by their number"
             yield Chart(title, "Clusters", "Spread", counts, structure.inertias, structure.k - 1)
+
+    def _entry(self, cluster: Cluster) -> Entry:
+        return Entry(
+            tag=self.tags[cluster.label],
+            size=cluster.size,
+            share=self.summary.share(cluster),
+            sentence=self._sentence(cluster),
+            figures=list(map(_profile_cell, cluster.figures)),
+            parts=[None if figure.form == "number" else figure.share_of_total for figure in cluster.figures],
+        )
 
     def _sentence(self, cluster: Cluster) -> str:
         if cluster.description is None:
@@ -365,7 +370,7 @@ class _Content:
     def _mistakes(self) -> Iterator[Block]:
         counts, tags = self.summary.fidelity.confusion, list(self.tags.values())
         if len(tags) <= _MOST_IN_MATRIX:
-            answers = [Tag(shortened(tag.title, 12), "", tag.colour) for tag in tags]
+            answers = [Tag(shortened(tag.title, _LONGEST_HEADING), "", tag.colour) for tag in tags]
             rows: list[list[Cell]] = [[tag, *map(Figure.count, row)] for tag, row in zip(tags, counts, strict=True)]
             yield Text("Rows by their own cluster (down) and the rules' answer (across).", "quiet")
             yield Grid(["", *answers], rows)
@@ -399,3 +404,9 @@ def _steps(summary: Summary, curve: Sequence[CurvePoint]) -> tuple[list[CurvePoi
 
 def _size_words(step: CurvePoint) -> str:
     return f"{plural(len(step.rules), 'rule')}, {plural(step.rules.n_comparisons, 'comparison')}"
+
+
+def _profile_cell(figure: ProfileStatistic) -> Cell:
+    if figure.form is None:
+        return figure.words
+    return Figure(figure.mean, figure.words, "share" if figure.form == "share" else "number")

@@ -147,11 +147,14 @@ class Beside(Rich):
 
 @dataclass(frozen=True)
 class Entry:
+    """``parts`` has the cluster's part of the total beside each of its ``figures``, where that means anything."""
+
     tag: Tag
     size: int
     share: float
     sentence: str
     figures: Sequence[Cell]
+    parts: Sequence[float | None]
 
 
 @dataclass(frozen=True)
@@ -162,8 +165,17 @@ class Roster(Rich):
     headings: Sequence[str]
 
     def simplify(self) -> Iterable[Block]:
-        rows = [[e.tag, Figure.count(e.size), Figure.share(e.share), *e.figures, e.sentence] for e in self.entries]
-        return [Grid(["Cluster", "Rows", "Share", *self.headings, "In words"], rows)]
+        """The sentences stand below the table, which would otherwise be too wide to print."""
+        headings = ["Cluster", "Rows", "Share"]
+        rows: list[list[Cell]] = [[e.tag, Figure.count(e.size), Figure.share(e.share)] for e in self.entries]
+        for at, heading in enumerate(self.headings):
+            has_parts = any(entry.parts[at] is not None for entry in self.entries)
+            headings += [heading, f"Part of all {heading}"] if has_parts else [heading]
+            for row, entry in zip(rows, self.entries, strict=True):
+                row.append(entry.figures[at])
+                if has_parts:
+                    row.append(Figure.share(entry.parts[at]))
+        return [Grid(headings, rows), Bullets([f"{e.tag.text}. {e.sentence}" for e in self.entries])]
 
 
 @dataclass(frozen=True)

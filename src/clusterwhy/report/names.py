@@ -52,6 +52,13 @@ def sentence(cluster: Cluster, summary: Summary) -> str:
     return f"{text[0].upper()}{text[1:]}."
 
 
+def overall_profile(summary: Summary) -> str:
+    """The figures of all rows in the ``profile`` columns, to set each cluster's against."""
+    overall = {figure.name: figure.overall for c in summary.clusters for figure in c.figures if figure.overall}
+    figures = "; ".join(f"{column_title(name, summary.titles)} {words}" for name, words in overall.items())
+    return f"In all rows: {figures}." if figures else ""
+
+
 def brief_description(cluster: Cluster, summary: Summary) -> str:
     """The description, with "no" for a count of zero, and "or missing" only where more than a few rows are."""
     assert cluster.description is not None

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from ..analysis.structure import STABLE
 from ..models.wording import number_words, percent, plural, printable
 from ..support.errors import listed
 from ..support.notes import Note
@@ -209,9 +210,13 @@ def natural_groups(k: int, valley: float, silhouette: float, stability: float) -
 
 @_wording
 def no_valley(k: int, stability: float) -> str:
+    if stability >= STABLE:
+        finding = "They are segments of one crowd, not natural groups."
+    else:
+        finding = "They are not natural groups, and other samples of the rows give other clusters."
     return (
         f"The structure is weak: the rows do not thin out between these {k} clusters (stability {stability:.2f}). "
-        f"They are segments of one crowd, not natural groups. Set another number with {option('n_clusters')}."
+        f"{finding} Set another number with {option('n_clusters')}."
     )
 
 
@@ -264,7 +269,7 @@ def bookkeeping(columns: list[str]) -> str:
 @_wording
 def likely_weights(columns: list[str]) -> str:
     remedy = f"To weight the rows, set {option('weights', columns[0])}."
-    return f"Left out of the clustering, as it looks like a survey weight: {listed(columns)}. {remedy}"
+    return f"Left out, as it looks like a survey weight: {listed(columns)}. {remedy}"
 
 
 @_wording

@@ -10,7 +10,7 @@ from msgspec.structs import astuple
 from ..analysis.density_map import DensityMap, Trend
 from ..models.wording import shortened
 from ..support.arrays import Floats
-from .document import Block, Figure, Grid, Rich, Tag, Text
+from .document import Block, Rich, Tag
 from .names import column_title
 
 WIDTH, HEIGHT = 1600, 1000
@@ -41,10 +41,7 @@ class Map(Rich):
     upwards: str
 
     def simplify(self) -> Iterable[Block]:
-        rows = [[s.tag, Figure.share(s.x / WIDTH), Figure.share(1 - s.y / HEIGHT)] for s in self.shapes]
-        axes = {"Across": self.across, "Upwards": self.upwards}
-        captions = [Text(f"{axis}: {words}.", "quiet") for axis, words in axes.items() if words]
-        return [*captions, Grid(["Densest point of", "Across", "Upwards"], rows)]  # type: ignore[arg-type]
+        return []
 
 
 def draw_map(density: DensityMap, tags: Sequence[Tag], titles: Mapping[str, str]) -> Map:

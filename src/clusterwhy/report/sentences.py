@@ -6,6 +6,7 @@ from math import ceil, floor
 
 from ..analysis.detail import MOST_IN_FULL
 from ..analysis.summary import POOR_FIT, Cluster, Summary
+from ..analysis.verdict import MOST_OF_CLUSTER, shares_found
 from ..data.column import FEWEST_ROWS
 from ..models.conditions import AtLeast
 from ..models.rule import Rule
@@ -76,6 +77,10 @@ def rule_cautions(summary: Summary) -> list[str]:
         names = some([f"{shortened(cluster.called)} ({plural(cluster.size, 'row')})" for cluster in lacking])
         lack = "There is no rule" if summary.is_typed else "No rule was found"
         cautions.append(f"{lack} for {names}. The list gives those rows to other clusters.")
+    found = shares_found(summary.rules)
+    if missed := [c for c in summary.clusters if found.get(c.label, 1) < MOST_OF_CLUSTER and not c.is_noise]:
+        shares = some([f"{percent(found[cluster.label])} of {shortened(cluster.called)}" for cluster in missed])
+        cautions.append(f"The rules find only {shares}, and give the other rows to other clusters.")
     return cautions
 
 

@@ -98,4 +98,5 @@ def _profile(summary: Summary, width: int) -> str:
     clusters = [cluster for cluster in summary.clusters if cluster.figures]
     headings = [names.column_title(figure.name, summary.titles) for figure in summary.clusters[0].figures]
     rows = [[figure.words for figure in cluster.figures] for cluster in clusters]
-    return _cluster_table(clusters, headings, rows, left=range(len(headings)), width=width)
+    table = _cluster_table(clusters, headings, rows, left=range(len(headings)), width=width)
+    return f"{table}\n{wrap_lines([names.overall_profile(summary)], width)}".strip()

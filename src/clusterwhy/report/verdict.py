@@ -12,7 +12,7 @@ from ..models.wording import percent, plural, shortened
 from .sentences import rules_give, some
 
 GROUPS_QUESTION, RULES_QUESTION = "Are the groups real?", "Do the rules match them?"
-_MOST_NAMED = 3  # More clusters are called by their labels alone.
+_MOST_NAMED, _LONGEST_NAME = 3, 48  # More clusters, and those of longer names, are called by their labels alone.
 _IN_BRIEF = {"one crowd": "stable segments, not natural groups"}  # The other kinds speak for themselves.
 
 # The notes that could undermine a result. Those of format version 1 are sentences of no known kind.
@@ -72,7 +72,7 @@ def _doubt_words(summary: Summary, doubt: Doubt) -> str:
         case "one crowd":
             return (
                 "They are stable segments of one crowd, and not natural groups. Other samples of the rows give much "
-                "the same segments, but no gaps separate them, so rows near a border are much alike."
+                "the same segments, but neighbouring ones have no clear gap, so rows near a border are much alike."
             )
         case "overlap":
             return "They are clearer than chance would give, but they shade into one another."
@@ -104,6 +104,6 @@ def _named(summary: Summary, labels: Sequence[Label]) -> str:
     wanted, words = set(labels), []
     for cluster in summary.clusters:
         if cluster.label in wanted:
-            is_named = cluster.has_own_name and len(labels) <= _MOST_NAMED
+            is_named = cluster.has_own_name and len(labels) <= _MOST_NAMED and len(cluster.name) <= _LONGEST_NAME
             words.append(f"{shortened(cluster.called)} ({cluster.name})" if is_named else shortened(cluster.called))
     return some(words)
