@@ -66,9 +66,10 @@ class RegionTask:
     def points(self, rows: Indices) -> Floats:
         return measurable(self.scaler.transform(self.table.take(rows)))
 
-    def error(self, rows: Indices) -> float:
+    def error(self, rows: Indices, points: Floats | None = None) -> float:
+        """The error of one answer for these rows. Their ``points`` may be at hand."""
         if self.answers is None:
-            return cluster_error(self.points(self.subsample(rows)), self._total_variance)
+            return cluster_error(self.points(self.subsample(rows)) if points is None else points, self._total_variance)
         return region_error(self.table.take(rows), self.answers.take(rows))
 
     def subsample(self, rows: Indices) -> Indices:
@@ -108,7 +109,7 @@ def published_boxes(task: RegionTask, rows: Indices) -> Iterator[ScoredBox]:
         inside = all_hold(box, table)
         if not _divides(inside):
             continue
-        cost = _parted_share(inside, neighbours, is_alike) if task.nested else _split_error(task, rows, inside)
+        cost = _parted_share(inside, neighbours, is_alike) if task.nested else _split_error(task, rows, points, inside)
         yield (cost, -_log_volume(points[inside])), box
 
 
@@ -125,7 +126,7 @@ def annealed_boxes(task: RegionTask, rows: Indices, rng: np.random.Generator) ->
         inside = all_hold(box, table)
         parted = _parted_share(inside, neighbours) if task.nested and task.answers is None else 0.0
         # What ExACT leaves outside a box is final, while the error inside may yet be split away.
-        error = _split_error(task, rows, inside, inner_weight=0.5 if task.nested else 1)
+        error = _split_error(task, rows, points, inside, inner_weight=0.5 if task.nested else 1)
         n_comparisons = sum(condition.n_comparisons for condition in box)
         yield (parted, error, n_comparisons, -_log_volume(points[inside])), box
 
@@ -183,9 +184,9 @@ def _parted_share(inside: Mask, neighbours: Indices, counts: Mask | bool = True)
     return np.count_nonzero(is_parted & counts) / min(inside.sum(), (~inside).sum())
 
 
-def _split_error(task: RegionTask, rows: Indices, inside: Mask, inner_weight: float = 1) -> float:
-    inner, outer = (len(side) * task.error(side) for side in (rows[inside], rows[~inside]))
-    return round(inner_weight * inner + outer, _ERROR_DECIMALS)
+def _split_error(task: RegionTask, rows: Indices, points: Floats, inside: Mask, inner_weight: float = 1) -> float:
+    inner, outer = (side.sum() * task.error(rows[side], points[side]) for side in (inside, ~inside))
+    return round(float(inner_weight * inner + outer), _ERROR_DECIMALS)
 
 
 def _log_volume(points: Floats) -> float:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import rankdata
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from ...analysis.audit import Protected
@@ -18,7 +17,7 @@ from ...models.rule import Leaf, Node, Split
 from ...models.ruleset import RuleSet
 from ...models.simplify import disjoint_rules, from_tree, simplify
 from ...search.outcomes import region_outcome
-from ...support.arrays import Indices, Mask, Values
+from ...support.arrays import Floats, Indices, Mask, Values
 from ...support.errors import InputError, check_whole
 from ...support.options import option
 from .base import BaseExtractor
@@ -105,7 +104,7 @@ class CART(BaseExtractor):
         points = np.empty((len(table), len(columns)), np.float32, order="F")
         for out, column, code in zip(points.T, columns, encoder.category, strict=True):
             values = positions(column, table[column])
-            out[:] = rankdata(values.astype(float), "dense", nan_policy="omit") if np.isnan(code) else values == code
+            out[:] = _dense_ranks(values.astype(float)) if np.isnan(code) else values == code
         tree_type = DecisionTreeRegressor if target.is_numeric else DecisionTreeClassifier
         learner = tree_type(
             max_depth=self.max_depth,
@@ -135,6 +134,10 @@ class CART(BaseExtractor):
             return Split((_separating_condition(column, table[column][rows], left),), yes, no)
 
         return convert(0, np.arange(len(table)))
+
+
+def _dense_ranks(values: Floats) -> Floats:
+    return np.where(missing_mask(values), np.nan, np.unique(values, return_inverse=True)[1])
 
 
 def _separating_condition(column: Column, values: Values, left: Mask) -> Condition:
