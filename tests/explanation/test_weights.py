@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from outside_engines import spark  # noqa: F401
 
 import clusterwhy as cw
 from clusterwhy.analysis.fidelity import wilson_interval
@@ -120,11 +121,21 @@ def test_check_is_weighted_by_the_saved_column(both, tmp_path):
         saved.check(later.with_columns(later["w"].scatter(3, None)).lazy())
 
 
-@pytest.mark.parametrize("as_lazy", [pl.DataFrame.lazy, lambda table: duckdb.from_arrow(table.to_arrow())])
-def test_a_table_beyond_memory_is_weighed_in_its_engine(as_lazy, monkeypatch):
+def in_engine(engine, table, request):
+    if engine == "spark":
+        table.write_parquet(path := request.getfixturevalue("tmp_path") / "rows.parquet")
+        return request.getfixturevalue("spark").read.parquet(str(path))
+    return table.lazy() if engine == "polars" else duckdb.from_arrow(table.to_arrow())
+
+
+@pytest.mark.parametrize(
+    "engine", ["polars", "duckdb", pytest.param("spark", marks=[pytest.mark.engine, pytest.mark.xdist_group("spark")])]
+)
+def test_a_table_beyond_memory_is_weighed_in_its_engine(engine, request, monkeypatch):
     monkeypatch.setattr(lazy_sample, "SAMPLE_ROWS", 600)
     table = people(5000)
-    explanation = cw.explain(as_lazy(table), "segment", weights="w")
+    rows = in_engine(engine, table, request)
+    explanation = cw.explain(rows, "segment", weights="w")
     summary, is_young, total = explanation.summary, table["segment"] == "young", table["w"].sum()
     assert summary.share(summary.find("young")) == pytest.approx(weight_of(table, is_young) / total)
     rule = explanation.descriptions["young"]
@@ -135,6 +146,7 @@ def test_a_table_beyond_memory_is_weighed_in_its_engine(as_lazy, monkeypatch):
     typed = explanation.with_rules(TYPED).summary.fidelity.share
     assert typed == pytest.approx(weight_of(table, (table["age"] <= 45) == is_young) / total)
     assert not explanation.check(table).drifted
+    assert not explanation.check(rows).drifted
 
 
 @pytest.mark.parametrize(

@@ -378,16 +378,40 @@ def test_an_odd_cell_among_written_numbers_is_read_as_predict_reads_it(run, usua
     "cells",
     [
         ["29.85", " 30 ", "-4e2", "+.5", "0", "", " ", "NA", "nan", "?", "-", ".", "12abc", None],
+        ["2.5", "1,200", "-1,234,567.5", "$5", "€1,200", "7 €", "12,5", "0,500", "1,2345", "1234,567"],
         [29.85, 0.1 + 0.2, 0.0, -1e-7, None],
     ],
-    ids=["text", "numbers"],
+    ids=["text", "written", "numbers"],
 )
 def test_plain_numbers_among_blanks_and_words_need_only_a_cast(run, cells, request):
     column = fitted(["29.85", " ", "NA", "1889.5"])
     rules = cw.RuleSet((cw.Rule((), Linear(0.0, (Term(column, 1.0, -7.0),))),), "number")
     rows = pl.DataFrame({"x": cells})
     assert column.plain
+    expected = [rules.predict(pl.DataFrame({"x": [cell, cells[0], cells[0]]}))[0] for cell in cells]
+    assert run(rules, rows, request) == expected
+
+
+@EVERY_READER
+@pytest.mark.parametrize("negated", [False, True])
+@pytest.mark.parametrize(
+    "cells", [["2", "2.0", " 2 ", "3", "3.0", "20", "new", "", None], [2.0, 2.5, None], [2, 20, None]], ids=str
+)
+def test_a_numeral_matches_its_category_however_it_is_held(run, cells, negated, request):
+    column = load_table(pl.DataFrame({"x": ["2", "3", "20"]}), screen=False, kinds={"x": "category"}).table.columns[0]
+    rules, rows = where(Membership(column, ("2",), negated)), pl.DataFrame({"x": cells})
     assert run(rules, rows, request) == rules.predict(rows).tolist()
+
+
+@pytest.mark.parametrize("usual", [[2, 3], [True, False], [2.5, 1200.0]])
+def test_python_takes_the_text_that_the_csv_module_gives(usual):
+    kinds = {} if isinstance(usual[0], float) else {"x": "category"}
+    (column,) = load_table(pl.DataFrame({"x": usual}), screen=False, kinds=kinds).table.columns
+    rules = where(Membership(column, (str(usual[0]).lower(),)) if kinds else Interval(column, low=1000))
+    rows = pl.DataFrame({"x": ["2", "2.0", "3", "True", "false", "1,200", "$2000", "2.5", ""]})
+    expected = [rules.predict({"x": [cell, *[str(usual[0])] * 2]})[0] for cell in rows["x"]]
+    assert in_python(rules, rows, None) == expected
+    assert 1 in expected
 
 
 @EVERY_READER

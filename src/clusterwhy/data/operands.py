@@ -7,7 +7,8 @@ language has one ``read_operand``, with a case for each kind. To add a kind, sub
 
 import re
 from collections.abc import Callable, Iterable
-from typing import Any, ClassVar
+from functools import lru_cache
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from msgspec import Struct
@@ -24,6 +25,9 @@ CURRENCY_SIGNS = "$¢£¤¥฿₡₦₩₪₫€₱₴₸₹₺₼₽₿￥"
 CURRENCY_CODES = (*"USD EUR GBP CHF JPY CNY INR CAD AUD SEK NOK DKK PLN BRL".split(), "kr.", "kr", "zł", "Kč")  # noqa: SIM905
 GROUP_MARKS = " \xa0\u2009\u202f'’"
 MINUS_SIGNS = "−–-"
+
+_NUMERAL = re.compile(r"-?[0-9]{1,15}(\.[0-9]+)?")
+_MOST_CACHED_COLUMNS = 64  # An export asks for a column's keys at every test.
 
 
 class BaseOperand(Struct, frozen=True):
@@ -51,7 +55,15 @@ class NumberCell(BaseOperand, frozen=True):
 
 
 class PlainNumber(BaseOperand, frozen=True):
-    """A cell that is a number, or text that only needs a cast, as ``PLAIN_NUMBER`` does. Other text is missing."""
+    """A cell that is a number, or text that needs only a cast once its ``signs`` and thousands' commas are gone.
+
+    It is the short reading, for a column in which fitting saw not even those. Other text is missing.
+    """
+
+    signs: ClassVar = "$€£%"
+    _size: ClassVar = "[0-9]*[.]?[0-9]+([eE][-+]?[0-9]+)?|[1-9][0-9]{0,2}(,[0-9]{3})+([.][0-9]+)?"
+    pattern: ClassVar = f"^ *[-+]?[{signs}]?({_size})[ {signs}]*$"
+    decoration: ClassVar = f"[ ,{signs}]"
 
 
 class DateCell(BaseOperand, frozen=True):
@@ -147,7 +159,15 @@ class CategoryKey(BaseOperand, frozen=True):
 
     @property
     def ignores_case(self) -> bool:
-        return build_vocabulary(self.column).ignores_case
+        return _list_keys(self.column).ignores_case
+
+    @property
+    def are_numerals(self) -> bool:
+        """Whether the categories are numbers that a double tells apart. 0 and 1 may be false and true instead."""
+        categories = self.column.categories
+        if self.column.spellings or set(categories) <= {"0", "1"} or not all(map(_NUMERAL.fullmatch, categories)):
+            return False
+        return len(set(map(float, categories))) == len(categories)
 
     @property
     def missing_codes(self) -> list[Cell]:
@@ -155,8 +175,22 @@ class CategoryKey(BaseOperand, frozen=True):
 
     def values_of(self, categories: Iterable[str | None]) -> list[Cell]:
         """Every key that stands for one of these categories."""
-        wanted = set(categories)
-        return [key for key, meant in build_vocabulary(self.column).meanings.items() if meant in wanted]
+        by_category = _list_keys(self.column).by_category
+        return [key for category in categories for key in by_category.get(category, ())]
+
+
+class _Keys(NamedTuple):
+    by_category: dict[str | None, list[str]]
+    ignores_case: bool
+
+
+@lru_cache(maxsize=_MOST_CACHED_COLUMNS)
+def _list_keys(column: Column) -> _Keys:
+    meanings, ignores_case = build_vocabulary(column)
+    by_category: dict[str | None, list[str]] = {}
+    for key, category in meanings.items():
+        by_category.setdefault(category, []).append(key)
+    return _Keys(by_category, ignores_case)
 
 
 class HasTerm(BaseOperand, frozen=True):
@@ -183,8 +217,8 @@ def operand_of(column: Column) -> Operand:
         return CategoryKey(column) if column.storage == "text" else CategoryCell(column)
     if column.clock:
         return ClockCell(column)
+    if column.kind == "date":
+        return DateCell(column)
     if column.plain:
         return PlainNumber(column)
-    if column.kind == "number":
-        return ParsedNumber(column) if column.storage == "text" else NumberCell(column)
-    return DateCell(column)
+    return ParsedNumber(column) if column.storage == "text" else NumberCell(column)

@@ -40,8 +40,8 @@ def expected(column: Column, date: str | None = None) -> str:
         return f"{quoted(column.name)} is {_CATEGORIES.get(column.storage, _DATES.get(column.storage, 'text'))}"
     if column.clock:
         return f"{quoted(column.name)} is a {column.clock}, or text such as 08:30:00"
-    if column.plain:
-        return f"{quoted(column.name)} is a number, or plain text such as 1200.5"
+    if column.plain and column.kind == "number":
+        return f"{quoted(column.name)} is a number, or text such as 1,200.5"
     if column.kind == "number":
         return f"{quoted(column.name)} is a number"
     return f"{quoted(column.name)} is {date or _DATES.get(column.storage, 'a date')}"

@@ -1,4 +1,4 @@
-"""Rules as the source of a Python function that needs only the standard library."""
+"""Rules or a scorecard as the source of a Python module that needs only the standard library."""
 
 import builtins
 import keyword
@@ -20,7 +20,6 @@ from ..data.operands import (
     PlainNumber,
     operand_of,
 )
-from ..data.plain_numbers import PLAIN_NUMBER
 from ..data.symbols import symbol_spellings
 from ..data.terms import BETWEEN_WORDS
 from ..data.units import unit_pattern
@@ -107,12 +106,11 @@ def _seconds(value):
     clock = (hours * 3600 + minutes * 60 + seconds) * (-1 if re.search("-[0-9]+:", text) else 1)
     return days * 86400 * (-1 if text.startswith("-") else 1) + clock
 """,
-    "_number": f"""\
+    "_number": """\
 def _number(value, *missing):
-    if _is_missing(value) or (isinstance(value, str) and not re.search({PLAIN_NUMBER!r}, value.strip())):
+    if _is_missing(value):
         return None
-    is_whole = value.strip().lstrip("+-").isdigit() if isinstance(value, str) else hasattr(value, "__index__")
-    number = int(value) if is_whole else float(value)
+    number = int(value) if hasattr(value, "__index__") else float(value)
     return None if number in missing else number
 """,
     "_date": """\
@@ -129,8 +127,12 @@ def _is_missing(value):
 }
 
 
-def to_python(rules: RuleSet) -> str:
+def to_python(model: RuleSet | ScoreTable) -> str:
     """A module that defines ``predict(row)``, where ``row`` maps column names to values."""
+    return _print_rules(model) if isinstance(model, RuleSet) else _print_scorecard(model)
+
+
+def _print_rules(rules: RuleSet) -> str:
     variables, readings = _read_columns(rules.inputs)
     lines = ["def predict(row):", _PREDICT_DOCSTRING, *readings]
     for rule in rules[:-1]:
@@ -140,8 +142,7 @@ def to_python(rules: RuleSet) -> str:
     return _module("Rules", lines)
 
 
-def scores_to_python(scores: ScoreTable) -> str:
-    """A module that defines ``predict(row)``, and ``scores(row)`` for each outcome's sum of points."""
+def _print_scorecard(scores: ScoreTable) -> str:
     variables, readings = _read_columns(scores.inputs)
     lines = [f"OUTCOMES = {list(scores.outcomes)!r}", "", "", "def predict(row):", _PREDICT_DOCSTRING]
     lines += ["    totals = scores(row)", "    return max(totals, key=totals.get)", "", ""]
@@ -185,27 +186,34 @@ def _points(item: Item, variables: dict[str, str]) -> str:
 
 def read_operand(operand: Operand) -> str:
     """An expression on ``row`` for the value that the rules see, or None if it is missing."""
-    cell = f"row[{operand.column.input_name!r}]"
-    match operand:
+    column, cell = operand.column, f"row[{operand.column.input_name!r}]"
+    match operand := _with_keys(operand):
         case HasTerm():
-            return _call("_has", cell, operand.needle, operand.column.separator)
+            return _call("_has", cell, operand.needle, column.separator)
         case DateCell():
             return _call("_date", cell)
         case ClockCell():
             return _call("_seconds", cell)
-        case NumberCell() | PlainNumber():  # The csv module gives every cell as text.
-            return _call("_number", cell, *operand.missing_codes)
-        case ParsedNumber():
-            cell = _call("_without", cell, unit_pattern(operand.column.unit)) if operand.column.unit else cell
-            if operand.column.symbol:
-                cell = _call("_only_in", cell, *symbol_spellings(operand.column.symbol))
-            digits = _call("_parse", cell, operand.marks[1], *operand.missing_words)
-            return _call("_number", digits, *operand.missing_codes)
+        case NumberCell() | PlainNumber() | ParsedNumber():  # The csv module gives every cell as text.
+            written = ParsedNumber(column)
+            if column.unit:
+                cell = _call("_without", cell, unit_pattern(column.unit))
+            if column.symbol:
+                cell = _call("_only_in", cell, *symbol_spellings(column.symbol))
+            return _call(
+                "_number", _call("_parse", cell, written.marks[1], *written.missing_words), *written.missing_codes
+            )
         case CategoryCell():
             return _call("_category", cell, *operand.missing_codes)
         case CategoryKey():
             return _call("_key", cell, operand.ignores_case, *operand.missing_codes)
     assert_never(operand)
+
+
+def _with_keys(operand: Operand) -> Operand:
+    """A category that was an integer or a boolean may come as text, such as "2.0" or "True"."""
+    is_spelled = isinstance(operand, CategoryCell) and operand.column.storage in ("integer", "boolean")
+    return CategoryKey(operand.column) if is_spelled else operand
 
 
 def _call(helper: str, value: str, *constants: object) -> str:
@@ -219,7 +227,7 @@ def _print(predicate: Predicate, variables: dict[str, str]) -> str:
             tests = [f"{name} {sign} {_bound(operand.column, end)}" for sign, end in bounds]
             return " and ".join([f"{name} is not None", *tests])
         case IsIn(operand, categories, negated):
-            name, values = variables[operand.column.name], operand.values_of(categories)
+            name, values = variables[operand.column.name], _with_keys(operand).values_of(categories)
             return f"{name} not in {[None, *values]!r}" if negated else f"{name} in {values!r}"
         case IsNull(operand, negated):
             return f"{variables[operand.column.name]} {'is not' if negated else 'is'} None"

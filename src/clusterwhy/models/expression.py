@@ -20,9 +20,7 @@ from ..data.operands import (
     Operand,
     ParsedNumber,
     PlainNumber,
-    operand_of,
 )
-from ..data.plain_numbers import PLAIN_NUMBER
 from ..data.units import unit_pattern
 from ..io.engines import among
 from ..io.lazy_cells import Reading, term_reading
@@ -32,12 +30,6 @@ from .rule import Linear, Outcome
 from .ruleset import RuleSet
 
 Readings = Mapping[str, Reading]
-
-
-def to_narwhals(rules: RuleSet) -> nw.Expr:
-    """An expression, named after the target, for a frame whose columns have the names and types seen in fitting."""
-    readings = {column.name: read_operand(operand_of(column)) for column in rules.inputs}
-    return answer(rules, readings).alias(rules.target)
 
 
 def answer(rules: RuleSet, readings: Readings) -> nw.Expr:
@@ -100,7 +92,8 @@ def read_operand(operand: Operand) -> Reading:
             value = value if is_exact else value.cast(nw.Float64)
         case PlainNumber():
             text = value.cast(nw.String).str.strip_chars(BLANKS)
-            value = nw.when(~value.is_null() & _matches(text, PLAIN_NUMBER)).then(text).cast(nw.Float64)
+            is_number = _matches(text, operand.pattern).fill_null(False)
+            value = nw.when(is_number).then(text.str.replace_all(operand.decoration, "")).cast(nw.Float64)
         case ParsedNumber():
             value = _parse_number(operand)
         case ClockCell():

@@ -1,9 +1,8 @@
 """The ordered list of rules that every method ends in."""
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, Unpack
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from msgspec.structs import force_setattr, replace
@@ -14,23 +13,21 @@ from ..data.table import Table
 from ..data.target import Task
 from ..support.arrays import Floats, Indices, Mask, Values, cross_counts, cross_weights
 from ..support.errors import unknown
-from ..support.writing import PathLike, check_saved_output
-from .conditions import Printable, columns_of
+from ..support.progress import stage
+from .conditions import columns_of
 from .matching import Matcher
+from .model import Model, open_path
 from .novelty import read_new_rows
 from .rule import Leaf, Linear, Node, Outcome, Rule, Split
 
 if TYPE_CHECKING:
-    import narwhals as nw
     from matplotlib.axes import Axes
 
-    from ..export.sql import Dialect
-    from ..io.files import FileOptions
     from .reasons import Change, Reason
     from .scores import Score
 
 
-class RuleSet(Printable, frozen=True, tag="RuleSet", dict=True):
+class RuleSet(Model, frozen=True, tag="RuleSet", dict=True):
     """Ordered rules: the first that matches gives the answer, and the last matches every row.
 
     Parameters
@@ -73,11 +70,6 @@ class RuleSet(Printable, frozen=True, tag="RuleSet", dict=True):
         tested = columns_of(condition for rule in self for condition in rule.conditions)
         terms = [term.column for rule in self if isinstance(rule.outcome, Linear) for term in rule.outcome.terms]
         return tuple(sorted({column.name: column for column in (*tested, *terms)}.values(), key=lambda c: c.position))
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        """The names of the columns that the rules use."""
-        return tuple(dict.fromkeys(column.input_name for column in self.inputs))
 
     @property
     def n_comparisons(self) -> int:
@@ -291,24 +283,7 @@ class RuleSet(Printable, frozen=True, tag="RuleSet", dict=True):
 
         return plot_regions(self, X, labels, x, y, ax)
 
-    def to_sql(self, dialect: "Dialect" = "duckdb") -> str:
-        """Write the rules as SQL.
-
-        Parameters
-        ----------
-        dialect : str, default="duckdb"
-            One of ``duckdb``, ``sqlite``, ``postgres``, ``mysql``, ``spark``, ``bigquery``, ``snowflake`` and
-            ``tsql``, which is also spelled ``sqlserver``.
-
-        Returns
-        -------
-        str
-            One expression that gives the answers of :meth:`predict`.
-        """
-        from ..export.sql import to_sql
-
-        return to_sql(self, dialect)
-
+    @stage("Writing the program")
     def to_asp(self, rows: Any = None) -> str:
         """Write the rules as an answer set program for clingo.
 
@@ -326,6 +301,7 @@ class RuleSet(Printable, frozen=True, tag="RuleSet", dict=True):
 
         return to_asp(self, rows)
 
+    @stage("Writing the theory")
     def to_prolog(self, rows: Any = None) -> str:
         """Write the rules as an ISO Prolog theory.
 
@@ -343,6 +319,7 @@ class RuleSet(Printable, frozen=True, tag="RuleSet", dict=True):
 
         return to_prolog(self, rows)
 
+    @stage("Writing the ontology")
     def to_owl(
         self,
         rows: Any = None,
@@ -381,97 +358,6 @@ class RuleSet(Printable, frozen=True, tag="RuleSet", dict=True):
             self, rows, base_iri=base_iri, class_name=class_name, target=target, format=format, max_rules=max_rules
         )
 
-    def to_python(self) -> str:
-        """Write the rules as Python.
-
-        Returns
-        -------
-        str
-            A module with a function ``predict(row)``, which needs only the standard library.
-        """
-        from ..export.python import to_python
-
-        return to_python(self)
-
-    def to_narwhals(self) -> "nw.Expr":
-        """Write the rules as an expression for any data frame library that narwhals supports.
-
-        Returns
-        -------
-        narwhals.Expr
-            The answers, named after the target, for a frame whose columns have the types seen in fitting.
-        """
-        from .expression import to_narwhals
-
-        return to_narwhals(self)
-
-    def to_excel(self, path: PathLike, *, n_rows: int = 1000, overwrite: bool = False) -> None:
-        """Write the rules as a workbook of live formulas: a form for one row, and a sheet for pasting many.
-
-        Parameters
-        ----------
-        path : str or path-like
-            The file to write. Its name ends in ``.xlsx``.
-        n_rows : int, default=1000
-            The pasted rows that have formulas ready. For more, fill them down.
-        overwrite : bool, default=False
-            Whether to replace an existing file, which could be the fitted table.
-        """
-        from ..explanation.gate import release
-        from ..export.excel import to_excel
-
-        to_excel(release(self), path, n_rows=n_rows, overwrite=overwrite)
-
-    def apply(
-        self,
-        table: Any,
-        output: PathLike | None = None,
-        *,
-        name: str | None = None,
-        overwrite: bool = False,
-        **options: "Unpack[FileOptions]",
-    ) -> Any:
-        """Append the answers to a table as one column, and keep every row and cell.
-
-        Parameters
-        ----------
-        table : table or path
-            A pandas, polars or pyarrow table, a polars LazyFrame, a DuckDB relation, a Spark DataFrame, or the path
-            of a file or of a folder of Parquet files. Lazy tables and large files are streamed.
-        output : path, optional
-            A file to write, whole or not at all: Parquet, a workbook or text, as its name ends. Never the input.
-        name : str, optional
-            The new column's name. By default the rules' target, numbered if the table has such a column.
-        overwrite : bool, default=False
-            Whether a lazy frame may replace an existing ``output``, which could be one of the files that it reads.
-        **options : dict
-            How to read a file: the keywords of :func:`clusterwhy.read_table`.
-
-        Returns
-        -------
-        table or None
-            Without ``output``, a table of the type that came in, still lazy if it was. A path gives a LazyFrame.
-        """
-        from ..io.appending import append_column
-        from .applying import answers_of
-
-        return append_column(table, answers_of(self), output, name=name, overwrite=overwrite, **options)
-
-    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
-        """Write the rules as JSON, for :func:`clusterwhy.load`.
-
-        Parameters
-        ----------
-        path : str or path-like
-            The file to write.
-        overwrite : bool, default=False
-            Whether to replace a file that does not hold saved rules, and so could be the fitted table.
-        """
-        from ..explanation.storage import save
-
-        check_saved_output(path, overwrite=overwrite)
-        save(self, path)
-
 
 Sequence.register(RuleSet)
 
@@ -491,12 +377,3 @@ def relabel(rules: RuleSet, mapping: Mapping[Any, Outcome]) -> RuleSet:
 
     relabelled = tuple(replace(rule, outcome=mapping.get(rule.outcome, rule.outcome)) for rule in rules)
     return replace(rules, rules=relabelled, tree=relabel_node(rules.tree) if rules.tree else None)
-
-
-def open_path(X: Any) -> Any:
-    """The columns of a file if ``X`` is its path, and otherwise ``X``."""
-    if not isinstance(X, str | os.PathLike):
-        return X
-    from ..io.files import open_table
-
-    return open_table(X)

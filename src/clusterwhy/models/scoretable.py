@@ -1,7 +1,7 @@
 """The table of points that a scorecard ends in."""
 
 import math
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from msgspec import Struct
@@ -12,16 +12,11 @@ from ..data.table import Table
 from ..data.target import Task
 from ..support.arrays import Floats, Indices, Values
 from ..support.threads import in_threads
-from ..support.writing import PathLike, check_saved_output
+from .model import Model, open_path
 from .novelty import read_new_rows
 from .points import Item, OutcomePoints
-from .ruleset import open_path
 
 if TYPE_CHECKING:
-    import narwhals as nw
-
-    from ..export.sql import Dialect
-    from ..io.files import FileOptions
     from .score_reason import ScoreReason
 
 # No entry of a table is larger, so that every sum fits a 32-bit integer and rounding errors stay far below a point.
@@ -37,7 +32,7 @@ class Size(Struct, frozen=True):
     fidelity: float
 
 
-class ScoreTable(Struct, frozen=True, omit_defaults=True, tag="ScoreTable"):
+class ScoreTable(Model, frozen=True, tag="ScoreTable"):
     """Points for a few columns: each outcome's points are added up, and the highest score wins.
 
     All points are whole numbers. The first outcome wins a tie.
@@ -88,11 +83,6 @@ class ScoreTable(Struct, frozen=True, omit_defaults=True, tag="ScoreTable"):
     def inputs(self) -> tuple[Column, ...]:
         """Each column that gives points, with how it is read, in the order of the fitted table."""
         return tuple(sorted((item.column for item in self.items), key=lambda column: column.position))
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        """The names of the columns that give points."""
-        return tuple(dict.fromkeys(column.input_name for column in self.inputs))
 
     @property
     def fidelity(self) -> float | None:
@@ -168,99 +158,6 @@ class ScoreTable(Struct, frozen=True, omit_defaults=True, tag="ScoreTable"):
         probabilities: Floats = odds / odds.sum(axis=1, keepdims=True)
         return probabilities
 
-    def to_sql(self, dialect: "Dialect" = "duckdb") -> str:
-        """Write the scorecard as SQL.
-
-        Parameters
-        ----------
-        dialect : str, default="duckdb"
-            As for :meth:`RuleSet.to_sql`.
-
-        Returns
-        -------
-        str
-            One expression that gives the answers of :meth:`predict`.
-        """
-        from ..export.sql_scores import to_sql
-
-        return to_sql(self, dialect)
-
-    def to_python(self) -> str:
-        """Write the scorecard as Python.
-
-        Returns
-        -------
-        str
-            A module with the functions ``predict(row)`` and ``scores(row)``, which needs only the standard library.
-        """
-        from ..export.python import scores_to_python
-
-        return scores_to_python(self)
-
-    def to_narwhals(self) -> "nw.Expr":
-        """Write the scorecard as an expression for any data frame library that narwhals supports.
-
-        Returns
-        -------
-        narwhals.Expr
-            The answers, named after the target, for a frame whose columns have the types seen in fitting.
-        """
-        from .score_expression import to_narwhals
-
-        return to_narwhals(self)
-
-    def to_excel(self, path: PathLike, *, n_rows: int = 1000, overwrite: bool = False) -> None:
-        """Write the scorecard as a workbook of live formulas: a form for one row, and a sheet for pasting many.
-
-        Parameters
-        ----------
-        path : str or path-like
-            The file to write. Its name ends in ``.xlsx``.
-        n_rows : int, default=1000
-            The pasted rows that have formulas ready. For more, fill them down.
-        overwrite : bool, default=False
-            Whether to replace an existing file, which could be the fitted table.
-        """
-        from ..explanation.gate import release
-        from ..export.excel import to_excel
-
-        to_excel(release(self), path, n_rows=n_rows, overwrite=overwrite)
-
-    def apply(
-        self,
-        table: Any,
-        output: PathLike | None = None,
-        *,
-        name: str | None = None,
-        overwrite: bool = False,
-        **options: "Unpack[FileOptions]",
-    ) -> Any:
-        """Append the answers to a table as one column, and keep every row and cell.
-
-        Parameters
-        ----------
-        table : table or path
-            A pandas, polars or pyarrow table, a polars LazyFrame, a DuckDB relation, a Spark DataFrame, or the path
-            of a file or of a folder of Parquet files. Lazy tables and large files are streamed.
-        output : path, optional
-            A file to write, whole or not at all: Parquet, a workbook or text, as its name ends. Never the input.
-        name : str, optional
-            The new column's name. By default the scorecard's target, numbered if the table has such a column.
-        overwrite : bool, default=False
-            Whether a lazy frame may replace an existing ``output``, which could be one of the files that it reads.
-        **options : dict
-            How to read a file: the keywords of :func:`clusterwhy.read_table`.
-
-        Returns
-        -------
-        table or None
-            Without ``output``, a table of the type that came in, still lazy if it was. A path gives a LazyFrame.
-        """
-        from ..io.appending import append_column
-        from .applying import answers_of
-
-        return append_column(table, answers_of(self), output, name=name, overwrite=overwrite, **options)
-
     def why(self, row: Any) -> "ScoreReason":
         """Explain the answer for one row.
 
@@ -278,21 +175,6 @@ class ScoreTable(Struct, frozen=True, omit_defaults=True, tag="ScoreTable"):
         from .score_reason import ScoreReason
 
         return ScoreReason(self, read_row(row, self.inputs))
-
-    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
-        """Write the table as JSON, for :func:`clusterwhy.load`.
-
-        Parameters
-        ----------
-        path : str or path-like
-            The file to write.
-        overwrite : bool, default=False
-            Whether to replace a file that clusterwhy did not save, and so could be the fitted table.
-        """
-        from ..explanation.storage import save
-
-        check_saved_output(path, overwrite=overwrite)
-        save(self, path)
 
     def _read(self, X: Any) -> Table:
         return read_new_rows(open_path(X), self.inputs, self)
