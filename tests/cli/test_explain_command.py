@@ -185,3 +185,10 @@ def test_merge_takes_labels_that_hold_commas(command, tmp_path, merged, sizes):
     (tmp_path / "regions.csv").write_text("\n".join(["spend,region", *lines]))
     result = command("explain", tmp_path / "regions.csv", "--labels", "region", "--merge", merged, "--json")
     assert sorted(cluster["size"] for cluster in json.loads(result.out)["clusters"]) == sizes
+
+
+def test_one_run_writes_several_reports(command, path, tmp_path):
+    page, book = tmp_path / "report.html", tmp_path / "report.xlsx"
+    assert command("explain", path, "-o", page, "-o", book).status == 0
+    assert page.read_bytes().startswith(b"<!") and book.read_bytes().startswith(b"PK")
+    assert "same name" in command("explain", path, "-o", page, "-o", page).err

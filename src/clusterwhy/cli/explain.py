@@ -10,7 +10,7 @@ from ..report.formats import report_format
 from ..support.writing import check_outputs
 from .beef_options import BeefOptions
 from .cluster_options import ClusterOptions
-from .options import COLUMNS, OUTPUT, ColumnOptions, Json, OutputPath, ReadingOptions, Seed, pairs, print_json
+from .options import COLUMNS, OUTPUT, ColumnOptions, Json, ReadingOptions, Seed, pairs, print_json
 from .portrait_options import PortraitOptions
 from .reshape_options import ReshapeOptions, cluster_counts
 from .scorecard_options import ScorecardOptions
@@ -30,7 +30,7 @@ def explain(
     weights: Annotated[str | None, Parameter(group=COLUMNS)] = None,
     profile: Annotated[tuple[str, ...], Parameter(group=COLUMNS)] = (),
     rename: Annotated[tuple[str, ...], Parameter(group=OUTPUT, allow_leading_hyphen=True)] = (),
-    output: Annotated[OutputPath, Parameter(group=OUTPUT)] = None,
+    output: Annotated[tuple[Path, ...], Parameter(name=["--output", "-o"], group=OUTPUT)] = (),
     save: Annotated[Path | None, Parameter(group=OUTPUT)] = None,
     labelled: Annotated[Path | None, Parameter(group=OUTPUT)] = None,
     as_json: Annotated[Json, Parameter(group=OUTPUT)] = False,
@@ -72,17 +72,17 @@ def explain(
     rename
         LABEL=NAME, your own name for a cluster. Can be repeated.
     output
-        Write the report, as its name ends: .html, .xlsx or .md.
+        Write the report, as its name ends: .html, .xlsx or .md. Can be repeated.
     save
         Write the rules and findings as JSON, for apply, why, check and export.
     labelled
         Write the table with each row's own cluster as one more column: CSV, Excel or Parquet, as the name ends.
     """
-    check_outputs([output, save, labelled, *beef.paths], *filter(None, [file, reshaping.rules]))
-    check_outputs([output, labelled, *beef.paths], *filter(None, [reshaping.names_from]))
+    check_outputs([*output, save, labelled, *beef.paths], *filter(None, [file, reshaping.rules]))
+    check_outputs([*output, labelled, *beef.paths], *filter(None, [reshaping.names_from]))
     counts, typed = cluster_counts(clusters), reshaping.read_rules()
-    if output:
-        report_format(output)
+    for path in output:
+        report_format(path)
     portraits.check()
     beef.check(method, output, save, as_json)
     names, options = pairs("--rename", rename, "0=Savers"), columns.keywords | reading.keywords
@@ -127,8 +127,8 @@ def explain(
     beef.write(result)
     if labelled:
         result.labelled(labelled)
-    if output:
-        result.report(output)
+    for path in output:
+        result.report(path)
     if save:
         result.save(save)
     if as_json:

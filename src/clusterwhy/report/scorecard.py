@@ -13,7 +13,8 @@ from .document import Block, Cell, Figure, Grid, Heading, Rich, Tag, Text
 from .tables import paragraphs, text_table
 
 _CURVE_HEADINGS = ["Columns", "Right", "Change"]
-_LONGEST_HEADING = 12  # Characters of a cluster's title above its points, so that many clusters fit side by side.
+# Characters for the clusters' titles above their points: side by side on a page, and for each however many there are.
+_ROOM_FOR_HEADINGS, _SHORTEST_HEADING = 144, 12
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,8 @@ def scorecard_blocks(scores: ScoreTable, tags: Mapping[Label, Tag], rules_fideli
     yield Text(" ".join(instructions(scores)), "quiet")
     lines = table_lines(scores, printable)
     rows: list[list[Cell]] = [[name, level, *map(_points, points)] for name, level, points in lines]
-    headings = [Tag(shortened(tag.title, _LONGEST_HEADING), "", tag.colour) for tag in shown]
+    room = max(_ROOM_FOR_HEADINGS // len(shown), _SHORTEST_HEADING)
+    headings = [Tag(shortened(tag.title, room), "", tag.colour) for tag in shown]
     yield Grid(["Column", "Value", *headings], rows)
     if scores.curve:
         yield Heading("How many columns it takes")
@@ -93,7 +95,8 @@ def _curve(scores: ScoreTable) -> Iterator[tuple[int, float, str]]:
         changes = [f"+ {printable(name)}" for name in size.columns if name not in before]
         changes += [f"- {printable(name)}" for name in before if name not in size.columns]
         mark = " (this scorecard)" if len(size.columns) == len(scores.items) else ""
-        yield len(size.columns), size.fidelity, (", ".join(changes) or "the largest cluster") + mark
+        if size.columns:  # Without any it is guessing, whose figure the rules state for all rows.
+            yield len(size.columns), size.fidelity, ", ".join(changes) + mark
         before = size.columns
 
 
