@@ -32,7 +32,7 @@ class ClusterOptions:
     depth_factor
         exshallow: the price of a level of depth, as a share of the cost.
     effort
-        threshold-tree: multiplies the length of the search.
+        threshold-tree: multiplies the length of the search. classix: the work beyond which it refuses a radius.
     radius
         classix: the radius of a group, as a share of the rows' median distance from their mean.
     min_size

@@ -56,7 +56,7 @@ METHODS = {
     "exkmc": _TREE,
     "exgreedy": _TREE,
     "exshallow": _TREE._replace(settings=(*_TREE.settings, "depth_factor")),
-    "classix": Method("classix.adapter", ("CLASSIX",), ("scaling", "radius", "min_size", "merging", "noise")),
+    "classix": Method("classix.adapter", ("CLASSIX",), ("scaling", "radius", "min_size", "merging", "noise", "effort")),
     "beef": Method("beef.adapter", ("BEEF",), clusters=False),
 }
 

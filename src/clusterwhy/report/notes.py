@@ -1,6 +1,7 @@
 """Notes in words. Each kind of note is the function of its name, which takes the note's facts."""
 
 from collections.abc import Callable
+from typing import Any
 
 from ..analysis.structure import STABLE
 from ..models.wording import number_words, percent, plural, printable
@@ -31,7 +32,7 @@ def _wording(function: Callable[..., str]) -> Callable[..., str]:
 
 @_wording
 def verbatim(text: str) -> str:
-    """A sentence that an estimator made for its own users, or that a file of format version 1 holds."""
+    """A sentence that an older file holds in place of its facts."""
     return text
 
 
@@ -303,6 +304,128 @@ def clustered_on_vectors() -> str:
 @_wording
 def clustered_on(columns: list[str]) -> str:
     return f"The clusters were formed on {listed(columns)}. The other columns only describe them."
+
+
+# CLASSIX.
+
+
+@_wording
+def classix_groups(
+    rows: int, columns: int, groups: int, radius: float, length: float, is_scaled: bool, distances: int
+) -> str:
+    units = "scaled units" if is_scaled else "the columns' units"
+    return (
+        f"CLASSIX gathered {plural(rows, 'row')} of {plural(columns, 'column')} into {plural(groups, 'group')} of "
+        f"radius {radius:g} ({length:.3g} in {units}), computing {distances / rows:.1f} distances a row."
+    )
+
+
+@_wording
+def classix_links(clusters: int, reach: float | None, fewest_rows: int | None) -> str:
+    test = "their overlap is as dense as one of them"
+    if reach is not None:
+        test = f"their starting points are within {reach:g} radii"
+        if fewest_rows:
+            test += f" and each has {plural(fewest_rows, 'row')} or more"
+    return f"Groups are linked if {test}, which gives {plural(clusters, 'cluster')}."
+
+
+@_wording
+def small_clusters(rows: int, min_size: int, is_noise: bool) -> str:
+    fate = "noise" if is_noise else "moved to the nearest larger one"
+    return f"In clusters of under {min_size:,} rows, and so {fate}: {plural(rows, 'row')}."
+
+
+# BEEF.
+
+
+def _request_words(boxes: int, width: int, per_box: bool) -> str:
+    subject, features = "1 box" if boxes == 1 else f"{boxes} boxes", plural(width, "feature")
+    return f"{subject} of {features} each" if per_box else f"{subject} on the same {features}"
+
+
+@_wording
+def box_costs(rows: int, shared_rows: int, shared_volume: float, overlap: int, impurity: int, exclusion: int) -> str:
+    return (
+        f"Of {rows:,} rows, {shared_rows:,} are in two boxes or more (overlap {overlap:,}, shared volume "
+        f"{percent(shared_volume)}), {impurity:,} are in a box of another label (impurity), and {exclusion:,} are in "
+        "no box (exclusion)."
+    )
+
+
+@_wording
+def unboxed_labels(labels: list[object]) -> str:
+    return f"No box is labelled {listed(labels)}."
+
+
+@_wording
+def heuristic_boxes(shares: dict[str, float], thresholds: dict[str, float], missed: list[str]) -> str:
+    verdicts = []
+    for name, share in shares.items():
+        verb, side = "misses" if name in missed else "meets", "at most" if name == "overlap" else "at least"
+        verdicts.append(f"{name} is {percent(share)} ({verb} {side} {100 * thresholds[name]:g}%)")
+    return f"The boxes come from the heuristic, which proves nothing: {', '.join(verdicts)}."
+
+
+@_wording
+def sampled_boxes(searched: int, rows: int) -> str:
+    return f"It searched a sample of {searched:,} rows. The counts are on all {rows:,}."
+
+
+@_wording
+def optimal_boxes(request: dict[str, Any], priority: list[str], rows: int, fringe: float | None) -> str:
+    boxes, order = _request_words(**request), ", then ".join(priority)
+    if fringe is None:
+        return f"Proved optimal over all cuts of these {rows:,} rows, for {boxes}, by {order}."
+    return (
+        f"These are the best {boxes} by {order}, among those with bounds in the outer {percent(fringe)} of a "
+        "cluster's range. Other bounds may do better."
+    )
+
+
+@_wording
+def unproved_boxes(request: dict[str, Any], ending: str, bound: dict[str, int]) -> str:
+    stop = {
+        "time": "reached its time limit",
+        "interrupt": "was interrupted",
+        "size": "stopped because the next step needs too much memory or time",
+    }[ending]
+    cost = ", ".join(f"{name} {count:,}" for name, count in bound.items())
+    reached = f"No answer can do better than {cost}." if any(bound.values()) else "It reached no bound above 0."
+    return f"Not proved optimal: the search for {_request_words(**request)} {stop}. {reached}"
+
+
+@_wording
+def tied_solutions(found: int, asked: int, is_finished: bool) -> str:
+    opening = f"Found {plural(found, 'solution')} of that cost"
+    if found == asked:
+        return f"{opening}, as many as were asked for."
+    return f"{opening}, and there is no other." if is_finished else f"{opening} before the search ended."
+
+
+@_wording
+def mostly_unboxed() -> str:
+    return (
+        "Most rows are in no box, because purity comes first. For boxes that hold more, use more features "
+        f"({option('n_features')}), features per box ({option('features_per_box', True)}), "
+        f"or the heuristic ({option('solver', 'heuristic')})."
+    )
+
+
+@_wording
+def chosen_boxes(boxes: int, price: float) -> str:
+    return (
+        f"The number of boxes is {boxes}: in quick trials, more did not put right {percent(price)} of the rows each. "
+        "That choice is no part of any proof."
+    )
+
+
+@_wording
+def no_pure_boxes(width: int, share: float) -> str:
+    return (
+        f"A quick trial found no pure boxes on {plural(width, 'feature')} that hold {percent(share)} of the rows. "
+        f"For the optimal ones all the same, use {option('solver', 'optimal')}."
+    )
 
 
 # The user's changes.

@@ -16,7 +16,17 @@ _MOST_NAMED, _LONGEST_NAME = 3, 48  # More clusters, and those of longer names, 
 _IN_BRIEF = {"one crowd": "stable segments, not natural groups"}  # The other kinds speak for themselves.
 
 # The notes that could undermine a result. Those of format version 1 are sentences of no known kind.
-UNDERMINING = frozenset({"likely_code", "copies_labels", "gives_answers", "repeated_identifier", "verbatim"})
+UNDERMINING = frozenset(
+    {
+        "likely_code",
+        "copies_labels",
+        "gives_answers",
+        "repeated_identifier",
+        "mostly_unboxed",
+        "unboxed_labels",
+        "verbatim",
+    }
+)
 
 THRESHOLDS = (
     "The groups are not to be relied on if other samples give other groups and no gaps separate them, or if one is "

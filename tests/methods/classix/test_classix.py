@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from scipy.sparse.csgraph import connected_components, shortest_path
@@ -155,3 +157,15 @@ def test_the_automatic_radius_aims_for_a_number_of_clusters():
 def test_rows_are_given_by_position(row):
     with pytest.raises(cw.InputError, match="position, from 0 to 8"):
         cw.CLASSIX().fit(LINE).explain(row)
+
+
+@pytest.mark.parametrize("merging", ["distance", "density"])
+def test_too_much_work_is_refused_and_each_remedy_does(monkeypatch, merging):
+    monkeypatch.setattr("clusterwhy.methods.classix.work._MOST_WORK", 1e9)
+    X = np.random.default_rng(0).normal(size=(12_000, 12))
+    with pytest.raises(cw.InputError, match="would take too long") as refusal:
+        cw.CLASSIX(0.3, merging=merging).fit(X)
+    radius, rows, effort = re.search(r"radius=(.*), or at most (.*) rows.*effort=(\d+)", str(refusal.value)).groups()
+    assert cw.CLASSIX(float(radius), merging=merging).fit(X).explain().work <= 1e9
+    assert cw.CLASSIX(0.3, merging=merging).fit(X[: int(rows.replace(",", ""))]).explain().work <= 1e9
+    assert 1e9 < cw.CLASSIX(0.3, merging=merging, effort=int(effort)).fit(X).explain().work <= 1.1e9 * int(effort)

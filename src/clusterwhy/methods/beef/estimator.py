@@ -1,13 +1,12 @@
-"""BEEF and aspBEEF as one scikit-learn classifier, and the checks of its parameters."""
+"""BEEF and aspBEEF as one scikit-learn classifier."""
 
 import math
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, Literal, Self, get_args
+from typing import TYPE_CHECKING, Any, Literal, Self
 
-import narwhals as nw
 import numpy as np
 from sklearn.base import ClassifierMixin, clone
 from sklearn.utils.validation import check_is_fitted, column_or_1d
@@ -15,19 +14,22 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from ...analysis.balance import Balance, balance
 from ...analysis.descriptions import check_usable
 from ...data.fitted_range import check_fitted_range
-from ...data.labels import Label, Labels, label_array, read_labels
+from ...data.labels import Labels, label_array, read_labels
 from ...data.pairing import in_row_order
 from ...data.sampling import as_generator
 from ...data.table import Table
 from ...data.target import Task
 from ...models.estimator import RuleEstimator
-from ...models.wording import percent, plural
-from ...support.errors import InputError, check_between, check_choice, check_whole, listed, unknown
-from ...support.options import option
+from ...models.wording import plural
+from ...support.errors import InputError, check_between, unknown
+from ...support.notes import Note
+from ...support.progress import stage
 from ..automatic.kmeans import find_clusters
 from . import solvers
-from .grid import Count, RankGrid, Shares, Subset, cost_of, shares_of
+from .classifier import Classifier
+from .grid import RankGrid, Shares, cost_of, shares_of
 from .heuristic import Goal, allocate_boxes
+from .parameters import Solver, box_width, check_parameters, choose_solver, find_fixed, parse_priority
 from .problem import Problem, Strategy
 from .program import format_program
 from .rules import build_rule_set, count_boxes, shared_volume
@@ -35,23 +37,10 @@ from .rules import build_rule_set, count_boxes, shared_volume
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-Solver = Literal["auto", "optimal", "heuristic"]
-
 # Rows times boxes, beyond which a proof is tried only on request.
 _MOST_FOR_PROOF = 500_000
 # A box's features by default. Each one more multiplies the subsets that a proof must visit.
 _OPTIMAL_WIDTH, _HEURISTIC_WIDTH = 2, 3
-
-# The parameters that only one solver reads.
-_SOLVER_PARAMETERS: dict[Solver, set[str]] = {
-    "optimal": {"priority", "n_solutions", "approximate", "fringe", "strategy"},
-    "heuristic": {"boxes_per_class", "min_purity", "max_overlap", "min_inclusion", "max_iter"},
-}
-# aspBEEF's names for the counts.
-_ALIASES = {"outlier": "exclusion", "ov": "overlap", "im": "impurity", "ou": "exclusion", "ex": "exclusion"}
-
-# Characters of a classifier's own error that are quoted.
-_LONGEST_CAUSE = 200
 
 
 @dataclass(repr=False, eq=False)
@@ -169,6 +158,7 @@ class BEEF(ClassifierMixin, RuleEstimator):
     max_iter: int = 200
     random_state: int | np.random.Generator | np.random.RandomState | None = 0
 
+    @stage("Finding boxes")
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the boxes.
 
@@ -199,11 +189,12 @@ class BEEF(ClassifierMixin, RuleEstimator):
         self.shared_volume_ = shared_volume(self.boxes_, table)
         self.solver_, self.history_, self.n_iter_ = found.solver, found.history, len(found.history)
         self.labels_, self.classes_ = labels.to_array(), label_array(labels.classes)
-        self.notes_ = [self._cost_note(len(table)), *found.notes]
+        shared = {"shared_rows": self.shared_rows_, "shared_volume": self.shared_volume_}
+        self._notes = [Note("box_costs", {"rows": len(table), **shared, **self.cost_._asdict()}), *found.notes]
         if unboxed := [label for label in labels.classes if all(box.outcome != label for box in self.boxes_)]:
-            self.notes_.append(f"No box is labelled {listed(unboxed)}.")
+            self._notes.append(Note("unboxed_labels", {"labels": unboxed}))
+        self.notes_ = [str(note) for note in self._notes]
         self._rows = table.select(self.rules_.inputs).take(np.arange(len(table)))
-        self._classifier = _Classifier(y, X) if hasattr(y, "predict") else None
         return self
 
     def explain(self, row: Any, label: Any = None) -> Balance:
@@ -303,14 +294,15 @@ class BEEF(ClassifierMixin, RuleEstimator):
         return format_program(unfitted._problem(table, labels), only_facts)
 
     def _prepare(self, X: Any, y: Any) -> tuple[Table, Labels]:
-        _check_parameters(self.get_params())
+        check_parameters(self.get_params())
         table = self._read(X)
         if len(table) == 1:
             raise InputError("Boxes need two rows or more, but the table has only 1 sample.")
         check_usable(table, getattr(self, "left_out_", {}))
+        self._classifier = Classifier(y, X) if hasattr(y, "predict") else None
         if y is None:
             y = find_clusters(table, self._given_boxes, self.random_state).labels
-        elif hasattr(y, "predict"):
+        elif self._classifier:
             check_fitted_range(y, X)
             y = y.predict(X)
         else:
@@ -327,7 +319,7 @@ class BEEF(ClassifierMixin, RuleEstimator):
         return int(self.n_boxes) if isinstance(self.n_boxes, Integral) else None
 
     def _problem(self, table: Table, labels: Labels) -> Problem:
-        fixed = _find_fixed(self.fixed_features, table, getattr(self, "left_out_", {}))
+        fixed = find_fixed(self.fixed_features, table, getattr(self, "left_out_", {}))
         n_labels, n_boxes = len(labels.classes), self._given_boxes or len(labels.classes)
         if n_boxes > len(table):
             raise InputError(f"Cannot place {n_boxes:,} boxes on {plural(len(table), 'row')}. Ask for fewer.")
@@ -339,19 +331,19 @@ class BEEF(ClassifierMixin, RuleEstimator):
         return Problem(
             RankGrid(table, labels),
             n_boxes=n_boxes,
-            width=_box_width(self.n_features, _OPTIMAL_WIDTH, fixed, table),
+            width=box_width(self.n_features, _OPTIMAL_WIDTH, fixed, table),
             fixed=fixed,
             free=tuple(at for at in range(len(table.columns)) if at not in fixed),
             per_box=bool(self.features_per_box),
-            priority=_parse_priority(self.priority),
-            fringe=self.fringe if self.approximate else None,
+            priority=parse_priority(self.priority),
+            fringe=float(self.fringe) if self.approximate else None,
             strategy=self.strategy,
         )
 
     def _solve(self, table: Table, labels: Labels, deadline: float) -> solvers.Solutions:
         problem, notes = self._problem(table, labels), []
-        solver = _choose_solver(self.get_params(), BEEF().get_params())
-        thresholds = Shares(self.min_purity, self.max_overlap, self.min_inclusion)
+        solver = choose_solver(self.get_params(), BEEF().get_params())
+        thresholds = Shares(float(self.min_purity), float(self.max_overlap), float(self.min_inclusion))
         goal = Goal(problem.width, problem.fixed, thresholds, self.max_iter)
         if solver == "optimal" or (solver == "auto" and len(table) * problem.n_boxes <= _MOST_FOR_PROOF):
             rng = as_generator(self.random_state)
@@ -359,19 +351,12 @@ class BEEF(ClassifierMixin, RuleEstimator):
             if self.n_boxes == "auto":
                 problem = replace(problem, n_boxes=solvers.choose_n_boxes(problem, deadline))
                 problem, start = solvers.warm_start(problem, goal, rng, deadline)
-                notes.append(
-                    f"The number of boxes is {problem.n_boxes}: in quick trials, more did not put right "
-                    f"{percent(solvers.BOX_PRICE)} of the rows each. That choice is no part of any proof."
-                )
+                notes.append(Note("chosen_boxes", {"boxes": problem.n_boxes, "price": solvers.BOX_PRICE}))
             if solver == "optimal" or solvers.suits_proof(problem, deadline):
                 found = solvers.solve_optimally(problem, start, self.n_solutions, deadline)
                 return replace(found, notes=found.notes + notes)
-            notes.append(
-                f"A quick trial found no pure boxes on {plural(problem.width, 'feature')} that hold "
-                f"{percent(1 - solvers.MOST_LEFT_OUT)} of the rows. "
-                f"For the optimal ones all the same, use {option('solver', 'optimal')}."
-            )
-        goal = replace(goal, width=_box_width(self.n_features, _HEURISTIC_WIDTH, problem.fixed, table))
+            notes.append(Note("no_pure_boxes", {"width": int(problem.width), "share": 1 - solvers.MOST_LEFT_OUT}))
+        goal = replace(goal, width=box_width(self.n_features, _HEURISTIC_WIDTH, problem.fixed, table))
         if self._given_boxes:
             allocations = [allocate_boxes(labels, problem.n_boxes)]
         else:
@@ -379,112 +364,7 @@ class BEEF(ClassifierMixin, RuleEstimator):
         found = solvers.solve_heuristically(table, labels, allocations, goal, as_generator(self.random_state))
         return replace(found, notes=found.notes + notes)
 
-    def _cost_note(self, n_rows: int) -> str:
-        return (
-            f"Of {n_rows:,} rows, {self.shared_rows_:,} are in two boxes or more (overlap {self.cost_.overlap:,}, "
-            f"shared volume {percent(self.shared_volume_)}), {self.cost_.impurity:,} are in a box of another label "
-            f"(impurity), and {self.cost_.exclusion:,} are in no box (exclusion)."
-        )
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = tags.input_tags.sparse = False
         return tags
-
-
-def _check_parameters(values: Mapping[str, Any]) -> None:
-    check_choice("solver", values["solver"], get_args(Solver))
-    check_choice("strategy", values["strategy"], get_args(Strategy))
-    _parse_priority(values["priority"])
-    for name in ("n_boxes", "n_features", "n_solutions", "boxes_per_class", "max_iter"):
-        if (name, values[name]) not in (("n_boxes", None), ("n_boxes", "auto"), ("n_features", None)):
-            check_whole(name, values[name], 1)
-    for name in ("min_purity", "max_overlap", "min_inclusion", "fringe"):
-        check_between(name, values[name], 0, 1)
-    if values["time_limit"] is not None:
-        check_between("time_limit", values["time_limit"], 0)
-
-
-def _choose_solver(values: Mapping[str, Any], defaults: Mapping[str, Any]) -> Solver:
-    """The solver that was asked for, by name or by setting parameters. One that it would ignore is refused."""
-    given = {name for name, value in values.items() if not np.array_equal(value, defaults[name])}
-    if "fringe" in given and not values["approximate"]:
-        raise InputError(f"A fringe belongs to the approximate mode. Add {option('approximate', True)}.")
-    solver: Solver = values["solver"]
-    if solver == "auto" and given - {"time_limit", "random_state"}:
-        solver = "heuristic" if given & _SOLVER_PARAMETERS["heuristic"] else "optimal"
-    other: Solver = "heuristic" if solver == "optimal" else "optimal"
-    # max_iter also bounds the heuristic that starts the optimal search.
-    if ignored := sorted(given & _SOLVER_PARAMETERS[other] - {"max_iter"}):
-        raise InputError(f"{option(ignored[0])} is read only by the {other} solver, but the {solver} one is asked for.")
-    return solver
-
-
-def _parse_priority(priority: str | Iterable[str]) -> tuple[Count, ...]:
-    """All three counts: those named, then the others in the usual order."""
-    names = priority.replace(",", " ").split() if isinstance(priority, str) else priority
-    if not isinstance(names, Iterable):
-        raise InputError(f"{option('priority')} must list some of overlap, impurity and exclusion, not {priority!r}.")
-    named: list[Any] = [_ALIASES.get(name, name) for name in map(str, names)]
-    for name in named:
-        check_choice("priority", name, get_args(Count))
-        if named.count(name) > 1:
-            raise InputError(f"The priority names {name} twice. Give each count once.")
-    return tuple(dict.fromkeys([*named, *get_args(Count)]))
-
-
-def _find_fixed(features: Any, table: Table, left_out: Mapping[str, str]) -> Subset:
-    """The indices in ``table`` of features given by name, or by position among the user's columns."""
-    index_of = {column.name: at for at, column in enumerate(table.columns)}
-    name_at = {column.position: column.name for column in table.columns}
-    found = set()
-    for feature in features if isinstance(features, Iterable) and not isinstance(features, str) else [features]:
-        name = str(feature)
-        if isinstance(feature, Integral) and name not in index_of:
-            name = name_at.get(int(feature), name)
-        if name in left_out:
-            raise InputError(f"The feature {feature!r} cannot be fixed, as it is {left_out[name]}.")
-        if name not in index_of:
-            raise unknown("feature", feature, index_of)
-        found.add(index_of[name])
-    return tuple(sorted(found))
-
-
-def _box_width(n_features: int | None, usual: int, fixed: Subset, table: Table) -> int:
-    """The columns in each box. Only a number that the user gave is refused for being too many."""
-    if n_features is not None and n_features > len(table.columns):
-        raise InputError(
-            f"Cannot give each box {n_features} features: the table has {len(table.columns)} feature(s) to use. "
-            "Ask for fewer."
-        )
-    return max(n_features or min(usual, len(table.columns)), len(fixed))
-
-
-class _Classifier:
-    """Asks a model about one row at a time, in the kind of table that it was asked about in fitting."""
-
-    def __init__(self, model: Any, X: Any) -> None:
-        frame = nw.from_native(X, eager_only=True, pass_through=True)
-        self._model = model
-        self._like = (frame.columns, frame.implementation) if isinstance(frame, nw.DataFrame) else None
-
-    def label_of(self, row: Any) -> Label:
-        try:
-            answer = self._model.predict(self._as_table(row))
-        except Exception as error:
-            cause = " ".join(str(error).split())[:_LONGEST_CAUSE]
-            raise InputError(
-                f"The classifier could not predict this row ({type(error).__name__}: {cause}). Pass its label too."
-            ) from error
-        return read_labels(answer, 1).classes[0]
-
-    def _as_table(self, row: Any) -> Any:
-        if len(getattr(row, "shape", ())) == 2:
-            return row
-        if self._like is None:
-            return np.asarray(row)[None]
-        names, library = self._like
-        row = row._asdict() if hasattr(row, "_asdict") else row
-        cells = [row[name] for name in names] if hasattr(row, "keys") else row
-        columns = {name: [cell] for name, cell in zip(names, cells, strict=True)}
-        return nw.from_dict(columns, backend=library).to_native()

@@ -12,10 +12,9 @@ import numpy as np
 from ...data.labels import Labels
 from ...data.table import Table
 from ...models.conditions import Conjunction
-from ...models.wording import percent, plural
 from ...support.arrays import Indices
 from ...support.errors import InputError
-from ...support.options import option
+from ...support.notes import Note
 from .grid import Cost, RankBox, Shares, shares_of, shortfalls
 from .heuristic import Goal, allocate_boxes, draw_grid, find_boxes
 from .optimal import SearchResult, conform, estimate_cost, find_optimum, improve, sort_by_use
@@ -36,7 +35,7 @@ class Solutions:
     solver: Literal["optimal", "heuristic"]
     solutions: list[list[Conjunction]]
     history: list[Cost] | list[float]
-    notes: list[str]
+    notes: list[Note]
     bound: Cost | None = None
 
 
@@ -57,14 +56,10 @@ def solve_heuristically(
         if not n_missed:
             break
     _, boxes, shares = min(drafts, key=lambda draft: draft[0])
-    verdicts = [
-        f"{name} is {percent(share)} ({'misses' if miss else 'meets'} {'at most' if name == 'overlap' else 'at least'} "
-        f"{100 * threshold:g}%)"
-        for name, share, threshold, miss in zip(Shares._fields, shares, wanted, shortfalls(shares, wanted), strict=True)
-    ]
-    notes = [f"The boxes come from the heuristic, which proves nothing: {', '.join(verdicts)}."]
+    missed = [name for name, miss in zip(Shares._fields, shortfalls(shares, wanted), strict=True) if miss]
+    notes = [Note("heuristic_boxes", {"shares": shares._asdict(), "thresholds": wanted._asdict(), "missed": missed})]
     if len(grid) < len(table):
-        notes.append(f"It searched a sample of {len(grid):,} rows. The counts are on all {len(table):,}.")
+        notes.append(Note("sampled_boxes", {"searched": len(grid), "rows": len(table)}))
     return Solutions("heuristic", [boxes], attempt.history, notes)
 
 
@@ -112,13 +107,9 @@ def solve_optimally(problem: Problem, start: list[RankBox], n_solutions: int, de
     if not result.answers:
         raise _no_answer_error(problem, result)
     solutions = [[write_closed_box(problem.grid.table, box) for box in answer] for answer in result.answers]
-    notes = [_word_verdict(problem, result), *_word_ties(result, n_solutions)]
+    notes = _notes_on_proof(problem, result, n_solutions)
     if problem.purity_first and result.history[-1].exclusion > len(problem.grid) / 2:
-        notes.append(
-            "Most rows are in no box, because purity comes first. For boxes that hold more, use more features "
-            f"({option('n_features')}), features per box ({option('features_per_box', True)}), "
-            f"or the heuristic ({option('solver', 'heuristic')})."
-        )
+        notes.append(Note("mostly_unboxed"))
     return Solutions("optimal", solutions, result.history, notes, bound=result.bound)
 
 
@@ -126,50 +117,25 @@ def _halfway(deadline: float) -> float:
     return (time.monotonic() + deadline) / 2
 
 
-def _word_request(problem: Problem) -> str:
-    boxes = "1 box" if problem.n_boxes == 1 else f"{problem.n_boxes} boxes"
-    features = plural(problem.width, "feature")
-    return f"{boxes} of {features} each" if problem.per_box else f"{boxes} on the same {features}"
-
-
-def _word_verdict(problem: Problem, result: SearchResult) -> str:
-    order = ", then ".join(problem.priority)
+def _notes_on_proof(problem: Problem, result: SearchResult, n_solutions: int) -> list[Note]:
+    request = {"boxes": problem.n_boxes, "width": int(problem.width), "per_box": problem.per_box}
     if result.bound != result.history[-1]:
-        stop = {
-            "time": "reached its time limit",
-            "interrupt": "was interrupted",
-            "size": "stopped because the next step needs too much memory or time",
-        }[result.ending]
-        bound = f"No answer can do better than {result.bound}." if any(result.bound) else "It reached no bound above 0."
-        return f"Not proved optimal: the search for {_word_request(problem)} {stop}. {bound}"
-    if problem.fringe is not None:
-        return (
-            f"These are the best {_word_request(problem)} by {order}, among those with bounds in the outer "
-            f"{percent(problem.fringe)} of a cluster's range. Other bounds may do better."
-        )
-    return (
-        f"Proved optimal over all cuts of these {len(problem.grid):,} rows, for {_word_request(problem)}, by {order}."
-    )
-
-
-def _word_ties(result: SearchResult, n_solutions: int) -> list[str]:
-    if n_solutions == 1 or result.bound != result.history[-1]:
-        return []
-    found = f"Found {plural(len(result.answers), 'solution')} of that cost"
-    if len(result.answers) == n_solutions:
-        return [f"{found}, as many as were asked for."]
-    return [f"{found}, and there is no other." if result.ending == "finished" else f"{found} before the search ended."]
+        return [Note("unproved_boxes", {"request": request, "ending": result.ending, "bound": result.bound._asdict()})]
+    scope = {"priority": list(problem.priority), "rows": len(problem.grid), "fringe": problem.fringe}
+    notes = [Note("optimal_boxes", {"request": request, **scope})]
+    if n_solutions > 1:
+        ties = {"found": len(result.answers), "asked": int(n_solutions), "is_finished": result.ending == "finished"}
+        notes.append(Note("tied_solutions", ties))
+    return notes
 
 
 def _no_answer_error(problem: Problem, result: SearchResult) -> BaseException:
     if result.ending == "interrupt":
         return KeyboardInterrupt()
     if result.ending != "finished":
-        return InputError(
-            f"Found no {_word_request(problem)} within the limits. Allow more time, or use the heuristic."
-        )
+        return InputError("Found no such boxes within the limits. Allow more time, or use the heuristic.")
     fringe = "" if problem.fringe is None else " within a cluster's fringe"
     return InputError(
-        f"The request for {_word_request(problem)} is infeasible: each box needs two different values{fringe} on each "
-        "feature, and one label that outnumbers every other. Try other features."
+        f"The request is infeasible: each box needs two different values{fringe} on each feature, and one label that "
+        "outnumbers every other. Try other features."
     )

@@ -1,9 +1,9 @@
 """``explain`` with CLASSIX."""
 
-from ...support.notes import Note
 from ..registry import Named
 from ..result import Clustering, Request
 from .estimator import CLASSIX
+from .reasons import notes_on
 
 
 def cluster(request: Request) -> Clustering:
@@ -18,7 +18,7 @@ def cluster(request: Request) -> Clustering:
         "CLASSIX",
         model,
         model.labels_,
-        notes=tuple(Note("verbatim", {"text": text}) for text in model.explain().sentences()),
+        notes=notes_on(model.explain()),
         if_too_few="other settings" if model.radius == "auto" else "a smaller radius",
         if_too_many="a larger radius or minimum size",
     )

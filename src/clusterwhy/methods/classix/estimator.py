@@ -21,10 +21,12 @@ from ...models.estimator import RuleEstimator
 from ...support.arrays import Floats, Indices
 from ...support.errors import InputError, check_between, check_choice, check_whole
 from ...support.options import option
+from ...support.progress import stage
 from ...support.threads import one_thread
 from ..result import numbers_by_size
 from . import groups as steps
 from .reasons import Grouping, PairReason, RowReason, explain_pair, explain_row, links_among
+from .work import check_work
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -65,6 +67,8 @@ class CLASSIX(ClusterMixin, RuleEstimator):
     scaling : {"none", "minmax", "standard", "tamed"}, optional
         How columns are scaled for distances. By default a table of numbers is not scaled, as published. Other tables
         get ``"tamed"``, a robust scaling, as do all under :func:`explain`.
+    effort : float, default=1.0
+        Multiplies the work that a fit may take, which is a minute or two. One that is foreseen to need more is refused.
 
     Attributes
     ----------
@@ -102,7 +106,9 @@ class CLASSIX(ClusterMixin, RuleEstimator):
     merge_tiny_groups: bool = True
     target_clusters: int | None = None
     scaling: Scaling | None = None
+    effort: float = 1.0
 
+    @stage("Clustering by CLASSIX")
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the clusters.
 
@@ -126,6 +132,7 @@ class CLASSIX(ClusterMixin, RuleEstimator):
         with one_thread():
             rows = steps.sort_points(points)
             self.radius_ = self._choose_radius(rows, min_size) if self.radius == "auto" else float(self.radius)
+        check_work(rows, self.radius_, lambda some, radius: self._merge(some, radius, 1).work, self.effort)
         merged = self._merge(rows, self.radius_, min_size)
         groups, clusters, is_small = merged.groups, merged.components.copy(), merged.is_small
         if is_small.all():
@@ -249,6 +256,7 @@ class CLASSIX(ClusterMixin, RuleEstimator):
             check_whole("min_size", self.min_size, 1)
         check_choice("merging", self.merging, ("distance", "density"))
         check_between("merge_scale", self.merge_scale, 0, 1e6)
+        check_between("effort", self.effort, 0)
         if self.target_clusters is not None:
             check_whole("target_clusters", self.target_clusters, 1)
             if self.radius != "auto":
@@ -257,13 +265,15 @@ class CLASSIX(ClusterMixin, RuleEstimator):
     def _merge(self, rows: steps.SortedPoints, radius: float, min_size: int) -> steps.MergedGroups:
         groups = steps.aggregate(rows, radius)
         may_link = groups.sizes >= (1 if self.merge_tiny_groups else min_size)
-        links = steps.density_links(rows, groups, radius) if self.merging == "density" else None
-        if links is None:
-            components = steps.join_by_distance(groups, self.merge_scale * radius, may_link)
-        else:
+        if self.merging == "density":
+            links, work = steps.density_links(rows, groups, radius)
             components = steps.components(links, len(may_link))
+        else:
+            links = None
+            components, work = steps.join_by_distance(groups, self.merge_scale * radius, may_link)
+        work += steps.distance_work(groups.n_distances, groups)
         is_small = np.bincount(components, groups.sizes)[components] < min_size
-        return steps.MergedGroups(groups, components, is_small, may_link, links)
+        return steps.MergedGroups(groups, components, is_small, may_link, links, work)
 
     def _choose_radius(self, rows: steps.SortedPoints, min_size: int) -> float:
         n_rows = len(rows.points)

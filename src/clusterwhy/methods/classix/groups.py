@@ -4,6 +4,7 @@ Points are finite. A point's *score* is its place on the first principal axis. T
 points' distance, so a search for neighbours among sorted points can stop early.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -16,11 +17,15 @@ from sklearn.metrics import pairwise_distances_argmin
 
 from ...support.arrays import Floats, Indices, Mask
 from ...support.compiled import inner, kernel
+from ...support.progress import stage
 from ...support.threads import in_threads
 
 # Kernels are called on this many rows at a time, which keeps them in the cache and lets Ctrl-C through.
 _BLOCK = 4096
 _PAIRS_AT_ONCE = 1_000_000  # Bounds the memory of each thread that lists neighbours.
+# Work is counted in coordinates compared. These were measured: what else a distance costs, and a step of a product of
+# sparse matrices. A pair that density merging stores is priced by its memory.
+_PER_DISTANCE, _PER_PRODUCT, _PER_STORED = 10, 30, 10_000
 
 
 class SortedPoints(NamedTuple):
@@ -66,6 +71,8 @@ class MergedGroups:
         Whether distance merging gives the group links.
     links : ndarray or None
         Those of density merging. None for distance merging, whose links can be as many as all pairs.
+    work : float
+        What it took to form and link them, in coordinates compared.
     """
 
     groups: Groups
@@ -73,6 +80,7 @@ class MergedGroups:
     is_small: Mask
     may_link: Mask
     links: Indices | None
+    work: float
 
 
 def sort_points(points: Floats) -> SortedPoints:
@@ -97,12 +105,18 @@ def sort_points(points: Floats) -> SortedPoints:
     return SortedPoints(points, shift, scale, plane, order, scores)
 
 
+def sample_of(rows: SortedPoints, count: int) -> SortedPoints:
+    """So many rows at random, in the same units."""
+    places = np.sort(np.random.default_rng(0).choice(len(rows.order), count, replace=False))
+    return rows._replace(points=rows.points[rows.order[places]], order=np.arange(count), scores=rows.scores[places])
+
+
 def aggregate(rows: SortedPoints, radius: float) -> Groups:
     """Gather the rows into groups, each within the radius of its starting point."""
     n_rows = len(rows.order)
     starts, start_scores, counts = state = np.empty(rows.points.shape), np.empty(n_rows), np.zeros(3, np.intp)
     groups, squares = np.empty(n_rows, np.intp), np.empty(n_rows)
-    for block in _blocks(n_rows):
+    for block in _blocks("Gathering rows into groups", n_rows):
         points = rows.points.take(rows.order[block], axis=0)
         _aggregate_block(points, rows.scores[block], radius, state, groups[block], squares[block])
     n_groups, _, n_distances = counts.tolist()
@@ -113,12 +127,18 @@ def aggregate(rows: SortedPoints, radius: float) -> Groups:
     return Groups(of_rows, distances, first_rows, starts, start_scores, np.bincount(groups), n_distances)
 
 
-def join_by_distance(groups: Groups, reach: float, may_link: Mask) -> Indices:
-    """Each group's connected component, where groups that may link do so within ``reach``."""
+def distance_work(n_distances: float, groups: Groups) -> float:
+    return float(n_distances) * (groups.starts.shape[1] + _PER_DISTANCE)
+
+
+def join_by_distance(groups: Groups, reach: float, may_link: Mask) -> tuple[Indices, float]:
+    """Each group's connected component, where groups that may link do so within ``reach``, and the most work."""
     parents = np.arange(len(groups.starts))
-    for block in _blocks(len(parents)):
+    for block in _blocks("Linking the groups", len(parents)):
         _join_near(groups.starts, groups.scores, reach, may_link, block.start, block.stop, parents)
-    return components(np.column_stack([np.arange(len(parents)), parents]), len(parents))
+    every = np.arange(len(parents))
+    n_pairs = (groups.scores.searchsorted(groups.scores + reach, "right") - every)[may_link].sum()
+    return components(np.column_stack([every, parents]), len(parents)), distance_work(n_pairs, groups)
 
 
 def distance_links(groups: Groups, reach: float, among: Indices) -> Indices:
@@ -128,8 +148,8 @@ def distance_links(groups: Groups, reach: float, among: Indices) -> Indices:
     return among[np.column_stack(near.nonzero())]
 
 
-def density_links(rows: SortedPoints, groups: Groups, radius: float) -> Indices:
-    """The pairs of groups whose balls overlap in a lens that is as dense as the sparser ball, as (links, 2)."""
+def density_links(rows: SortedPoints, groups: Groups, radius: float) -> tuple[Indices, float]:
+    """The pairs of groups whose balls overlap in a lens as dense as the sparser ball, as (links, 2), and the work."""
     firsts = rows.scores.searchsorted(groups.scores - radius)
     stops = rows.scores.searchsorted(groups.scores + radius, "right")
     balls = _near(groups.starts, rows.points.take(rows.order, axis=0), firsts, stops, radius)
@@ -138,7 +158,10 @@ def density_links(rows: SortedPoints, groups: Groups, radius: float) -> Indices:
     squares = sum((np.square(values[one] - values[other]) for values in groups.starts.T), np.zeros(len(one)))
     share = lens_share(squares / radius**2, rows.points.shape[1])
     is_link = (squares < 4 * radius**2) & (shared.data >= share * np.minimum(counts[one], counts[other]))
-    return np.unique(np.column_stack([one, other])[is_link].astype(np.intp), axis=0)
+    n_stored = balls.nnz - len(counts) + 2 * shared.nnz  # A ball's own starting point is stored in any case.
+    work = distance_work((stops - firsts).sum(), groups) + _PER_STORED * n_stored
+    work += _PER_PRODUCT * float(np.square(np.bincount(balls.indices)).sum())
+    return np.unique(np.column_stack([one, other])[is_link].astype(np.intp), axis=0), work
 
 
 def lens_share(squared_distances: Floats, n_axes: int) -> Floats:
@@ -175,8 +198,11 @@ def _near(some: Floats, others: Floats, firsts: Indices, stops: Indices, reach: 
     return sparse.vstack(in_threads(list_part, parts), "csr")
 
 
-def _blocks(count: int) -> list[slice]:
-    return [slice(start, min(start + _BLOCK, count)) for start in range(0, count, _BLOCK)]
+def _blocks(task: str, count: int) -> Iterator[slice]:
+    with stage(task, count) as progress:
+        for start in range(0, count, _BLOCK):
+            yield slice(start, min(start + _BLOCK, count))
+            progress.advance(min(_BLOCK, count - start))
 
 
 @kernel(fastmath={"reassoc"})

@@ -8,15 +8,12 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from scipy.sparse.csgraph import breadth_first_order
 
-from ...data.column import Column
 from ...data.table import Table
-from ...models.reasons import cell_words, plain_value
-from ...models.wording import answer_words, plural, quoted
+from ...models.reasons import plain_value
 from ...support.arrays import Floats, Indices, Mask
 from ...support.errors import InputError
+from ...support.notes import Note
 from .groups import MergedGroups, distance_links, link_graph
-
-_MOST_LINES, _MOST_COLUMNS = 10, 5  # Of the printed starting points, so that they fit a screen.
 
 
 class GroupLink(NamedTuple):
@@ -51,13 +48,9 @@ class RowReason:
     reassigned: bool
 
     def __repr__(self) -> str:
-        place = f"is in group {self.group}, {self.distance:.3g} from its starting point, row {self.start}"
-        if self.row == self.start:
-            place = f"is the starting point of group {self.group}"
-        if not self.reassigned:
-            return f"Row {self.row} {place}. The group is part of cluster {self.cluster}."
-        fate = "is noise" if self.cluster < 0 else f"joined the nearest large one, cluster {self.cluster}"
-        return f"Row {self.row} {place}. The group's own cluster was too small, so it {fate}."
+        from ...report.clusterers import classix_row_words
+
+        return classix_row_words(self)
 
 
 @dataclass(frozen=True, repr=False)
@@ -81,19 +74,9 @@ class PairReason:
     chain: tuple[GroupLink, ...] = ()
 
     def __repr__(self) -> str:
-        first, second = self.first, self.second
-        rows = f"Rows {first.row} and {second.row}"
-        one, other = answer_words(first.cluster, "cluster"), answer_words(second.cluster, "cluster")
-        both = f"{rows} are both {'noise' if first.cluster < 0 else f'in {one}'}"
-        if self.relation == "group":
-            return f"{both}, because both are in group {first.group}, within the radius of row {first.start}."
-        if self.relation == "chain":
-            steps = [f"  group {step.group} to group {step.next_group}: {step.length:.3g} apart" for step in self.chain]
-            return "\n".join([f"{both}, because a chain of {plural(len(steps), 'link')} joins their groups:", *steps])
-        verdict = f"{rows} are apart, in {one} and {other}"
-        if first.cluster == second.cluster:
-            verdict = both if first.cluster < 0 else f"{both}, but only because a small cluster was moved"
-        return f"{verdict}: no chain of links joins their groups.\n  {first}\n  {second}"
+        from ...report.clusterers import classix_pair_words
+
+        return classix_pair_words(self)
 
 
 @dataclass(frozen=True, repr=False)
@@ -140,36 +123,12 @@ class Grouping(MergedGroups):
         tuple of str
             A sentence each on grouping, on linking, and on small clusters if there were any.
         """
-        n_rows, n_groups = len(self.groups.of_rows), len(self.clusters)
-        units = "scaled units" if self.is_scaled else "the columns' units"
-        test = f"their starting points are within {self.merge_scale:g} radii"
-        if self.links is not None:
-            test = "their overlap is as dense as one of them"
-        elif not self.may_link.all():
-            test += f" and each has {plural(self.min_size, 'row')} or more"
-        sentences = [
-            f"CLASSIX gathered {plural(n_rows, 'row')} of {plural(len(self.start_rows.columns), 'column')} into "
-            f"{plural(n_groups, 'group')} of radius {self.radius:g} ({self.radius * self.scale:.3g} in {units}), "
-            f"computing {self.groups.n_distances / n_rows:.1f} distances a row.",
-            f"Groups are linked if {test}, which gives {plural(int(self.clusters.max()) + 1, 'cluster')}.",
-        ]
-        if moved := int(self.groups.sizes[self.is_small].sum()):
-            fate = "noise" if self.clusters.min() < 0 else "moved to the nearest larger one"
-            sentences.append(f"In clusters of under {self.min_size:,} rows, and so {fate}: {plural(moved, 'row')}.")
-        return tuple(sentences)
+        return tuple(map(str, notes_on(self)))
 
     def __repr__(self) -> str:
-        largest = np.argsort(-self.groups.sizes, kind="stable")[:_MOST_LINES].tolist()
-        lines = [*self.sentences(), "The starting points of the largest groups:"]
-        for group in largest:
-            row = self.start_rows.take(np.array([group]))
-            cells = [f"{quoted(column.name)} = {_brief(column, row)}" for column in row.columns]
-            if len(cells) > _MOST_COLUMNS:
-                cells[_MOST_COLUMNS:] = ["..."]
-            size, cluster = plural(self.groups.sizes[group], "row"), answer_words(int(self.clusters[group]), "cluster")
-            start = f"row {self.groups.first_rows[group]} ({', '.join(cells)})"
-            lines.append(f"  group {group}, {size}, {cluster}: {start}")
-        return "\n".join(lines)
+        from ...report.clusterers import grouping_words
+
+        return grouping_words(self)
 
     def _starting_point(self, group: int) -> dict[str, Any]:
         row = self.start_rows.take(slice(group, group + 1))
@@ -180,6 +139,30 @@ class Grouping(MergedGroups):
             "cluster": int(self.clusters[group]),
             "values": {column.name: plain_value(column, row[column].item()) for column in row.columns},
         }
+
+
+def notes_on(found: Grouping) -> tuple[Note, ...]:
+    """On grouping, on linking, and on small clusters if there were any."""
+    groups = found.groups
+    grouping = {
+        "rows": len(groups.of_rows),
+        "columns": len(found.start_rows.columns),
+        "groups": len(found.clusters),
+        "radius": found.radius,
+        "length": found.radius * found.scale,
+        "is_scaled": found.is_scaled,
+        "distances": groups.n_distances,
+    }
+    linking = {
+        "clusters": int(found.clusters.max()) + 1,
+        "reach": float(found.merge_scale) if found.links is None else None,
+        "fewest_rows": None if found.may_link.all() else int(found.min_size),
+    }
+    notes = [Note("classix_groups", grouping), Note("classix_links", linking)]
+    if moved := int(groups.sizes[found.is_small].sum()):
+        facts = {"rows": moved, "min_size": int(found.min_size), "is_noise": bool(found.clusters.min() < 0)}
+        notes.append(Note("small_clusters", facts))
+    return tuple(notes)
 
 
 def links_among(found: Grouping, chosen: Mask) -> Indices:
@@ -214,10 +197,3 @@ def explain_pair(found: Grouping, first: RowReason, second: RowReason) -> PairRe
     lengths = np.linalg.norm(np.diff(found.groups.starts[path], axis=0), axis=1) * found.scale
     steps = (GroupLink(*ends, length) for ends, length in zip(pairwise(path), lengths.tolist(), strict=True))
     return PairReason(first, second, "chain", tuple(steps))
-
-
-def _brief(column: Column, row: Table) -> str:
-    """A cell in words, with a fraction cut to six digits."""
-    value = row[column].item()
-    is_fraction = column.kind == "number" and 0 < value % 1 < 1 and abs(value) < 1e6
-    return f"{value:.6g}" if is_fraction else cell_words(column, row)

@@ -10,11 +10,10 @@ from msgspec.structs import replace
 from ...data.encoding import Encoder
 from ...data.table import Table, missing_mask
 from ...models.conditions import Condition, IsMissing, Membership, answers_like
-from ...models.reasons import cell_words, read_row
+from ...models.reasons import read_row
 from ...models.rounding import cut_between
 from ...models.rule import Leaf, Node, Outcome, Split
 from ...models.ruleset import RuleSet
-from ...models.wording import answer_words, condition_words
 from ...search.polish import find_good_cuts
 from ...support.arrays import Floats, Indices, Values
 from .trees import Cut, CutTree, leaves_of, means_of, row_costs, tree_labels
@@ -137,13 +136,9 @@ class TreePath:
     row: Table
 
     def __repr__(self) -> str:
-        answer = answer_words(self.outcome, "cluster")
-        if not self.conditions:
-            return f"The row gets {answer}, as every row does."
-        lines = [f"The row gets {answer} by this path:"]
-        for step in self.conditions:
-            lines.append(f"  {condition_words(step)} (it is {cell_words(step.columns[0], self.row)})")
-        return "\n".join(lines)
+        from ...report.clusterers import path_words
+
+        return path_words(self)
 
 
 def tree_path(rules: RuleSet, row: Any) -> TreePath:
