@@ -33,10 +33,13 @@ from .document import (
 _LONGEST_TEXT = 32_767  # Excel's limit for a cell.
 _LINE_HEIGHT, _TALLEST = 15, 409  # In points. The second is Excel's limit.
 _NARROWEST, _WIDEST, _PAGE = 11, 60, 120  # In characters: of a column, and of a paragraph.
+_LONGEST_FIGURE = 11  # Characters. The words of a figure may say more than the number that its cell shows.
 _HEADING_LINES = 3  # A long heading wraps on about so many, and does not widen its column.
 _LONG_TABLE = 20  # Rows, from which headings are frozen and get filters.
-_MOST_ON_PAPER = 200  # Characters across, beyond which a sheet is not shrunk to one page's width.
-_NUMBER_FORMATS = {"count": "#,##0", "share": "0%", "date": "yyyy-mm-dd", "duration": "[h]:mm:ss", "number": "General"}
+_MOST_ON_PAPER = 240  # Characters across, beyond which a sheet is not shrunk to one page's width.
+_NUMBER_FORMATS = {"count": "#,##0", "share": "0%", "date": "yyyy-mm-dd", "duration": "[h]:mm:ss"}
+# From each size up: about three digits, as the page shows, and no comma in what may be a year.
+_BY_SIZE = {1e15: "General", 10_000: "#,##0", 100: "0", 10: "0.0", 0.1: "0.00", 0.01: "0.000", 0: "General"}
 _TONES: dict[str, dict[str, Any]] = {
     "plain": {},
     "quiet": {"font_color": "#5b6474"},
@@ -159,7 +162,7 @@ class _ReportSheet:
         self._write_text(at, cell_text(cell), self._format(indent=1, align="left", **style))
 
     def _write_figure(self, at: int, figure: Figure, style: dict[str, Any]) -> None:
-        value, look = figure.value, self._format(num_format=_NUMBER_FORMATS[figure.form], **style)
+        value, look = figure.value, self._format(num_format=_number_format(figure), **style)
         if value is None or not _can_show(value, figure.form):
             self._write_text(at, figure.text, look)
         elif figure.form == "date":
@@ -190,6 +193,15 @@ class _ReportSheet:
         return self._formats[key]
 
 
+def _number_format(figure: Figure) -> str:
+    if figure.form != "number":
+        return _NUMBER_FORMATS[figure.form]
+    size = abs(figure.value or 0)
+    if size < 100 and size == round(size):
+        return "0"
+    return next((pattern for least, pattern in _BY_SIZE.items() if size >= least), "General")
+
+
 def _can_show(value: float, form: str) -> bool:
     """Excel fills a cell with # for a date outside its calendar, and for a negative duration."""
     if form == "date":
@@ -199,7 +211,10 @@ def _can_show(value: float, form: str) -> bool:
 
 def _length(cell: Cell) -> int:
     """The characters that a cell needs, with room for wide letters and for wrapping between words."""
-    return ceil(1.1 * len(cell_text(cell))) + 2
+    length = len(cell_text(cell))
+    if isinstance(cell, Figure):
+        length = min(length, _LONGEST_FIGURE)
+    return ceil(1.1 * length) + 2
 
 
 def _column_widths(tables: Sequence[Grid]) -> list[int]:
