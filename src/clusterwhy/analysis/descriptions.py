@@ -341,6 +341,7 @@ def _search(
     start: Found | None = None,
 ) -> Found:
     """Run the search that suits the style. A positive box is a checklist of lower bounds that needs them all."""
+    effort = space.sample.affordable(effort)
     if style.form == "box" and not style.positive:
         return search_box(
             space.sample,

@@ -27,6 +27,8 @@ _PRICE, _LUCK = 0.004, 0.4  # A comparison must add so much F1, and at least thi
 _MAX_COMPARISONS = 14
 _HEATS, _WARM_START_HEATS, _COLD = (6.0, 4.0, 2.0, 0.3), (0.5, 0.2), 0.1  # Each round cools from its heat to _COLD.
 _ROUNDING = 0.3  # More than for a list: a box has few thresholds to pay for, and is made to be read.
+# Among very many classes, a box below this F-beta gets a part of the moves. More would only fit it to luck.
+HOPELESS, _HASTE = 0.45, 4
 _COVERING_COLUMNS, _COVERING_EFFORT, _COVERING_F1 = 6, 60, 0.3  # A greedy list is only a start, so rough boxes serve.
 
 
@@ -70,7 +72,7 @@ def search_box(
         records = Records(budget, 1)
         rows = sample.rewarded(np.array([gains_inside(is_member, current.score, beta), np.zeros(len(is_member))]))
         plan = Schedule(
-            n_moves=effort,
+            n_moves=effort // _HASTE if sample.is_crowded and current.score < HOPELESS else effort,
             budget=budget,
             max_rules=1,
             max_conditions=min(max_columns, MAX_CONDITIONS),
@@ -81,28 +83,32 @@ def search_box(
             seed=int(rng.integers(2**62)),
         )
         run(rows, current.packed, plan, records, columns)
-        for size in np.flatnonzero(records.rewards > -np.inf).tolist():
-            packed = records.list_of(size)
-            if len(packed) > 1:
-                shares = sample.shares(packed[0])
-                score = f_beta(shares[members].sum(), shares.sum(), share, beta)
-                if (merit := score - size * price / (2 * share)) > reached:
-                    result, reached = BinnedBox(packed, score), merit
+        sizes = np.flatnonzero(records.lists[:, 0, N_CONDITIONS])
+        shares = sample.shares(records.lists[sizes, 0])
+        both, inside = shares.compress(members, axis=1).sum(axis=1).tolist(), shares.sum(axis=1).tolist()
+        for at, size in enumerate(sizes.tolist()):
+            score = f_beta(both[at], inside[at], share, beta)
+            if (merit := score - size * price / (2 * share)) > reached:
+                result, reached = BinnedBox(records.list_of(size), score), merit
         current = result
     return BinnedBox(sample.plainest(result.packed, banned), result.score)
 
 
-def covering(sample: Sample, most_rules: int, rng: np.random.Generator) -> Words:
+def covering(sample: Sample, most_rules: int, most_comparisons: int, rng: np.random.Generator) -> Words:
     """A packed list made greedily: each class in turn, largest first, takes its best box among the rows still left."""
     shares = np.bincount(sample.word_class, sample.word_size * sample.word_weight)
     largest, *others = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)].tolist()
-    rules = []
+    rules, size = [], 0
     for code in others[:most_rules]:
-        if sample.word_size[sample.word_class == code].any():
-            box = search_box(sample, code, _COVERING_COLUMNS, rng, effort=_COVERING_EFFORT)
-            if len(box.packed) > 1 and box.score > _COVERING_F1:
-                rules.append(np.r_[code, box.packed[0, N_CONDITIONS:]])
-                sample = sample.among(~sample.passing(box.packed[0]))
+        if size >= most_comparisons:
+            break
+        if not sample.word_size[sample.word_class == code].any():
+            continue
+        box = search_box(sample, code, _COVERING_COLUMNS, rng, effort=_COVERING_EFFORT)
+        if len(box.packed) > 1 and box.score > _COVERING_F1:
+            rules.append(np.r_[code, box.packed[0, N_CONDITIONS:]])
+            sample = sample.among(~sample.passing(box.packed)[0])
+            size += sum(test.n_comparisons for test in sample.conditions(box.packed[0]))
     return np.vstack([*rules, always(largest)])
 
 

@@ -18,7 +18,6 @@ from ..models.conditions import (
     AtLeast,
     Condition,
     Conjunction,
-    Interval,
     IsMissing,
     Membership,
     columns_of,
@@ -39,7 +38,7 @@ from .checklist_kernels import (
 )
 from .f_beta import f_beta, precision_weight
 from .kernels import Words
-from .polish import polish_bound
+from .polish import polish_parts
 from .sample import Sample
 
 MAX_ITEMS = 32  # More is no longer a list that a person ticks off.
@@ -108,7 +107,7 @@ def search_checklist(
     goal = ChecklistGoal(
         weight=sample.word_weight,
         member=sample.word_weight * is_member,
-        price=np.full(len(sample.bins), max(_PRICE, _LUCK / n_members)),
+        price=max(_PRICE, _LUCK / n_members),
         listable=np.array([_listable(bins, positive) for bins in sample.bins], np.int64),
         precision_weight=precision_weight(beta),
         recall_term=(1 - precision_weight(beta)) * share,
@@ -191,16 +190,8 @@ def polish_checklist(sample: Sample, found: BinnedChecklist, table: Table, gains
     if not items:
         return ()
     needed, table = int(found.packed[N_NEEDED]), table.gather(columns_of(items))
-    passing = [item.holds(table) for item in items]
-    counts = np.sum(passing, axis=0, dtype=np.int8)
-    slack = _ROUNDING * float(np.sqrt(np.square(gains[(counts >= needed) != (gains > 0)]).sum()))
-    for at, item in enumerate(items):
-        if isinstance(item, Interval):
-            counts -= passing[at]
-            deciding = counts == needed - 1
-            polished = polish_bound(item, table[item.column][deciding], gains[deciding], slack)
-            items[at] = item if polished in items else polished
-            counts += items[at].holds(table)
+    is_wrong = AtLeast(min(needed, len(items)), tuple(items)).holds(table) != (gains > 0)
+    items = polish_parts(items, needed, table, gains, slack=_ROUNDING * float(np.sqrt(np.square(gains[is_wrong]).sum())))
     complete = [column for column in table.columns if not missing_mask(table[column]).any()]
     return tidy_checklist(needed, items, complete)
 

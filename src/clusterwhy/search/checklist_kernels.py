@@ -41,7 +41,7 @@ class ChecklistGoal(NamedTuple):
 
     weight: Floats  # (words,): the share of the table that a row stands for.
     member: Floats  # (words,): the same for the members, and zero for the other rows.
-    price: Floats  # (columns,): what an item on this column costs, in F-beta.
+    price: float  # What an item costs, in F-beta.
     listable: Words  # (columns,): the mask of the categories that an item may name.
     precision_weight: float
     recall_term: float
@@ -207,11 +207,9 @@ def _add_item(
         if credit > 0 and level + step >= 0:
             cap = plan.cap // 2 if step else plan.cap
             _histogram_level(rows, work, goal, level + step, credit, score * goal.precision_weight, cap, n_columns)
-    share = goal.recall_term / (1 - goal.precision_weight)  # A gain of the members' share is about one of F-beta.
     best, place = -math.inf, 2 * items[N_ITEMS]
     for at in range(n_columns):
         gain, mask = _best_item(rows, goal, items, columns[at], work.histogram[at])
-        gain -= share * goal.price[columns[at]]
         if gain > best:
             best, items[COLUMN + place], items[MASK + place] = gain, columns[at], mask
     items[N_ITEMS] += best > -math.inf
@@ -273,9 +271,8 @@ def anneal_checklist(
         if items[N_ITEMS] == 0:
             continue
         _count_levels(rows, work)
-        new_merit = new_score = _score(work, goal, plan.softness)
-        for index in range(items[N_ITEMS]):
-            new_merit -= goal.price[items[COLUMN + 2 * index]]
+        new_score = _score(work, goal, plan.softness)
+        new_merit = new_score - goal.price * items[N_ITEMS]
         if new_merit > best_merit:
             best_merit, best_score = new_merit, new_score
             _copy(work, np.int64(PROPOSED), np.int64(BEST))

@@ -180,10 +180,10 @@ def _count_comparisons(rows: BinnedRows, column: int, mask: int) -> int:
 
 
 @_step
-def _narrow(rows: BinnedRows, rule: Words, skipped: int, passing: Words, scratch: Words) -> None:
+def _narrow(up_to: Words, rule: Words, skipped: int, passing: Words, scratch: Words) -> None:
     """Set ``passing`` to the rows that meet all of a rule's conditions but the one at ``skipped``."""
     for word in range(len(passing)):
-        passing[word] = rows.up_to[0, MISSING_BIN, word]
+        passing[word] = up_to[0, MISSING_BIN, word]
     for index in range(rule[N_CONDITIONS]):
         if index == skipped:
             continue
@@ -192,12 +192,31 @@ def _narrow(rows: BinnedRows, rule: Words, skipped: int, passing: Words, scratch
             scratch[word] = 0
         borders = mask ^ mask >> 1
         while borders:
-            lower = rows.up_to[column, count_bits((borders & -borders) - 1)]  # At the lowest set bit.
+            lower = up_to[column, count_bits((borders & -borders) - 1)]  # At the lowest set bit.
             borders &= borders - 1
             for word in range(len(passing)):
                 scratch[word] ^= lower[word]
         for word in range(len(passing)):
             passing[word] &= scratch[word]
+
+
+@kernel(_nrt=False)
+def cover_all(up_to: Words, rules: Words, passing: Words) -> None:
+    """Set each row of ``passing`` to the rows that meet a rule. One more row of it is scratch space."""
+    for at in range(len(rules)):
+        _narrow(up_to, rules[at], rules[at, N_CONDITIONS], passing[at], passing[-1])
+
+
+@kernel(_nrt=False)
+def fill_bitsets(codes: NDArray[np.uint8], places: Words, up_to: Words) -> None:
+    """Set the bits of the rows at ``places`` in an empty ``up_to``."""
+    for column in range(len(up_to)):
+        for row in places:
+            up_to[column, codes[row, column], row >> 6] |= 1 << (row & 63)
+        for code in range(1, N_BINS):
+            lower, upper = up_to[column, code - 1], up_to[column, code]
+            for word in range(len(upper)):
+                upper[word] |= lower[word]
 
 
 @_step
@@ -214,10 +233,15 @@ def _histogram_gains(
     for other in range(length):
         covered, instead = work.covers[order[other]], rows.reward[work.pool[order[other], OUTCOME]]
         if other > place:
-            for word in range(len(reaching)):
-                taken, gain = reaching[word] & covered[word], earned[word] - instead[word]
-                work.stakes[n_stakes, 0], work.stakes[n_stakes, 1], work.gains[n_stakes] = word, taken, gain
-                n_stakes += (taken != 0) & (gain != 0)  # No branches here: they would be mispredicted.
+            n_found = n_stakes
+            for word in range(len(reaching)):  # No branches here: they would be mispredicted.
+                work.stakes[np.uint64(n_found), 0] = word
+                n_found += reaching[word] & covered[word] != 0
+            for found in range(n_stakes, n_found):
+                word = np.uint64(work.stakes[np.uint64(found), 0])
+                taken, gain, at = reaching[word] & covered[word], earned[word] - instead[word], np.uint64(n_stakes)
+                work.stakes[at, 0], work.stakes[at, 1], work.gains[at] = word, taken, gain
+                n_stakes += gain != 0
                 winners += count_bits(taken) * (gain > 0)
                 losers += count_bits(taken) * (gain < 0)
         if other != place:
@@ -312,7 +336,7 @@ def _refit(
     for at in range(n_columns, len(columns)):  # The condition's own column is always among them.
         if index < rule[N_CONDITIONS] and columns[at] == rule[COLUMN + 2 * index]:
             columns[0], columns[at] = columns[at], columns[0]
-    _narrow(rows, rule, index, work.bits[0], work.bits[1])
+    _narrow(rows.up_to, rule, index, work.bits[0], work.bits[1])
     total = _histogram_gains(rows, work, length, place, leniency, cap, n_columns)
     has_others = rule[N_CONDITIONS] > (index < rule[N_CONDITIONS])  # Only then can the rule do without this condition.
     best, column, mask = total if has_others else -math.inf, -1, 0
@@ -394,7 +418,7 @@ def _score(rows: BinnedRows, work: Work, length: int) -> tuple[float, int]:
 @_step
 def _cover(rows: BinnedRows, work: Work, slot: int) -> None:
     """Bring ``covers[slot]`` up to date with its rule."""
-    _narrow(rows, work.pool[slot], work.pool[slot, N_CONDITIONS], work.covers[slot], work.bits[1])
+    _narrow(rows.up_to, work.pool[slot], work.pool[slot, N_CONDITIONS], work.covers[slot], work.bits[1])
 
 
 @_step

@@ -46,16 +46,25 @@ def _polish_box(
 ) -> tuple[Condition, ...] | None:
     if (merged := conjoin(box)) is None:
         return None
-    table, gains = table.take(rows), gains[rows]
     parts = [part for condition in merged for part in sides(condition)]
+    return conjoin(polish_parts(parts, len(parts), table.take(rows), gains[rows], slack))
+
+
+def polish_parts(parts: Sequence[Condition], needed: int, table: Table, gains: Floats, slack: float) -> list[Condition]:
+    """Move each bound in turn, where a row earns its ``gains`` if it meets at least ``needed`` of the parts."""
+    polished, passing = list(parts), [part.holds(table) for part in parts]
+    counts = sum(passing, np.zeros(len(table), np.min_scalar_type(len(parts))))
     for at, part in enumerate(parts):
         if isinstance(part, Interval):
-            others = all_hold(parts[:at] + parts[at + 1 :], table)
-            parts[at] = polish_bound(part, table[part.column][others], gains[others], slack)
-    return conjoin(parts)
+            counts -= passing[at]
+            deciding = np.flatnonzero(counts == needed - 1)
+            moved = _polish_bound(part, table[part.column][deciding], gains[deciding], slack)
+            polished[at] = part if moved in polished else moved
+            counts += polished[at].holds(table)
+    return polished
 
 
-def polish_bound(bound: Interval, values: Values, gains: Floats, slack: float) -> Interval:
+def _polish_bound(bound: Interval, values: Values, gains: Floats, slack: float) -> Interval:
     is_upper, is_missing = bound.low is None, missing_mask(values)
     if is_missing.any():
         bound = replace(bound, missing=bound.missing and gains[is_missing].sum() >= 0)

@@ -140,7 +140,7 @@ class ListSearch:
         """Record the lists to start from: the one without rules, and for many classes, parts of a greedy list."""
         self._records, starts = Records(largest, self._max_rules(largest)), [self._start]
         if self._n_classes > _MANY_CLASSES:
-            greedy = covering(self._sample, self._max_rules(largest), self.rng)
+            greedy = covering(self._sample, self._max_rules(largest), MAX_COMPARISONS, self.rng)
             starts += [np.vstack([greedy[:length], greedy[-1]]) for length in range(len(greedy) - 1, 0, -3)]
         for start in starts:
             run(self._rows, start, self._plan(0, largest, price=1, hot=1, seed=0), self._records)

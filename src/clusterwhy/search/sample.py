@@ -13,11 +13,12 @@ from ..models.conditions import Condition
 from ..support.arrays import Floats, Indices
 from .bins import Bins, bin_in_order, screen_columns
 from .equivalents import Equivalents
-from .kernels import COLUMN, MISSING_BIN, N_BINS, N_CONDITIONS, RULE_WIDTH, BinnedRows, Schedule, Words, Work, anneal
+from .kernels import COLUMN, MISSING_BIN, N_BINS, N_CONDITIONS, RULE_WIDTH, BinnedRows, Schedule, Words, Work, anneal, cover_all, fill_bitsets
 from .words import shared_words, with_only, word_columns
 
 MAX_COLUMNS = 64  # Wider tables are screened first, since a move's time grows with the columns.
 GLANCE = 2000  # Enough rows to rank columns, or to correlate them.
+_MOST_WORDS = 340  # A sample of up to a hundred classes has no more. A move reads every word.
 _MOST_DRAWS = 4  # For each row of a small table whose weights differ, so that its light rows are drawn too.
 _TWINS = 0.995  # Columns whose bins correlate so well give nearly the same rules.
 
@@ -75,21 +76,27 @@ class Sample:
         places = np.arange(len(chosen)) + (np.cumsum(padding) - padding)[drawn]
         word_class = np.repeat(np.arange(len(counts)), n_words)
         codes = np.zeros((64 * len(word_class), len(table.columns)), np.uint8)
-        up_to = np.empty((len(table.columns), N_BINS, len(word_class)), np.int64)
         all_bins = []
         for at, column in enumerate(table.columns):
-            bins, found = bin_in_order(column, table[column][chosen], drawn)
+            bins, codes[places, at] = bin_in_order(column, table[column][chosen], drawn)
             all_bins.append(bins)
-            codes[places, at] = found
-            in_bin = np.zeros((N_BINS, len(word_class)), np.int64)
-            np.add.at(in_bin.ravel(), found.astype(np.intp) * len(word_class) + (places >> 6), 1 << (places & 63))
-            np.cumsum(in_bin, axis=0, out=up_to[at])
+        up_to = np.zeros((len(table.columns), N_BINS, len(word_class)), np.int64)
+        fill_bitsets(codes, places, up_to)
         facts = [(len(bins), bins.is_category, bins.has_missing) for bins in all_bins]
         n_bins, is_category, has_missing = np.array(facts, np.int64).T.copy()
         rows = BinnedRows(codes, up_to, n_bins, is_category, has_missing, np.empty((0, 0)), np.empty(0, np.int64))
         word_weight = (mass / mass.sum() / np.maximum(counts, 1))[word_class]
         word_size = _count_bits(up_to[0, MISSING_BIN])
         return cls(tuple(all_bins), rows, word_class, word_weight, word_size, Equivalents(all_bins, up_to))
+
+    @property
+    def is_crowded(self) -> bool:
+        """Whether there are so many classes, each with a word at least, that searches must save on their moves."""
+        return len(self.word_class) > _MOST_WORDS
+
+    def affordable(self, effort: int) -> int:
+        """The moves that take as long here as so many do in a sample that is not crowded."""
+        return min(effort, effort * _MOST_WORDS // len(self.word_class))
 
     def among(self, kept: Words) -> Self:
         """The same bins, with only the rows whose bits are set."""
@@ -135,17 +142,15 @@ class Sample:
         """The conditions of a packed rule."""
         return [test for column, mask in condition_pairs(rule).tolist() for test in self.bins[column].conditions(mask)]
 
-    def shares(self, rule: Words) -> Floats:
-        """For each word, the share of the table that its rows under a packed rule stand for."""
-        return _count_bits(self.passing(rule)) * self.word_weight
+    def shares(self, rules: Words) -> Floats:
+        """For each of some packed rules and each word, the share of the table that its rows under the rule stand for."""
+        return _count_bits(self.passing(rules)) * self.word_weight
 
-    def passing(self, rule: Words) -> Words:
-        """The bitset of the rows that meet a packed rule."""
-        passing = self.rows.up_to[0, MISSING_BIN].copy()
-        for column, mask in condition_pairs(rule).tolist():
-            borders = np.flatnonzero((mask ^ mask >> 1) >> np.arange(N_BINS) & 1)
-            passing &= np.bitwise_xor.reduce(self.rows.up_to[column, borders])
-        return passing
+    def passing(self, rules: Words) -> Words:
+        """For each of some packed rules, the bitset of the rows that meet it."""
+        passing = np.empty((len(rules) + 1, len(self.word_size)), np.int64)
+        cover_all(self.rows.up_to, np.ascontiguousarray(rules), passing)
+        return passing[:-1]
 
 
 class Records:
