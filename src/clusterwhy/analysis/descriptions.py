@@ -19,7 +19,7 @@ from ..data.source import as_source
 from ..data.table import Table
 from ..models.conditions import AtLeast, Condition, Conjunction, all_hold
 from ..models.rule import Rule
-from ..search.boxes import SAMPLE, BinnedBox, count_rule, polish_box, search_box
+from ..search.boxes import SAMPLE, BinnedBox, count_rule, is_hopeless, polish_box, search_box
 from ..search.candidates import choose_candidates
 from ..search.checklist import MAX_ITEMS, BinnedChecklist, polish_checklist, search_checklist
 from ..search.f_beta import f_beta, gains_inside
@@ -172,7 +172,10 @@ class _SearchSpace(NamedTuple):
 
 
 class Describer:
-    """Finds the descriptions of one table's clusters, or of ``only`` some, and on request variations on them."""
+    """Finds the descriptions of one table's clusters, or of ``only`` some, and on request variations on them.
+
+    Unless they are to be ``shown``, hopeless ones keep the long thresholds of their bins.
+    """
 
     def __init__(
         self,
@@ -180,10 +183,12 @@ class Describer:
         rng: np.random.Generator,
         style: Style | None = None,
         only: Collection[Label] | None = None,
+        *,
         effort: int = _EFFORT,
+        shown: bool = True,
     ) -> None:
         self.data, self.table, self.labels, self.style = data, data.table, data.labels, style or Style()
-        self._effort = effort
+        self._effort, self._is_shown = effort, shown
         self._labels = labels = data.by_appearance().labels
         self.detailed = in_detail(labels)
         self._candidates = choose_candidates(data.table, labels.codes, rng, positive=self.style.positive)
@@ -200,7 +205,8 @@ class Describer:
 
     def repeat(self, data: Dataset, only: Collection[Label], number: int) -> "Describer":
         """The same search on other rows, for ``held_out.py``. Every setting of the search must be passed on here."""
-        return Describer(data, np.random.default_rng([self.seed, number]), self.style, only, _TRIAL_EFFORT)
+        rng = np.random.default_rng([self.seed, number])
+        return Describer(data, rng, self.style, only, effort=_TRIAL_EFFORT, shown=False)
 
     def stand_ins(self, label: Label) -> tuple[SurrogateColumn, ...]:
         """For each column of a box, another that could take its place on the fitted rows."""
@@ -309,6 +315,9 @@ class Describer:
     def _finish(self, space: _SearchSpace, label: Label, found: Found) -> Rule:
         """What a search found as a counted rule, polished on all rows."""
         members = self._members(label)
+        if isinstance(found, BinnedBox) and not self._is_shown and is_hopeless(space.sample, found.score):
+            conditions = tuple(space.sample.conditions(found.packed[0]))
+            return count_rule(conditions, self.table, members, label, self.data.weights)
         gains = gains_inside(members, found.score, self.style.beta)
         if self.data.weights is not None:
             gains *= self.data.weights

@@ -172,7 +172,9 @@ class Namer:
         A private category is offered only if the description tests it. Otherwise the gate would withhold the name.
         """
         column, shares = figures.column, figures.shares
-        excess, private = shares.effects[code], set(column.private)
+        excess, private = shares.inside[code] - shares.outside[code], set(column.private)
+        if excess.max() <= 0:
+            return
         commoner = [
             at
             for at in np.argsort(-excess[:_MISSING], kind="stable")[:_MOST_CATEGORIES].tolist()
@@ -207,22 +209,24 @@ class Namer:
         fits = np.array([candidate.fits for candidate in candidates])
         likeness = 1 - np.array([candidate.separation for candidate in candidates]).clip(0, 1)
         prices = np.array([self._price(candidate, code) for candidate in candidates])
-        names = np.array([self._places[candidate.column.name] for candidate in candidates])
+        names = [candidate.column.name for candidate in candidates]
         rivals = np.argsort(-likeness.mean(axis=0), kind="stable")
         rivals = rivals[(rivals != code) & (self._sizes[rivals] > 0)][:_MOST_RIVALS]
         likeness, weights = likeness[:, rivals], np.sqrt(self._sizes[rivals])
-        clusters = rivals[self._is_cluster[rivals]]
+        weights /= weights.sum()
+        near_fits = fits[:, np.r_[code, rivals[self._is_cluster[rivals]]]]
         beam: list[tuple[int, ...]] = [()]
         found: dict[tuple[int, ...], tuple[bool, float]] = {}
         for _ in range(_MOST_PARTS):
             longer = {}
             for chosen in map(list, beam):
                 left = np.minimum(likeness, likeness[chosen].min(axis=0, initial=1))
-                losses = np.sqrt(np.average(left**2, axis=1, weights=weights)) + prices + prices[chosen].sum()
-                worst = np.minimum(fits[:, [code, *clusters]], fits[chosen][:, [code, *clusters]].min(0, initial=1))
+                losses = np.sqrt((left**2 * weights).sum(axis=1)) + prices + prices[chosen].sum()
+                worst = np.minimum(near_fits, near_fits[chosen].min(axis=0, initial=1))
                 fits_another = worst.max(axis=1) > worst[:, 0]
-                for at in np.flatnonzero(~np.isin(names, names[chosen])).tolist():
-                    longer[tuple(sorted([*chosen, at]))] = (bool(fits_another[at]), round(float(losses[at]), 9))
+                grades = list(zip(fits_another.tolist(), losses.round(9).tolist(), strict=True))
+                taken = {names[at] for at in chosen}
+                longer |= {tuple(sorted([*chosen, at])): grades[at] for at, n in enumerate(names) if n not in taken}
             found |= longer
             by_loss = sorted(longer, key=lambda chosen: longer[chosen][1])
             beam = list(dict.fromkeys([*by_loss[:_BEAM], *sorted(longer, key=longer.__getitem__)[:_BEAM]]))
@@ -296,11 +300,11 @@ def _number_parts(figures: ColumnFigures, code: int, positive: bool) -> Iterator
     sign, effect = (1 if is_high else -1), abs(float(numbers.effects[code]))
     # Cliff's delta between two clusters, were their ranks normal.
     spread = np.hypot(numbers.spreads[code], numbers.spreads) + 1e-9
-    above = np.nan_to_num(np.tanh(_TANH_AS_NORMAL * (numbers.ranks[code] - numbers.ranks) / spread))
+    above = _or_zero(np.tanh(_TANH_AS_NORMAL * (numbers.ranks[code] - numbers.ranks) / spread))
     part = _NameCandidate(
         column=column,
         level="high" if is_high else "low",
-        fits=np.nan_to_num(numbers.ranks if is_high else 1 - numbers.ranks),
+        fits=_or_zero(numbers.ranks if is_high else 1 - numbers.ranks),
         separation=sign * above,
         effect=effect,
         score=abs(float(numbers.scores[code])),
@@ -308,8 +312,8 @@ def _number_parts(figures: ColumnFigures, code: int, positive: bool) -> Iterator
         overall=numbers.median,
         is_share=False,
     )
-    shares = np.nan_to_num(1 - numbers.at_lowest if is_high else numbers.at_lowest)
-    overall = float(np.average(shares, weights=figures.known))
+    shares = _or_zero(1 - numbers.at_lowest if is_high else numbers.at_lowest)
+    overall = figures.mean_of(shares)
     starts_at_zero = numbers.lowest == 0 and column.kind == "number" and not column.clock
     is_small_count = starts_at_zero and column.whole and numbers.highest <= _SMALL_COUNT
     if column.is_word and is_high:
@@ -325,12 +329,17 @@ def _number_parts(figures: ColumnFigures, code: int, positive: bool) -> Iterator
     elif not figures.is_flag and sign * numbers.medians[code] > sign * numbers.median:
         yield part
     if above.min() < -_APART and above.max() > _APART and not figures.is_flag:
-        fits = np.nan_to_num(numbers.centrality)
+        fits = _or_zero(numbers.centrality)
         # A rank's distance from the middle is uniform, with a deviation of one over the root of twelve.
-        excess = fits[code] - np.average(fits, weights=figures.known)
+        excess = fits[code] - figures.mean_of(fits)
         score = excess * np.sqrt(12 * figures.n_known[code])
         separation = np.where(fits < fits[code], np.abs(above), 0)
         yield part._replace(level="mid", fits=fits, separation=separation, effect=2 * excess, score=score)
+
+
+def _or_zero(figures: Floats) -> Floats:
+    """Zero for the clusters without a value. It is called too often for ``nan_to_num``, which is ten times slower."""
+    return np.where(np.isnan(figures), 0.0, figures)
 
 
 def _is_marker(shares: Floats, sizes: Floats, code: int, effect: float) -> bool:

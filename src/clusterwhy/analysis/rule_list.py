@@ -56,12 +56,13 @@ def _add_small_clusters(rules: RuleSet, data: Dataset, rng: np.random.Generator)
     lacking = {label for label, size in sizes if size > 1 and label not in answered and not is_noise(label)}
     if not lacking:
         return rules
-    for box in Describer(data, rng, only=lacking).rules.values():
+    rescues: list[Rule] = []
+    for box in Describer(data, rng, only=lacking, shown=False).rules.values():
         inside, right, members = box.amounts
         luck = LUCK * (box.n_comparisons - 1) * members / box.n_outcome
         if box.conditions and members and right - (inside - right) >= max(_LEAST_RESCUED * members, luck):
-            rules = RuleSet((Rule(box.conditions, box.outcome), *rules))
-    return with_best_outcomes(rules, data)
+            rescues.append(Rule(box.conditions, box.outcome))
+    return with_best_outcomes(RuleSet((*reversed(rescues), *rules)), data)
 
 
 def _amount_right(rules: RuleSet) -> float:

@@ -1,10 +1,8 @@
 """Choosing thresholds that are short to read."""
 
 import math
-import sys
 from datetime import datetime
 from decimal import Decimal
-from fractions import Fraction
 
 import numpy as np
 
@@ -53,10 +51,11 @@ def shortest_decimal(low: Number, high: Number) -> Number:
     while True:
         steps = round(middle.scaleb(-exponent))
         for candidate in (steps, steps - 1, steps + 1):
-            exact = candidate * Fraction(10) ** exponent
-            if abs(exact) > sys.float_info.max:
+            number: Number = float(f"{candidate}e{exponent}")
+            if math.isinf(number):
                 continue
-            number = int(exact) if exponent >= 0 and (is_exact or abs(exact) < EXACT_INTEGERS) else float(exact)
+            if exponent >= 0 and (is_exact or abs(number) < EXACT_INTEGERS):
+                number = candidate * 10**exponent
             if low <= number < high:
                 return number
         exponent -= 1
