@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import clusterwhy as cw
-from clusterwhy.analysis.column_figures import measure_columns, median_of_others
+from clusterwhy.analysis.column_figures import measure_columns
 from clusterwhy.analysis.profile_table import stored_table
 from clusterwhy.data.dataset import Dataset
 from clusterwhy.data.labels import Labels
@@ -71,7 +71,7 @@ def test_a_weight_is_as_good_as_repeating_the_row(seed):
     assert x.numbers.means == pytest.approx(repeated.x.groupby(groups).mean().to_numpy())
     assert c.shares.inside[:, :3] == pytest.approx(pd.crosstab(groups, repeated.c.to_numpy(), normalize="index").values)
     others = [repeated.x[groups != code].median() for code in range(3)]
-    assert median_of_others(x.column, weighted, np.arange(3)) == pytest.approx(others)
+    assert x.numbers.other_medians == pytest.approx(others)
 
 
 def test_a_saved_table_is_the_same_but_rounded(explanation, tmp_path):

@@ -51,6 +51,8 @@ class Numbers(NamedTuple):
 
     Attributes
     ----------
+    other_medians
+        Of the rows outside each cluster.
     effects
         Cliff's delta: how much more often a member is above another row than below it.
     ranks, centrality
@@ -65,6 +67,7 @@ class Numbers(NamedTuple):
 
     means: Floats
     medians: Floats
+    other_medians: Floats
     effects: Floats
     ranks: Floats
     centrality: Floats
@@ -118,7 +121,7 @@ class ColumnFigures:
     def level_effects(self) -> Floats:
         return self.shares.effects[np.arange(len(self.mass)), self.strongest_levels]
 
-    @property
+    @cached_property
     def differs_by_value(self) -> Mask:
         """For each cluster, whether the values say more than whether they are missing."""
         if self.numbers is None:
@@ -138,6 +141,10 @@ class ColumnFigures:
         """For each cluster, whether that effect is more than chance would give."""
         by_level = self.shares.is_clear[np.arange(len(self.mass)), self.strongest_levels]
         return by_level if self.numbers is None else np.where(self.differs_by_value, self.numbers.is_clear, by_level)
+
+    def mean_of(self, by_cluster: Floats) -> float:
+        """The mean of a figure of each cluster, over the rows that have a value."""
+        return float((by_cluster * self.known).sum() / self.known.sum())
 
     @cached_property
     def strength(self) -> float:
@@ -171,23 +178,22 @@ def measure_columns(data: Dataset, *, may_leave: bool = False) -> list[ColumnFig
 
 
 def measure_column(column: Column, data: Dataset, *, may_leave: bool = False) -> ColumnFigures:
-    values, weights = data.table[column].astype(float), data.row_weights
-    codes, n_classes = data.labels.codes, len(data.labels.classes)
-    is_known = ~missing_mask(values)
-    n_known = np.bincount(codes[is_known], minlength=n_classes)
+    values, sizes = data.table[column].astype(float), data.labels.counts
+    is_missing, mass = missing_mask(values), _weigh(data)
+    n_known, known = sizes, mass
+    if is_missing.any():
+        with_value = Dataset(data.table.select([]), data.labels, data.weights).take(~is_missing)
+        n_known, known = with_value.labels.counts, _weigh(with_value)
     numbers = None
-    if column.kind != "category" and is_known.any():
-        order = np.argsort(values)[: n_known.sum()]
-        counted = _discount_few(data, n_known) if may_leave else data
-        numbers = _measure_numbers(values[order], codes[order], counted.row_weights[order], n_known)
-    return ColumnFigures(
-        column=column,
-        n_known=n_known,
-        known=np.bincount(codes, weights * is_known, n_classes).astype(float),
-        mass=np.bincount(codes, weights, n_classes).astype(float),
-        shares=_measure_shares(column, values, _discount_few(data, data.labels.counts) if may_leave else data),
-        numbers=numbers,
-    )
+    if column.kind != "category" and n_known.any():
+        numbers = _measure_numbers(values, _discount_few(data, n_known) if may_leave else data, n_known)
+    shares = _measure_shares(column, values, _discount_few(data, sizes) if may_leave else data)
+    return ColumnFigures(column, n_known, known, mass, shares, numbers)
+
+
+def _weigh(data: Dataset) -> Floats:
+    """The weight of each cluster."""
+    return np.bincount(data.labels.codes, data.weights, len(data.labels.classes)).astype(float)
 
 
 def _discount_few(data: Dataset, sizes: Indices) -> Dataset:
@@ -198,38 +204,21 @@ def _discount_few(data: Dataset, sizes: Indices) -> Dataset:
     return Dataset(data.table, data.target, weights)
 
 
-def median_of_others(column: Column, data: Dataset, codes: Indices) -> Floats:
-    """For each of these clusters, the median of the known values outside it."""
-    values = data.table[column].astype(float)
-    order = np.argsort(values)[: np.count_nonzero(~missing_mask(values))]
-    ordered, classes, weights = values[order], data.labels.codes[order], data.row_weights[order]
-    running, medians = np.cumsum(weights), []
-    grouped = np.argsort(classes.astype(np.int16), kind="stable")
-    members = np.split(grouped, np.cumsum(data.labels.take(order).counts)[:-1])
-    for code in codes:
-        own = np.r_[0, np.cumsum(weights[members[code]])]
-        half, before = (running[-1] - own[-1]) / 2, running[members[code]] - own[1:]
-        # The half-way point among all rows lies further on by the weight of the members that come before it.
-        ends = [half * (1 - _TIE), half * (1 + _TIE)]
-        places = np.searchsorted(running, ends + own[np.searchsorted(before, ends)])
-        medians.append(ordered[np.minimum(places, len(ordered) - 1)].mean())
-    return np.array(medians)
-
-
 def _measure_shares(column: Column, values: Floats, data: Dataset) -> CategoryShares:
     codes, n_classes = data.labels.codes, len(data.labels.classes)
-    is_missing, listed = missing_mask(values), np.arange(len(column.categories))
-    is_category = (values >= 0) & (column.kind == "category")
-    categories = values[is_category].astype(np.intp)
+    listed = np.arange(len(column.categories))
     if len(listed) > _MOST_CATEGORIES:
-        listed = np.sort(np.argsort(-np.bincount(categories), kind="stable")[:_MOST_CATEGORIES])
+        counts = np.bincount(values[values >= 0].astype(np.intp))
+        listed = np.sort(np.argsort(-counts, kind="stable")[:_MOST_CATEGORIES])
     # After the listed categories come the missing values, and then all else.
     missing, rest = len(listed), len(listed) + 1
-    place = np.full(len(column.categories), rest)
-    place[listed] = np.arange(len(listed))
-    levels = np.where(is_missing, missing, rest)
-    levels[is_category] = place[categories]
-    mass = np.bincount(codes * (rest + 1) + levels, data.row_weights, n_classes * (rest + 1)).reshape(n_classes, -1)
+    cells = codes * (rest + 1) + rest
+    cells[missing_mask(values)] -= rest - missing
+    if column.kind == "category":
+        place, is_category = np.full(len(column.categories), rest), values >= 0
+        place[listed] = np.arange(len(listed))
+        cells[is_category] -= rest - place[values[is_category].astype(np.intp)]
+    mass = np.bincount(cells, data.weights, n_classes * (rest + 1)).reshape(n_classes, -1)
     total = mass.sum(axis=0, keepdims=True)
     inside, outside, overall = (_row_shares(part)[:, :rest] for part in (mass, total - mass, total))
     error = np.sqrt(overall * (1 - overall) * inverse_sizes(data.labels.counts)[:, None])
@@ -246,45 +235,36 @@ def inverse_sizes(sizes: Indices) -> Floats:
     return 1 / np.maximum(sizes, 1) + 1 / np.maximum(sizes.sum() - sizes, 1)
 
 
-def _measure_numbers(ordered: Floats, codes: Indices, weights: Floats, sizes: Indices) -> Numbers:
-    def mean_by_cluster(values: Floats | Mask, weights: Floats = weights) -> Floats:
-        mass = np.bincount(codes, weights, len(sizes))
-        return np.bincount(codes, weights * values, len(sizes)) / np.where(mass > 0, mass, np.nan)
+def _measure_numbers(values: Floats, data: Dataset, sizes: Indices) -> Numbers:
+    """``sizes`` counts each cluster's known values."""
+    from .rank_sums import find_medians, sum_ranks  # This loads numba, which opening a saved file must not.
 
-    ties = np.cumsum(ordered != np.r_[ordered[:1], ordered[:-1]])
-    tied = np.bincount(ties, weights)
-    ranks = ((np.cumsum(tied) - tied / 2) / tied.sum())[ties]
-    mean_ranks = mean_by_cluster(ranks)
+    order = np.argsort(values)[: sizes.sum()]
+    ordered, codes = values[order], data.labels.codes.astype(np.int16)[order]
+    weights = np.ones(len(order)) if data.weights is None else data.weights[order]
+    mass = np.bincount(codes, weights, len(sizes)).astype(float)
+    sums, medians = sum_ranks(ordered, codes, weights, mass), find_medians(ordered, codes, weights, mass, _TIE)
+    mean_ranks = _divide(sums.ranks, mass)
     # Pairs within a cluster cancel, so its delta follows from its mean rank and the others' share of the rows.
-    others = 1 - np.bincount(codes, weights, len(sizes)) / tied.sum()
-    effects = (
-        np.nan_to_num((2 * mean_ranks - 1) / np.where(others > _DISCOUNTED / 10, others, np.inf)).clip(-1, 1).round(14)
-    )
-    error = 2 * np.sqrt(np.average((ranks - 0.5) ** 2, weights=weights) * inverse_sizes(sizes))
-    is_finite = np.isfinite(ordered)
-    finite, finite_weights = np.where(is_finite, ordered, 0), weights * is_finite
-    grouped = np.argsort(codes.astype(np.int16), kind="stable")  # NumPy sorts 16 bits in linear time.
+    others = 1 - _divide(mass, mass.sum())
+    effects = np.nan_to_num((2 * mean_ranks - 1) / np.where(others > _TIE, others, np.inf)).clip(-1, 1).round(14)
+    variance = np.nansum(sums.squares + mass * (mean_ranks - 0.5) ** 2) / (mass.sum() or 1)
     return Numbers(
-        means=mean_by_cluster(finite, finite_weights),
-        medians=_medians(ordered[grouped], weights[grouped], sizes),
+        means=_divide(sums.values, sums.finite),
+        medians=medians[: len(sizes)],
+        other_medians=medians[len(sizes) : -1],
         effects=effects,
         ranks=mean_ranks,
-        centrality=mean_by_cluster(1 - 2 * np.abs(ranks - 0.5)),
-        at_lowest=mean_by_cluster(ties == 0),
-        spreads=np.sqrt(mean_by_cluster((ranks - mean_ranks[codes]) ** 2)),
-        scores=effects / (error + _TIE),
-        mean=float(np.average(finite, weights=finite_weights)) if finite_weights.any() else np.nan,
-        median=float(_medians(ordered, weights, np.array([len(ordered)]))[0]),
+        centrality=_divide(sums.centrality, mass),
+        at_lowest=_divide(sums.at_lowest, mass),
+        spreads=np.sqrt(_divide(sums.squares, mass)),
+        scores=effects / (2 * np.sqrt(variance * inverse_sizes(sizes)) + _TIE),
+        mean=float(_divide(sums.values.sum(), sums.finite.sum())),
+        median=float(medians[-1]),
         lowest=float(ordered[0]),
         highest=float(ordered[-1]),
     )
 
 
-def _medians(values: Floats, weights: Floats, sizes: Indices) -> Floats:
-    """The median of each run of sorted values. Where half the weight ends with a value, it is midway to the next."""
-    running, ends = np.r_[0, np.cumsum(weights)], np.cumsum(sizes)
-    before, mass = running[ends - sizes], running[ends] - running[ends - sizes]
-    middle = (np.searchsorted(running, before + mass * (0.5 + slack)) - 1 for slack in (-_TIE, _TIE))
-    lower, upper = (values[np.clip(place, 0, len(values) - 1)] for place in middle)
-    with np.errstate(invalid="ignore"):  # Midway between the two infinities there is no number.
-        return np.where(mass > 0, lower / 2 + upper / 2, np.nan)
+def _divide(sums: Floats, mass: Floats) -> Floats:
+    return sums / np.where(mass > 0, mass, np.nan)

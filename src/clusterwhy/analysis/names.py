@@ -218,7 +218,7 @@ class Namer:
         beam: list[tuple[int, ...]] = [()]
         found: dict[tuple[int, ...], tuple[bool, float]] = {}
         for _ in range(_MOST_PARTS):
-            longer = {}
+            longer: dict[tuple[int, ...], tuple[bool, float]] = {}
             for chosen in map(list, beam):
                 left = np.minimum(likeness, likeness[chosen].min(axis=0, initial=1))
                 losses = np.sqrt((left**2 * weights).sum(axis=1)) + prices + prices[chosen].sum()

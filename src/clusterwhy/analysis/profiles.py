@@ -13,9 +13,8 @@ from ..data.column import DAY, FEWEST_ROWS, Column
 from ..data.dataset import Dataset
 from ..data.headings import name_words
 from ..models.wording import number_words, percent, printable, quoted, value_words
-from ..support.arrays import Floats, Indices
-from ..support.threads import in_threads
-from .column_figures import ColumnFigures, are_few, measure_columns, median_of_others, yes_category
+from ..support.arrays import Floats
+from .column_figures import ColumnFigures, are_few, measure_columns, yes_category
 
 _SAMPLE = 20_000  # Shares are then right to about a point.
 _MOST_CELLS = 4_000_000  # Wide tables get fewer rows.
@@ -88,29 +87,21 @@ def strongest_effects(columns: Sequence[ColumnFigures], data: Dataset) -> tuple[
     """For each label, the columns that set it apart most, strongest first."""
     sizes = np.abs([figures.effects for figures in columns])
     strongest = np.argsort(-sizes, axis=0, kind="stable")[:_MOST_EFFECTS]
-    is_kept = np.zeros(sizes.shape, bool)
-    np.put_along_axis(is_kept, strongest, data.labels.counts >= FEWEST_ROWS, axis=0)
-    effects = in_threads(lambda at: _effects(columns[at], data, np.flatnonzero(is_kept[at])), range(len(columns)))
     return tuple(
-        tuple(effects[at][code] for at in places if is_kept[at, code]) for code, places in enumerate(strongest.T)
+        tuple(_effect(columns[at], code) for at in places) if size >= FEWEST_ROWS else ()
+        for code, (places, size) in enumerate(zip(strongest.T, data.labels.counts, strict=True))
     )
 
 
-def _effects(figures: ColumnFigures, data: Dataset, codes: Indices) -> dict[int, Effect]:
-    """The column's effect in each of these clusters."""
-    column, shares, effects, levels = figures.column, figures.shares, figures.effects, figures.strongest_levels
-    by_value, found = figures.differs_by_value[codes], {}
-    if figures.numbers and by_value.any():
-        for code, others in zip(codes[by_value], median_of_others(column, data, codes[by_value]), strict=True):
-            pair = (float(figures.numbers.medians[code]), float(others))
-            medians = (rough_words(column, median, pair) for median in pair)
-            found[code] = Effect(column.name, round(float(effects[code]), 3), *medians)
-    for code in codes[~by_value]:
-        inside, outside = (percent(float(side[code, levels[code]])) for side in (shares.inside, shares.outside))
-        level = shares.levels[levels[code]]
-        category = "missing" if level is None else quoted(level)
-        found[code] = Effect(column.name, round(float(effects[code]), 3), inside, outside, category)
-    return found
+def _effect(figures: ColumnFigures, code: int) -> Effect:
+    column, shares, effect = figures.column, figures.shares, round(float(figures.effects[code]), 3)
+    if figures.numbers and figures.differs_by_value[code]:
+        pair = (float(figures.numbers.medians[code]), float(figures.numbers.other_medians[code]))
+        return Effect(column.name, effect, *(rough_words(column, median, pair) for median in pair))
+    at = figures.strongest_levels[code]
+    inside, outside = (percent(float(side[code, at])) for side in (shares.inside, shares.outside))
+    level = shares.levels[at]
+    return Effect(column.name, effect, inside, outside, "missing" if level is None else quoted(level))
 
 
 def rough_words(column: Column, value: float, beside: Iterable[float | None] = ()) -> str:

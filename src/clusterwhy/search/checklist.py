@@ -191,7 +191,9 @@ def polish_checklist(sample: Sample, found: BinnedChecklist, table: Table, gains
         return ()
     needed, table = int(found.packed[N_NEEDED]), table.gather(columns_of(items))
     is_wrong = AtLeast(min(needed, len(items)), tuple(items)).holds(table) != (gains > 0)
-    items = polish_parts(items, needed, table, gains, slack=_ROUNDING * float(np.sqrt(np.square(gains[is_wrong]).sum())))
+    items = polish_parts(
+        items, needed, table, gains, slack=_ROUNDING * float(np.sqrt(np.square(gains[is_wrong]).sum()))
+    )
     complete = [column for column in table.columns if not missing_mask(table[column]).any()]
     return tidy_checklist(needed, items, complete)
 

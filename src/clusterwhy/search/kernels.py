@@ -238,9 +238,9 @@ def _histogram_gains(
                 work.stakes[np.uint64(n_found), 0] = word
                 n_found += reaching[word] & covered[word] != 0
             for found in range(n_stakes, n_found):
-                word = np.uint64(work.stakes[np.uint64(found), 0])
-                taken, gain, at = reaching[word] & covered[word], earned[word] - instead[word], np.uint64(n_stakes)
-                work.stakes[at, 0], work.stakes[at, 1], work.gains[at] = word, taken, gain
+                word = work.stakes[found, 0]
+                taken, gain = reaching[word] & covered[word], earned[word] - instead[word]
+                work.stakes[n_stakes, 0], work.stakes[n_stakes, 1], work.gains[n_stakes] = word, taken, gain
                 n_stakes += gain != 0
                 winners += count_bits(taken) * (gain > 0)
                 losers += count_bits(taken) * (gain < 0)

@@ -13,7 +13,20 @@ from ..models.conditions import Condition
 from ..support.arrays import Floats, Indices
 from .bins import Bins, bin_in_order, screen_columns
 from .equivalents import Equivalents
-from .kernels import COLUMN, MISSING_BIN, N_BINS, N_CONDITIONS, RULE_WIDTH, BinnedRows, Schedule, Words, Work, anneal, cover_all, fill_bitsets
+from .kernels import (
+    COLUMN,
+    MISSING_BIN,
+    N_BINS,
+    N_CONDITIONS,
+    RULE_WIDTH,
+    BinnedRows,
+    Schedule,
+    Words,
+    Work,
+    anneal,
+    cover_all,
+    fill_bitsets,
+)
 from .words import shared_words, with_only, word_columns
 
 MAX_COLUMNS = 64  # Wider tables are screened first, since a move's time grows with the columns.
@@ -143,7 +156,7 @@ class Sample:
         return [test for column, mask in condition_pairs(rule).tolist() for test in self.bins[column].conditions(mask)]
 
     def shares(self, rules: Words) -> Floats:
-        """For each of some packed rules and each word, the share of the table that its rows under the rule stand for."""
+        """For each packed rule and each word, the share of the table that the rows under the rule stand for."""
         return _count_bits(self.passing(rules)) * self.word_weight
 
     def passing(self, rules: Words) -> Words:
