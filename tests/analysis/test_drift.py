@@ -164,8 +164,20 @@ def test_every_used_or_profiled_column_is_watched(is_lazy, tmp_path):
     drift = explanation.check(changed.lazy() if is_lazy else changed)
     assert explanation.rules.columns == ("x",)
     assert {column.name for column in drift.columns if column.drifted} == {"age", "town", "spend"}
-    assert "Watched 5 columns" in str(drift) and "New in town: Hull." in str(drift)
-    assert explanation.check(wider(1).drop("age")).absent == ("age",)
+    assert "No drift in 2 other columns: day, x." in str(drift) and "New in town: Hull." in str(drift)
+    other = explanation.check(wider(1).drop("age").rename({"town": "TOWN"}).with_columns(region=1, fresh=0), "fresh")
+    assert (other.absent, other.added) == (("age",), ("region",))
+    assert "Added, and not used: region." in str(other)
+
+
+@pytest.mark.parametrize(("age", "sign"), [(50, ">"), (30, "<=")])
+def test_a_number_is_shown_by_the_side_that_its_rows_moved_to(age, sign):
+    old, new = (rows.with_columns(pl.when(pl.col("x") > -1).then("age")) for rows in (wider(0), wider(1, age=age)))
+    ((test, share),) = [column.shown for column in drifted(cw.explain(old, "segment").check(new).columns)]
+    assert test.startswith(f"age {sign} ")
+    assert [share.before, share.now] == pytest.approx(
+        [rows.filter(pl.sql_expr(test)).height / 600 for rows in (old, new)]
+    )
 
 
 def test_a_date_that_moved_on_is_no_drift_but_one_that_fell_back_is():
@@ -179,6 +191,6 @@ def test_of_many_columns_only_those_that_drifted_are_listed():
     rng = np.random.default_rng(0)
     old, new = (pl.DataFrame(rng.normal(size=(300, 40)), [f"gene{at}" for at in range(40)]) for _ in range(2))
     explanation = cw.explain(old, old["gene0"] > 0)
-    assert "None has drifted." in str(explanation.check(new)) and "gene" not in str(explanation.check(new))
+    assert "No drift in 40 columns" in str(explanation.check(new))
     drift = explanation.check(new.with_columns(pl.col("gene7") + 2))
-    assert (str(drift).count("gene"), "gene7" in str(drift), len(drift.columns)) == (1, True, 40)
+    assert (str(drift).count("rose"), "gene7 > " in str(drift), len(drift.columns)) == (1, True, 40)

@@ -146,11 +146,14 @@ def test_apply_notices_renamed_categories(convert, caplog):
     rules = cw.explain({"line": ["Fiber optic", "DSL", "None"] * 20}, [1, 0, 0] * 20).rules
     rules.apply(convert({"line": ["Fiber optic"] * 10 + [f"rare {at // 2}" for at in range(40)]}))
     assert not caplog.text
-    rules.apply(convert({"line": ["Fibre", "DSL", "None"] * 10}))
+    rules.apply(convert({"line": ["Fibre", "DSL", "None"] * 5}))
     assert "'Fiber optic', which no row has" in caplog.text
-    assert "10 rows: 'Fibre'" in caplog.text
+    assert "5 rows: 'Fibre'" in caplog.text
+    for lines in (["Fibre", "DSL", "None"] * 10, ["Fibre"] * 20 + ["DSL"] * 1000):
+        with pytest.raises(cw.InputError, match=r"recode\({'line': {'Fibre': 'Fiber optic'}}\)"):
+            rules.apply(convert({"line": lines}))
     with pytest.raises(cw.InputError, match="Most of column 'line' is unknown"):
-        rules.apply(convert({"line": ["Fibre", "ADSL", "None"] * 10}))
+        rules.apply(convert({"line": ["Cable", "ADSL", "Fiber optic"] * 10}))
 
 
 @pytest.mark.parametrize("model", ["rules", "scorecard"])
@@ -160,8 +163,8 @@ def test_predict_notices_renamed_categories_and_codes_for_labels(model, caplog):
     predict = explanation.predict if model == "rules" else explanation.scorecard().predict
     predict({"q": ["Unsure", "Agree"]})
     assert not caplog.text
-    predict({"q": ["Disagree", "Neutral", "Yes"] * 10})
-    assert "'Agree', which no row has" in caplog.text
+    with pytest.raises(cw.InputError, match="'Agree', which no row has"):
+        predict({"q": ["Disagree", "Neutral", "Yes"] * 10})
     for codes in ([1, 3], 3, ["3", None]):
         with pytest.raises(cw.InputError, match="Replace the codes with their labels"):
             predict({"q": codes})

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, Unpack
 
 import numpy as np
@@ -14,7 +14,7 @@ from ..data.column import FEWEST_ROWS, Column, Number
 from ..data.dataset import Dataset
 from ..data.labels import Label, is_noise
 from ..data.limits import check_has_rows
-from ..data.loading import find_columns, has_column
+from ..data.loading import find_columns, has_column, resolve_name
 from ..data.reading import read_cells
 from ..data.source import Source
 from ..data.table import UNSEEN, Table, missing_mask
@@ -23,6 +23,7 @@ from ..io.files import FileOptions
 from ..io.lazy import LazyTable, count_cells, head_of, open_rows
 from ..models.conditions import Condition, Interval, IsMissing, Membership
 from ..models.counting import Countable, Counts, count_rows, outcomes_of
+from ..models.novelty import find_renamings
 from ..models.rounding import cut_between
 from ..models.ruleset import RuleSet
 from ..models.scoretable import ScoreTable
@@ -181,6 +182,7 @@ def check(
     labels: Any = None,
     noise: Sequence[Label] = (),
     weights: Any = None,
+    fitted_names: Collection[str] | None = None,
     **options: Unpack[FileOptions],
 ) -> Drift:
     """Compare a new table with the fitted one.
@@ -195,6 +197,8 @@ def check(
         The names that noise was given in place of its negative labels.
     weights
         A column's name, a weight for each row, or the fitted ``Column``, which serves if the new table has it.
+    fitted_names
+        All the columns of the fitted table, if they are known.
     """
     outcomes = outcomes_of(rules)
     if not baseline.tally or not all(
@@ -229,6 +233,8 @@ def check(
         by_scorecard=isinstance(rules, ScoreTable),
         was_weighted=bool(baseline.equal_rows),
         is_weighted=counts.weighted is not None,
+        added=() if fitted_names is None else _added_columns(head, [*fitted_names, labels, weights]),
+        renamings=tuple(found for found in find_renamings(rows, rules.inputs, rules) if found.is_clear),
     )
     if labels is None:
         return drift
@@ -260,6 +266,12 @@ def _weights_in(rows: Source | LazyTable, weights: Any) -> Column | Floats | Non
         check_is_column(weights)
         return weight_column(head, weights).columns[0]
     return read_weights(weights, rows).values
+
+
+def _added_columns(head: Source, known: Sequence[object]) -> tuple[str, ...]:
+    """The columns that no name among ``known`` stands for. None, if columns are found by position."""
+    found = {resolve_name(head, name) for name in known if isinstance(name, str) and has_column(head, name)}
+    return tuple(name for name in head.names if name not in found) if head.named and found else ()
 
 
 def _by_cluster(by_rule: Indices | Floats, cluster_of: Indices) -> Floats:
@@ -298,7 +310,16 @@ def _columns(
             words = f"{quoted(column.name)} is a {'new or rare' if has_rare else 'new'} category"
         has_unlisted = any(_is_unlisted(test) and shift.now for test, shift in changes)
         new = _new_categories(rows, column) if has_unlisted else ()
-        yield ColumnDrift(column.name, words, shift, new, has_moved_on)
+        yield ColumnDrift(column.name, words, shift, new, has_moved_on, _above(test, shift, missing=shifts[0]))
+
+
+def _above(test: Condition, shift: Shift, missing: Shift) -> tuple[str, Shift] | None:
+    """The other side of a cut, if rows have moved there."""
+    if not isinstance(test, Interval) or shift.now >= shift.before:
+        return None
+    before, now = max(1 - missing.before - shift.before, 0), max(1 - missing.now - shift.now, 0)
+    words = condition_words(Interval(test.column, low=test.high, low_closed=not test.high_closed))
+    return (words, replace(shift, before=before, now=now)) if now > before else None
 
 
 def _is_unlisted(test: Condition) -> bool:

@@ -6,6 +6,7 @@ from typing import Any, Self
 from msgspec import Struct
 
 from ..data.labels import Label
+from ..models.novelty import Renaming
 from ..models.rule import Rule
 
 # The least Cohen's h that matters: 50% to 55%, 10% to 13%, or none to 0.25%.
@@ -76,6 +77,8 @@ class ColumnDrift(Struct, frozen=True):
         The commonest of the categories that the fitted rows did not have.
     has_moved_on
         The column's dates are later than they were, which is no drift.
+    above
+        Where ``test`` is an upper bound that fewer rows now meet: the test of the other side, and its share.
     """
 
     name: str
@@ -83,6 +86,12 @@ class ColumnDrift(Struct, frozen=True):
     share: Shift
     new_categories: tuple[str, ...] = ()
     has_moved_on: bool = False
+    above: tuple[str, Shift] | None = None
+
+    @property
+    def shown(self) -> tuple[str, Shift]:
+        """The test and its share. For a number it is the side that rows have moved to."""
+        return self.above or (self.test, self.share)
 
     @property
     def drifted(self) -> bool:
@@ -131,8 +140,10 @@ class Drift(Struct, frozen=True):
         Each fresh label, and the old cluster that it continues, or None.
     moves
         Where the rules and the fresh labels disagree, the largest group first.
-    absent
-        The columns outside the rules that the new table lacks.
+    absent, added
+        The columns outside the rules that the new table lacks, and those that only it has.
+    renamings
+        The columns of the rules whose categories seem to have new names. While there are any, the answers are wrong.
     by_scorecard
         A scorecard gave the clusters, so there are no ``rules``.
     was_weighted, is_weighted
@@ -151,12 +162,15 @@ class Drift(Struct, frozen=True):
     by_scorecard: bool = False
     was_weighted: bool = False
     is_weighted: bool = False
+    added: tuple[str, ...] = ()
+    renamings: tuple[Renaming, ...] = ()
 
     @property
     def drifted(self) -> bool:
         """Whether anything has changed enough to matter, and by more than chance."""
         parts: tuple[ClusterDrift | ColumnDrift | RuleDrift, ...] = (*self.clusters, *self.columns, *self.rules)
-        return any(part.drifted for part in parts) or bool(self.fidelity and self.fidelity.has_fallen)
+        has_decayed = bool(self.fidelity and self.fidelity.has_fallen)
+        return any(part.drifted for part in parts) or has_decayed or bool(self.renamings)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values, ready for JSON."""
@@ -169,7 +183,10 @@ class Drift(Struct, frozen=True):
             | {"new_categories": list(c.new_categories), "moved_on": c.has_moved_on}
             for c in self.columns
         ]
-        found["absent"] = list(self.absent)
+        found |= {"absent": list(self.absent), "added": list(self.added)}
+        found["renamings"] = [
+            {"column": r.column, "new": r.new, "rows": r.n_rows, "category": r.category} for r in self.renamings
+        ]
         if self.was_weighted or self.is_weighted:
             found["weighted"] = {"before": self.was_weighted, "now": self.is_weighted}
         if self.fidelity:

@@ -7,6 +7,7 @@ from cyclopts import Parameter
 
 from ..support.writing import check_output
 from .options import ReadingOptions, UseScorecard
+from .recode_options import AllowNew, Recode, load_recoded
 
 
 def apply(
@@ -17,6 +18,8 @@ def apply(
     output: Annotated[Path, Parameter(name=["--output", "-o"])],
     column: str | None = None,
     scorecard: UseScorecard = False,
+    recode: Recode = (),
+    allow_new: AllowNew = (),
     reading: ReadingOptions = ReadingOptions(),
 ) -> None:
     """Copy a table, with the answer of saved rules for each row as one more column.
@@ -35,6 +38,7 @@ def apply(
         The new column's name. By default it is cluster, or the name of the model's target.
     """
     check_output(output, rules, file)
-    from ..explanation.storage import load, model_of
+    from ..explanation.storage import model_of
 
-    model_of(load(rules), scorecard=scorecard).apply(file, output, name=column, **reading.keywords)
+    saved = load_recoded(rules, recode, allow_new)
+    model_of(saved, scorecard=scorecard).apply(file, output, name=column, **reading.keywords)

@@ -7,6 +7,7 @@ from ..report.formats import report_format, write_report
 from ..support.errors import InputError
 from ..support.writing import check_outputs
 from .options import Json, OutputPath, ReadingOptions, UseScorecard, print_json
+from .recode_options import AllowNew, Recode, load_recoded
 
 
 def check(
@@ -17,6 +18,8 @@ def check(
     labels: str | None = None,
     scorecard: UseScorecard = False,
     weights: str | None = None,
+    recode: Recode = (),
+    allow_new: AllowNew = (),
     fail_on_drift: bool = False,
     output: OutputPath = None,
     as_json: Json = False,
@@ -45,9 +48,8 @@ def check(
     if output:
         report_format(output)
     from ..explanation.result import Explanation
-    from ..explanation.storage import load
 
-    if not isinstance(saved := load(rules), Explanation):
+    if not isinstance(saved := load_recoded(rules, recode, allow_new), Explanation):
         raise InputError(f"'{rules}' holds only rules, and nothing to compare with. Save one with explain --save.")
     drift = saved.check(file, labels, weights=weights, scorecard=scorecard, **reading.keywords)
     if output:

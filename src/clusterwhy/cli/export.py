@@ -9,6 +9,7 @@ from cyclopts import Group, Parameter
 from ..support.errors import InputError
 from ..support.writing import check_output, write_text
 from .options import OutputPath, ReadingOptions, UseScorecard
+from .recode_options import AllowNew, Recode, load_recoded
 
 if TYPE_CHECKING:
     from ..explanation.storage import Saved
@@ -33,6 +34,8 @@ def export(
     n_rows: Annotated[int | None, Parameter(group=_EXCEL)] = None,
     overwrite: Annotated[bool, Parameter(group=_EXCEL)] = False,
     scorecard: UseScorecard = False,
+    recode: Recode = (),
+    allow_new: AllowNew = (),
     reading: ReadingOptions = ReadingOptions(),
 ) -> None:
     """Write saved rules as a program that gives the same answers elsewhere.
@@ -72,11 +75,11 @@ def export(
     _check_options(to, workbook, ("excel",))
     if output:
         check_output(output, *filter(None, [rules, rows]))
-    from ..explanation.storage import load, model_of
+    from ..explanation.storage import model_of
     from ..io.files import open_table
     from ..models.scoretable import ScoreTable
 
-    saved = load(rules)
+    saved = load_recoded(rules, recode, allow_new)
     found = model_of(saved, scorecard=scorecard)
     table = open_table(rows, **reading.keywords) if rows else None
     match to:

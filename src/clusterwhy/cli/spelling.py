@@ -21,5 +21,13 @@ def as_option(name: str, value: object) -> str:
     flag = f"--{_OPTIONS.get(name, name).replace('_', '-')}"
     if value is None or value is True:
         return flag
-    text = "=".join(map(str, *value.items())) if isinstance(value, dict) else str(value)
+    text = _value_text(value)
     return f"{flag}{'=' if text.startswith('-') else ' '}{shlex.quote(text)}"
+
+
+def _value_text(value: object) -> str:
+    """A dict of one entry is KEY=VALUE, and with another within it, KEY:KEY=VALUE."""
+    if not isinstance(value, dict):
+        return str(value)
+    ((key, inner),) = value.items()
+    return f"{key}{':' if isinstance(inner, dict) else '='}{_value_text(inner)}"

@@ -7,6 +7,7 @@ from cyclopts import Group, Parameter
 
 from ..support.errors import InputError
 from .options import ColumnOptions, Json, ReadingOptions, Seed, pairs, print_json
+from .recode_options import Recode, load_recoded
 
 _ROW = Group("Which row", sort_key=1)
 
@@ -21,6 +22,7 @@ def why(
     value: Annotated[tuple[str, ...], Parameter(group=_ROW)] = (),
     why_not: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
     scorecard: bool = False,
+    recode: Recode = (),
     labels: str | None = None,
     clusters: int | None = None,
     method: str | None = None,
@@ -69,12 +71,12 @@ def why(
         raise InputError("Say which row in one way: --row NUMBER, --where COLUMN=VALUE, or --value for a new one.")
     if is_saved and is_picked and table is None:
         raise InputError("Saved rules hold no rows. Name the table after them: why RULES FILE --row NUMBER.")
+    if recode and not is_saved:
+        raise InputError("--recode is for saved rules, and a later table. Drop it, or name the rules first.")
     picked = _pick(table or file, row, where, reading) if is_picked else None
     subject: Any
     if is_saved:
-        from ..explanation.storage import load
-
-        subject = load(file)
+        subject = load_recoded(file, recode)
     else:
         from ..explanation.explaining import explain
 

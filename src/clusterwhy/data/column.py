@@ -42,7 +42,7 @@ class Column(Struct, frozen=True, tag="Column", omit_defaults=True):
     n_steps : int
         In an ordered column, how many of the first ``categories`` form its scale, from low to high.
     spellings : tuple of (str, str)
-        Each other spelling that was seen, and the category that it stands for.
+        Each other spelling that was seen or given, or code of a value label, and the category that it stands for.
     missing : tuple of str, int or float
         The codes and words that were read as missing. ``NaN`` is listed if the source told it from null.
     decimal, date_order : str or None
@@ -71,6 +71,8 @@ class Column(Struct, frozen=True, tag="Column", omit_defaults=True):
         table's column, and that word, phrase or choice.
     separator : str or None
         What stands between the choices of ``source``. None for a text.
+    allows_new : bool
+        The user has said that unknown values are new categories, and not known ones under another name.
     """
 
     name: str
@@ -97,6 +99,7 @@ class Column(Struct, frozen=True, tag="Column", omit_defaults=True):
     source: str | None = None
     term: str | None = None
     separator: str | None = None
+    allows_new: bool = False
 
     def __repr__(self) -> str:
         return f"Column({self.name!r}, {self.shown_kind!r})"

@@ -1,7 +1,7 @@
 """Lists of columns, in which a pattern such as ``Mnt*`` stands for every name that it fits."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
 from ..support.errors import InputError, listed
@@ -34,9 +34,15 @@ def is_pattern(source: Source, name: object) -> bool:
     return isinstance(name, str) and re.search(r"[*?\[]", name) is not None and not has_column(source, name)
 
 
-def _matches(source: Source, pattern: str) -> list[str]:
+def match_names(names: Sequence[str], pattern: str) -> list[str]:
     """Brackets more often hold a unit, as in ``* [kg]``, than a set of characters, so they are first taken as text."""
     for reading in (pattern.replace("[", "[[]"), pattern):
-        if found := [name for name in source.names if fnmatchcase(name.casefold(), reading.casefold())]:
+        if found := [name for name in names if fnmatchcase(name.casefold(), reading.casefold())]:
             return found
+    return []
+
+
+def _matches(source: Source, pattern: str) -> list[str]:
+    if found := match_names(source.names, pattern):
+        return found
     raise InputError(f"No column fits the pattern {pattern!r}. The table has {listed(source.names)}.")

@@ -13,8 +13,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, overload
 
 import numpy as np
-from msgspec import Struct
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
 from ..analysis.audit import Audit, Group
 from ..analysis.contrast import Neighbour
@@ -29,6 +28,7 @@ from ..attribution.drivers import Driver
 from ..data.column import FEWEST_ROWS, Column
 from ..data.withholding import without_private
 from ..models.conditions import tested_categories
+from ..models.recoding import replace_columns
 from ..models.ruleset import RuleSet
 from ..models.scoretable import ScoreTable
 from ..models.wording import quoted
@@ -90,7 +90,8 @@ def release_drift(drift: Drift) -> Drift:
     columns = (replace(c, new_categories=(WITHHELD,)) if c.new_categories else c for c in drift.columns)
     rules = (r if r.n_rows >= FEWEST_ROWS else replace(r, right=replace(r.right, now=0, n_now=0)) for r in drift.rules)
     moves = (move for move in drift.moves if move.n_rows >= FEWEST_ROWS)
-    return replace(drift, columns=tuple(columns), rules=tuple(rules), moves=tuple(moves))
+    renamings = tuple(replace(found, new=WITHHELD) for found in drift.renamings)
+    return replace(drift, columns=tuple(columns), rules=tuple(rules), moves=tuple(moves), renamings=renamings)
 
 
 def _pooled(groups: Sequence[Group]) -> Group:
@@ -117,7 +118,6 @@ class _Gate:
         self._needed = tested_categories(needing)
         self._hidden = {c.name: set(c.private) - self._needed.get(c.name, set()) for c in columns if c.private}
         self._hidden_words = {name: set(map(quoted, hidden)) for name, hidden in self._hidden.items()}
-        self._trimmed: dict[str, Column] = {}
 
     def summary(self, summary: Summary) -> Summary:
         return replace(
@@ -147,16 +147,7 @@ class _Gate:
         """The same part, with each column in it listing only the categories that may leave."""
         if not any(self._hidden.values()):
             return part
-        return self._trim(part)
-
-    def _trim(self, part: Any) -> Any:
-        if isinstance(part, Column):
-            if part.name not in self._trimmed:
-                self._trimmed[part.name] = without_private(part, keep=self._needed.get(part.name, ()))
-            return self._trimmed[part.name]
-        if isinstance(part, Struct):
-            return type(part)(*map(self._trim, astuple(part)))
-        return tuple(map(self._trim, part)) if isinstance(part, tuple) else part
+        return replace_columns(part, lambda column: without_private(column, keep=self._needed.get(column.name, ())))
 
     def _cluster(self, cluster: Cluster) -> Cluster:
         if not self._passes_rules(cluster.better):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 from ..analysis.drift import Baseline, check
 from ..analysis.summary import Summary
 from ..io.files import FileOptions
+from ..models.recoding import Spellings, recode
 from ..models.ruleset import RuleSet
 from ..models.scoretable import ScoreTable
 from ..report.formats import report_format, write_report
@@ -16,7 +17,7 @@ from ..support.progress import stage
 from ..support.writing import PathLike, check_output, check_saved_output
 from .context import Details, FitContext
 from .findings import Findings
-from .gate import release_for_report
+from .gate import release, release_for_report
 from .scoring import fit_scores, held_scores, named_scores, with_score_note
 
 if TYPE_CHECKING:
@@ -80,6 +81,26 @@ class Explanation(Findings):
         from .reshaping import take_names
 
         return Explanation(take_names(self.summary, self.context, earlier.summary), self.details, self._inputs)
+
+    def recode(self, spellings: Spellings | None = None, *, allow_new: str | Iterable[str] = ()) -> "Explanation":
+        """Say what the new values of a later table mean, to the rules, the scorecard, the exports and ``check``.
+
+        Parameters
+        ----------
+        spellings : dict of str to dict, default=None
+            As for :meth:`RuleSet.recode`: ``{"plan": {"Premium": "Plus"}}`` reads Premium as the known Plus.
+        allow_new : str or list of str, default=()
+            The columns whose unknown values really are new categories.
+
+        Returns
+        -------
+        Explanation
+            A copy that holds no rows, as if it had been saved and loaded.
+        """
+        summary, details = release(self.summary, self.details)
+        columns = [*summary.rules.inputs, *(spread.column for spread in details.baseline.spreads)]
+        summary, details = recode((summary, details), columns, spellings, allow_new)
+        return Explanation(summary, details, self._inputs)
 
     @stage("Merging the clusters")
     def merge(self, labels: Iterable[Any]) -> "Explanation":
@@ -276,7 +297,12 @@ class Explanation(Findings):
             efficiency = weighting.effective_rows / self.summary.n_labelled if weighting else None
             equal_rows = tuple(efficiency * n_rows for _, _, n_rows in tally) if efficiency else ()
             baseline = Baseline(tally, baseline.spreads, equal_rows)
-        return check(model, baseline, new_table, labels, noise, weights, **options)
+        return check(model, baseline, new_table, labels, noise, weights, self._fitted_names(), **options)
+
+    def _fitted_names(self) -> set[str] | None:
+        """The explained table's columns, unless some are not listed, as of a sparse matrix."""
+        names = {*self.columns, *self.left_out, *filter(None, [self.summary.label_column])}
+        return names if len(names) >= self.summary.n_columns else None
 
     @stage("Gathering the facts")
     def to_dict(self) -> dict[str, Any]:

@@ -1,11 +1,13 @@
 """What rules and scorecards share: the ways in which they leave as a program, a column or a file."""
 
 import os
-from typing import TYPE_CHECKING, Any, Unpack, cast
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Self, Unpack, cast
 
 from ..support.progress import stage
 from ..support.writing import PathLike, check_saved_output
 from .conditions import Printable
+from .recoding import Spellings, recode
 
 if TYPE_CHECKING:
     import narwhals as nw
@@ -27,6 +29,30 @@ class Model(Printable, frozen=True):
     def columns(self) -> tuple[str, ...]:
         """The names of the columns that the answers depend on."""
         return tuple(dict.fromkeys(column.input_name for column in self._concrete.inputs))
+
+    def recode(self, spellings: Spellings | None = None, *, allow_new: str | Iterable[str] = ()) -> Self:
+        """Say what the new values of a later table mean.
+
+        Parameters
+        ----------
+        spellings : dict of str to dict, default=None
+            For each column, or pattern such as ``q*``: each new spelling, and the known category that it means.
+        allow_new : str or list of str, default=()
+            The columns whose unknown values really are new categories, and so are never refused.
+
+        Returns
+        -------
+        RuleSet or ScoreTable
+            A copy, which predicts, saves and exports with these spellings as well as the fitted ones.
+
+        Examples
+        --------
+        >>> import clusterwhy as cw
+        >>> rules = cw.RuleList().fit({"plan": ["Plus", "Basic", "Free"] * 10}, [1, 0, 0] * 10).rules_
+        >>> rules.recode({"plan": {"Premium": "Plus"}}).predict({"plan": ["Premium", "Free"]}).tolist()
+        [1, 0]
+        """
+        return recode(self, self._concrete.inputs, spellings, allow_new)
 
     @stage("Writing SQL")
     def to_sql(self, dialect: "Dialect" = "duckdb") -> str:

@@ -1,11 +1,13 @@
 """Noticing categories that were renamed since the rules were fitted. Their rows would all take some other rule."""
 
 import logging
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
+from msgspec import Struct
 
 from ..data.categories import folded
 from ..data.column import Column
@@ -14,9 +16,10 @@ from ..data.reading import read_cells, storage_of
 from ..data.source import Source, as_source
 from ..data.table import UNSEEN, Table
 from ..io.lazy import LazyTable, count_cells, head_of
-from ..support.errors import InputError, listed
+from ..support.errors import InputError
 from ..support.forks import polars_can_run
 from ..support.notes import Note
+from ..support.options import option
 from .conditions import tested_categories
 
 log = logging.getLogger("clusterwhy")
@@ -24,6 +27,48 @@ log = logging.getLogger("clusterwhy")
 # A new value is common with this many rows, and this share of all. Saved rules do not list rarer ones.
 _COMMON_ROWS, _COMMON_SHARE = 5, 0.05
 _FEWEST_TO_REFUSE = 20  # Fewer rows may all be of a new category by chance.
+# Among many rows, a smaller share is clear enough.
+_MANY_ROWS, _SHARE_OF_MANY = 20, 0.01
+
+
+class Renaming(Struct, frozen=True):
+    """A column whose values seem to have changed their names.
+
+    Attributes
+    ----------
+    sign
+        A tested category has ``"vanished"``, the values are ``"mostly new"``, or ``"codes"`` have replaced labels.
+    new, n_rows
+        The commonest unknown value, and its rows.
+    category
+        The tested category that it may stand for.
+    is_clear
+        False if the rows are too few to tell.
+    """
+
+    column: str
+    sign: Literal["vanished", "mostly new", "codes"]
+    new: str
+    n_rows: int
+    category: str
+    is_clear: bool = True
+
+    def __str__(self) -> str:
+        from .wording import plural
+
+        rename = option("recode", {self.column: {self.new: self.category}})
+        found = f"{self.new!r} ({plural(self.n_rows, 'row')})"
+        if self.sign == "codes":
+            return (
+                f"Column {self.column!r} holds codes such as {self.new}, but the rules were fitted on labels. "
+                f"Replace the codes with their labels, or say what each one means, as in {rename}."
+            )
+        if self.sign == "vanished":
+            cause = f"The rules test {self.column!r} for {self.category!r}, which no row has, and do not know {found}."
+        else:
+            cause = f"Most of column {self.column!r} is unknown to the rules, such as {found}."
+        allow = option("allow_new", self.column)
+        return f"{cause} If it was renamed, say so, as in {rename}. If it is a new category, use {allow}."
 
 
 def read_new_rows(X: Any, inputs: Sequence[Column], model: object) -> Table:
@@ -39,39 +84,48 @@ def read_new_rows(X: Any, inputs: Sequence[Column], model: object) -> Table:
 
 
 def check_categories(rows: Source | LazyTable, inputs: Sequence[Column], model: object) -> None:
-    """Warn where a tested category has vanished and a new one is common. Refuse a column that is mostly unknown."""
+    """Refuse a table whose categories were clearly renamed, and warn where they may have been."""
+    for found in find_renamings(rows, inputs, model):
+        if found.is_clear:
+            raise InputError(str(found))
+        facts = {"column": found.column, "category": found.category, "count": found.n_rows}
+        log.warning(Note("vanished_category", facts, (found.new,)))
+
+
+def find_renamings(rows: Source | LazyTable, inputs: Sequence[Column], model: object) -> Iterator[Renaming]:
     tested = tested_categories(model)
     source = head_of(rows)
     for column, position in zip(inputs, find_columns(source, inputs), strict=True):
-        if column.name in tested and storage_of(source.cells(position)):
-            _check_column(column, tested[column.name], count_cells(rows, position), from_text=source.from_text)
+        if column.name in tested and not column.allows_new and storage_of(source.cells(position)):
+            counts = count_cells(rows, position)
+            if found := _find_renaming(column, tested[column.name], counts, from_text=source.from_text):
+                yield found
 
 
-def _check_column(column: Column, tested: set[str], counts: pl.DataFrame, *, from_text: bool) -> None:
+def _find_renaming(column: Column, tested: set[str], counts: pl.DataFrame, *, from_text: bool) -> Renaming | None:
     codes = read_cells(column, counts["cell"], from_text=from_text).values
     new = counts.filter(codes == UNSEEN)
     if new.is_empty():
-        return
+        return None
     n_rows = int(counts["count"].filter(~np.isnan(codes)).sum())
-    vanished = sorted(tested - {column.categories[int(code)] for code in codes[codes >= 0]})
+    vanished = tested - {column.categories[int(code)] for code in codes[codes >= 0]}
     commonest, n_commonest = new.row(0)
     is_common = n_commonest >= max(_COMMON_ROWS, _COMMON_SHARE * n_rows)
     n_repeated = new.filter(pl.col("count") >= _COMMON_ROWS)["count"].sum()
     is_mostly_new = n_repeated > n_rows / 2 and (is_common or vanished)
     is_all_new = new["count"].sum() == n_rows
+    missed = vanished.difference(column.private)  # A rare category is often absent.
+    (nearest,) = get_close_matches(commonest, missed or vanished or tested, n=1, cutoff=0)
+    are_enough = n_rows >= _FEWEST_TO_REFUSE
     if is_all_new and _are_codes(new["cell"], column):
-        raise InputError(
-            f"Column {column.name!r} holds codes such as {commonest}, but the rules were fitted on labels such as "
-            f"{listed(sorted(tested), 3)}. Replace the codes with their labels."
-        )
-    if n_rows >= _FEWEST_TO_REFUSE and (is_mostly_new or is_all_new) and not _may_be_withheld(column, new, n_rows):
-        raise InputError(
-            f"Most of column {column.name!r} is unknown to the rules: it holds {listed(new['cell'].to_list(), 3)}, "
-            f"and they test for {listed(sorted(tested), 3)}. Spell the values as in fitting, or fit the rules again."
-        )
+        return Renaming(column.name, "codes", commonest, n_commonest, nearest)
+    if missed and (is_common or n_commonest >= max(_MANY_ROWS, _SHARE_OF_MANY * n_rows)):
+        return Renaming(column.name, "vanished", commonest, n_commonest, nearest, is_clear=are_enough)
+    if are_enough and (is_mostly_new or is_all_new) and not _may_be_withheld(column, new, n_rows):
+        return Renaming(column.name, "mostly new", commonest, n_commonest, nearest)
     if vanished and is_common:
-        facts = {"column": column.name, "category": vanished[0], "count": n_commonest}
-        log.warning(Note("vanished_category", facts, (commonest,)))
+        return Renaming(column.name, "vanished", commonest, n_commonest, nearest, is_clear=False)
+    return None
 
 
 def _are_codes(cells: pl.Series, column: Column) -> bool:

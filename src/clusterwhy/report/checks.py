@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ..analysis.audit import STRONGLY, Audit, Average, Measure, ProtectedColumn, Proxy
-from ..analysis.drift_result import ColumnDrift, Drift, Move, Shift
+from ..analysis.drift_result import Drift, Move, Shift
 from ..data.column import FEWEST_ROWS
+from ..models.novelty import Renaming
 from ..models.ruleset import RuleSet
 from ..models.wording import outcome_words, percent, plural, printable, quoted, rule_lines
 from ..support.options import option
@@ -113,15 +114,15 @@ def drift_text(drift: Drift) -> str:
         [_name(cluster.label), f"{cluster.n_rows:,}", *_change(cluster.share, cluster.drifted, "shrank", "grew")]
         for cluster in drift.clusters
     )
-    columns = (
-        [column.test, *_change(column.share, column.drifted, "drifted", "drifted")]
-        for column in listed_columns(drift)[:_MOST_COLUMNS]
-    )
+    shown = (column.shown for column in drift.columns if column.drifted)
+    columns = [[test, *_change(share, True, "fell", "rose")] for test, share in shown][:_MOST_COLUMNS]
+    warning = [f"Do not rely on {_model(drift)} for this table.", *map(str, drift.renamings)]
     return paragraphs(
-        f"{drift_overview(drift)} {drift_verdict(drift)}\n{watched_words(drift, _MOST_COLUMNS)}",
+        "\n".join(warning) if drift.renamings else "",
+        f"{drift_overview(drift)} {drift_verdict(drift)}",
         text_table([f"Cluster, by {_model(drift)}", "Rows", "Before", "Now", ""], clusters, left=(0, 4)),
-        text_table(["Largest change in each column", "Before", "Now", ""], columns, left=(0, 3)),
-        "\n".join(_column_remarks(drift)),
+        text_table(["Columns that drifted: rows where", "Before", "Now", ""], columns, left=(0, 3)) if columns else "",
+        "\n".join([*_column_remarks(drift), *other_columns(drift, _MOST_COLUMNS)]),
         _decay(drift),
     )
 
@@ -144,25 +145,32 @@ def drift_verdict(drift: Drift) -> str:
     findings = [plural(n, noun) for noun, found in parts.items() if (n := sum(part.drifted for part in found))]
     if drift.fidelity and drift.fidelity.has_fallen:
         findings.append("fidelity")
+    if drift.renamings:
+        findings.insert(0, "the names of categories")
     return f"Drift in: {', '.join(findings)}." if findings else "No drift."
 
 
-def listed_columns(drift: Drift) -> list[ColumnDrift]:
-    """Of more than fit a screen, as of genes or words, only those that have drifted."""
-    return [column for column in drift.columns if column.drifted or len(drift.columns) <= _MOST_COLUMNS]
+def other_columns(drift: Drift, most: int | None = None) -> Iterator[str]:
+    """A sentence for each kind of column that a table of at ``most`` so many drifted ones leaves out."""
+    drifted = [column.name for column in drift.columns if column.drifted]
+    steady = sorted((column.name for column in drift.columns if not column.drifted), key=str.casefold)
+    groups = {
+        "Also drifted": drifted[len(drifted[:most]) :],
+        "Added, and not used": drift.added,
+        "Not in this table": drift.absent,
+        f"No drift in {plural(len(steady), 'other column' if drifted else 'column')}": steady,
+    }
+    for heading, names in groups.items():
+        if names:
+            yield f"{heading}: {some(list(map(printable, names)))}."
 
 
-def watched_words(drift: Drift, most: int | None = None) -> str:
-    """How many columns were compared, and which of them a table of at ``most`` so many lines has."""
-    listed = listed_columns(drift)
-    sentences = [f"Watched {plural(len(drift.columns), 'column')}."]
-    if len(listed) > len(listed[:most]):
-        sentences.append(f"The {most} that have drifted most are shown.")
-    elif len(listed) < len(drift.columns):
-        sentences.append("Only those that have drifted are shown." if listed else "None has drifted.")
-    if drift.absent:
-        sentences.append(f"Not in this table: {some(list(map(printable, drift.absent)))}.")
-    return " ".join(sentences)
+def renaming_words(found: Renaming) -> str:
+    """For a report, which names no new category."""
+    if found.sign == "vanished":
+        unknown = f"an unknown value has {plural(found.n_rows, 'row')}"
+        return f"{printable(found.column)} is no longer {quoted(found.category)} in any row, and {unknown}."
+    return f"Most values of {printable(found.column)} are unknown to the rules."
 
 
 def _column_remarks(drift: Drift) -> Iterator[str]:

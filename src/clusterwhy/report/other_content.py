@@ -61,18 +61,21 @@ def drift_document(drift: Drift, table_name: str) -> Document:
         level = UNRELIABLE
     unlabelled = "Without fresh labels, this shows how the rows have changed, and not how often the rules are right."
     reasons = [checks.drift_verdict(drift), checks.fidelity_change(drift) or unlabelled]
+    if drift.renamings:
+        remedy = "If categories were renamed, rows get the wrong cluster until you say so. The command prints how."
+        level, reasons = UNRELIABLE, [*map(checks.renaming_words, drift.renamings), remedy, *reasons]
     sizes = [[_name(c.label), Figure.count(c.n_rows), *_change(c.share, c.drifted)] for c in drift.clusters]
     method = (
         "A share has drifted if it has moved by more than chance would give, and by enough to matter: as from 50% to "
         "55%, or from 10% to 13%. The rules are not to be relied on if they are right less often than they were, and "
-        "for fewer than three rows in four."
+        "for fewer than three rows in four, or if a category that they test seems to have been renamed."
     )
     return Document.of(
         f"Drift in {printable(table_name)}",
         checks.drift_overview(drift),
         Section("Summary", "Summary", [Finding("Do the rules still hold?", level, reasons)]),
         Section("Clusters", "The clusters' sizes", [Grid(["Cluster, by the rules", "Rows", *_CHANGE], sizes)]),
-        Section("Columns", "The largest change in each column", list(_columns(drift))),
+        Section("Columns", "Which columns have changed", list(_columns(drift))),
         Section("Rules", "How often each rule is right", list(_decay(drift))),
         Section("Moves", "Who moved where", list(_moves(drift))),
         Section("Method", "Method and fine print", [Text(method)], is_folded=True),
@@ -92,13 +95,13 @@ def _change(shift: Shift, has_drifted: bool) -> list[Cell]:
 
 
 def _columns(drift: Drift) -> Iterator[Block]:
-    yield Text(checks.watched_words(drift), "quiet")
-    if listed := checks.listed_columns(drift):
-        yield Grid(["Rows where", *_CHANGE], [[Code(c.test), *_change(c.share, c.drifted)] for c in listed])
+    if shown := [column.shown for column in drift.columns if column.drifted]:
+        yield Grid(["Rows where", *_CHANGE], [[Code(test), *_change(share, True)] for test, share in shown])
     if new := [quoted(column.name) for column in drift.columns if column.new_categories]:
         yield Text(f"There are new categories in {sentences.some(new)}. The command prints them.")
     if later := [quoted(column.name) for column in drift.columns if column.has_moved_on]:
         yield Text(f"The dates of {sentences.some(later)} have moved on, which does not count as drift.")
+    yield from map(Text, checks.other_columns(drift))
 
 
 def _decay(drift: Drift) -> Iterator[Block]:

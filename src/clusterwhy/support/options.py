@@ -5,8 +5,13 @@ from contextlib import contextmanager
 
 Spelling = Callable[[str, object], str]
 
+# The settings that the library takes through a method.
+_CALLS = {"recode": ".recode({!r})", "allow_new": ".recode(allow_new={!r})"}
+
 
 def _as_parameter(name: str, value: object) -> str:
+    if name in _CALLS:
+        return _CALLS[name].format(value)
     return name if value is None else f"{name}={value!r}"
 
 
