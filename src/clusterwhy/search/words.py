@@ -34,44 +34,49 @@ def shared_words(table: Table, classes: Indices, most: int) -> list[Column]:
     words = word_columns(table)
     if not words:
         return []
-    turns = np.argsort(-_scores(_matrix(table), classes), axis=1, kind="stable")[:, :most].T.ravel()
+    turns = np.argsort(-word_scores(word_matrix(table), classes), axis=1, kind="stable")[:, :most].T.ravel()
     return [words[at] for at in list(dict.fromkeys(turns.tolist()))[:most]]
 
 
 def own_words(table: Table, classes: Indices, *, positive: bool) -> list[list[Column]]:
     """For each class, the words among which its description is sought. If ``positive``, only words that it has."""
-    words, matrix = word_columns(table), _matrix(table)
+    words, matrix = word_columns(table), word_matrix(table)
     by_row, chosen = matrix.tocsr(), []
-    for code, scores in enumerate(_scores(matrix, classes)):
-        own = _highest(scores, _OWN)
+    for code, scores in enumerate(word_scores(matrix, classes)):
+        own = highest(scores, _OWN)
         is_member = classes == code
         likeness = np.where(is_member, 0, matrix[:, own] @ scores[own])
-        rivals = _highest(likeness, int(is_member.sum()))
+        rivals = highest(likeness, int(is_member.sum()))
         inside, outside = (by_row[rows].sum(axis=0) for rows in (np.flatnonzero(is_member), rivals))
         contrasts = (inside - outside) / np.sqrt(inside + outside + _FEW_ROWS)
         contrasts[own] = 0
-        against = () if positive else _highest(-contrasts, _AGAINST)
-        chosen.append([words[at] for at in (*own, *_highest(contrasts, _FOR), *against)])
+        against = () if positive else highest(-contrasts, _AGAINST)
+        chosen.append([words[at] for at in (*own, *highest(contrasts, _FOR), *against)])
     return chosen
 
 
-def _highest(scores: Floats, most: int) -> Indices:
+def highest(scores: Floats, most: int) -> Indices:
     """The places of the highest scores above zero."""
     above = np.flatnonzero(scores > 0)
     return above[np.argsort(-scores[above], kind="stable")[:most]]
 
 
-def _matrix(table: Table) -> sparse.csc_array:
+def word_matrix(table: Table) -> sparse.csc_array:
     if isinstance(table, SparseTable):
         return table.sparse_matrix()
     return sparse.csc_array(table.select(word_columns(table)).matrix())
 
 
-def _scores(matrix: sparse.csc_array, classes: Indices) -> Floats:
+def word_scores(matrix: sparse.csc_array, classes: Indices) -> Floats:
     """For each class and word: the F1 of "has this word", less what chance would give."""
     sizes = np.bincount(classes)[:, None]
-    members = sparse.csc_array((np.ones(len(classes), np.float32), (classes, np.arange(len(classes)))))
-    hits = (members @ matrix).toarray().astype(float)
+    hits = count_hits(matrix, classes)
     totals = hits.sum(axis=0)
     excess = hits - sizes * totals / len(classes)
     return np.where(hits >= _FEWEST_HITS, 2 * excess / np.maximum(sizes + totals, 1), 0)
+
+
+def count_hits(matrix: sparse.csc_array, classes: Indices) -> Floats:
+    """For each class and word, the members that have it."""
+    members = sparse.csc_array((np.ones(len(classes), np.float32), (classes, np.arange(len(classes)))))
+    return (members @ matrix).toarray().astype(float)
