@@ -5,7 +5,7 @@ from scipy.spatial.distance import pdist
 
 from clusterwhy.data import markers
 from clusterwhy.data.components import leading_components
-from clusterwhy.data.markers import choose_markers, tally
+from clusterwhy.data.markers import choose_markers, moments_by_cluster
 from clusterwhy.data.matrix import Matrix, compressed
 from clusterwhy.support.errors import InputError
 
@@ -32,16 +32,18 @@ def test_unsorted_and_repeated_entries_are_added_up_in_a_copy():
 
 
 @pytest.mark.parametrize("form", FORMATS[:2])
-def test_the_tally_agrees_with_numpy(form):
+def test_the_moments_agree_with_numpy(form):
     dense, groups = counts(1) - counts(2), np.arange(60) % 4 - 1
     dense[3, 5], dense[6, 7] = np.nan, np.inf
     stored = form(dense)
     stored.data[0] = 0
     dense = np.nan_to_num(stored.toarray(), posinf=0)
-    n_nonzero, sums, squares = tally(Matrix(stored), groups, 3)
-    assert np.array_equal(n_nonzero, [(dense[groups == group] != 0).sum(axis=0) for group in range(3)])
-    assert np.array_equal(sums, [dense[groups == group].sum(axis=0) for group in range(3)])
-    assert np.array_equal(squares, (dense[groups >= 0] ** 2).sum(axis=0))
+    found = list(moments_by_cluster(Matrix(stored), groups))
+    assert [code for code, _, _ in found] == [0, 1, 2]
+    for code, own, whole in found:
+        for moments, rows in ((own, dense[groups == code]), (whole, dense[groups >= 0])):
+            assert np.array_equal(moments.non_zero, (rows != 0).sum(axis=0))
+            assert np.allclose([moments.means, moments.variances], [rows.mean(axis=0), rows.var(axis=0)])
 
 
 def test_candidates_are_columns_that_are_on_or_higher_and_only_on_request_lower():

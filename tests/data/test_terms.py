@@ -55,7 +55,8 @@ def words_of(text):
 def has(text, term):
     words, wanted = words_of(text), words_of(term)
     if term.endswith("*"):
-        return any(word.startswith(wanted[0]) for word in words)
+        runs = (words[at : at + len(wanted)] for at in range(len(words) - len(wanted) + 1))
+        return any(run[:-1] == wanted[:-1] and run[-1].startswith(wanted[-1]) for run in runs)
     return any(words[at : at + len(wanted)] == wanted for at in range(len(words)))
 
 
@@ -67,12 +68,20 @@ def test_fitting_and_new_rows_find_the_terms_that_a_plain_search_finds():
     frame = pl.DataFrame({"text": [*texts, None]})
     table = load_table(frame, kinds=TEXT).table
     again = read_columns(frame, table.columns)
-    assert {"card", "card*", "didn't", "didn't work", "top up", "été"} <= {column.term for column in table.columns}
+    terms = {column.term for column in table.columns}
+    assert {"card", "card*", "top card*", "didn't", "didn't work", "top up", "été"} <= terms
     for column in table.columns:
         expected = [has(text, column.term) for text in frame["text"]]
         assert table[column].tolist() == again[column].tolist() == expected
         assert sum(expected) >= 5
         assert column.term not in FILLER
+
+
+def test_a_stem_takes_in_no_other_word():
+    words = "car cars card cards rate rates rating rather verify verified verifying apple apply state states".split()
+    frame = pl.DataFrame({"text": words * 5 + ["statement", "statements"] * 200})
+    stems = {column.term for column in load_table(frame, kinds=TEXT).table.columns if column.term.endswith("*")}
+    assert stems == {"card*", "verif*", "statement*"}
 
 
 @pytest.mark.parametrize("separator", [None, ";"])
