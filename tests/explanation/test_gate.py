@@ -27,7 +27,7 @@ SEEN_TO = {
     Cluster: "label given size name description better stand_ins figures stability quality better_quality "
     "name_parts facts rarely_missing weight",
     Details: "drivers traits stability curve baseline alternatives profile_table neighbours density_map table_name "
-    "scores score_counts",
+    "markers scores score_counts",
 }
 
 

@@ -13,6 +13,7 @@ from ..data.matrix import Matrix, compressed
 from ..data.matrix_table import MatrixTable
 from ..support.arrays import Floats, Indices, Mask, thin
 from ..support.errors import InputError
+from ..support.progress import stage
 from .column_figures import are_few, rounded
 
 if TYPE_CHECKING:
@@ -20,8 +21,7 @@ if TYPE_CHECKING:
 
     from ..data.markers import Moments
 
-N_STORED = 10  # Markers of each cluster in a report and a saved file.
-
+_STORED_EACH, _MOST_STORED = 10, 2000  # Markers in a report and a saved file: of a cluster, and of all.
 _HIGHEST_LOGARITHM = 20  # No cell has e to this power of any gene.
 _VALUES_TO_TELL = 100_000  # Enough to find a fraction, if there are any.
 _PSEUDO_COUNT = 1e-9  # As in scanpy. It keeps the fold change of a gene that no other cell has finite.
@@ -66,11 +66,14 @@ class MarkerTable(Struct, frozen=True):
         return pl.DataFrame(rows, schema, orient="row").insert_column(0, clusters)
 
 
-def has_markers(data: Dataset) -> bool:
-    """Whether the table is a matrix of amounts, whose readers look for markers unasked."""
-    return isinstance(data.table, MatrixTable) and data.table.reader.matrix.holds_amounts
+def stored_markers(data: Dataset) -> MarkerTable | None:
+    """Those that a report and a saved file hold. Only the readers of a matrix of amounts look for any."""
+    if not isinstance(data.table, MatrixTable) or not data.table.reader.matrix.holds_amounts:
+        return None
+    return find_markers(data, max(1, min(_STORED_EACH, _MOST_STORED // len(data.labels.classes))))
 
 
+@stage("Ranking the markers")
 def find_markers(data: Dataset, count: int) -> MarkerTable:
     """Of all of a matrix's columns, searched or not. Noise has none, nor has a cluster of too few rows to be shown."""
     from ..data.markers import moments_by_cluster  # It loads numba.
@@ -99,7 +102,7 @@ def _amounts(data: Dataset) -> tuple[Matrix, Sequence[str], Mask, Indices]:
     """The matrix, its columns' names, which of those may be used, and where the table's rows are in it."""
     table = data.table
     if isinstance(table, MatrixTable):
-        if has_markers(data):
+        if table.reader.matrix.holds_amounts:
             return table.reader.matrix, table.reader.source.names, table.reader.is_allowed, table.rows
     elif columns := [c for c in table.columns if c.kind == "number" and not c.clock and (table[c] >= 0).all()]:
         matrix = Matrix(compressed(table.select(columns).matrix()))

@@ -27,30 +27,40 @@ class PortraitOptions:
     contrast
         What parts two clusters, such as 1,3, or one from its nearest. Can be repeated.
     examples
-        Print the numbers of so many typical rows of each cluster.
+        Print so many typical rows of each cluster: their numbers, and any text that --kind names.
+    markers
+        Print so many marker genes of each cluster, with their shares and fold change.
     """
 
     title: tuple[str, ...] = ()
     profile_table: bool = False
     contrast: Annotated[tuple[str, ...], Parameter(allow_leading_hyphen=True)] = ()
     examples: int | None = None
+    markers: int | None = None
 
     @property
     def titles(self) -> dict[str, str]:
         return pairs("--title", self.title, "MntWines='spent on wine'")
 
     def check(self) -> None:
-        if self.examples is not None:
-            check_whole("--examples", self.examples, 1)
+        for flag, count in (("--examples", self.examples), ("--markers", self.markers)):
+            if count is not None:
+                check_whole(flag, count, 1)
 
     def text(self, result: "Explanation") -> str:
         """The summary, and what was asked for."""
+        from ..analysis.marker_table import find_markers
+        from ..explanation.texts import texts_at
+        from ..report.markers import markers_text
         from ..report.portraits import examples_text, profile_text
         from ..report.tables import paragraphs
 
         table = profile_text(result.context.whole_profile, result.summary) if self.profile_table else ""
         examples = {result.summary.find(label).title: rows for label, rows in self._examples(result).items()}
-        return paragraphs(str(result), table, *map(str, self._contrasts(result)), examples_text(examples))
+        texts = texts_at(result.context, [row for rows in examples.values() for row in rows]) if examples else {}
+        markers = markers_text(find_markers(result.context.data, self.markers), result.summary) if self.markers else ""
+        contrasts = map(str, self._contrasts(result))
+        return paragraphs(str(result), table, markers, *contrasts, examples_text(examples, texts))
 
     def facts(self, result: "Explanation") -> dict[str, Any]:
         """``to_dict``, and what was asked for."""
@@ -59,6 +69,8 @@ class PortraitOptions:
         facts = result.to_dict()
         if self.profile_table:
             facts["profile_table"] = result.profile_table().to_dicts()
+        if self.markers:
+            facts["markers"] = result.markers(self.markers).to_dicts()
         if self.contrast:
             facts["contrasts"] = list(map(contrast_as_dict, self._contrasts(result)))
         if self.examples:

@@ -15,6 +15,7 @@ from ..analysis.contrast import Neighbour, neighbours
 from ..analysis.density_map import DensityMap, map_clusters
 from ..analysis.drift import Baseline, Tally, fit_baseline, score_tally
 from ..analysis.fidelity import CurvePoint, Fidelity
+from ..analysis.marker_table import MarkerTable, stored_markers
 from ..analysis.profile_table import ProfileTable, stored_table, whole_table
 from ..analysis.profiles import Effect, strongest_effects
 from ..attribution.drivers import Drivers
@@ -58,6 +59,8 @@ class Details(Struct, frozen=True):
         in a file of format version 1, nor unasked for many clusters.
     table_name
         The name of the table's file, without its folder, if it was read from one.
+    markers
+        Only a matrix of amounts has them.
     """
 
     drivers: Drivers
@@ -72,6 +75,7 @@ class Details(Struct, frozen=True):
     table_name: str | None = None
     scores: ScoreTable | None = None
     score_counts: Tally = ()
+    markers: MarkerTable | None = None
 
     def __post_init__(self) -> None:
         if self.profile_table and not self.profile_table.suits(len(self.traits)):
@@ -79,6 +83,8 @@ class Details(Struct, frozen=True):
         positions = {neighbour.position for neighbour in self.neighbours if neighbour}
         if len(self.neighbours) not in (0, len(self.traits)) or not positions <= set(range(len(self.traits))):
             raise ValueError("the neighbours do not suit the clusters")
+        if self.markers and len(self.markers.by_cluster) != len(self.traits):
+            raise ValueError("the markers do not suit the clusters")
         if self.density_map and (len(self.density_map.cells) != len(self.traits) or not any(self.density_map.cells)):
             raise ValueError("the map does not suit the clusters")
 
@@ -181,6 +187,10 @@ class FitContext:
     @stage("Profiling the columns")
     def whole_profile(self) -> ProfileTable:
         return self._marked(whole_table(measure_columns(self.data), measure_columns(self.profiled_data)))
+
+    @cached_property
+    def markers(self) -> MarkerTable | None:
+        return stored_markers(self.data)
 
     @property
     def profiled_data(self) -> Dataset:

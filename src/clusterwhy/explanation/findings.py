@@ -8,6 +8,7 @@ import numpy as np
 from ..analysis.alternatives import Alternatives
 from ..analysis.contrast import Contrast
 from ..analysis.fidelity import CurvePoint
+from ..analysis.marker_table import find_markers
 from ..analysis.profile_table import as_frame
 from ..analysis.profiles import Effect
 from ..analysis.summary import Cluster, Summary
@@ -16,7 +17,7 @@ from ..data.labels import Label, label_array
 from ..models.rule import Rule
 from ..models.ruleset import RuleSet
 from ..support.arrays import Indices, Values
-from ..support.errors import InputError
+from ..support.errors import InputError, check_whole
 from ..support.forks import require_polars
 from .context import Details, FitContext
 
@@ -140,6 +141,28 @@ class Findings:
         if table is None:
             raise InputError("This file was saved by an earlier release, without the table. Run explain again.")
         return as_frame(table, [cluster.label for cluster in self.clusters])
+
+    def markers(self, n: int = 10) -> "pl.DataFrame":
+        """The columns that are highest in each cluster beside the other rows: for cells, the marker genes.
+
+        All columns of a matrix take part, searched or not. Of a table, the numbers that are never negative or missing.
+
+        Parameters
+        ----------
+        n : int, default=10
+            The most markers of a cluster. A saved explanation of a matrix has ten at most.
+
+        Returns
+        -------
+        polars.DataFrame
+            ``cluster``, ``column``, ``share_in`` and ``share_out`` (of the rows above zero), ``mean_in``, ``mean_out``,
+            ``log2_fold_change``, and ``effect``: Cohen's d, by which they are ranked.
+        """
+        require_polars()
+        check_whole("The number of markers", n, 1)
+        stored = None if self._context_if_any else self.details.markers
+        table = stored.top(n) if stored else find_markers(self.context.data, n)
+        return table.as_frame([cluster.label for cluster in self.clusters])
 
     def contrast(self, a: Any, b: Any = None) -> Contrast:
         """What parts two clusters: a rule, how well it does on held-out rows, and the columns that differ most.

@@ -38,6 +38,7 @@ from .document import (
     Text,
 )
 from .heat_map import Pair, heat_map
+from .markers import marker_blocks
 from .outlines import draw_map
 from .plots.palette import looks
 from .portraits import effect_title
@@ -69,6 +70,7 @@ def explanation_document(summary: Summary, details: "Details") -> Document:
         Section("Pairs", "Two clusters side by side", list(content.pairs())),
         Section("Map", "Where the clusters lie", list(content.map())),
         Section("Clusters", "Each cluster in short", list(content.cards())),
+        Section("Markers", "The markers of each cluster", list(content.markers())),
         Section("Rules", "Rules that give any row a cluster", list(content.rules())),
         Section("Scorecard", "Points that give any row a cluster", list(content.scorecard())),
         Section("Boxes", "The boxes", list(content.boxes())),
@@ -151,6 +153,10 @@ class _Content:
         )
         clusters = enumerate(self.summary.clusters)
         yield Cards([(self.tags[c.label], list(self._card(at, c))) for at, c in clusters if not c.is_noise])
+
+    def markers(self) -> Iterator[Block]:
+        if self.details.markers:
+            yield from marker_blocks(self.details.markers, self.summary)
 
     def rules(self) -> Iterator[Block]:
         yield Text(

@@ -1,11 +1,11 @@
 """The marker table, on the terminal and in a report."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from ..analysis.marker_table import Marker, MarkerTable
 from ..analysis.summary import Summary
 from ..models.wording import printable
-from .document import Block, Cell, Figure, Grid, Tag, Text
+from .document import Block, Cell, Figure, Grid, Text
 from .names import column_title
 from .tables import text_table
 
@@ -21,10 +21,10 @@ def markers_text(table: MarkerTable, summary: Summary) -> str:
     return f"{text_table(_HEADINGS, rows, left=(0, 1))}\n{_legend(table)}" if rows else "No cluster has a marker."
 
 
-def marker_blocks(table: MarkerTable, summary: Summary, tags: Sequence[Tag]) -> Iterator[Block]:
+def marker_blocks(table: MarkerTable, summary: Summary) -> Iterator[Block]:
     rows: list[list[Cell]] = [
-        [tag.title, _title(marker, summary), *_figures(marker)]
-        for tag, markers in zip(tags, table.by_cluster, strict=True)
+        [cluster.title, _title(marker, summary), *_figures(marker)]
+        for cluster, markers in zip(summary.clusters, table.by_cluster, strict=True)
         for marker in markers
     ]
     if rows:

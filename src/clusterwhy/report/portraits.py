@@ -8,9 +8,10 @@ from ..analysis.profiles import Effect, rough_words
 from ..analysis.summary import Summary
 from ..models.wording import answer_words, conjunction_words, outcome_words, percent, plural, shortened
 from .names import column_title
-from .tables import paragraphs, text_table
+from .tables import paragraphs, terminal_width, text_table
 
 _MOST_COLUMNS = 10  # Of a contrast. The rest differ less, and are in ``Contrast.columns``.
+_LONGEST_TEXT = 300  # Characters of an example, which are enough to tell its subject.
 
 
 def profile_text(table: ProfileTable, summary: Summary) -> str:
@@ -71,7 +72,19 @@ def effect_title(effect: Effect, titles: Mapping[str, str]) -> str:
     return column_title(effect.name, titles) + (f" is {shortened(effect.category, 48)}" if effect.category else "")
 
 
-def examples_text(positions: Mapping[str, Sequence[int]]) -> str:
-    """Typical rows by the title of their cluster."""
+def examples_text(positions: Mapping[str, Sequence[int]], texts: Mapping[str, Mapping[int, str]]) -> str:
+    """Typical rows by the title of their cluster. Any ``texts``, by column and then by row, stand beside them."""
+    if texts:
+        lines = [
+            ["" if rank else title, str(row), *(_excerpt(cells[row]) for cells in texts.values())]
+            for title, found in positions.items()
+            for rank, row in enumerate(found)
+        ]
+        headings = ["Cluster", "Row", *map(shortened, texts)]
+        return text_table(headings, lines, left=(0, *range(2, len(headings))), width=terminal_width())
     rows = [[title, ", ".join(map(str, found))] for title, found in positions.items()]
     return text_table(["Cluster", "Typical rows"], rows, left=(0, 1))
+
+
+def _excerpt(text: str) -> str:
+    return shortened(" ".join(text.split()), _LONGEST_TEXT)
