@@ -78,8 +78,8 @@ def test_fitting_and_new_rows_find_the_terms_that_a_plain_search_finds():
 
 
 def test_a_stem_takes_in_no_other_word():
-    words = "car cars card cards rate rates rating rather verify verified verifying apple apply state states".split()
-    frame = pl.DataFrame({"text": words * 5 + ["statement", "statements"] * 200})
+    words = "car cars card cards rate rates rating rather verify verified verifying apple apply state states"
+    frame = pl.DataFrame({"text": words.split() * 5 + ["statement", "statements"] * 200})
     stems = {column.term for column in load_table(frame, kinds=TEXT).table.columns if column.term.endswith("*")}
     assert stems == {"card*", "verif*", "statement*"}
 

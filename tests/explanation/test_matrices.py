@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import openpyxl
 import pytest
 from matplotlib.figure import Figure
 from scipy import sparse
@@ -32,6 +33,44 @@ def test_clusters_are_described_and_named_by_their_markers(explained):
     assert [str(rule) for rule in explained.descriptions.values()] == [f"if x{c + 1}00 > 0 then {c}" for c in range(3)]
     assert [cluster.name for cluster in explained.clusters] == ["x100", "x200", "x300"]
     assert f"Searched {len(explained.summary.columns)} of the matrix's 400 columns" in str(explained)
+
+
+@pytest.mark.parametrize("is_logged", [False, True])
+def test_markers_agree_with_the_dense_matrix(cells, is_logged):
+    values = cells.log1p() if is_logged else cells
+    table, dense = cw.explain(values, LABELS, exclude="x101").markers(20), values.toarray().astype(float)
+    own, others = dense[LABELS == 0], dense[LABELS != 0]
+    effects = (own.mean(0) - others.mean(0)) / np.sqrt((own.var(0) + others.var(0)) / 2)
+    best = [at for at in np.argsort(-effects) if at != 101][:20]
+    means = np.array([own.mean(0), others.mean(0)])[:, best]
+    levels = (np.expm1(means) if is_logged else means) + 1e-9
+    shares = [(rows[:, best] > 0).mean(0) for rows in (own, others)]
+    found = table.filter(cluster=0)
+    assert found["column"].to_list() == [f"x{at}" for at in best]
+    expected = np.vstack([shares, means, np.log2(levels[0] / levels[1]), effects[best]]).T
+    assert np.allclose(found[:, 2:], expected, rtol=1e-3)
+
+
+def test_a_weight_counts_in_markers_as_copies_of_the_row_do(cells):
+    weights = 1 + np.arange(300) % 2
+    dense, copies = cells[:, 98:104].toarray(), np.repeat(np.arange(300), weights)
+    assert (
+        cw.explain(dense, LABELS, weights=weights).markers().equals(cw.explain(dense[copies], LABELS[copies]).markers())
+    )
+    with pytest.raises(InputError, match="none is negative"):
+        cw.explain(dense - 1, LABELS).markers()
+
+
+def test_markers_are_saved_and_in_the_workbook_without_a_tiny_cluster(cells, tmp_path):
+    explanation = cw.explain(cells, np.r_[3, 3, LABELS[2:]])
+    explanation.save(tmp_path / "saved.json")
+    loaded = cw.load(tmp_path / "saved.json")
+    loaded.report(tmp_path / "report.xlsx")
+    assert loaded.markers(3).equals(explanation.markers(3))
+    assert loaded.markers().equals(cw.explain(cells[2:], LABELS[2:]).markers())
+    assert ("0", "x100", 1, 0) in [
+        row[:4] for row in openpyxl.load_workbook(tmp_path / "report.xlsx")["Markers"].values
+    ]
 
 
 def test_rules_answer_as_on_the_dense_matrix(cells, explained, tmp_path):

@@ -115,7 +115,7 @@ def _find_stems(words: Sequence[str], is_content: Mask, occurrences: sparse.csc_
         return int(ends[codes.stop] - ends[codes.start])
 
     for root, own in forms.items():
-        stem = commonprefix(own)
+        stem = commonprefix(own)  # noqa: RUF071
         if len(own) < 2 or len(stem) < (_SHORTEST_STEM if stem in own else _SHORTEST_FRAGMENT):
             continue
         begun = range(bisect_left(words, stem), bisect_left(words, stem + chr(0x10FFFF)))

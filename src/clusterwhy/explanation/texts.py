@@ -1,11 +1,13 @@
 """Of a text's thousands of words, those that an explanation goes on to speak of, and what it calls them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from ..analysis.summary import Cluster
 from ..data.column import Column
 from ..data.dataset import Dataset
+from ..data.loading import position_of
+from ..data.reading import as_text
 from ..data.table import Table
 from ..models.conditions import columns_of
 from ..models.rule import Rule
@@ -46,6 +48,16 @@ def term_titles(table: Table, titles: Mapping[str, str]) -> dict[str, str]:
             place = "" if column.is_word and has_one_text else f" in {titles.get(column.input_name, column.source)}"
             found[column.name] = f'"{column.term}"{place}'
     return found
+
+
+def texts_at(context: FitContext, rows: Sequence[int]) -> dict[str, dict[int, str]]:
+    """For each column of text, its cells in some rows, which are counted from 1. They are for the terminal alone."""
+    names = dict.fromkeys(column.input_name for column in word_columns(context.job.columns.loaded.table))
+    if not names:
+        return {}
+    source, positions = context.job.source(), [row - 1 for row in rows]
+    texts = (as_text(source.cells(position_of(source, name))).gather(positions).fill_null("") for name in names)
+    return {name: dict(zip(rows, cells, strict=True)) for name, cells in zip(names, texts, strict=True)}
 
 
 def _tested(rules: Iterable[Rule]) -> tuple[Column, ...]:

@@ -8,7 +8,7 @@ from ..analysis.profiles import Effect, rough_words
 from ..analysis.summary import Summary
 from ..models.wording import answer_words, conjunction_words, outcome_words, percent, plural, shortened
 from .names import column_title
-from .tables import paragraphs, terminal_width, text_table
+from .tables import page_width, paragraphs, text_table
 
 _MOST_COLUMNS = 10  # Of a contrast. The rest differ less, and are in ``Contrast.columns``.
 _LONGEST_TEXT = 300  # Characters of an example, which are enough to tell its subject.
@@ -81,7 +81,7 @@ def examples_text(positions: Mapping[str, Sequence[int]], texts: Mapping[str, Ma
             for rank, row in enumerate(found)
         ]
         headings = ["Cluster", "Row", *map(shortened, texts)]
-        return text_table(headings, lines, left=(0, *range(2, len(headings))), width=terminal_width())
+        return text_table(headings, lines, left=(0, *range(2, len(headings))), width=page_width())
     rows = [[title, ", ".join(map(str, found))] for title, found in positions.items()]
     return text_table(["Cluster", "Typical rows"], rows, left=(0, 1))
 

@@ -1,6 +1,7 @@
 """The one formatter of text tables."""
 
 import io
+import shutil
 import textwrap
 from collections.abc import Collection, Iterable, Sequence
 
@@ -10,6 +11,12 @@ from rich.text import Text
 
 # Output that goes to a file or a pipe is not wrapped, so that each rule stays on one line.
 UNWRAPPED = 100_000
+_NARROWEST = 60  # Below this, the table of descriptions breaks words.
+
+
+def page_width(width: int | None = None) -> int:
+    """The width to wrap to, which by default is the terminal's."""
+    return max(_NARROWEST, width or shutil.get_terminal_size((UNWRAPPED, 0)).columns)
 
 
 def text_table(

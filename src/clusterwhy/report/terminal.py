@@ -1,6 +1,5 @@
 """An explanation's summary as plain text."""
 
-import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from operator import add
 
@@ -9,16 +8,15 @@ from ..analysis.summary import Cluster, Summary
 from ..models.wording import checklist_lines, conjunction_words, percent, rule_lines
 from . import names, sentences
 from .alternatives import alternatives_text, stability_legend
-from .tables import UNWRAPPED, paragraphs, text_table, wrap_lines
+from .tables import UNWRAPPED, page_width, paragraphs, text_table, wrap_lines
 from .verdict import verdict_line
 
-_NARROWEST = 60  # Below this, the table of descriptions breaks words.
 _MOST_REMARKS = 30  # About a screen.
 
 
 def summary_text(summary: Summary, width: int | None = None, alternatives: Sequence[Alternative] = ()) -> str:
     """The summary, wrapped to ``width``, which by default is the terminal's."""
-    width = max(_NARROWEST, width or shutil.get_terminal_size((UNWRAPPED, 0)).columns)
+    width = page_width(width)
 
     def wrap(*lines: str, indent: str = "") -> str:
         return wrap_lines(lines, width, indent)
