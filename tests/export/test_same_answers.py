@@ -26,9 +26,12 @@ from sql_server import tsql_in_duckdb
 from term_cases import term_case
 
 import clusterwhy as cw
+from clusterwhy.data.column import DAY
 from clusterwhy.data.loading import load_table
 from clusterwhy.io.engines import stream_to_polars
+from clusterwhy.io.files import open_table
 from clusterwhy.models.conditions import Interval, IsMissing, Membership
+from clusterwhy.models.points import Line
 from clusterwhy.models.rule import Linear, Term
 
 SWRL = Namespace("http://www.w3.org/2003/11/swrl#")
@@ -505,6 +508,19 @@ def test_blanks_among_numbers_are_missing_in_a_csv_that_duckdb_reads(tmp_path):
     assert both_ways_in_duckdb(rules, duckdb.read_csv(str(path))) == [0, 0, 1, 0]
 
 
+@pytest.mark.parametrize("deciding", ["score", "seen"])
+def test_sql_runs_on_a_survey_that_was_loaded_with_its_lines_of_questions(deciding, tmp_path):
+    lines = ["id,score,seen", "Response ID,How likely (1-10)?,Start Date", "{Q0},{Q1},{Q2}"]
+    lines += [f"R_{at},{at % 10},2024-03-{1 + at % 10:02} 16:18:41" for at in range(60)]
+    (path := tmp_path / "survey.csv").write_text("\n".join(lines))
+    column = load_table(open_table(path), only=[deciding]).table.columns[0]
+    rules = where(Interval(column, low=4 if deciding == "score" else NOON + 64 * DAY + DAY // 2))
+    as_loaded = pl.read_csv(path, infer_schema=False)
+    expected = [int(at % 10 > 4) for at in range(60)]
+    assert [answer for (answer,) in duckdb.read_csv(str(path)).project(rules.to_sql()).fetchall()][2:] == expected
+    assert in_sqlite(rules, as_loaded, None)[2:] == rules.predict(path).tolist() == expected
+
+
 @pytest.mark.parametrize("other", ["INTERVAL 1 DAY", "[INTERVAL 1 MONTH]", "union_value(k := 1)", "uuid()", "NULL"])
 def test_an_unused_duckdb_column_may_have_any_type(other):
     relation = duckdb.sql(f"SELECT i % 10 AS x, {other} AS other, (x > 4)::INT AS y FROM range(100) t(i)")
@@ -606,3 +622,13 @@ def test_times_durations_and_units_are_read_alike(run, case, request):
 def test_words_and_choices_are_found_alike(run, request):
     rules, rows, answers = term_case()
     assert run(rules, rows, request) == answers
+
+
+@engines("duckdb", "sqlite", "tsql", "python", "narwhals on polars", "apply on duckdb")
+def test_a_scorecard_finds_words_alike(run, request):
+    rules, rows, _ = term_case()
+    terms = [column for column in rules.inputs if column.term is not None]
+    lines = [Line(column, (0, 1), ((0, 0), (0, 3 if at % 2 else -2)), (0, 0)) for at, column in enumerate(terms)]
+    scores = cw.ScoreTable((0, 1), (0, 0), tuple(lines))
+    assert run(scores, rows, request) == scores.predict(rows).tolist()
+    assert set(scores.predict(rows)) == {0, 1}

@@ -1,5 +1,6 @@
 import math
 from fractions import Fraction
+from itertools import product
 
 import numpy as np
 import pytest
@@ -7,9 +8,12 @@ from random_scores import random_scores
 
 from clusterwhy.data.column import DAY, Column
 from clusterwhy.data.loading import read_columns
+from clusterwhy.data.table import UNSEEN
+from clusterwhy.data.terms import term_column
 from clusterwhy.models.conditions import Interval, Membership
 from clusterwhy.models.points import Level, Line, Lookup
 from clusterwhy.models.scoretable import ScoreTable
+from clusterwhy.support.errors import InputError
 
 AGE = Column("age", width=3)
 PLAN = Column("plan", "category", "text", position=1, width=3, categories=("basic", "plus", "pro"))
@@ -90,3 +94,49 @@ def test_the_printed_table_has_every_number():
 def test_a_table_that_makes_no_sense_is_refused(build):
     with pytest.raises(ValueError, match=r"needs?|rise|twice"):
         build()
+
+
+def test_a_word_is_present_or_absent():
+    word = term_column(Column("note", "category", "text"), "atm")
+    scores = ScoreTable((0, 1), (1, 0), (Line(word, (0, 1), ((0, -2), (0, 7)), missing=(0, 0)),))
+    assert [line.split()[-3:] for line in str(scores).splitlines()[2:4]] == [
+        ["present", "0", "7"],
+        ["absent", "0", "-2"],
+    ]
+    assert "absent" in repr(scores.why({"note": "my card"}))
+    assert repr(scores.why_not({"note": "my card"}, 1)) == "The row would get cluster 1 if:\n  'atm' were added to note"
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_why_not_changes_as_little_as_a_search_of_all_rows_does(seed):
+    rng = np.random.default_rng(seed)
+    columns = [Column(name, whole=True, position=at, width=3) for at, name in enumerate("abc")]
+    points = [[tuple(each) for each in rng.integers(-9, 10, (3, 4)).tolist()] for _ in columns]
+    lines = (Line(column, (0, 3, 8), tuple(at), missing=(0,) * 4) for column, at in zip(columns, points, strict=True))
+    scores, grid = ScoreTable((0, 1, 2, 3), (0,) * 4, tuple(lines)), np.array(list(product(range(9), repeat=3)))
+    row = rng.integers(9, size=3)
+    for outcome in scores.outcomes:
+        moves = np.abs(grid[scores.predict(grid) == outcome] - row)
+        changes = scores.why_not(row, outcome).changes
+        if len(moves):
+            distance = sum(abs(value - row["abc".index(name)]) for name, value in changes.items())
+            assert (len(changes), distance) == min(zip((moves > 0).sum(axis=1), moves.sum(axis=1), strict=True))
+        else:
+            assert not changes or None in changes.values()
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_change_gives_its_outcome_in_columns_of_every_kind(seed):
+    scores, rows = random_scores(seed, 20)
+    row = rows.row(0, named=True)
+    table = read_columns(rows, scores.inputs)
+    is_known = np.all([table[column] != UNSEEN for column in table.columns if column.categories] or [True], axis=0)
+    for outcome in set(scores.predict(rows)[np.broadcast_to(is_known, len(rows))].tolist()):
+        change = scores.why_not(row, outcome)
+        assert change.possible
+        assert scores.predict(row | change.changes).tolist() == [outcome]
+
+
+def test_why_not_knows_only_the_outcomes_of_the_table():
+    with pytest.raises(InputError, match="outcome"):
+        SCORES.why_not({"age": 22, "plan": "basic", "joined": "2020-01-31"}, 7)

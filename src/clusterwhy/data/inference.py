@@ -16,7 +16,7 @@ from .conventions import Conventions
 from .dates import find_last_year
 from .notation import Parsed, all_multiples, sample_text, strip_missing
 from .numbers import LIST_PROBE, are_plain_numbers, may_be_lists
-from .plain_numbers import mark_plain
+from .plain_numbers import mark_among_text, mark_plain
 from .reading import (
     MOST_UNREADABLE,
     NOTATIONS,
@@ -96,7 +96,7 @@ class ColumnFitter:
             return None
         if values is None:
             return self._fit_category(column, as_text(self.source.cells(position)), missing)
-        return column, values
+        return mark_among_text(column, self.source), values
 
     def fit_unless_category(
         self, position: int, kind: Kind | None, missing: MissingCodes

@@ -201,6 +201,8 @@ class Working:
             signs = symbol_spellings(symbol) if symbol else [*CURRENCY_CODES, *CURRENCY_SIGNS, "%"]
             dropped = [*units, *sorted(signs, key=len, reverse=True), *GROUP_MARKS, ")"]
             text = _substitute(_substitute(cell, dropped, ""), f"({MINUS_SIGNS}".replace("-", ""), "-")
+        elif isinstance(operand, PlainNumber):
+            text = _tidy_blanks(_substitute(cell, operand.signs, ""))
         text = self.add(f"{operand.column.name}: digits", f'IF(ISNUMBER({cell}),"",{text})')
         # NUMBERVALUE alone would read a blank as 0, 12,5 as 125, and some dates and times too.
         others = _substitute(f"LOWER({text})", "0123456789.,+-e", "")

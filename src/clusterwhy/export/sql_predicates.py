@@ -97,8 +97,6 @@ class Printer:
     def number(self, column: Column) -> str:
         """A column's value in double precision, under a name if it is long."""
         operand = operand_of(column)
-        if isinstance(operand, HasTerm):
-            return self._named(self._double(self.value(operand)), column.name)
         return self._named(self._double(self._drop_missing(self._read(operand), operand)), column.name)
 
     def value(self, operand: Operand, *, keeps_nan: bool = False) -> str:

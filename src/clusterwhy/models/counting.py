@@ -75,8 +75,13 @@ class Weighted(NamedTuple):
 
 
 def outcomes_of(model: Countable) -> list[Any]:
-    """The outcome of each row of ``Counts.answered``."""
+    """The outcome of each rule, or those of a scorecard. Each has a row of ``Counts.answered``."""
     return [rule.outcome for rule in model] if isinstance(model, RuleSet) else list(model.outcomes)
+
+
+def find_answers(model: Countable, table: Table) -> Indices:
+    """Each row's index into :func:`outcomes_of`."""
+    return model.fired(table) if isinstance(model, RuleSet) else model.winners(table)
 
 
 def count_rows(
@@ -100,7 +105,7 @@ def count_rows(
         labels = read_labels(in_row_order(labels, table), len(table), allow_missing=True)
     width = len(labels.classes) + 1
     codes = labels.codes % width
-    fired = rules.fired(table) if isinstance(rules, RuleSet) else rules.winners(table)
+    fired = find_answers(rules, table)
     answered = cross_counts(fired, codes, len(outcomes_of(rules)), width)
     passed = np.array([np.bincount(codes[all_hold(test, table)], minlength=width) for test in tests], np.intp)
     weighted = None

@@ -44,7 +44,7 @@ def nearest_row(
 ) -> tuple[dict[Column, Number] | None, bool]:
     """The new value of each column that changes, or None if nothing will do, and whether the search finished."""
     bounds = collect_bounds(part for rule in rules for part in rule.conditions)
-    found = [_candidates(c, row[c].item(), bounds.get(c, []), scales.get(c.name)) for c in row.columns]
+    found = [list_candidates(c, row[c].item(), bounds.get(c, []), scales.get(c.name)) for c in row.columns]
     values, costs = [values for values, _ in found], [costs for _, costs in found]
     axes = {column.name: axis for axis, column in enumerate(row.columns)}
 
@@ -68,16 +68,21 @@ def nearest_row(
     return {row.columns[axis]: values[axis][_lowest(bits)] for axis, bits in enumerate(best) if not bits & 1}, finished
 
 
-def _candidates(
-    column: Column, own: Number, bounds: list[Number], scale: float | None
+def list_candidates(
+    column: Column, own: Number, bounds: list[Number], scale: float | None, *, steps_aside: bool = True
 ) -> tuple[Values, list[ChangeCost]]:
-    """The row's own value, the others by distance, and a missing one. Together they do all that any value can."""
+    """The row's own value, the others by distance, and a missing one. Together they do all that any value can.
+
+    The others are the categories, or the values at each bound and, if ``steps_aside``, on both sides of it.
+    """
     if scale is None or not 0 < scale < math.inf:
         scale = 365 * DAY if column.kind == "date" else max(map(abs, bounds), default=0) or 1.0
     if column.kind == "category":
         distances: dict[Number, float] = dict.fromkeys(range(len(column.categories)), 1.0)
     else:
-        others = _around(column, bounds or [0], scale)
+        others = (
+            _around(column, bounds or [0], scale) if steps_aside else (b for b in bounds if b not in column.missing)
+        )
         distances = {value: abs(value - own) / scale if math.isfinite(own) else 1.0 for value in others}
     ordered = sorted((value for value in distances if value != own), key=distances.__getitem__)
     costs: list[ChangeCost] = [(0, 0, 0.0), *((0, 1, distances[value]) for value in ordered), (1, 1, 1.0)]

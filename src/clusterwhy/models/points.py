@@ -11,6 +11,7 @@ from ..data.column import Column, Number
 from ..data.table import Table
 from ..support.arrays import Floats
 from .conditions import OnOneColumn, plain_number
+from .term_wording import term_test
 
 OutcomePoints = tuple[int, ...]  # One number for each outcome of the table.
 
@@ -85,7 +86,7 @@ class Level(Struct, frozen=True):
 
 
 class Lookup(Struct, frozen=True, tag="Lookup"):
-    """Points for a category or a date: those of the first level whose condition holds.
+    """Points for a category, a date or a word: those of the first level whose condition holds.
 
     Parameters
     ----------
@@ -117,3 +118,11 @@ class Lookup(Struct, frozen=True, tag="Lookup"):
 
 
 Item = Line | Lookup
+
+
+def simplest_form(item: Item) -> Item:
+    """The same points. A word or a choice is only ever present or absent, so it needs no line."""
+    if item.column.term is None or isinstance(item, Lookup):
+        return item
+    absent, present = item.evaluate(Table([item.column], [np.arange(2.0)], 2)).T.astype(int).tolist()
+    return Lookup(item.column, (Level(term_test(item.column, is_present=True), tuple(present)),), tuple(absent))

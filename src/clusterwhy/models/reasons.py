@@ -1,7 +1,7 @@
-"""Why the rules give one row its outcome, and what would give it another."""
+"""Why rules give one row its outcome, and what would give it another by rules or by a scorecard."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,13 +14,14 @@ from ..data.loading import read_columns
 from ..data.matrix import is_anndata, is_sparse
 from ..data.source import Source, as_source
 from ..data.table import Table
-from ..support.errors import InputError
-from .conditions import Condition, columns_of
+from ..support.errors import InputError, unknown
+from .conditions import Condition
+from .counting import find_answers, outcomes_of
 from .nearest import nearest_row
 from .rule import Linear, Rule
 from .ruleset import RuleSet
-from .term_wording import term_test
-from .wording import answer_words, condition_words, conjunction_words, outcome_words, quoted, value_words
+from .scoretable import ScoreTable
+from .wording import outcome_words, value_words
 
 # From here on float32 skips integers, and its shortest text would be another one.
 _FLOAT32_INTEGERS = 2**24
@@ -83,30 +84,9 @@ class Reason:
         }
 
     def __repr__(self) -> str:
-        answer = answer_words(self.rule.outcome, self.rules.task)
-        if isinstance(self.rule.outcome, Linear):
-            answer = f"{self.outcome:.6g}, from {answer},"
-        if self.rule.conditions:
-            lines = [f"The row gets {answer} by rule {self.position + 1}, because:"]
-            for part in self.rule.conditions:
-                test, facts = condition_words(part), self._facts([part])
-                lines.append(f"  {test}" if facts == test else f"  {test} ({facts})")
-        else:
-            lines = [f"The row gets {answer} because no other rule applies."]
-        if self.escaped:
-            lines.append("Earlier rules that do not apply:")
-        lines += [
-            f"  rule {position + 1}, for {answer_words(rule.outcome, self.rules.task)}, "
-            f"needs {conjunction_words(failed)}, but {self._facts(failed)}"
-            for position, rule, failed in self.escaped
-        ]
-        return "\n".join(lines)
+        from ..report.reasons import reason_text
 
-    def _facts(self, conditions: Sequence[Condition]) -> str:
-        columns = columns_of(conditions)
-        if len(columns) == 1 and columns[0].term is None:
-            return f"it is {cell_words(columns[0], self.row)}"
-        return ", ".join(fact_words(column, self.row) for column in columns)
+        return reason_text(self)
 
 
 @dataclass(frozen=True, repr=False)
@@ -115,8 +95,8 @@ class Change:
 
     Attributes
     ----------
-    rules : RuleSet
-        The rules that were asked.
+    rules : RuleSet or ScoreTable
+        The rules or the scorecard that were asked.
     row : Table
         The row, as they read it.
     outcome : int, float, bool or str
@@ -124,12 +104,12 @@ class Change:
     changes : dict
         The new value of each column that changes. Empty if the row has the outcome already, or cannot get it.
     position : int or None
-        The index of the rule that answers the changed row, or None if no change was found.
+        The index of the rule that answers the changed row, or of a scorecard's outcome. None if no change was found.
     exhaustive : bool
         False if the search reached its limit of work, so that it may have missed a smaller change.
     """
 
-    rules: RuleSet
+    rules: RuleSet | ScoreTable
     row: Table
     outcome: Label
     changes: dict[str, Any]
@@ -141,43 +121,22 @@ class Change:
         """Whether the row has the outcome once ``changes`` is applied."""
         return self.position is not None
 
+    @property
+    def changed_row(self) -> Table:
+        """The row with the changes, which are read as the user's own values would be."""
+        changed = [column for column in self.row.columns if column.name in self.changes]
+        new = read_columns(self.changes, [column for column in changed if column.term is None])
+        terms = {c.name: np.array([self.changes[c.name]], float) for c in changed if c.term is not None}
+        return Table(self.row.columns, {**self.row.values, **new.values, **terms}.values(), 1)
+
     def to_dict(self) -> dict[str, Any]:
         """The outcome, whether it is possible, and the changes."""
         return {"outcome": self.outcome, "possible": self.possible, "changes": self.changes}
 
     def __repr__(self) -> str:
-        answer = answer_words(self.outcome, self.rules.task)
-        if not any(rule.outcome == self.outcome for rule in self.rules):
-            given = ", ".join(dict.fromkeys(outcome_words(rule.outcome, self.rules.task) for rule in self.rules))
-            return f"No rule gives {answer}, so no change to the row can. The rules give {given}."
-        if self.position is None and self.exhaustive:
-            return f"No change to the row gives {answer}: no valid row meets a rule for it and escapes those before."
-        if self.position is None:
-            return f"No change that gives {answer} was found before the search reached its limit."
-        if not self.changes:
-            return f"The row already gets {answer}, by rule {self.position + 1}."
-        changed = _apply_changes(self.row, self.changes)
-        lines = [f"The row would get {answer}, by rule {self.position + 1}, if:"]
-        lines += [
-            f"  {_change(column, self.row, changed)}" for column in self.row.columns if column.name in self.changes
-        ]
-        if not self.exhaustive:
-            lines.append("A smaller change may exist: the search reached its limit.")
-        return "\n".join(lines)
+        from ..report.reasons import change_text
 
-
-def fact_words(column: Column, row: Table) -> str:
-    """What the row has in a column, as a clause."""
-    if column.term is not None:
-        return condition_words(term_test(column, is_present=bool(row[column].item())))
-    return f"{quoted(column.name)} is {cell_words(column, row)}"
-
-
-def _change(column: Column, row: Table, changed: Table) -> str:
-    if column.term is not None:
-        verb = "added to" if changed[column].item() else "taken out of"
-        return f"{column.term!r} were {verb} {quoted(column.input_name)}"
-    return f"{quoted(column.name)} were {cell_words(column, changed)} instead of {cell_words(column, row)}"
+        return change_text(self)
 
 
 def why(rules: RuleSet, row: Any) -> Reason:
@@ -191,7 +150,9 @@ def why(rules: RuleSet, row: Any) -> Reason:
     return Reason(rules, table, fired, escaped)
 
 
-def why_not(rules: RuleSet, row: Any, outcome: Label, *, scales: Mapping[str, float] | None = None) -> Change:
+def why_not(
+    model: RuleSet | ScoreTable, row: Any, outcome: Label, *, scales: Mapping[str, float] | None = None
+) -> Change:
     """The change of fewest columns, and then of least distance, that gives one row ``outcome``.
 
     A value is blanked only if nothing else will do.
@@ -202,16 +163,24 @@ def why_not(rules: RuleSet, row: Any, outcome: Label, *, scales: Mapping[str, fl
         Each column's spread, in microseconds for a date. A move counts as its share of that. The default is the size
         of the column's largest threshold, or a year. Another category, or filling a missing value, counts as 1.
     """
-    table = read_row(row, rules.inputs)
-    outcome = _find_outcome(rules, outcome)
-    moves, exhaustive = nearest_row(rules, table, outcome, scales or {})
+    table = read_row(row, model.inputs)
+    outcome = _find_outcome(model, outcome)
+    if isinstance(model, RuleSet):
+        moves, exhaustive = nearest_row(model, table, outcome, scales or {})
+    elif outcome in model.outcomes:
+        from .nearest_score import nearest_winner  # It loads SciPy.
+
+        moves, exhaustive = nearest_winner(model, table, model.outcomes.index(outcome))
+    else:
+        raise unknown("outcome", outcome, model.outcomes)
+    changes = {column.name: plain_value(column, value) for column, value in (moves or {}).items()}
+    change = Change(model, table, outcome, changes, None, exhaustive)
     if moves is None:
-        return Change(rules, table, outcome, {}, None, exhaustive)
-    changes = {column.name: plain_value(column, value) for column, value in moves.items()}
-    fired = int(rules.fired(_apply_changes(table, changes))[0])
-    if rules[fired].outcome != outcome:
+        return change
+    position = int(find_answers(model, change.changed_row)[0])
+    if outcomes_of(model)[position] != outcome:
         raise RuntimeError(f"The change {changes} does not give {outcome!r}. This is a fault in clusterwhy.")
-    return Change(rules, table, outcome, changes, fired, exhaustive)
+    return replace(change, position=position)
 
 
 def read_row(row: Any, columns: Sequence[Column]) -> Table:
@@ -246,20 +215,12 @@ def cell_words(column: Column, row: Table) -> str:
     return value_words(column, value)
 
 
-def _find_outcome(rules: RuleSet, outcome: Label) -> Any:
+def _find_outcome(model: RuleSet | ScoreTable, outcome: Label) -> Any:
     """The outcome that equals or prints as the one given, so that ``"2"`` and ``"noise"`` are understood."""
-    outcomes = [rule.outcome for rule in rules]
+    outcomes = outcomes_of(model)
     equal = [known for known in outcomes if known == outcome]
-    alike = [known for known in outcomes if str(outcome) in (str(known), outcome_words(known, rules.task))]
+    alike = [known for known in outcomes if str(outcome) in (str(known), outcome_words(known, model.task))]
     return [*equal, *alike, outcome][0]
-
-
-def _apply_changes(row: Table, changes: Mapping[str, Any]) -> Table:
-    """The row with the changes, which are read as the user's own values would be."""
-    changed = [column for column in row.columns if column.name in changes]
-    new = read_columns(changes, [column for column in changed if column.term is None])
-    terms = {column.name: np.array([changes[column.name]], float) for column in changed if column.term is not None}
-    return Table(row.columns, {**row.values, **new.values, **terms}.values(), 1)
 
 
 def plain_value(column: Column, value: Number) -> Any:

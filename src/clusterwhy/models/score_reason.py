@@ -3,16 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from ..data.labels import Label
 from ..data.table import Table
-from .reasons import cell_words, plain_value
-from .score_wording import aligned
+from .reasons import plain_value
 from .scoretable import ScoreTable
-from .wording import answer_words, percent, plural, quoted
-
-_MOST_SHOWN = 4  # Outcomes in print: the winner and its nearest rivals.
 
 
 @dataclass(frozen=True, repr=False)
@@ -72,21 +66,9 @@ class ScoreReason:
         return {"outcome": self.outcome, "scores": scores}
 
     def __repr__(self) -> str:
-        points, totals, probabilities = self.points, self.totals, self.probabilities
-        shown = sorted(totals, key=lambda outcome: -totals[outcome])[:_MOST_SHOWN]
-        names = [answer_words(outcome, self.scores.task) for outcome in shown]
-        base = self._by_outcome(np.array(self.scores.base))
-        rows = [["", "", *names], ["Start with", "", *(str(base[outcome]) for outcome in shown)]]
-        for column in (item.column for item in self.scores.items):
-            earned = (str(points[column.name][outcome]) for outcome in shown)
-            rows.append([quoted(column.name), cell_words(column, self.row), *earned])
-        rows.append(["Score", "", *(str(totals[outcome]) for outcome in shown)])
-        rows.append(["Probability", "", *(percent(probabilities[outcome]) for outcome in shown)])
-        opening = f"The row gets {names[0]}"
-        if len(shown) > 1:
-            lead = totals[shown[0]] - totals[shown[1]]
-            opening += f", {plural(lead, 'point')} ahead of {names[1]}" if lead else ", the first of equal scores"
-        return "\n".join([f"{opening}:", *aligned(rows, n_left=2)])
+        from ..report.reasons import points_text
+
+        return points_text(self)
 
     def _by_outcome(self, numbers: Any) -> dict[Label, Any]:
         return dict(zip(self.scores.outcomes, numbers.tolist(), strict=True))

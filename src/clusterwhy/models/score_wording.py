@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from .conditions import Interval, IsMissing, Membership, OnOneColumn
 from .points import Item, Line, Lookup, OutcomePoints
 from .scoretable import ScoreTable
+from .term_wording import asks_presence
 from .wording import answer_words, category_words, condition_words, number_words, quoted, value_words
 
 
@@ -49,8 +50,14 @@ def aligned(rows: Sequence[Sequence[str]], *, n_left: int) -> list[str]:
     return ["  ".join(cells).rstrip() for cells in padded]
 
 
+def presence_words(is_present: bool) -> str:
+    return "present" if is_present else "absent"
+
+
 def _level_words(condition: OnOneColumn) -> str:
     """A condition without its column's name, where that reads well."""
+    if (is_present := asks_presence(condition)) is not None:
+        return presence_words(is_present)
     match condition:
         case IsMissing(missing=True):
             return "missing"
@@ -64,6 +71,8 @@ def _level_words(condition: OnOneColumn) -> str:
 
 
 def _otherwise_words(item: Lookup) -> str:
+    if item.column.term is not None:
+        return presence_words(not asks_presence(item.levels[0].condition))
     if item.column.kind == "date":
         return "missing"
     lists_missing = any(level.condition.missing for level in item.levels)

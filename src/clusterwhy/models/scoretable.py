@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import force_setattr
 
 from ..data.column import Column
 from ..data.labels import Label, label_array
@@ -14,9 +15,10 @@ from ..support.arrays import Floats, Indices, Values
 from ..support.threads import in_threads
 from .model import Model, open_path
 from .novelty import read_new_rows
-from .points import Item, OutcomePoints
+from .points import Item, OutcomePoints, simplest_form
 
 if TYPE_CHECKING:
+    from .reasons import Change
     from .score_reason import ScoreReason
 
 # No entry of a table is larger, so that every sum fits a 32-bit integer and rounding errors stay far below a point.
@@ -64,6 +66,7 @@ class ScoreTable(Model, frozen=True, tag="ScoreTable"):
     curve: tuple[Size, ...] = ()
 
     def __post_init__(self) -> None:
+        force_setattr(self, "items", tuple(map(simplest_form, self.items)))
         if self.task == "number" or len({type(outcome) for outcome in self.outcomes}) != 1:
             raise ValueError("the outcomes are not labels of one type")
         for points in (self.base, *(points for item in self.items for points in item.all_points)):
@@ -175,6 +178,26 @@ class ScoreTable(Model, frozen=True, tag="ScoreTable"):
         from .score_reason import ScoreReason
 
         return ScoreReason(self, read_row(row, self.inputs))
+
+    def why_not(self, row: Any, outcome: Label) -> "Change":
+        """Find the smallest change that would give one row another outcome.
+
+        Parameters
+        ----------
+        row : mapping, sequence or table of one row
+            The row's values, by column name or in the order of the fitted table.
+        outcome : int, float, bool or str
+            The outcome wanted, or its printed form.
+
+        Returns
+        -------
+        Change
+            The change of fewest columns, and then of least distance. Numbers move in round steps, each measured
+            against the range that the table lists.
+        """
+        from .reasons import why_not
+
+        return why_not(self, row, outcome)
 
     def _read(self, X: Any) -> Table:
         return read_new_rows(open_path(X), self.inputs, self)

@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING
 
 from ..analysis.balance import Balance
-from ..models.reasons import fact_words
 from ..models.rule import Rule
 from ..models.wording import answer_words, condition_words, conjunction_words, percent, plural
+from .reasons import fact_words
 from .tables import paragraphs
 
 if TYPE_CHECKING:

@@ -115,6 +115,15 @@ class FeatureBasis:
         )
         return merged, coefficients @ merge.T
 
+    def with_spans_joined(self, first: int) -> tuple[Self, Floats]:
+        """Two neighbouring spans of dates as one, and the matrix that averages their coefficients by their rows."""
+        shares = np.array(self.centre)
+        merge = np.delete(np.eye(len(self)), first + 1, axis=0)
+        merge[first, first : first + 2] = shares[first : first + 2] / shares[first : first + 2].sum()
+        cuts = [span for at, span in enumerate(self.levels[:-1]) if at != first and isinstance(span, Interval)]
+        centre = np.add.reduceat(shares, np.delete(np.arange(len(shares)), first + 1))
+        return replace(self, levels=_spans(cuts), covariance=merge @ self.covariance @ merge.T, centre=centre), merge
+
     def item(self, coefficients: Floats) -> Item:
         """The column's part of a table, given coefficients in points."""
         n_known = len(self) - self.has_missing
@@ -232,9 +241,13 @@ def _span_basis(column: Column, values: Floats, classes: Indices) -> FeatureBasi
     tree = cutter.fit(ranks[:, None], classes[present]).tree_
     lasts = np.sort(tree.threshold[tree.feature >= 0]).astype(np.intp)
     spans = [cut_between(column, dates[last], dates[last + 1]) for last in lasts]
-    spans = spans or [Interval(column, high=dates[0], high_closed=False)]
-    levels = (*spans, Interval(column, low=spans[-1].high, low_closed=True))
+    levels = _spans(spans or [Interval(column, high=dates[0], high_closed=False)])
     return FeatureBasis(column, _ordered_covariance(len(levels)), levels=levels)
+
+
+def _spans(cuts: list[Interval]) -> tuple[Interval, ...]:
+    """The dates before each cut, and then all later ones."""
+    return (*cuts, Interval(cuts[-1].column, low=cuts[-1].high, low_closed=True))
 
 
 def _ordered_covariance(n_levels: int) -> Floats:

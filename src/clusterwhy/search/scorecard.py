@@ -25,6 +25,8 @@ _TOLERANCE = 2.0  # Where the classes are all but apart, the criterion is too ha
 _BASE_PRECISION = 0.002  # Next to none, but a class without rows keeps a finite score.
 _PRIOR_CLASSES = 0.5  # When a column's prior is learnt, the first one weighs as much as so many classes.
 _SLIGHT_BEND = 0.5  # A knot goes if its Wald statistic is lower for each class. Chance alone gives up to 1.
+# Two spans of dates are joined if theirs is below this and 1 for each class. Cuts are placed where chance is largest.
+_SLIGHT_STEP = 7.0
 # Without a budget, each column must put this share of the rows right, and the search looks so many columns past that.
 _COLUMN_PRICE, _LOOK_AHEAD, _MOST_AT_KNEE = 0.01, 2, 12
 
@@ -172,7 +174,8 @@ def refine(rough: ScoreFit, data: Dataset, effort: Effort, rng: np.random.Genera
     """The same columns with finer lines, on more rows.
 
     Clusters mostly share the shape of a column's line, and differ in its height. So each column's prior is learnt from
-    the coefficients of all classes, by expectation-maximisation. Knots at which no line clearly bends are dropped.
+    the coefficients of all classes, by expectation-maximisation. Knots at which no line clearly bends are dropped,
+    and so are cuts between spans of dates that get like points.
     """
     sample = data.sample(effort.final_rows, rng)
     table, classes = sample.table, sample.labels.codes
@@ -203,15 +206,34 @@ def _learn(basis: FeatureBasis, coefficients: Floats, covariance: Floats) -> tup
     n_classes = len(coefficients)
     scatter = coefficients.T @ coefficients + class_sum(covariance) + _PRIOR_CLASSES * basis.covariance
     basis = replace(basis, covariance=scatter / (n_classes + _PRIOR_CLASSES))
+    if basis.column.kind == "date":
+        return _join_like_spans(basis, coefficients, covariance)
     if len(basis.knots) <= 2:
         return basis, coefficients
-    bends = basis.bends()
-    spreads = np.einsum("bi,gicjd,bj->bgcd", bends, covariance, bends)
-    sizes = (bends @ coefficients.T).reshape(*spreads.shape[:3], 1)
-    wald = np.sum(sizes * np.linalg.solve(spreads, sizes), axis=(1, 2, 3))
+    wald = _wald(basis.bends(), coefficients, covariance)
     if wald.min() >= _SLIGHT_BEND * n_classes:
         return basis, coefficients
     return basis.without_knot(int(wald.argmin()), coefficients)
+
+
+def _join_like_spans(basis: FeatureBasis, coefficients: Floats, covariance: Floats) -> tuple[FeatureBasis, Floats]:
+    while len(basis.levels) > 2:
+        steps = np.diff(np.eye(len(basis))[: len(basis.levels)], axis=0)
+        wald = _wald(steps, coefficients, covariance)
+        if wald.min() >= _SLIGHT_STEP + len(coefficients):
+            break
+        basis, merge = basis.with_spans_joined(int(wald.argmin()))
+        coefficients = coefficients @ merge.T
+        covariance = np.einsum("ai,gicjd,bj->gacbd", merge, covariance, merge, optimize=True)
+    return basis, coefficients
+
+
+def _wald(contrasts: Floats, coefficients: Floats, covariance: Floats) -> Floats:
+    """For each row of weights on the coefficients, the statistic for its being zero in every class."""
+    spreads = np.einsum("bi,gicjd,bj->bgcd", contrasts, covariance, contrasts)
+    sizes = (contrasts @ coefficients.T).reshape(*spreads.shape[:3], 1)
+    statistics: Floats = np.sum(sizes * np.linalg.solve(spreads, sizes), axis=(1, 2, 3))
+    return statistics
 
 
 def _problem_of(sample: Dataset, bases: Sequence[FeatureBasis]) -> LogisticProblem:

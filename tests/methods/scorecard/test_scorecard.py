@@ -11,6 +11,7 @@ from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import clusterwhy as cw
 from clusterwhy.analysis.scorecard import fit_scorecard
+from clusterwhy.data.column import DAY
 from clusterwhy.data.dataset import Dataset
 from clusterwhy.data.labels import read_labels
 from clusterwhy.data.loading import load_table
@@ -145,3 +146,15 @@ def test_every_distinct_row_is_held_out_in_a_small_table_of_many_copies():
     scores = cw.Scorecard().fit(np.repeat(X, 60, axis=0), np.repeat(y, 60)).scores_
     n_right = np.array([size.fidelity for size in scores.curve]) * len(y)
     assert n_right == pytest.approx(n_right.round())  # 41 is prime, so a share of fewer rows would give fractions.
+
+
+def test_a_date_has_no_more_spans_than_it_needs():
+    rng = np.random.default_rng(0)
+    days = rng.integers(1000, size=2000)
+    y = rng.random(2000) < np.where(days >= 366, 0.85, 0.15)
+    (joined,) = (
+        cw.Scorecard()
+        .fit(pl.DataFrame({"joined": np.datetime64("2020-01-01") + days.astype("m8[D]")}), y)
+        .scores_.items
+    )
+    assert [abs(span.condition.comparisons[0][1] / DAY - 18_628) < 10 for span in joined.levels] == [True, True]
