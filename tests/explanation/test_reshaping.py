@@ -131,6 +131,17 @@ def test_names_follow_their_clusters_to_other_numbers(found, tmp_path):
         cw.explain(later, names_from=found)
 
 
+def test_a_merger_gets_both_names_and_the_titles_are_carried_over():
+    titles = {"MntWine": "spent on wine", "MntMeat": "spent on meat"}
+    earlier = cw.explain(TABLE, GROUP, titles=titles).rename({0: "Savers", 2: "Meat", 3: "Both"})
+    later, group = customers(seed=1)
+    result = cw.explain(later, np.minimum(group, 2), names_from=earlier, titles={"MntMeat": "meat"})
+    assert [cluster.label for cluster in result.clusters] == ["Savers", "1", "Meat + Both"]
+    assert result.summary.titles == {"MntWine": "spent on wine", "MntMeat": "meat"}
+    assert "spent on wine" in result.clusters[1].name and "No cluster clearly" not in str(result)
+    assert cw.explain(later, group // 2, names_from=earlier).clusters[0].label == "Savers + earlier 1"
+
+
 def test_a_range_of_counts_is_compared(tmp_path):
     result = cw.explain(TABLE, n_clusters=range(3, 5), **SETTINGS)
     three, four = result.alternatives

@@ -20,6 +20,7 @@ from ..models.counting import count_rows
 from ..models.parsing import parse_rules
 from ..models.ruleset import RuleSet
 from ..models.wording import outcome_words, plural
+from ..report.names import cluster_names
 from ..support.arrays import Floats, Indices, cross_counts
 from ..support.errors import InputError, check_whole
 from ..support.notes import Note
@@ -33,6 +34,8 @@ from .texts import with_tested_words
 _HISTORY = ("merged_clusters", "split_cluster", "weak_before_reshaping")
 # Notes that speak of the rules that typed ones replace.
 _ON_THE_RULES = ("rules_define_clusters", "typed_rules", "idle_rules", "clustered_sample")
+# An earlier cluster that is less of a new one stays out of its name: so few rows may be the rules' own error.
+_LEAST_PART = 0.1
 
 
 def merge(summary: Summary, context: FitContext, labels: Iterable[Any]) -> tuple[Summary, FitContext]:
@@ -267,28 +270,52 @@ def names_to_take(earlier: Summary) -> list[Cluster]:
     return named
 
 
-def take_names(summary: Summary, context: FitContext, earlier: Summary) -> Summary:
-    """Name each cluster after the earlier one whose rules take most of its rows, if those are most that they take.
+def take_names(summary: Summary, context: FitContext, earlier: Summary) -> tuple[Summary, FitContext]:
+    """Name each cluster after the earlier ones that have mostly gone into it, if they are most of its rows.
 
     That is stricter than the matching of a drift check, since a wrong name misleads more than none.
     """
-    named, labels = names_to_take(earlier), context.all_labels
+    named, labels, source = names_to_take(earlier), context.all_labels, context.job.source()
     try:
-        fired = earlier.rules.fired(context.job.source())
+        fired = earlier.rules.fired(source)
     except InputError as error:
         raise InputError(f"Cannot take the earlier names. {error}") from None
+    summary, context = _take_titles(summary, context, earlier, source.variable_labels)
     old_labels: list[Any] = [cluster.label for cluster in earlier.clusters]
     old = np.array([old_labels.index(rule.outcome) for rule in earlier.rules])[fired[labels.codes >= 0]]
     shared = cross_counts(old, context.labels.codes, len(old_labels), len(labels.classes))
-    is_same = (2 * shared > shared.sum(axis=0)) & (2 * shared > shared.sum(axis=1, keepdims=True))
-    names, overlaps = {}, {}
-    for at, code in np.argwhere(is_same).tolist():
-        before, now = earlier.clusters[at], summary.clusters[code]
-        if before in named and before.is_noise == now.is_noise:
-            names[now.label] = str(before.label)
-            overlaps[before.title] = float(shared[at, code] / shared[:, code].sum())
+    shares = shared / np.maximum(shared.sum(axis=0), 1)
+    is_part = (2 * shared > shared.sum(axis=1, keepdims=True)) & (shares >= _LEAST_PART)
+    names, overlaps, continued = {}, {}, []
+    for code, now in enumerate(summary.clusters):
+        largest_first = np.argsort(-shares[:, code], kind="stable").tolist()
+        places = [at for at in largest_first if is_part[at, code] and earlier.clusters[at].is_noise == now.is_noise]
+        parts, share = [earlier.clusters[at] for at in places], float(shares[places, code].sum())
+        if share > 0.5 and any(part in named for part in parts):
+            name = " + ".join(str(part.label) if part in named else f"earlier {part.title}" for part in parts)
+            names[now.label], overlaps[outcome_words(name, "cluster")] = name, share
+            continued += parts
     for cluster in summary.clusters:  # A cluster that continues none gives up a label that now belongs to another.
-        if cluster.label not in names and cluster.title in overlaps:
+        if cluster.label not in names and cluster.title in (*overlaps, *(c.title for c in continued if c in named)):
             names[cluster.label] = f"{cluster.label} (new)"
-    note = Note("names_taken", {"overlaps": overlaps, "unused": [c.title for c in named if c.title not in overlaps]})
-    return replace(summary.rename(names) if names else summary, remarks=(*summary.remarks, note))
+    note = Note("names_taken", {"overlaps": overlaps, "unused": [c.title for c in named if c not in continued]})
+    return replace(summary.rename(names) if names else summary, remarks=(*summary.remarks, note)), context
+
+
+def _take_titles(
+    summary: Summary, context: FitContext, earlier: Summary, variable_labels: Mapping[str, str]
+) -> tuple[Summary, FitContext]:
+    """The earlier titles yield to those that the user has given now, but not to the file's own."""
+    job = context.job
+    unclaimed = {
+        c.input_name for c in context.columns if job.titles.get(c.input_name) == variable_labels.get(c.input_name)
+    }
+    taken = {name: title for name, title in earlier.titles.items() if name in unclaimed}
+    if taken.items() <= job.titles.items():
+        return summary, context
+    titles = summary.titles | taken
+    parts = {cluster.label: cluster.name_parts for cluster in summary.clusters}
+    before, after = cluster_names(parts, summary.titles), cluster_names(parts, titles)
+    clusters = tuple(replace(c, name=after[c.label]) if c.name == before[c.label] else c for c in summary.clusters)
+    context = changed(context, job=changed(job, titles=job.titles | taken))
+    return replace(summary, clusters=clusters, titles=titles), context

@@ -65,9 +65,10 @@ class Explanation(Findings):
         return Explanation(self.summary.rename(names), self.details, self._inputs)
 
     def named_after(self, earlier: "Explanation") -> "Explanation":
-        """Take over the names that you gave to the clusters of an earlier explanation.
+        """Take over the names that you gave to the clusters of an earlier explanation, and its columns' titles.
 
-        A cluster gets a name if the earlier rules give it to most of its rows, and to fewer rows elsewhere.
+        A cluster gets a name if the earlier rules give it to most of its rows, and to fewer rows elsewhere. One that
+        joins several earlier clusters is called "A + B".
 
         Parameters
         ----------
@@ -80,7 +81,7 @@ class Explanation(Findings):
         """
         from .reshaping import take_names
 
-        return Explanation(take_names(self.summary, self.context, earlier.summary), self.details, self._inputs)
+        return Explanation(*take_names(self.summary, self.context, earlier.summary), self._inputs)
 
     def recode(self, spellings: Spellings | None = None, *, allow_new: str | Iterable[str] = ()) -> "Explanation":
         """Say what the new values of a later table mean, to the rules, the scorecard, the exports and ``check``.
