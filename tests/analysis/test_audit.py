@@ -6,7 +6,8 @@ from scipy.stats.contingency import association
 from sklearn.metrics import confusion_matrix, mean_absolute_error
 
 import clusterwhy as cw
-from clusterwhy.analysis.audit import Audit, audit
+from clusterwhy.analysis.audit import audit
+from clusterwhy.analysis.audit_result import Audit
 
 
 @pytest.fixture(scope="module")

@@ -14,7 +14,7 @@ from ..models.ruleset import RuleSet, relabel
 from ..models.wording import answer_words, outcome_words
 from ..support.errors import InputError, unknown
 from ..support.notes import Note
-from .audit import Audit
+from .audit_result import Audit
 from .fidelity import Fidelity, Quality
 from .names import NamePart
 from .profiles import ProfileStatistic

@@ -24,7 +24,7 @@ from .context import Details, FitContext
 if TYPE_CHECKING:
     import polars as pl
 
-    from ..analysis.audit import Audit
+    from ..analysis.audit_result import Audit
     from ..models.reasons import Change
     from .why import RowStory
 

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, overload
 import numpy as np
 from msgspec.structs import replace
 
-from ..analysis.audit import Audit, Group
+from ..analysis.audit_result import Audit, Group
 from ..analysis.contrast import Neighbour
 from ..analysis.density_map import DensityMap, Trend
 from ..analysis.drift import Baseline

@@ -1,7 +1,7 @@
 """The content of the reports of extract and check, from the facts that ``explanation/gate.py`` released."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ..analysis.drift_result import Drift, Shift
 from ..analysis.verdict import CARE, RELIABLE, UNRELIABLE, Grade, fidelity_level
@@ -64,7 +64,9 @@ def drift_document(drift: Drift, table_name: str) -> Document:
     if drift.renamings:
         remedy = "If categories were renamed, rows get the wrong cluster until you say so. The command prints how."
         level, reasons = UNRELIABLE, [*map(checks.renaming_words, drift.renamings), remedy, *reasons]
-    sizes = [[_name(c.label), Figure.count(c.n_rows), *_change(c.share, c.drifted)] for c in drift.clusters]
+    sizes = [
+        [checks.cluster_name(c.label), Figure.count(c.n_rows), *_change(c.share, c.drifted)] for c in drift.clusters
+    ]
     method = (
         "A share has drifted if it has moved by more than chance would give, and by enough to matter: as from 50% to "
         "55%, or from 10% to 13%. The rules are not to be relied on if they are right less often than they were, and "
@@ -118,7 +120,7 @@ def _decay(drift: Drift) -> Iterator[Block]:
 def _moves(drift: Drift) -> Iterator[Block]:
     rows = [
         [
-            _name(move.source),
+            checks.cluster_name(move.source),
             checks.move_target(move),
             Figure.count(move.n_rows),
             *_change(move.share, move.share.matters),
@@ -128,7 +130,3 @@ def _moves(drift: Drift) -> Iterator[Block]:
     if rows:
         yield Text("Shares are of the cluster that the rules give. Before, they are the rules' own error.", "quiet")
         yield Grid(["By the rules", "By the fresh labels", "Rows", *_CHANGE], rows)  # type: ignore[arg-type]
-
-
-def _name(label: Any) -> str:
-    return outcome_words(label, "cluster")

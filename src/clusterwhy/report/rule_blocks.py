@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
-from ..analysis.audit import Audit
+from ..analysis.audit_result import Audit
 from ..data.column import FEWEST_ROWS
 from ..export.sql import Dialect
 from ..models.rule import Rule
 from ..models.ruleset import RuleSet
 from ..models.wording import conjunction_words, printable
 from ..support.errors import InputError
-from .checks import RATIO_KEY, group_table, influence_words
+from .audit import RATIO_KEY, group_table, influence_words
 from .document import Block, Cell, Code, Figure, Grid, Heading, Sql, Text
 
 DATABASES: dict[Dialect, str] = {

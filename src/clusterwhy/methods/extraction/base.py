@@ -8,7 +8,8 @@ from typing import Any, ClassVar, Self, get_args
 import numpy as np
 from msgspec.structs import replace
 
-from ...analysis.audit import Audit, Protected, audit
+from ...analysis.audit import Protected, audit
+from ...analysis.audit_result import Audit
 from ...data.sampling import as_generator
 from ...data.table import Table
 from ...data.target import Output, Target

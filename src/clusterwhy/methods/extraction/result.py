@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from msgspec import Struct
 
-from ...analysis.audit import Audit
+from ...analysis.audit_result import Audit
 from ...data.labels import Label, Labels
 from ...data.table import Table
 from ...data.target import Target
