@@ -55,7 +55,7 @@ def polish_parts(parts: Sequence[Condition], needed: int, table: Table, gains: F
     polished, passing = list(parts), [part.holds(table) for part in parts]
     counts = sum(passing, np.zeros(len(table), np.min_scalar_type(len(parts))))
     for at, part in enumerate(parts):
-        if isinstance(part, Interval):
+        if isinstance(part, Interval) and part.column.term is None:  # A word has only one threshold.
             counts -= passing[at]
             deciding = np.flatnonzero(counts == needed - 1)
             moved = _polish_bound(part, table[part.column][deciding], gains[deciding], slack)
