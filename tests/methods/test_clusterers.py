@@ -51,7 +51,7 @@ def test_categories_dates_gaps_and_infinities(model):
     model = clone(model).fit(X)
     assert adjusted_rand_score(y[3:], model.labels_[3:]) == 1
     assert np.array_equal(model.predict(X[X.columns[::-1]])[3:], model.labels_[3:])
-    assert len(model.predict(X.assign(plan="Gold"))) == 120
+    assert len(model.predict(X.assign(plan=X["plan"].mask(X.index < 4, "Gold")))) == 120
 
 
 @pytest.mark.parametrize("method", ["best", "imm", "exgreedy"])
@@ -133,3 +133,13 @@ def test_values_too_vast_to_square_are_refused_unless_scaled(model):
 def test_impossible_parameters_are_named(model, words):
     with pytest.raises(cw.InputError, match=words):
         model.fit(np.random.default_rng(0).normal(size=(20, 2)))
+
+
+def test_the_remedy_for_doubtful_thousands_is_one_that_an_estimator_can_follow():
+    incomes = np.random.default_rng(0).integers(10_000, 90_000, 200)
+    X, y = {"income": [f"${income:,}" for income in incomes]}, incomes > 50_000
+    with pytest.raises(cw.InputError, match=r"read_table\(table, ...\), with decimal='.'"):
+        cw.Scorecard().fit(X, y)
+    table = cw.read_table(X, decimal=".")
+    assert table["income"].to_list() == incomes.tolist()
+    assert cw.Scorecard().fit(table, y).score(table, y) > 0.95

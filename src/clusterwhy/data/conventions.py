@@ -151,11 +151,13 @@ class Conventions:
         return InputError(f"{cause} Write them one way: no value of {option(notation.parameter)} reads both.")
 
     def _remedy(self, notation: Notation, conventions: Sequence[str]) -> str:
-        """A sentence on the option. Of the functions that take a table in memory, only some have it."""
+        """A sentence on the option. Estimators lack it, so a table in memory is sent through ``read_table``."""
         if not conventions:
             return ""
         settings = " or ".join(option(notation.parameter, convention) for convention in conventions)
-        return f" Set {settings}." if self.source.from_text else f" Set {settings} in explain, apply or read_table."
+        if self.source.from_text:
+            return f" Set {settings}."
+        return f" Read the table first by clusterwhy.read_table(table, ...), with {settings}."
 
     def _ask_other_columns(self, column: Column) -> str | None:
         shown = self.shown_anywhere(column.kind)

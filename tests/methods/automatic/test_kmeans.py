@@ -8,7 +8,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from clusterwhy import InputError
 from clusterwhy.data.loading import load_table
-from clusterwhy.methods.automatic.kmeans import find_elbow
+from clusterwhy.methods.automatic.elbow import find_elbow
 from clusterwhy.methods.registry import cluster
 
 RNG = np.random.default_rng(0)

@@ -11,14 +11,16 @@ from ...data.dummies import Dummies
 from ...data.sampling import as_generator
 from ...data.table import Table
 from ...support.arrays import Floats, Indices, Mask
-from ...support.notes import Note
 from ...support.threads import one_thread
 from ..result import Clustering, Request, numbers_by_size
 from . import choosing, kmeans
 from .criterion import Judge
+from .elbow import ELBOW_COUNTS, find_elbow, silhouette_by_chance
+from .notes import search_notes
+from .points import check_distinct, count_distinct
 from .pool import Assigner, Family, Partition, centres_of
 from .relevance import can_hold_groups
-from .space import Space
+from .space import Space, in_blocks
 
 _FAMILIES = {"auto": choosing.ALL_FAMILIES, "mixture": choosing.MIXTURES, "density": choosing.DENSITY}
 _IN_WORDS: dict[Family, str] = {
@@ -33,7 +35,6 @@ _SAMPLE_ROWS = 2000  # The distances between all of them are held. A group of on
 _SORTED_CELLS = 2_000_000  # A larger table is first sampled at random, since sorting it would take too long.
 _ROWS_A_GROUP = 5  # On average. With fewer, any rows look like groups.
 _ALTERNATIVES = 4
-_ELBOW_COUNTS = 9
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Clusterer:
     def assign(self, table: Table) -> Indices:
         """Each row's cluster, numbered as the explanation's labels are."""
         width = max(_SAMPLE_ROWS // 10, len(self.space.weights))
-        return self.numbers[kmeans.in_blocks(lambda rows: self.model.predict(self.space.transform(rows)), table, width)]
+        return self.numbers[in_blocks(lambda rows: self.model.predict(self.space.transform(rows)), table, width)]
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ def cluster(request: Request) -> Clustering:
             *(_candidate(judge, other, rows, numbers_by_size(other.labels)[other.labels]) for other in others),
         )
         structure = _structure(judge, candidates[0], is_chosen=not asked)
-    notes = _notes(structure, search.space, is_chosen=request.n_clusters is None)
+    notes = search_notes(structure, search.space.ignored, is_chosen=request.n_clusters is None)
     found = Clustering.found(request, structure.family, clusterer, labels, notes=notes, structure=structure)
     order = np.argsort(numbers[:-1])
     overlaps = judge.stability(best).overlaps[np.ix_(order, order)]
@@ -100,7 +101,7 @@ def _search(sample: Table, families: Sequence[Family], asked: Sequence[int]) -> 
     def prepare(is_kept: Mask) -> tuple[Space, Judge, int]:
         space = Space.fit(sample, dummies, is_kept)
         judge = Judge(space.transform(sample))
-        return space, judge, kmeans.count_distinct(judge.points.axes)
+        return space, judge, count_distinct(judge.points.axes)
 
     if is_relevant.any():
         space, judge, distinct = prepare(is_relevant)
@@ -117,7 +118,7 @@ def _search(sample: Table, families: Sequence[Family], asked: Sequence[int]) -> 
         space, judge, distinct = prepare(is_kept)
     if distinct < max(asked, default=choosing.SEGMENT_COUNTS[0]):
         space, judge, distinct = prepare(np.ones_like(is_kept))
-    kmeans.check_distinct(distinct, max(asked, default=2))
+    check_distinct(distinct, max(asked, default=2))
     families = [family for family in families if family in choosing.STRAIGHT] or families
     counts = asked or [k for k in choosing.SEGMENT_COUNTS if k <= min(distinct, len(sample) // _ROWS_A_GROUP)] or [2]
     ranked = choosing.rank_segments(judge, families, counts, wanted)
@@ -137,14 +138,14 @@ def _candidate(judge: Judge, partition: Partition, rows: Indices, labels: Indice
 
 def _structure(judge: Judge, best: Candidate, *, is_chosen: bool) -> Structure:
     coordinates, labels = judge.points.coordinates, np.unique(best.labels, return_inverse=True)[1]
-    counts = range(1, max(_ELBOW_COUNTS, best.k) + 1) if is_chosen else ()
+    counts = range(1, max(ELBOW_COUNTS, best.k) + 1) if is_chosen else ()
     costs = [_inertia(coordinates, judge.pool.fit("k-means", k).labels) for k in counts]
     return Structure(
         k=best.k,
-        elbow=kmeans.find_elbow(np.array(costs[:_ELBOW_COUNTS])) if costs else None,
+        elbow=find_elbow(np.array(costs[:ELBOW_COUNTS])) if costs else None,
         inertias=tuple(cost / costs[0] for cost in costs),
         silhouette=best.separation,
-        by_chance=kmeans.silhouette_by_chance(coordinates, best.k),
+        by_chance=silhouette_by_chance(coordinates, best.k),
         stability=best.stability,
         stabilities=best.stabilities,
         family=best.family,
@@ -154,13 +155,3 @@ def _structure(judge: Judge, best: Candidate, *, is_chosen: bool) -> Structure:
 
 def _inertia(coordinates: Floats, labels: Indices) -> float:
     return float(((coordinates - centres_of(coordinates, labels)[labels]) ** 2).sum())
-
-
-def _notes(structure: Structure, space: Space, *, is_chosen: bool) -> tuple[Note, ...]:
-    notes = []
-    if space.ignored:
-        notes.append(Note("noise_columns", {"columns": list(space.ignored)}))
-    if is_chosen and not structure.is_weak:
-        evidence = {"silhouette": structure.silhouette, "stability": structure.stability}
-        notes.append(Note("natural_groups", {"k": structure.k, "valley": structure.valley, **evidence}))
-    return (*notes, *kmeans.weakness_notes(structure))

@@ -37,6 +37,7 @@ class Judge:
     def __init__(self, points: Points) -> None:
         self.points, self.pool, self.valleys = points, Pool(points), Valleys(points)
         self._stabilities: dict[Partition, Stability] = {}
+        self._silhouettes: dict[bytes, float] = {}
 
     def score(self, partition: Partition, rivals: Sequence[Partition], neighbours: Indices) -> float:
         """How much the clusters look like natural groups. The ``rivals`` are the other families' at the same k."""
@@ -82,6 +83,13 @@ class Judge:
         return _USABLE * (1 - self.stability(partition)[0])
 
     def silhouette(self, labels: Indices) -> float:
+        """Kept for each partition, since families often agree, and segments are judged after groups."""
+        key = labels.tobytes()
+        if key not in self._silhouettes:
+            self._silhouettes[key] = self._measure_silhouette(labels)
+        return self._silhouettes[key]
+
+    def _measure_silhouette(self, labels: Indices) -> float:
         sizes, own = np.bincount(labels), labels[:_SCORED_ROWS]
         if len(sizes) < 2:
             return 0.0

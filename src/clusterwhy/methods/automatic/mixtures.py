@@ -5,6 +5,7 @@ loop over the components and have no latent classes, and a pool of them would ta
 """
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal, Self
 
 import numpy as np
@@ -19,6 +20,8 @@ _SETTLED = 1e-3  # A gain in mean log-likelihood at which EM stops.
 _FULL_COMPONENTS = 10  # A covariance matrix for each cluster has too many entries beyond this.
 _RIDGE = 1e-3  # Added to variances, in scaled units, so that no cluster collapses on to a repeated value.
 _LEAST_VARIANCE = 0.05  # The same for single columns, which repeat their values far more than components do.
+
+_upper_triangle = cache(np.triu_indices)  # Each step of EM asks for it.
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,7 @@ def _statistics(points: Points, form: Covariance) -> Floats:
     if form == "independent":
         return np.hstack([points.axes, points.axes[:, points.is_measure] ** 2])
     leading = points.coordinates[:, :_FULL_COMPONENTS]
-    first, second = np.triu_indices(leading.shape[1])
+    first, second = _upper_triangle(leading.shape[1])
     return np.hstack([leading, leading[:, first] * leading[:, second]])
 
 
@@ -73,7 +76,7 @@ def _tied(points: Points, means: Floats, sizes: Floats) -> tuple[Floats, Floats]
 
 def _full(points: Points, moments: Floats, sizes: Floats) -> tuple[Floats, Floats]:
     width = min(points.coordinates.shape[1], _FULL_COMPONENTS)
-    first, second = np.triu_indices(width)
+    first, second = _upper_triangle(width)
     means, covariances = moments[:, :width], np.empty((len(sizes), width, width))
     covariances[:, first, second] = covariances[:, second, first] = moments[:, width:]
     covariances -= means[:, :, None] * means[:, None, :]

@@ -7,7 +7,9 @@ import numpy as np
 from scipy.stats import rankdata
 from sklearn.utils.extmath import randomized_svd
 
+from ...models.wording import plural
 from ...support.arrays import Floats, Indices, Mask
+from ...support.errors import InputError
 
 _COMPONENTS = 20  # Further ones add more noise than structure to a distance.
 # With more axes than a sample has rows, the components stand in for them. Each copy of so many would take long.
@@ -81,3 +83,12 @@ class Points:
 
     def take(self, rows: Indices | slice) -> "Points":
         return replace(self, coordinates=self.coordinates[rows], axes=self.axes[rows])
+
+
+def count_distinct(points: Floats) -> int:
+    return len(set(map(bytes, np.ascontiguousarray(points))))
+
+
+def check_distinct(distinct: int, k: int) -> None:
+    if distinct < k:
+        raise InputError(f"Cannot make {k} clusters from {plural(distinct, 'distinct row')}.")

@@ -130,9 +130,10 @@ class Pool:
     def _density_tree(self) -> Floats:
         """Single linkage of mutual reachability distances, as in HDBSCAN."""
         core = self.distances[np.arange(len(self.points)), self.neighbours[:, :_CORE][:, -1]]
-        reach = np.maximum(self.distances, core)
-        np.maximum(reach, core[:, None], out=reach)
-        return hierarchy.linkage(squareform(reach, checks=False), "single")
+        reach = squareform(self.distances, checks=False)
+        for row, later in enumerate(np.split(reach, np.cumsum(np.arange(len(core) - 1, 1, -1)))):
+            np.maximum(later, np.maximum(core[row + 1 :], core[row]), out=later)
+        return hierarchy.linkage(reach, "single")
 
     def _dense_parts(self, k: int) -> Indices:
         """The parts left by the highest ``k - 1`` splits that are more than a few stray rows breaking away."""
@@ -142,6 +143,8 @@ class Pool:
         splits = np.flatnonzero(sizes[children].min(axis=1) >= max(_CORE + 1, n // 100))[::-1][: k - 1]
         if not len(splits):
             return np.zeros(n, np.intp)
+        if len(splits) < k - 1:  # Every larger k has the same parts.
+            return self.fit("density", len(splits) + 1).labels
         # In the dendrogram's order a node's rows are a run. Each split claims its two runs, the highest split first.
         order, starts = self._runs
         nodes = np.full(n, -1)
@@ -179,8 +182,7 @@ def centres_of(coordinates: Floats, labels: Indices) -> Floats:
 
 
 def refine_centres(coordinates: Floats, centres: Floats) -> KMeans:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # A resample may hold fewer distinct rows than centres.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # Few rows may be distinct.
         return KMeans(len(centres), init=centres, n_init=1).fit(coordinates)
 
 

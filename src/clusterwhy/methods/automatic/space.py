@@ -1,5 +1,6 @@
 """From a table of any kinds of column to points."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,10 +10,12 @@ from ...data.dummies import Dummies
 from ...data.scales import positions
 from ...data.scaling import RobustScaler
 from ...data.table import Table, missing_mask
-from ...support.arrays import Floats, Mask
+from ...support.arrays import Floats, Indices, Mask
+from ...support.threads import in_threads, one_thread
 from .points import Points
 from .relevance import copy_weights, step_of
 
+_BLOCK_CELLS = 2_000_000  # Those that are scaled at a time.
 _DONORS = 500  # Rows from which a missing value may be taken.
 _BLOCK_CELLS = 2_000_000  # Filled at a time, which bounds the memory.
 _CATEGORY_DISTANCE = np.sqrt(2)  # The root mean square difference between two rows of a standardised measure.
@@ -65,6 +68,14 @@ class Space:
         axes *= self.weights
         _fill(axes, _missing_numbers(self.scaler, table), self.donors)
         return self.origin.alike(axes)
+
+
+def in_blocks(predict: Callable[[Table], Indices], table: Table, width: int) -> Indices:
+    """``predict`` on a block of rows at a time, where a row takes ``width`` numbers."""
+    block = max(1, _BLOCK_CELLS // width)
+    parts = (table.take(slice(start, start + block)) for start in range(0, len(table), block))
+    with one_thread():
+        return np.concatenate([np.empty(0, np.intp), *in_threads(predict, parts)])
 
 
 def heights_of(scaler: RobustScaler) -> Floats:

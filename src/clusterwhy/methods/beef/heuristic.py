@@ -17,6 +17,7 @@ from ...search.boxes import SAMPLE, search_box
 from ...search.sample import Sample
 from ...support.arrays import Floats, Indices
 from ...support.threads import in_threads
+from ..automatic.points import count_distinct
 from .descent import Descent, MovableBox, Totals
 from .grid import RankBox, RankGrid, Shares, Subset, shortfalls
 
@@ -104,7 +105,7 @@ def _split_by_kmeans(grid: RankGrid, allocation: Indices, rng: np.random.Generat
             points = encoder.transform(grid.table.take(rows))
             some = points[rng.permutation(len(rows))[:_KMEANS_ROWS]]
             with warnings.catch_warnings(action="ignore"):  # An empty part only means one box fewer.
-                centres = kmeans2(some, min(n_parts, len(set(map(bytes, some)))), minit="++", seed=rng)[0]
+                centres = kmeans2(some, min(n_parts, count_distinct(some)), minit="++", seed=rng)[0]
             parts[rows] = vq(points, centres)[0]
     return parts
 

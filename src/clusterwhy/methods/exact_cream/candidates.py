@@ -12,6 +12,7 @@ from sklearn.mixture import GaussianMixture
 
 from ...data.target import Target
 from ...support.arrays import Floats, Indices, Mask
+from ..result import numbers_by_size
 
 # A full covariance in more axes than this cannot be estimated from a sample, and each class is an axis too.
 _MOST_AXES, _MOST_CLASSES = 30, 20
@@ -65,11 +66,7 @@ def count_neighbours(points: Floats) -> int:
 
 def rank_classes(codes: Indices) -> Indices:
     """Classes numbered from the largest, with the rarest of very many sharing a number."""
-    return np.minimum(_size_ranks(codes), _MOST_CLASSES)[codes]
-
-
-def _size_ranks(codes: Indices) -> Indices:
-    return np.argsort(np.argsort(-np.bincount(codes), kind="stable"))
+    return np.minimum(numbers_by_size(codes), _MOST_CLASSES)[codes]
 
 
 def _dense_clusters(distances: Floats, n_neighbours: int) -> Indices:
@@ -80,7 +77,7 @@ def _dense_clusters(distances: Floats, n_neighbours: int) -> Indices:
         knee = reach[np.argmax(chord - reach)]
         if knee > 0:
             found = DBSCAN(eps=2 * knee, min_samples=n_neighbours, metric="precomputed").fit_predict(distances)
-            return np.where(found < 0, -1, _size_ranks(found[found >= 0])[found])
+            return numbers_by_size(found)[found]
     return np.zeros(len(distances), np.intp)
 
 

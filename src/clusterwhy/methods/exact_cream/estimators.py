@@ -22,6 +22,7 @@ from ...models.simplify import conjoin, from_tree
 from ...search.outcomes import region_outcome
 from ...support.arrays import Indices
 from ...support.errors import check_between, check_choice, check_whole
+from ...support.progress import stage
 from ...support.threads import one_thread
 from .boxes import BoxMethod, RegionTask, bounding_box, choose_box
 
@@ -130,6 +131,7 @@ class BoxClusterer(RuleClusterer):
     scaling: Scaling = "minmax"
     boxes: BoxMethod = "annealed"
 
+    @stage("Finding boxes")
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the boxes.
 

@@ -8,6 +8,7 @@ from sklearn.base import ClassifierMixin
 from ...analysis.rule_list import fit_rule_list
 from ...data.sampling import as_generator
 from ...models.estimator import RuleEstimator
+from ...support.progress import stage
 
 
 @dataclass(repr=False, eq=False)
@@ -43,6 +44,7 @@ class RuleList(ClassifierMixin, RuleEstimator):
     max_comparisons: int | None = None
     random_state: int | None = 0
 
+    @stage("Searching for rules")
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Search for the rules that give each row its label.
 

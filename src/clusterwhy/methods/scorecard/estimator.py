@@ -9,6 +9,7 @@ from ...analysis.scorecard import fit_scorecard
 from ...data.sampling import as_generator
 from ...models.estimator import TableEstimator
 from ...support.arrays import Floats, Values
+from ...support.progress import stage
 
 
 @dataclass(repr=False, eq=False)
@@ -45,6 +46,7 @@ class Scorecard(ClassifierMixin, TableEstimator):
     max_columns: int | None = None
     random_state: int | None = 0
 
+    @stage("Fitting the scorecard")
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Choose the columns, and fit their points.
 

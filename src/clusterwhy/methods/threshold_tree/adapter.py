@@ -3,7 +3,8 @@
 import numpy as np
 
 from ...support.notes import Note
-from ..automatic.kmeans import find_clusters, structure_notes
+from ..automatic.kmeans import find_clusters
+from ..automatic.notes import structure_notes
 from ..registry import Named
 from ..result import Clustering, Request
 from .estimator import ThresholdTree

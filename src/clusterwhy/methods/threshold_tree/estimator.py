@@ -23,7 +23,8 @@ from ...support.errors import InputError, check_between, check_choice, check_who
 from ...support.options import option
 from ...support.progress import stage
 from ...support.threads import in_threads, one_thread
-from ..automatic.kmeans import count_distinct, find_clusters
+from ..automatic.kmeans import find_clusters
+from ..automatic.points import count_distinct
 from ..result import numbers_by_size
 from .annealing import search_trees
 from .published import exkmc, exshallow, imm
@@ -52,7 +53,7 @@ class ThresholdTree(RuleClusterer):
     Parameters
     ----------
     n_clusters : int, optional
-        At most 200. By default the number of ``centres``, or else the number that :func:`explain` would choose.
+        At most 200. By default the number of ``centres``, or else the number that ``method="kmeans"`` would choose.
     max_leaves : int, optional
         By default one for each cluster. Further leaves are added by ExKMC, and share the clusters.
     method : {"best", "imm", "exkmc", "exgreedy", "exshallow"}, default="best"
