@@ -4,6 +4,8 @@ import csv
 import datetime as dt
 import gzip
 import io
+import re
+import zipfile
 from decimal import Decimal
 
 import numpy as np
@@ -19,6 +21,7 @@ import clusterwhy as cw
 from clusterwhy.data.column import Column
 from clusterwhy.io import delimited, lazy, write_parquet, write_rows
 from clusterwhy.io.appending import append_column, known_answers
+from clusterwhy.io.files import open_table
 from clusterwhy.models.conditions import Interval
 
 RULES = cw.RuleSet((cw.Rule((Interval(Column("x"), high=100),), 0), cw.Rule((), 1)))
@@ -171,12 +174,43 @@ def test_a_workbook_keeps_its_sheets_formulas_and_formats(tmp_path):
     assert after["Data"].tables["Table1"].ref == "B4:G16"
 
 
-def test_a_workbook_whose_copy_would_lose_a_cell_is_refused(tmp_path):
+def parts_of(path):
+    with zipfile.ZipFile(path) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def test_a_workbook_keeps_its_macros_and_shapes(tmp_path):
+    (macros := tmp_path / "vbaProject.bin").write_bytes(b"macros")
+    with xlsxwriter.Workbook(path := tmp_path / "in.xlsm") as book:
+        book.add_vba_project(str(macros))
+        sheet = book.add_worksheet()
+        sheet.write_column("A1", ["x", 1, 200])
+        sheet.write_blank("B2", None, book.add_format({"bold": True}))
+        sheet.write_blank("D2", None, book.add_format({"italic": True}))
+        sheet.autofilter("A1:A3")
+        sheet.insert_textbox("F2", "A shape")
+        sheet.add_sparkline("E9", {"range": "A2:A3"})
+    with pytest.raises(cw.InputError, match=r"has macros.*\.xlsm"):
+        RULES.apply(path, tmp_path / "out.xlsx")
+    RULES.rename({0: "<a> & _x0041_\x01", 1: " b"}).apply(path, out := tmp_path / "out.xlsm")
+    before, after = parts_of(path), parts_of(out)
+    assert b"<x14:sparkline>" in after.pop("xl/worksheets/sheet1.xml")
+    assert after == {name: part for name, part in before.items() if name != "xl/worksheets/sheet1.xml"}
+    assert open_table(out).cells(1).to_list() == ["<a> & _x0041_\x01", " b"]
+    sheet = openpyxl.load_workbook(out).active
+    assert (sheet["D2"].font.i, sheet.auto_filter.ref) == (True, "A1:B3")
+
+
+def test_a_sheet_may_prefix_its_tags_and_leave_out_its_places(tmp_path):
     with xlsxwriter.Workbook(path := tmp_path / "in.xlsx") as book:
         book.add_worksheet().write_column("A1", ["x", 1, 200])
-        book.add_worksheet().write("B2", 20240131, book.add_format({"num_format": "yyyy-mm-dd"}))
-    with pytest.raises(cw.InputError, match="Cell B2"):
-        RULES.apply(path, tmp_path / "out.xlsx")
+    parts, name = parts_of(path), "xl/worksheets/sheet1.xml"
+    bare = re.sub(rb' r="\w+"', b"", parts[name]).replace(b"xmlns=", b"xmlns:x=")
+    with zipfile.ZipFile(path, "w") as archive:
+        for each, part in (parts | {name: re.sub(rb"</?(?=\w)", rb"\g<0>x:", bare)}).items():
+            archive.writestr(each, part)
+    RULES.apply(path, out := tmp_path / "out.xlsx")
+    assert list(openpyxl.load_workbook(out).active.values) == [("x", "cluster"), (1, 0), (200, 1)]
 
 
 @pytest.mark.parametrize("from_file", [True, False])

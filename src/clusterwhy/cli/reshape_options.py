@@ -45,11 +45,11 @@ class ReshapeOptions:
             raise InputError(f"There is no file '{self.rules}'.")
         if self.rules.stat().st_size > _MOST_RULES_BYTES:
             raise InputError(f"'{self.rules}' is too large for typed rules. Give --rules the rules as they print.")
-        content = self.rules.read_bytes()
-        try:  # PowerShell saves redirected output as UTF-16.
-            text = content.decode("utf-16" if content.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
-        except UnicodeDecodeError:
-            raise InputError(f"'{self.rules}' is not UTF-8 text. Save it as that.") from None
+        from ..io.charsets import decode_text
+        from ..io.files import naming_file
+
+        with naming_file(self.rules):
+            text = decode_text(self.rules.read_bytes())
         if text.lstrip().startswith("{"):
             raise InputError(f"'{self.rules}' is JSON. Give --rules a text file of the rules as they print.")
         return text

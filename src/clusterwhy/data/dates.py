@@ -43,7 +43,7 @@ class DateNotation(Notation):
         return Parsed(values.cast(pl.Float64).to_numpy(), text.filter(text.is_in(unreadable.implode())))
 
     def classify(self, text: pl.Series, convention: DateOrder | None) -> pl.Series:
-        text = _split_off_standard(text)[1]  # These show no order.
+        text = _split_off_standard(text)[1]  # Those show no order.
         if not text.count():
             return text.cast(self.verdicts)
         spellings = text.drop_nulls().unique()

@@ -38,18 +38,21 @@ class NumberNotation(Notation):
     doubt = "may have three decimals or be in the thousands"
 
     def parse(self, text: pl.Series, convention: DecimalMark | None) -> Parsed:
-        floats = text.cast(pl.Float64, strict=False)
-        is_plain = floats.is_not_null()
+        plain = text
         if convention == ",":
-            is_plain &= ~text.str.contains(".", literal=True)
-        if is_plain.sum() == text.count():
-            return Parsed(_exact_numbers(text, floats), text.clear())
+            plain = keep_where(text.str.replace(",", ".", literal=True), ~text.str.contains(r"\.|,(?:\D|$)"))
+        floats = plain.cast(pl.Float64, strict=False)
+        if floats.count() == text.count():
+            return Parsed(_exact_numbers(plain, floats), text.clear())
+        is_plain = floats.is_not_null()
         others = strip_missing(keep_where(text, ~is_plain))
+        if not others.count():
+            return Parsed(_exact_numbers(plain, floats), text.clear())
         bare = _strip_signs(others)
         ungrouped = bare.str.replace_all("." if convention == "," else ",", "", literal=True)
         digits = keep_where(ungrouped.str.replace(",", ".", literal=True), _fits(bare, convention or "."))
         unreadable = others.filter(digits.is_null()).drop_nulls()
-        digits = text.zip_with(is_plain, digits)
+        digits = plain.zip_with(is_plain, digits)
         return Parsed(_exact_numbers(digits, digits.cast(pl.Float64, strict=False)), unreadable)
 
     def classify(self, text: pl.Series, convention: DecimalMark | None) -> pl.Series:

@@ -130,7 +130,10 @@ class ClockCell(BaseOperand, frozen=True):
     Text that fits ``pattern`` is a sum of ``fields``. Each is what is left without its pattern, or else zero.
     """
 
-    pattern: ClassVar = "^(-?[0-9]+ days?,? ?)?([+-]?[0-9]+:[0-5][0-9](:[0-5][0-9]([.,][0-9]+)?)? ?([ap][.]?m[.]?)?)?$"
+    pattern: ClassVar = (
+        "^(-?[0-9]+ days?,? ?)?([+-]?([0-9]+{rest}|0*([0-9]|1[0-2]){rest}a[.]?m[.]?"
+        "|0*(1?[0-9]|2[0-3]){rest}p[.]?m[.]?))?$"
+    ).format(rest=":[0-5][0-9](:[0-5][0-9]([.,][0-9]+)?)? ?")
     fields: ClassVar = (
         "^[^d]*$|^-| day.*$",  # Days.
         "^.*days?,? ?[+-]?|^[+-]|:.*$",  # Hours.
@@ -141,7 +144,7 @@ class ClockCell(BaseOperand, frozen=True):
     def seconds(self, number: Callable[[str], Any], matches: Callable[[str], Any]) -> Any:
         """The sum in any language, given a field's number and 1 or 0 for whether the text matches a pattern."""
         days, hours, minutes, seconds = map(number, self.fields)
-        hours = hours + matches("p") * 12 - matches("^12:.*m") * 12
+        hours = hours + matches("p") * 12 - matches("^(1[2-9]|2[0-3]):.*m") * 12
         clock = (hours * 3600 + minutes * 60 + seconds) * (matches("-[0-9]+:") * -2 + 1)
         return days * 86_400 * (matches("^-.*day") * -2 + 1) + clock
 

@@ -6,6 +6,7 @@ round, no unit, no mark in doubt. Any other is left to ``inference.py``, which w
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 import polars as pl
@@ -92,8 +93,7 @@ class NumberParser:
             is_shown = mark is not None and self._is_shown(at, mark)
             is_in_doubt = (self._n_open[at] and not is_shown) or (mark == "," and self._may_be_lists[at])
             if not is_empty and not is_in_doubt:
-                dtype = pl.Int64 if self._is_whole[at] else pl.Float64
-                numbers = pl.concat([pieces[first].cast(dtype) for first in sorted(pieces)], rechunk=False)
+                numbers = _joined([pieces[first] for first in sorted(pieces)], is_whole=self._is_whole[at])
                 found[at] = ParsedNumbers(numbers, mark, is_shown, tuple(sorted(self.words[at])))
         return found
 
@@ -105,7 +105,7 @@ class NumberParser:
         return bool(shown_conventions(NOTATIONS["number"], survey))
 
     def _add_text(self, columns: Sequence[pl.Series], positions: Indices, first: int) -> None:
-        text, height = pl.concat(columns), len(columns[0])
+        text, height = pl.concat(columns, rechunk=True), len(columns[0])
 
         def count(test: pl.Series) -> Indices:
             return np.count_nonzero(test.fill_null(False).to_numpy().reshape(-1, height), axis=1)
@@ -123,7 +123,7 @@ class NumberParser:
             self._n_showing[positions] += n_marked.sum(axis=1) - n_open
         if n_marked[:, _MARKS.index(",")].any():
             text = text.str.replace(",", ".", literal=True)
-        numbers = text.cast(pl.Float64).rechunk()
+        numbers = text.cast(pl.Float64)
         self._is_whole[positions] &= _fit_integers(numbers.to_numpy()).reshape(-1, height).all(axis=1)
         for place, at in enumerate(positions.tolist()):
             self._pieces[at][first] = numbers.slice(place * height, height)
@@ -135,6 +135,13 @@ class NumberParser:
         self.is_plain[positions[strip_missing(cells).is_not_null().to_numpy()]] = False
         for at, word in pl.DataFrame({"at": positions, "word": cells}).filter(self.is_plain[positions]).unique().rows():
             self.words[at].add(word)
+
+
+def _joined(pieces: Sequence[pl.Series], *, is_whole: bool) -> pl.Series:
+    """One series that holds the pieces without a copy, unless their type changes."""
+    dtype = pl.Int64 if is_whole else pl.Float64
+    first, *others = (piece if isinstance(piece.dtype, dtype) else piece.cast(dtype) for piece in pieces)
+    return reduce(pl.Series.append, others, first)
 
 
 def _fit_integers(values: Floats) -> Mask:

@@ -3,8 +3,7 @@
 import logging
 import os
 import zipfile
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Unpack
@@ -16,12 +15,14 @@ from narwhals import dependencies
 from ..data.source import Cells, Source, annotations_of, distinct_names
 from ..support.errors import InputError
 from ..support.forks import require_polars
+from ..support.progress import stage
 from ..support.writing import PathLike, check_output, check_unknown_inputs
 from .delimited import CellGrid, read_grid
 from .engines import Frame, collected, engine_of, renamed, stream_to_polars
 from .files import PARQUET_START, File, FileOptions, open_file, open_table
 from .layout import Layout
 from .lazy import LazyTable, scan
+from .workbook_parts import XLSX_BOOK
 from .write_rows import output_format, typed, write_rows
 from .write_text import copies_text, write_text_copy
 
@@ -109,7 +110,8 @@ def append_column(
     opened = _Opened(table, source, lazy, file)
     if output is None:
         return _appended(opened, answers, name)
-    _write(opened, answers, name, output)
+    with stage("Writing the rows"):
+        _write(opened, answers, name, output)
     log.info(f"Wrote '{output}', with the answers in the column {name!r}.")
     return None
 
@@ -151,6 +153,8 @@ def _write(opened: _Opened, answers: Answers, name: str, output: PathLike) -> No
         write_arrow(_appended(opened, answers, name), output)
     else:
         write_rows(_in_polars(opened, answers, name), output)
+        if kind == "xlsx" and opened.top and opened.top[0].sheet is not None:
+            log.warning(f"'{output}' holds only the table's rows. To keep the rest, save the input as .xlsx or .xlsm.")
 
 
 def _is_parquet(table: Any) -> bool:
@@ -164,7 +168,7 @@ def _is_xlsx(path: PathLike) -> bool:
     if not zipfile.is_zipfile(path):
         return False
     with zipfile.ZipFile(path) as archive:
-        return "xl/workbook.xml" in archive.namelist()
+        return XLSX_BOOK in archive.namelist()
 
 
 def _write_sheet(opened: _Opened, answers: Answers, name: str, output: PathLike) -> None:
@@ -229,7 +233,7 @@ def _appended(opened: _Opened, answers: Answers, name: str) -> Any:
     if file and isinstance(file.content, pl.DataFrame):
         return file.content.with_columns(found.alias(name)).lazy()
     if file:
-        cells = _side_by_side([*map(source.cells, range(len(source.names))), found])
+        cells = pl.LazyFrame({str(at): source.cells(at) for at in range(len(source.names))} | {"answer": found})
         return renamed(typed(cells, len(source.names)), [*source.names, name])
     if source.matrix:
         return pl.DataFrame([*annotations_of(source), found.alias(name)])
@@ -245,36 +249,12 @@ def _appended(opened: _Opened, answers: Answers, name: str) -> Any:
     return frame.with_columns(nw.new_series(name, values, backend=frame.implementation)).to_native()
 
 
-def _side_by_side(columns: Sequence[Cells]) -> pl.LazyFrame:
-    return pl.LazyFrame({str(at): cells for at, cells in enumerate(columns)})
-
-
 def _in_polars(opened: _Opened, answers: Answers, name: str) -> pl.LazyFrame:
     rows = _appended(opened, answers, name)
     if engine_of(rows):
         return stream_to_polars(rows)
     if dependencies.is_pandas_dataframe(rows):
-        return _from_pandas(rows, [*opened.source.names, name])
+        from .pandas_rows import from_pandas
+
+        return from_pandas(rows, [*opened.source.names, name])
     return nw.from_native(rows, eager_only=True).to_polars().lazy()
-
-
-def _from_pandas(rows: Any, names: list[str]) -> pl.LazyFrame:
-    """The index comes first, unless it only numbers the rows."""
-    index = rows.index
-    is_numbering = index.names == [None] and index.dtype.kind in "iu"
-    levels = [] if is_numbering else [index.get_level_values(at).to_series() for at in range(index.nlevels)]
-    level_names = distinct_names([*names, *("index" if level.name is None else level.name for level in levels)])[0]
-    columns = [*levels, *(rows.iloc[:, at] for at in range(len(names)))]
-    return renamed(_side_by_side([*map(_pandas_cells, columns)]), [*level_names[len(names) :], *names])
-
-
-def _pandas_cells(series: Any) -> Cells:
-    """As text where polars has no such type: cells of several types, periods, intervals, or a zone such as +05:30."""
-    import pyarrow as pa
-
-    with suppress(pa.ArrowException, OverflowError, pl.exceptions.PolarsError):
-        converted = pa.array(series)
-        cell_type = converted.type.value_type if pa.types.is_dictionary(converted.type) else converted.type
-        if not isinstance(cell_type, pa.BaseExtensionType):
-            return pl.Series(converted)
-    return pl.Series([*map(str, series)], dtype=pl.String).set(pl.Series(series.isna().to_numpy()), None)

@@ -13,6 +13,7 @@ from typing import Any
 from ..data.limits import MAX_FILE_BYTES, check_bytes
 from ..support.errors import InputError, listed
 from .charsets import unread_format
+from .workbook_parts import ODS_CONTENT, XLSB_BOOK, XLSX_BOOK
 
 ZIP_START = b"PK\x03\x04"
 _BZIP2_STARTS = [b"BZh%d1AY" % level for level in range(1, 10)]
@@ -23,7 +24,7 @@ _OPENERS: dict[bytes, Callable[..., Any]] = {
 }
 ARCHIVE_STARTS = (ZIP_START, *_OPENERS)
 
-_WORKBOOK_PARTS = ("xl/workbook.xml", "xl/workbook.bin", "content.xml")
+_WORKBOOK_PARTS = (XLSX_BOOK, XLSB_BOOK, ODS_CONTENT)
 _DOCUMENT_PARTS = {"word/document.xml": "Word", "ppt/presentation.xml": "PowerPoint", "Index/Document.iwa": "Numbers"}
 
 

@@ -18,14 +18,14 @@ import polars as pl
 from ..data.limits import MAX_GRID_CELLS, check_shape
 from ..support.errors import InputError
 from ..support.options import option
-from .charsets import find_encoding, unread_format
+from .charsets import PADDING, find_encoding, unread_format
 
 SPACES = " "  # As a separator, any run of spaces and tabs.
 HEAD_RECORDS = 300  # The separator and the layout are found from these.
 BLOCK_CHARACTERS = 2**22
 CHANGED = "The file changed while it was read. Try again."
 
-_COLUMNS_TO_A_BLOCK = 2500  # A wider file has longer blocks, since each column of each block costs a few calls.
+_COLUMNS_TO_A_BLOCK = 4000  # A wider file has longer blocks, since each column of each block costs a few calls.
 _SEPARATORS = ("\t", ";", "|", ",", SPACES)
 _NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": SPACES, "pipe": "|"}
 _HEAD_CHARACTERS, _LONGEST_RECORD = 2**21, 2**26
@@ -186,8 +186,6 @@ class TextFile:
     def read_blocks(self) -> Iterator[Block]:
         rest = ""
         for chunk in self.read_text():
-            if "\0" in chunk:
-                raise unread_format(None)
             if len(rest) > _LONGEST_RECORD:
                 raise InputError(f"a record is over the limit of {_LONGEST_RECORD:,} characters. Close its quote")
             text = rest + chunk
@@ -197,9 +195,9 @@ class TextFile:
                 block = text.removesuffix(self.dialect.split_records(text)[-1])
             rest = text[len(block) :]
             if block:
-                yield Block(block, is_regular)
+                yield Block(_without_padding(block), is_regular)
         if rest:
-            yield Block(rest, False)
+            yield Block(_without_padding(rest), False)
 
     def split_regular(self, text: str, words: Mapping[str, str] | None = None, **options: Any) -> pl.DataFrame | None:
         """None if a record is longer than the first ones, or tabs may be lining cells up.
@@ -303,6 +301,12 @@ def spill_error(record: int, length: int, width: int, separator: str | None) -> 
         f"line {record + 1} has {length} cells where {width} are expected. "
         f"Put quotes round cells that hold {separator!r}, or set {option('separator')} or {option('header')}"
     )
+
+
+def _without_padding(text: str) -> str:
+    if "\0" in text and "\0" in (text := re.sub(PADDING, "", text)):
+        raise unread_format(None)
+    return text
 
 
 def _column_names(width: int) -> list[str]:

@@ -18,6 +18,7 @@ from ..data.reading import as_text
 from ..data.source import Source, distinct_names
 from ..support.errors import InputError, check_whole
 from ..support.forks import require_polars
+from ..support.progress import stage
 from .anndata import is_h5ad
 from .delimited import SPACES, CellGrid, TextFile
 from .engines import Frame, collected, column_names, engine_of, plain_errors, renamed
@@ -127,10 +128,10 @@ def scan(data: Any, **options: Unpack[FileOptions]) -> LazyTable | None:
     with path.open("rb") as file:
         start = file.read(START_BYTES)
     if start.startswith(PARQUET_START):
-        from .parquet import scan_in_utc, utc_schema
+        from .parquet import arrow_schema, scan_by_arrow
 
-        schema = utc_schema(path)
-        frame = scan_in_utc([path], schema) if schema else pl.scan_parquet(path.absolute(), glob=False)
+        schema = arrow_schema(path)
+        frame = scan_by_arrow([path], schema) if schema else pl.scan_parquet(path.absolute(), glob=False)
         with plain_errors():
             n_cells = frame.select(pl.len()).collect().item() * frame.collect_schema().len()
         return _from_engine(frame, options) if n_cells > MOST_CELLS else None
@@ -160,7 +161,7 @@ def _from_engine(native: Any, options: FileOptions) -> LazyTable:
 
 def _scan_folder(folder: Path) -> pl.LazyFrame:
     """Writers keep their unfinished files and their logs under names that start with a dot or an underscore."""
-    from .parquet import scan_in_utc, utc_schema
+    from .parquet import arrow_schema, scan_by_arrow
 
     _check_not_versioned(folder)
     found = sorted(path.relative_to(folder) for path in folder.rglob("*.parquet") if path.is_file())
@@ -169,11 +170,11 @@ def _scan_folder(folder: Path) -> pl.LazyFrame:
         raise InputError(f"The folder '{folder}' holds no .parquet files.")
     files = [folder.absolute() / path for path in found]
     partitions = _partition_values(path.parent for path in found)
-    if schema := utc_schema(files[0]):
+    if schema := arrow_schema(files[0]):
         whole = [
             key for key, values in partitions.items() if all(re.fullmatch(r"0|-?[1-9]\d{0,17}", v) for v in values)
         ]
-        return scan_in_utc(files, schema, folder.absolute()).cast(dict.fromkeys(whole, pl.Int64))
+        return scan_by_arrow(files, schema, folder.absolute()).cast(dict.fromkeys(whole, pl.Int64))
     if not partitions:
         return pl.scan_parquet(files, glob=False, hive_partitioning=False)
     # polars takes keys from the whole path, also from above the folder, and would read 01 as 1.
@@ -210,6 +211,7 @@ def _partition_values(folders: Iterable[Path]) -> dict[str, set[str]]:
     return values
 
 
+@stage("Finding the table in the file")
 def _from_text(path: Path, options: FileOptions) -> LazyTable | None:
     """One pass finds the layout and any fault, and each query reads the file again. None where that is too slow."""
     header = options.get("header")

@@ -1,4 +1,8 @@
-"""Reading Parquet. polars panics at times in a zone such as +05:30, so pyarrow reads those, and gives them in UTC."""
+"""Reading Parquet. pyarrow reads the files with times that polars cannot.
+
+polars panics at a zone such as +05:30, which is given in UTC. It also takes the INT96 timestamps of Hive and Spark as
+nanoseconds, which end in 2262.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,22 +13,27 @@ import pyarrow.parquet as pq
 
 
 def read_parquet(raw: bytes) -> pl.DataFrame:
-    if schema := utc_schema(pa.BufferReader(raw)):
-        return pl.DataFrame(pq.read_table(pa.BufferReader(raw), schema=schema))
+    if schema := arrow_schema(pa.BufferReader(raw)):
+        return pl.DataFrame(pq.read_table(pa.BufferReader(raw), schema=schema, coerce_int96_timestamp_unit="us"))
     return pl.read_parquet(raw)
 
 
-def utc_schema(file: Path | pa.BufferReader) -> pa.Schema | None:
-    """The file's schema with UTC for each offset. None if it has none, or is damaged, which polars will say."""
+def arrow_schema(file: Path | pa.BufferReader) -> pa.Schema | None:
+    """The schema to read a file by. None if polars can read it, or it is damaged, which polars will say."""
     try:
-        stored = pq.read_schema(file)
+        with pq.ParquetFile(file, coerce_int96_timestamp_unit="us") as opened:
+            stored, has_old_times = opened.schema_arrow, has_int96(opened)
     except (pa.ArrowException, OSError):
         return None
     schema = pa.schema(map(_in_utc, stored))
-    return None if schema.equals(stored) else schema
+    return schema if has_old_times or not schema.equals(stored) else None
 
 
-def scan_in_utc(files: Sequence[Path], schema: pa.Schema, folder: Path | None = None) -> pl.LazyFrame:
+def has_int96(file: pq.ParquetFile) -> bool:
+    return any(column.physical_type == "INT96" for column in file.schema)
+
+
+def scan_by_arrow(files: Sequence[Path], schema: pa.Schema, folder: Path | None = None) -> pl.LazyFrame:
     """The files as one table, with the partitions below ``folder`` as text."""
     import pyarrow.dataset as ds
 
@@ -33,6 +42,7 @@ def scan_in_utc(files: Sequence[Path], schema: pa.Schema, folder: Path | None = 
     dataset = ds.dataset(
         list(map(str, files)),
         pa.schema([*(field for field in schema if field.name not in keys.names), *keys]),
+        format=ds.ParquetFileFormat(coerce_int96_timestamp_unit="us"),
         partitioning=ds.partitioning(keys, flavor="hive") if keys else None,
         partition_base_dir=str(folder) if folder else None,
     )

@@ -84,7 +84,8 @@ class _Pass:
     def run(self, blocks: Iterator[Block]) -> tuple[CellGrid, Layout, ParsedCells] | None:
         """None if the last blocks hold too few rows to tell totals by."""
         planned = ((block, self._plan()) for block in self._hold_back_tail(blocks))
-        for block, typed in ahead_in_threads(self._parse, planned):
+        in_order = ahead_in_threads if self.text.width <= _MOST_TYPED_COLUMNS else map
+        for block, typed in in_order(self._parse, planned):
             first = self.finder.n_records
             if typed is None:
                 cells = self.text.split(block, first)

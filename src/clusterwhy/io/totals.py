@@ -63,7 +63,7 @@ class Ends:
         self.head, self.cells, self.records, self.n_rows = head, no_cells, np.zeros(0, np.intp), 0
         self.judged = np.flatnonzero(head.is_typed)[:_SUMMED_COLUMNS].tolist()
         summed = [at for at in self.judged if head.is_numeric[at]]
-        self.marks = {at: likely_mark(pl.Series(head.text[:, at], dtype=pl.String)) for at in summed}
+        self.marks = {at: likely_mark(pl.Series(head.text[1:, at], dtype=pl.String)) for at in summed}
         self.sums = {at: np.zeros(3) for at in summed}
 
     def add(self, rows: pl.DataFrame, records: Indices) -> None:

@@ -9,11 +9,11 @@ from typing import Any
 import polars as pl
 
 from ..support.errors import InputError
-from ..support.options import option
-from .charsets import FORMATS, find_encoding
+from .charsets import FORMATS, decode_text
 
 _BOM = rb"(?:\xef\xbb\xbf)?"
-_JSON_START = re.compile(_BOM + rb'\s*(?:\[\s*)?\{\s*"|\s*\[\s*\[')
+# An object, an array of them, or an array of arrays. A header such as [[1]],[[2]] is none.
+_JSON_START = re.compile(_BOM + rb'\s*(?:(?:\[\s*)?\{\s*"|\[\s*\[[^\]]*\]\s*(?:,\s*\[|\]\s*\Z))')
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _NOT_BLANK = re.compile(r"\S")
 _ARFF_START = re.compile(_BOM + rb"(?:\s*%[^\n]*\n)*\s*@relation\s", re.IGNORECASE)
@@ -72,11 +72,7 @@ def read_arff(raw: bytes, encoding: str | None) -> pl.DataFrame:
     """Weka's format. A nominal attribute is a category even if its values are digits."""
     from scipy.io import arff
 
-    encoding = encoding or find_encoding(io.BytesIO(raw))
-    try:
-        text = raw.decode(encoding).removeprefix("\ufeff")
-    except (UnicodeError, LookupError):
-        raise InputError(f"it is not {encoding} text. Set {option('encoding')}") from None
+    text = decode_text(raw, encoding)
     # SciPy holds nominal values as ASCII, so other letters pass through it as escapes.
     text = re.sub(r"[^\0-\x7f]", lambda letter: f"&#{ord(letter[0])};", text)
     try:

@@ -3,7 +3,7 @@
 import io
 import re
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from decimal import Decimal
@@ -22,7 +22,8 @@ from ..support.notes import Note
 from .archives import ZIP_START
 from .delimited import CellGrid
 from .layout import Layout
-from .number_formats import find_formats
+from .sheet_details import Place, read_details
+from .workbook_parts import ODS_CONTENT, XLSB_BOOK
 
 _COVER_ROWS = 8  # A sheet no longer than this is taken for a cover page, if there is a longer one.
 _WHOLE_NUMBER = r"^-?(?:0|[1-9][0-9]{0,14})$"
@@ -31,11 +32,12 @@ _COMMA_NUMBER = r"^\D{0,4}[\d.\s]*\d,[\d,.]+\D{0,4}$"
 
 @dataclass(frozen=True)
 class Sheet:
-    """A sheet's cells as text, which of them are numbers with a fraction, and the corners of its merged ranges."""
+    """A sheet's cells as text, which are numbers with a fraction, its merged ranges, and its error values."""
 
     grid: CellGrid
     is_fraction: pl.DataFrame
-    merged: Sequence[tuple[tuple[int, int], tuple[int, int]]]
+    merged: Sequence[tuple[Place, Place]]
+    errors: Mapping[Place, str]
     percentages: frozenset[int]
     notes: tuple[Note, ...]
 
@@ -53,11 +55,14 @@ class Sheet:
         for at in self.percentages:
             below = texts[at][first_row:].str.replace(r"^(-?[\d.]+(?:e-?\d+)?)$", "${1}%")
             texts[at] = pl.concat([texts[at][:first_row], below])
+        for at, text in enumerate(texts):
+            if errors := {row: error for (row, column), error in self.errors.items() if column == at}:
+                texts[at] = text.scatter(sorted(errors), [errors[row] for row in sorted(errors)])
         return replace(self.grid, cells=pl.DataFrame(texts))
 
     def _unmerged(self, cells: pl.DataFrame, layout: Layout) -> list[pl.Series]:
         """The columns, with its value in each cell of a range that starts among the rows."""
-        origins: dict[int, dict[int, tuple[int, int]]] = {}
+        origins: dict[int, dict[int, Place]] = {}
         rows = set(layout.rows.tolist())
         for (top, left), (bottom, right) in self.merged:
             for at in range(left, min(right + 1, cells.width)) if top in rows else ():
@@ -78,19 +83,19 @@ def read_sheet(raw: bytes, sheet: str | int | None) -> Sheet:
             archive = zipfile.ZipFile(io.BytesIO(raw))
             _check_extent(archive)
             parts = archive.namelist()
-        is_open_document = "content.xml" in parts
+        has_ranges = not {ODS_CONTENT, XLSB_BOOK} & set(parts)
         book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
         names = book.sheet_names
         chosen = _first_table(book) if sheet is None else _find_sheet(names, sheet)
-        found = book.get_sheet_by_name(chosen, load_merged_cells=not is_open_document)
-        merged = None if is_open_document else found.merged_cell_ranges
+        found = book.get_sheet_by_name(chosen, load_merged_cells=has_ranges)
         if found.end:
             check_shape(found.end[0] + 1, found.end[1] + 1, MAX_GRID_CELLS)
         columns = list(zip(*found.to_python(skip_empty_area=False), strict=True))
-        formats = find_formats(raw, parts, chosen)
+        details = read_details(raw, chosen)
+        merged = found.merged_cell_ranges if has_ranges else details.merged
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"it is not a workbook that can be opened ({first_line(error)})") from None
-    texts, is_fraction = {}, {}
+    texts, is_fraction, formats = {}, {}, details.formats
     for at, column in enumerate(columns):
         cells = [_as_shown(cell, formats[at]) for cell in column] if formats.get(at) else column
         texts[f"c{at}"] = pl.Series(list(map(_as_text, cells)), dtype=pl.String)
@@ -98,7 +103,8 @@ def read_sheet(raw: bytes, sheet: str | int | None) -> Sheet:
     notes = (Note("chosen_sheet", {"sheet": chosen, "sheets": names}),) if sheet is None and len(names) > 1 else ()
     grid = CellGrid(pl.DataFrame(texts), sheet=chosen)
     percentages = frozenset(at for at, gist in formats.items() if gist == PERCENT)
-    return Sheet(grid, pl.DataFrame(is_fraction), merged or (), percentages, notes)
+    errors = {place: error for place, error in details.errors.items() if place[0] < grid.cells.height}
+    return Sheet(grid, pl.DataFrame(is_fraction), merged or (), errors, percentages, notes)
 
 
 def _as_text(cell: Any) -> str | None:

@@ -6,6 +6,7 @@ import pyarrow.parquet as pq
 
 from ..support.errors import InputError, first_line
 from ..support.writing import PathLike
+from .parquet import has_int96
 from .write_rows import BATCH_ROWS, RowQueue, open_output
 
 # Other programs' lists of the columns, which would hide the new one from them.
@@ -27,10 +28,10 @@ def _copy(file: pq.ParquetFile, answers: pl.LazyFrame, path: PathLike) -> None:
     added = RowQueue(answers)
     metadata = {key: value for key, value in (file.metadata.metadata or {}).items() if key not in _OUTDATED_KEYS}
     schema = file.schema_arrow.append(added.take(0).to_arrow().field(0)).with_metadata(metadata)
-    has_int96 = any(column.physical_type == "INT96" for column in file.schema)
+    is_old = has_int96(file)
     with (
         open_output(path) as out,
-        pq.ParquetWriter(out, schema, compression=_COMPRESSION, use_deprecated_int96_timestamps=has_int96) as writer,
+        pq.ParquetWriter(out, schema, compression=_COMPRESSION, use_deprecated_int96_timestamps=is_old) as writer,
     ):
         for rows in file.iter_batches(BATCH_ROWS):
             column = added.take(rows.num_rows).to_series().to_arrow()

@@ -21,7 +21,7 @@ BATCH_ROWS = 250_000  # Enough for a row group of Parquet to compress well.
 _FORMATS: dict[str, OutputFormat] = {
     **dict.fromkeys((".csv", ".txt", ".dat", ".data", ""), "text"),
     **dict.fromkeys((".tsv", ".tab"), "tsv"),
-    ".xlsx": "xlsx",
+    **dict.fromkeys((".xlsx", ".xlsm"), "xlsx"),
     ".parquet": "parquet",
 }
 _DECIMAL_DIGITS = 38  # The most that a decimal type holds.
@@ -63,6 +63,8 @@ def open_output(path: PathLike) -> Iterator[IO[bytes]]:
 def write_rows(rows: pl.LazyFrame, path: PathLike) -> None:
     """Stream rows, whose last column is the new one, to a file."""
     kind = output_format(path)
+    if Path(path).suffix.lower() == ".xlsm":
+        raise InputError("Only the copy of a workbook can be an .xlsm file. End the name in .xlsx.")
     with open_output(path) as out:
         if kind == "parquet":
             rows.sink_parquet(out)
