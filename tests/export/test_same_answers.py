@@ -571,7 +571,8 @@ def test_a_duckdb_type_that_polars_lacks_is_streamed_as_its_text():
 
 
 CLOCK = {"8:29": 30540, "08:30:15.5": 30615.5, "12:05 AM": 300, "12:05 pm": 43500, "1:00 p.m.": 46800, "-0:30": -1800}
-CLOCK |= {"1 day, 6:00:00": 108000, "-1 days +22:00:00": -7200, "3 days": 259200, "soon": None, "": None}
+CLOCK |= {"1 day, 6:00:00": 108000, "-1 days +22:00:00": -7200, "3 days": 259200, "14:00 pm": 50400}
+CLOCK |= {"13:00 am": None, "soon": None, "": None}
 MEASURES = {
     "text": (["8:00", "9:00"], list(CLOCK), list(CLOCK.values())),
     "time": ([time(8)], [time(8, 29), time(23, 0, 1), None], [30540, 82801, None]),

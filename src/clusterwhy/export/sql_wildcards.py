@@ -141,6 +141,15 @@ def _misgrouped_shapes(operand: ParsedNumber) -> list[str]:
     return misplaced
 
 
+def _full_hour(hour: str) -> str:
+    """The hour from 0, given any am or pm in ``cell``. It is null where there is no such hour, as in 13:00 am."""
+    is_pm = "cell LIKE '%p%'"
+    return (
+        f"CASE WHEN cell NOT LIKE '%m%' OR ({is_pm} AND {hour} BETWEEN 12 AND 23) THEN {hour}"
+        f" WHEN {hour} = 12 THEN 0 WHEN {hour} < 12 THEN {hour} + CASE WHEN {is_pm} THEN 12 ELSE 0 END END"
+    )
+
+
 class SQLiteReader(WildcardReader):
     """Any column may hold text, and dates are text."""
 
@@ -198,7 +207,7 @@ class SQLiteReader(WildcardReader):
 
     def parse_clock(self, cell: str, operand: ClockCell) -> str:
         """A cast reads the digits at the start of a text."""
-        hours = "ABS(CAST(clock AS INTEGER)) + 12 * (cell GLOB '*p*') - 12 * (cell GLOB '12:*m*')"
+        hours = _full_hour("ABS(CAST(clock AS INTEGER))")
         seconds = "(rest GLOB '??:*') * CAST(REPLACE(SUBSTR(rest, 4), ',', '.') AS REAL)"
         size = f"({hours}) * 3600 + CAST(rest AS INTEGER) * 60 + {seconds}"
         fits = "clock GLOB '*[0-9]:[0-5][0-9]*' AND clock NOT GLOB '*[^-+0-9]*[0-9]:*:*' AND clock GLOB '[-+0-9]*'"
@@ -250,8 +259,7 @@ class SQLServerReader(WildcardReader):
 
     def parse_clock(self, cell: str, operand: ClockCell) -> str:
         """The server writes a TIME in the same way."""
-        half = "CASE WHEN cell LIKE '%p%' THEN 12 ELSE 0 END - CASE WHEN cell LIKE '12:%m%' THEN 12 ELSE 0 END"
-        hours = f"ABS(TRY_CAST(REPLACE(LEFT(clock, colon), ':', '') AS FLOAT)) + {half}"
+        hours = _full_hour("ABS(TRY_CAST(REPLACE(LEFT(clock, colon), ':', '') AS FLOAT))")
         minutes = "TRY_CAST(SUBSTRING(clock, colon + 1, 2) AS FLOAT)"
         seconds = "TRY_CAST(CONCAT('0', REPLACE(SUBSTRING(clock, colon + 4, 99), ',', '.')) AS FLOAT)"
         size = f"(({hours}) * 3600 + {minutes} * 60 + {seconds}) * CASE WHEN clock LIKE '-%' THEN -1 ELSE 1 END"
