@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, get_args
 import numpy as np
 from msgspec.structs import replace
 
-from ..data.column import FEWEST_ROWS, Kinds
+from ..data.column import FEWEST_ROWS, Kinds, Number
 from ..data.dataset import Dataset
 from ..data.labels import Label, Labels, is_noise, read_labels
 from ..data.matrix_table import is_positive, load_searchable
@@ -17,7 +17,7 @@ from ..data.sampling import as_generator
 from ..data.screening import FREE_TEXT
 from ..data.source import as_source
 from ..data.table import Table
-from ..models.conditions import AtLeast, Condition, Conjunction, all_hold
+from ..models.conditions import AtLeast, Condition, Conjunction, Interval, all_hold
 from ..models.rule import Rule
 from ..search.boxes import SAMPLE, BinnedBox, count_rule, is_hopeless, polish_box, search_box
 from ..search.candidates import choose_candidates
@@ -388,7 +388,7 @@ def _search_steadily(space: _SearchSpace, style: Style, rng: np.random.Generator
 
 
 def _most_telling_first(conditions: Conjunction, table: Table, members: Mask) -> Conjunction:
-    """The conditions, or a checklist's items, by how much each alone says. Those on one column stay together."""
+    """The conditions, or a checklist's items, by how much each alone says. Those on one column follow its order."""
     match conditions:
         case [AtLeast(m, items)]:
             return (AtLeast(m, _most_telling_first(items, table, members)),)
@@ -399,4 +399,9 @@ def _most_telling_first(conditions: Conjunction, table: Table, members: Mask) ->
 
     ordered = sorted(conditions, key=alone, reverse=True)
     columns = [condition.columns for condition in ordered]
-    return tuple(sorted(ordered, key=lambda condition: columns.index(condition.columns)))
+
+    def place(condition: Condition) -> tuple[int, list[Number]]:
+        bounds = [bound for _, bound in condition.comparisons] if isinstance(condition, Interval) else []
+        return columns.index(condition.columns), bounds
+
+    return tuple(sorted(ordered, key=place))

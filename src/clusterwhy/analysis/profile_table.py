@@ -270,12 +270,12 @@ def _rounded_or_withheld(numbers: Sequence[float | None], is_shown: Mask, *, is_
 
 
 def _histogram(column: Column, data: Dataset) -> Histogram | None:
-    values = data.table[column].astype(float)
+    values, codes, weights = data.table[column].astype(float), data.labels.codes, data.weights
     is_known = np.isfinite(values)
-    is_known &= ~are_few(np.bincount(data.labels.codes[is_known], minlength=len(data.labels.classes)))[
-        data.labels.codes
-    ]
-    values, codes, weights = values[is_known], data.labels.codes[is_known], data.row_weights[is_known]
+    is_few = are_few(np.bincount(codes, is_known, len(data.labels.classes)).astype(np.intp))
+    if is_few.any() or not is_known.all():
+        is_known &= ~is_few[codes]
+        values, codes, weights = values[is_known], codes[is_known], data.row_weights[is_known]
     cuts = _round_cuts(column, values)
     if not len(cuts):
         return None

@@ -9,8 +9,10 @@ from ..models.conditions import Interval
 from ..models.rule import Rule
 from ..models.ruleset import RuleSet
 from ..search.boxes import count_rule
+from ..support.arrays import thin
 
 _MOST_BETWEEN = 0.005  # The share of all rows between two bounds, beyond which they are two borders.
+_ENOUGH_ROWS = 100_000  # To tell that share.
 _MOST_LOSS = 0.001  # Of F1. It seldom shows in a whole percentage.
 
 
@@ -35,9 +37,12 @@ def share_bounds(description: Rule, rules: RuleSet, data: Dataset) -> Rule:
 
 def _near_bound(test: Interval, own: Number | None, rules: RuleSet, data: Dataset) -> Number | None:
     """The list's nearest bound on the same column, if it is another number and few rows lie between."""
+    if own is None:
+        return None
     listed = [t for rule in rules for t in rule.conditions if isinstance(t, Interval) and t.column == test.column]
-    bounds = [bound for other in listed for bound in (other.low, other.high) if bound is not None]
-    if own is None or not bounds or own in bounds:
+    bounds = [bound for other in listed for _, bound in other.comparisons]
+    if not bounds or own in bounds:
         return None
     nearest, values = min(bounds, key=lambda bound: abs(bound - own)), data.table[test.column]
+    values = values[thin(len(values), _ENOUGH_ROWS)]
     return nearest if np.mean((values > own) != (values > nearest)) <= _MOST_BETWEEN else None

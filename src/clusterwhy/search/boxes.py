@@ -17,7 +17,7 @@ from ..models.rule import Rule
 from ..support.arrays import Floats, Mask
 from .f_beta import f_beta, gains_inside
 from .kernels import MAX_CONDITIONS, N_CONDITIONS, Schedule, Words
-from .polish import polish_thresholds
+from .polish import polish_conjunction, standard_error
 from .sample import Records, Sample, always, condition_pairs, run
 
 SAMPLE = 12_000  # Rows enough to choose columns. Thresholds are then polished on all.
@@ -121,8 +121,8 @@ def polish_box(sample: Sample, box: BinnedBox, table: Table, gains: Floats) -> C
     """The box as conditions, with short thresholds fitted to all rows. ``gains`` is what each earns inside."""
     if not (found := sample.conditions(box.packed[0])):
         return ()
-    losses = (np.maximum(-gains, 0), np.maximum(gains, 0))
-    return polish_thresholds([found, []], table, lambda index: losses[index], _ROUNDING)[0] or ()
+    slack = _ROUNDING * standard_error(all_hold(found, table), gains)
+    return polish_conjunction(found, table, gains, slack) or ()
 
 
 def count_rule(

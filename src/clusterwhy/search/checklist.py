@@ -38,7 +38,7 @@ from .checklist_kernels import (
 )
 from .f_beta import f_beta, precision_weight
 from .kernels import Words
-from .polish import polish_parts
+from .polish import polish_parts, standard_error
 from .sample import Sample
 
 MAX_ITEMS = 32  # More is no longer a list that a person ticks off.
@@ -190,10 +190,8 @@ def polish_checklist(sample: Sample, found: BinnedChecklist, table: Table, gains
     if not items:
         return ()
     needed, table = int(found.packed[N_NEEDED]), table.gather(columns_of(items))
-    is_wrong = AtLeast(min(needed, len(items)), tuple(items)).holds(table) != (gains > 0)
-    items = polish_parts(
-        items, needed, table, gains, slack=_ROUNDING * float(np.sqrt(np.square(gains[is_wrong]).sum()))
-    )
+    is_inside = AtLeast(min(needed, len(items)), tuple(items)).holds(table)
+    items = polish_parts(items, needed, table, gains, _ROUNDING * standard_error(is_inside, gains))
     complete = [column for column in table.columns if not missing_mask(table[column]).any()]
     return tidy_checklist(needed, items, complete)
 

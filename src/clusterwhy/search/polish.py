@@ -7,17 +7,19 @@ import numpy as np
 from msgspec.structs import replace
 
 from ..data.table import Table, missing_mask
-from ..models.conditions import Condition, Interval, all_hold, columns_of
+from ..models.conditions import Condition, Conjunction, Interval, all_hold, columns_of
 from ..models.rounding import cut_between
 from ..models.simplify import conjoin, sides
-from ..support.arrays import Floats, Indices, Values
+from ..support.arrays import Floats, Indices, Mask, Values
 
 _FLOAT_ERROR = 1e-9  # Sums that differ by this share are a tie.
+# A rule that is wrong for many more rows is polished on a sample with so many. One that is nearly exact sees them all.
+_ENOUGH_WRONG = 10_000
 
 
 def polish_thresholds(
     boxes: Sequence[Sequence[Condition]], table: Table, loss: Callable[[int], Floats], rounding: float = 0.1
-) -> list[tuple[Condition, ...] | None]:
+) -> list[Conjunction | None]:
     """Polish an ordered list of conjunctions, the last of which is empty.
 
     ``loss(i)`` is what each row loses if conjunction ``i`` takes it. The result is None for one that can take no row.
@@ -30,34 +32,43 @@ def polish_thresholds(
         inside = all_hold(boxes[index], table)
         first[inside], now = index, np.where(inside, loss(index), now)
     slack = rounding * float(np.sqrt(np.square(now).sum()))
-    result: list[tuple[Condition, ...] | None] = [()]
+    result: list[Conjunction | None] = [()]
     for index in reversed(range(len(boxes) - 1)):
         own = loss(index)
         rows = np.flatnonzero((first >= index) & (own != later))
-        box = _polish_box(boxes[index], table.select(columns_of(boxes[index])), rows, later - own, slack)
+        reaching = table.select(columns_of(boxes[index])).take(rows)
+        box = polish_conjunction(boxes[index], reaching, later[rows] - own[rows], slack)
         result.append(box)
         if box is not None:
             later = np.where(all_hold(box, table), own, later)
     return result[::-1]
 
 
-def _polish_box(
-    box: Sequence[Condition], table: Table, rows: Indices, gains: Floats, slack: float
-) -> tuple[Condition, ...] | None:
+def polish_conjunction(box: Sequence[Condition], table: Table, gains: Floats, slack: float) -> Conjunction | None:
     if (merged := conjoin(box)) is None:
         return None
     parts = [part for condition in merged for part in sides(condition)]
-    return conjoin(polish_parts(parts, len(parts), table.take(rows), gains[rows], slack))
+    return conjoin(polish_parts(parts, len(parts), table, gains, slack))
+
+
+def standard_error(is_inside: Mask, gains: Floats) -> float:
+    """Of the loss of a rule, where each row earns its ``gains`` by being inside."""
+    return float(np.sqrt(np.square(gains[is_inside != (gains > 0)]).sum()))
 
 
 def polish_parts(parts: Sequence[Condition], needed: int, table: Table, gains: Floats, slack: float) -> list[Condition]:
     """Move each bound in turn, where a row earns its ``gains`` if it meets at least ``needed`` of the parts."""
-    polished, passing = list(parts), [part.holds(table) for part in parts]
-    counts = sum(passing, np.zeros(len(table), np.min_scalar_type(len(parts))))
+    counts = sum((part.holds(table) for part in parts), np.zeros(len(table), np.min_scalar_type(len(parts))))
+    n_wrong = np.count_nonzero(np.where(counts >= needed, gains < 0, gains > 0))
+    if (step := n_wrong // _ENOUGH_WRONG) > 1:
+        starts = np.arange(0, len(table) - step, step)
+        rows = starts + np.random.default_rng(0).integers(step, size=len(starts))  # The rows' order may have a period.
+        table, gains, counts = table.take(rows), step * gains[rows], counts[rows]
+    polished, has_stake = list(parts), gains != 0
     for at, part in enumerate(parts):
         if isinstance(part, Interval) and part.column.term is None:  # A word has only one threshold.
-            counts -= passing[at]
-            deciding = np.flatnonzero(counts == needed - 1)
+            counts -= part.holds(table)
+            deciding = np.flatnonzero((counts == needed - 1) & has_stake)
             moved = _polish_bound(part, table[part.column][deciding], gains[deciding], slack)
             polished[at] = part if moved in polished else moved
             counts += polished[at].holds(table)
