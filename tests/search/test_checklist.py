@@ -199,3 +199,11 @@ def test_positive_rules_and_names_take_no_category_that_says_no():
     assert not any(re.search(r"\bNot? ", str(rule)) for rule in rules.values())
     names = [cluster.name for cluster in cw.explain(table, [0, 1, 2, 3] * 40, positive=True).clusters]
     assert "Nordic" in names[3] and not re.search("internet|offered", " ".join(names))
+
+
+def test_thresholds_on_one_column_print_in_rising_order():
+    rng = np.random.default_rng(0)
+    x, y = rng.integers(0, 4, (2, 2000))
+    (checklist,) = cw.describe({"x": x, "y": y}, x + y >= 4, form="checklist")[True].conditions
+    bounds = [[test.low for test in checklist.conditions if test.column.name == name] for name in "xy"]
+    assert all(len(own) > 1 and own == sorted(own) for own in bounds)

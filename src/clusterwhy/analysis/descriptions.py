@@ -28,6 +28,7 @@ from ..search.sample import Sample
 from ..support.arrays import Mask, thin
 from ..support.errors import InputError, check_between, check_choice, check_whole
 from ..support.notes import Note
+from ..support.progress import stage
 from ..support.threads import in_threads
 from .detail import in_detail
 from .summary import N_RESAMPLES, SurrogateColumn, joint
@@ -47,6 +48,7 @@ _OWN_SAMPLE = 4000  # Rows binned for one cluster of a wide table, of which it g
 _ORDERING_ROWS = 20_000  # Enough to rank a few conditions.
 
 
+@stage("Describing the clusters")
 def describe(
     X: Any,
     y: Any,

@@ -11,7 +11,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve, lapack, solve_triangular
+from scipy.linalg import cho_factor, lapack, solve_triangular
 
 from ..support.arrays import Floats, Indices, Values
 
@@ -44,10 +44,7 @@ class Curvature:
 
     def solve(self, gradient: Floats) -> Floats:
         groups = _by_group(gradient, len(self.factors))
-        parts = [
-            cho_solve((factor, True), part, check_finite=False)
-            for factor, part in zip(self.factors, groups, strict=True)
-        ]
+        parts = [lapack.dpotrs(factor, part, lower=True)[0] for factor, part in zip(self.factors, groups, strict=True)]
         return np.reshape(parts, (len(parts), gradient.shape[1], -1)).transpose(0, 2, 1).reshape(gradient.shape)
 
     def covariance(self, n_features: int) -> Floats:

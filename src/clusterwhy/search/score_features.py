@@ -1,6 +1,7 @@
 """How a column enters a scorecard: its features, the prior of their coefficients, and the points that those make."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -51,7 +52,7 @@ class FeatureBasis:
     def __len__(self) -> int:
         return len(self.covariance)
 
-    @property
+    @cached_property
     def precision(self) -> Values:
         return np.linalg.inv(self.covariance)
 
@@ -183,7 +184,7 @@ def _line_basis(column: Column, values: Floats, classes: Indices, n_pieces: int)
 
     curves = shapes(ordered)
     deviations = curves.std(axis=1)
-    best = np.argmax([_between_classes(curve, classes[present]) for curve in curves] / deviations**2)
+    best = np.argmax(_between_classes(curves, classes[present]) / deviations**2)
     knots = _place_knots(column, ordered, curves[best], n_pieces)
     rises = np.diff(shapes(np.array(knots, float))) / deviations[:, None]
     others = rises[[0, len(rises) // 2]]
@@ -201,10 +202,11 @@ def _without_extremes(ordered: Floats) -> Floats:
     return ordered.clip(low, high) if low < high else ordered.clip(finite[0], finite[-1])
 
 
-def _between_classes(values: Floats, classes: Indices) -> float:
-    """The variance of the classes' means."""
-    sums = np.bincount(classes, values - values.mean())
-    return float(np.sum(sums**2 / np.maximum(np.bincount(classes), 1)) / len(values))
+def _between_classes(curves: Floats, classes: Indices) -> Floats:
+    """For each curve, the variance of the classes' means."""
+    sums = np.array([np.bincount(classes, curve) for curve in curves - curves.mean(axis=1, keepdims=True)])
+    variances: Floats = np.sum(sums**2 / np.maximum(np.bincount(classes), 1), axis=1) / len(classes)
+    return variances
 
 
 def _place_knots(column: Column, ordered: Floats, curve: Floats, n_pieces: int) -> tuple[Number, ...]:

@@ -1,12 +1,11 @@
 """The search for a scorecard: choosing columns one at a time on rough lines, then fitting finer ones to those."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import block_diag
 
 from ..data.column import Column
 from ..data.dataset import Dataset
@@ -100,7 +99,6 @@ class ColumnSearch:
         found = (rough_basis(column, table[column], classes, _ROUGH_PIECES) for column in columns)
         self._bases = [basis for basis in found if basis is not None]
         self._features = [basis.features(table[basis.column]) for basis in self._bases]
-        self._precisions = [basis.precision for basis in self._bases]
         steps = self._walk(max_columns)
         size = _knee(steps) if max_columns is None else len(steps) - 1
         steps[size] = self._swap(steps[size])
@@ -156,7 +154,7 @@ class ColumnSearch:
         return _SelectionStep(chosen, fit, fit.loss + freedom, float(np.average(is_right, weights=problem.weights)))
 
     def _problem(self, chosen: Sequence[int]) -> LogisticProblem:
-        return _problem(self._sample, [self._features[i] for i in chosen], [self._precisions[i] for i in chosen])
+        return _problem(self._sample, [self._features[i] for i in chosen], [self._bases[i].precision for i in chosen])
 
     def _model(self, step: _SelectionStep) -> ScoreFit:
         return ScoreFit(tuple(self._bases[index] for index in step.chosen), step.fit.coefficients)
@@ -245,15 +243,18 @@ def _problem(sample: Dataset, features: Sequence[Values], precisions: Sequence[F
     """The weights add up to the number of equal rows that would tell as much."""
     weights = sample.row_weights / sample.row_weights.max()
     weights = (weights * weights.sum() / np.sum(weights**2)).astype(np.float32)
-    return LogisticProblem(
-        _stack(len(sample), features), sample.labels.codes, weights, block_diag(_BASE_PRECISION, *precisions)
-    )
+    stacked = _stack(len(sample), features)
+    precision = np.zeros((stacked.shape[1],) * 2)  # SciPy's block_diag would take a sixth of a small table's time.
+    precision[0, 0] = _BASE_PRECISION
+    for block, part in zip(_blocks(precisions), precisions, strict=True):
+        precision[block, block] = part
+    return LogisticProblem(stacked, sample.labels.codes, weights, precision)
 
 
 def _stack(n_rows: int, features: Sequence[Values]) -> Values:
     return np.hstack([np.ones((n_rows, 1), np.float32), *features])
 
 
-def _blocks(bases: Sequence[FeatureBasis]) -> list[slice]:
+def _blocks(bases: Sequence[Sized]) -> list[slice]:
     """Where each column's features lie, after the constant."""
     return [slice(*ends) for ends in pairwise(accumulate(map(len, bases), initial=1))]
