@@ -9,6 +9,7 @@ from ..models.rule import Rule
 from ..models.ruleset import RuleSet
 from ..search.rule_list import LUCK, MAX_COMPARISONS, ListSearch, with_best_outcomes
 from ..support.errors import check_between, check_whole
+from ..support.progress import stage
 from ..support.threads import in_threads
 from .descriptions import Describer
 from .fidelity import Basis, CurvePoint, measure_fidelity
@@ -31,6 +32,7 @@ def check_budget(max_comparisons: int | None) -> None:
         check_between("max_comparisons", max_comparisons, 0, MAX_COMPARISONS)
 
 
+@stage("Searching for rules")
 def fit_rule_list(data: Dataset, max_comparisons: int | None, rng: np.random.Generator) -> tuple[RuleSet, ListSearch]:
     """The list that ``explain``, ``RuleList`` and ``extract`` give, and the search, which holds lists of other sizes.
 

@@ -17,6 +17,7 @@ from ..search.score_features import whole_points
 from ..search.scorecard import MAX_COLUMNS, QUICK, THOROUGH, ColumnSearch, Effort, ScoreFit, refine
 from ..support.arrays import Floats, Indices
 from ..support.errors import check_between, check_whole
+from ..support.progress import stage
 from ..support.threads import one_blas_thread
 
 _MOST_ROWS = 40_000  # More would hardly change the table, and a quarter of them pins its fidelity down to a point.
@@ -36,6 +37,7 @@ class _ScorecardTrial(NamedTuple):
     held_out: Dataset
 
 
+@stage("Fitting the scorecard")
 def fit_scorecard(data: Dataset, max_columns: int | None, rng: np.random.Generator) -> ScoreTable:
     """The table that ``explain``, ``Scorecard`` and ``extract`` give. Without a budget, its size is the knee."""
     if max_columns is not None:

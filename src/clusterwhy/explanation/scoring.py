@@ -10,7 +10,6 @@ from ..data.sampling import as_generator
 from ..models.scoretable import ScoreTable
 from ..support.errors import InputError
 from ..support.notes import Note
-from ..support.progress import stage
 
 if TYPE_CHECKING:
     from .context import Details, FitContext
@@ -21,7 +20,6 @@ MOST_CLUSTERS = 16
 _POOR_FIDELITY, _CLEAR_GAIN = 0.9, 0.03
 
 
-@stage("Fitting the scorecard")
 def fit_scores(data: Dataset, max_columns: int | None, seed: int) -> ScoreTable:
     """It answers with the labels as they were given."""
     from ..analysis.scorecard import fit_scorecard
