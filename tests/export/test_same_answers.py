@@ -603,7 +603,7 @@ def test_times_durations_and_units_are_read_alike(run, case, request):
     rules = cw.RuleSet((*(cw.Rule((test,), at) for at, test in enumerate(tests)), cw.Rule((), 99)))
     if run in (in_sqlite, in_tsql) or (run is in_spark and case == "time"):  # They have no such type.
         cells = [cell and str(cell) for cell in cells]
-    rows = pl.DataFrame({"x": [*cells, *[None] * 20]})  # So that the unreadable cells are few.
+    rows = pl.DataFrame({"x": [*cells, *[None] * 40]})  # So that the unreadable cells are few.
     if run is in_spark and case == "duration":
         frame = request.getfixturevalue("spark").createDataFrame(rows.rows(), "x interval day to second")
         answers = [answer for (answer,) in frame.selectExpr(rules.to_sql("spark")).collect()]

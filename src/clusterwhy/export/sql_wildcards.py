@@ -143,11 +143,9 @@ def _misgrouped_shapes(operand: ParsedNumber) -> list[str]:
 
 def _full_hour(hour: str) -> str:
     """The hour from 0, given any am or pm in ``cell``. It is null where there is no such hour, as in 13:00 am."""
-    is_pm = "cell LIKE '%p%'"
-    return (
-        f"CASE WHEN cell NOT LIKE '%m%' OR ({is_pm} AND {hour} BETWEEN 12 AND 23) THEN {hour}"
-        f" WHEN {hour} = 12 THEN 0 WHEN {hour} < 12 THEN {hour} + CASE WHEN {is_pm} THEN 12 ELSE 0 END END"
-    )
+    after_noon = f"CASE WHEN {hour} < 12 THEN {hour} + 12 WHEN {hour} < 24 THEN {hour} END"
+    before_noon = f"CASE WHEN {hour} < 12 THEN {hour} WHEN {hour} = 12 THEN 0 END"
+    return f"CASE WHEN cell LIKE '%p%' THEN {after_noon} WHEN cell LIKE '%m%' THEN {before_noon} ELSE {hour} END"
 
 
 class SQLiteReader(WildcardReader):
