@@ -94,27 +94,33 @@ def polish_tree(tree: CutTree, on: ScaledRows, centres: Floats) -> CutTree:
 def _refit(tree: CutTree, on: ScaledRows, rows: Indices, costs: Floats, centres: Floats, slack: float) -> CutTree:
     """From the top down, move each cut to the shortest threshold that costs at most ``slack`` more than the best.
 
-    ``costs`` are those of the ``rows`` in the tree as it is.
+    ``costs`` are those of all rows in the tree as it is, and are kept up.
     """
     if not isinstance(tree, Cut):
         return tree
-    values, threshold = on.points[:, tree.axis][rows], tree.threshold
-    is_left, if_left, if_right = values <= threshold, costs.copy(), costs.copy()
-    for side, if_there, is_across in ((tree.left, if_left, ~is_left), (tree.right, if_right, is_left)):
-        across = rows[is_across]
-        if_there[is_across] = row_costs(on.points, tree_labels(side, on.points, across), centres, across)
-    places, _ = find_good_cuts(values, if_right - if_left, slack)
-    column = on.encoder.columns[on.encoder.source[tree.axis]]
+    threshold = _move_cut(tree, on, rows, costs, centres, slack)
+    is_left = on.points[:, tree.axis][rows] <= threshold
+    left = _refit(tree.left, on, rows[is_left], costs, centres, slack)
+    right = _refit(tree.right, on, rows[~is_left], costs, centres, slack)
+    return Cut(tree.axis, threshold, left, right)
+
+
+def _move_cut(cut: Cut, on: ScaledRows, rows: Indices, costs: Floats, centres: Floats, slack: float) -> float:
+    values, threshold = on.points[:, cut.axis][rows], cut.threshold
+    was_left, if_across = values <= threshold, np.empty(len(rows))
+    for side, comes in ((cut.left, ~was_left), (cut.right, was_left)):
+        if_across[comes] = row_costs(on.points, tree_labels(side, on.points, rows[comes]), centres, rows[comes])
+    places, _ = find_good_cuts(values, np.where(was_left, 1, -1) * (if_across - costs[rows]), slack)
+    column = on.encoder.columns[on.encoder.source[cut.axis]]
     if len(places) > 2 and not column.n_steps:  # Choose among several cuts in the user's units, where length shows.
-        raw = _fill_missing(on.table[column][rows[places]], on.encoder, tree.axis)
+        raw = _fill_missing(on.table[column][rows[places]], on.encoder, cut.axis)
         goes_left = cut_between(column, raw[0], raw[-1]).holds(Table([column], [raw], len(raw)))
         threshold = values[places[goes_left.sum() - 1]]
     elif len(places):
         threshold = values[places[0]]
-    is_left = values <= threshold
-    left = _refit(tree.left, on, rows[is_left], if_left[is_left], centres, slack)
-    right = _refit(tree.right, on, rows[~is_left], if_right[~is_left], centres, slack)
-    return Cut(tree.axis, threshold, left, right)
+    has_crossed = (values <= threshold) != was_left
+    costs[rows[has_crossed]] = if_across[has_crossed]
+    return threshold
 
 
 @dataclass(frozen=True, repr=False)
