@@ -29,6 +29,7 @@ _FOLDS = 5  # For target encoding.
 
 # Larger sizes bring the ranking little nearer to a full forest's: benchmarks/tree_shap.py measures how near it is.
 _FEWEST_TREES, _MOST_TREES = 44, 100
+_MOST_OUTPUTS = 20_000  # Trees times clusters. Every node holds a share for every cluster, which fills the memory.
 _LEAST_WEIGHT = 1e-30  # A bag of rows that all weigh nothing still grows a tree.
 _FITTED_ROWS, _TREE_ROWS = 10_000, 2200
 _SCORED_ROWS, _EXPLAINED_ROWS = 2500, 768
@@ -242,6 +243,7 @@ def fit_surrogate(
         return as_tree(fitted.tree_, shares), np.where(weights[scored], -1, fitted.tree_.apply(matrix[scored]))
 
     n_trees = min(_MOST_TREES, _FEWEST_TREES * _TREE_ROWS // min(len(rows), _TREE_ROWS))
+    n_trees = min(n_trees, _MOST_OUTPUTS // len(sizes))
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The number of unique classes")  # Tiny clusters are no regression problem.
         grown = in_threads(grow, rng.integers(2**31, size=n_trees))
