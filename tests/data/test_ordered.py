@@ -13,7 +13,9 @@ from sklearn.metrics import adjusted_rand_score
 import clusterwhy as cw
 from clusterwhy.cli.options import ColumnOptions
 from clusterwhy.data.bookkeeping import find_bookkeeping, find_weights
+from clusterwhy.data.categories import category_codes
 from clusterwhy.data.loading import load_table
+from clusterwhy.data.table import UNSEEN
 from clusterwhy.io.files import open_table
 from clusterwhy.models.conditions import Membership, all_hold
 from clusterwhy.models.parsing import parse_rules
@@ -182,3 +184,32 @@ def test_one_comparison_takes_a_whole_side_of_the_scale():
     assert rules.n_comparisons == 1
     assert (rules.predict(table) == likes).all()
     assert cw.explain(table, likes).clusters[0].name == "q3 is Agree or above"
+
+
+def labelled_file(folder, codes, labels, **options):
+    pyreadstat.write_sav(codes, path := folder / "survey.sav", variable_value_labels=labels, **options)
+    return path
+
+
+def test_the_codes_of_value_labels_are_read_as_their_labels(tmp_path):
+    rng = np.random.default_rng(0)
+    codes = pl.DataFrame({"q": rng.choice([-1.0, 0, 1, 9], 200), "sex": rng.choice([0.0, 1], 200)})
+    labels = {"q": {-1: "Too much", 0: "About right", 1: "Too little", 9: "No answer"}, "sex": {0: "Male", 1: "Female"}}
+    path = labelled_file(tmp_path, codes, labels, missing_ranges={"q": [{"lo": 8, "hi": 99}]})
+    segments = np.where(codes["q"] == 9, 2, (codes["q"] >= 0) & (codes["sex"] == 1)).tolist()
+    cw.explain(path, segments).save(tmp_path / "saved.json")
+    saved = cw.load(tmp_path / "saved.json")
+    for model, rows in product((saved.rules, saved.scorecard()), (codes, codes.cast(pl.Int64))):
+        exec(model.to_python(), program := {})
+        by_sql = duckdb.from_arrow(rows.to_arrow()).select(model.to_sql()).pl().to_series()
+        assert model.predict(rows).tolist() == by_sql.to_list() == list(map(program["predict"], rows.to_dicts()))
+        assert by_sql.to_list() == model.apply(rows.lazy()).collect()["cluster"].to_list() == segments
+    sex = saved.rules.inputs[1]
+    assert category_codes(["F", "no"], sex) == [UNSEEN, UNSEEN]  # Though 0 often means false.
+
+
+def test_codes_are_not_read_where_one_is_another_label(tmp_path):
+    codes = pl.DataFrame({"children": [1.0, 2, 3] * 20})
+    path = labelled_file(tmp_path, codes, {"children": {1: "none", 2: "1", 3: "2 or more"}})
+    rules = cw.explain(path, [0, 1, 0] * 20).rules
+    assert rules.predict({"children": ["none", "1", "2"]}).tolist() == [0, 1, 0]

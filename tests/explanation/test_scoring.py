@@ -35,6 +35,16 @@ def test_poor_rules_get_a_note_of_what_the_scorecard_reaches(explanation):
     assert "scorecard" not in str(cw.explain(TABLE.with_columns(segment=pl.col("q0") > 5), "segment"))
 
 
+def test_hit_rates_are_each_clusters_share_of_new_rows_that_get_it():
+    rng = np.random.default_rng(0)
+    segment = rng.choice(3, 30_000, p=[0.5, 0.15, 0.35])
+    rows = rng.normal(1.5 * segment)[:, None]
+    scores, new, truth = cw.Scorecard().fit(rows[:10_000], segment[:10_000]).scores_, rows[10_000:], segment[10_000:]
+    found = [np.mean(scores.predict(new)[truth == outcome] == outcome) for outcome in scores.outcomes]
+    assert scores.hit_rates == pytest.approx(found, abs=0.05)
+    assert max(found) - min(found) > 0.4
+
+
 def test_a_saved_explanation_holds_its_scorecard_under_the_new_names(explanation, tmp_path):
     renamed = explanation.with_scorecard(3).rename({0: "low"})
     renamed.save(tmp_path / "saved.json")

@@ -4,6 +4,7 @@ import re
 from datetime import date, time, timedelta
 from itertools import accumulate
 
+import numpy as np
 import openpyxl
 import polars as pl
 import pytest
@@ -85,16 +86,26 @@ def with_cells(model, cells, folder):
 
 
 AFTER_FEBRUARY = where(cw.Interval(fitted([date(2024, 1, 1)]), low=19782 * 86_400_000_000))
-READINGS = [
-    (value_of([1.5]), {0: 0, None: -7, " 30 ": 30, "-4e-2": -0.04, "NA": -7, "12,5": -7, "2024-01-05": -7, ".": -7}),
-    (value_of(["1,200.5"]), {"1,200": 1200, "$ 3,000.5": 3000.5, "(30)": -30, "5%": 5, "12,5": -7, "12abc": -7}),
-    (value_of(["1.200,5"]), {"1.200": 1200, "3 000,5 €": 3000.5, 1.234: 1.234, "1.5": -7, "−2": -2}),
-    (value_of(["$5", "$1,200.5"]), {"$7": 7, "7 USD": 7, "€7": -7, "7%": -7}),
-    (value_of(["1.5 m", "2 m"]), {"39.1 m": 39.1, 7: 7, "soon": -7}),
-    (value_of(["8:00", "9:00"]), {time(8, 29): 30540, "12:05 pm": 43500, timedelta(hours=30): 108000, "soon": -7}),
-    (AFTER_FEBRUARY, {date(2024, 2, 29): 0, "2024-03-01": 1, "2024-02-29T00:00:01Z": 1, 20240301: 1, "2024-13-01": 0}),
-    (where(cw.Membership(fitted(["a*", "A*", "=1+1"]), ("a*",))), {"a*": 1, " a*": 1, "A*": 0, "ab": 0, "=1+1": 0}),
-    (where(cw.Membership(fitted(["Yes", "No"]), ("No",))), {False: 1, True: 0, "NO": 1, "0": 1, None: 0}),
+READINGS = [  # None is no answer, and -7 that of a missing value.
+    (
+        value_of([1.5]),
+        {0: 0, None: -7, " 30 ": 30, "-4e-2": -0.04, "NA": -7, "12,5": None, "2024-01-05": None, ".": None},
+    ),
+    (value_of(["1,200.5"]), {"1,200": 1200, "$ 3,000.5": 3000.5, "(30)": -30, "5%": 5, "12,5": None, "12abc": None}),
+    (value_of(["1.200,5"]), {"1.200": 1200, "3 000,5 €": 3000.5, 1.234: 1.234, "1.5": None, "−2": -2}),
+    (value_of(["$5", "$1,200.5"]), {"$7": 7, "7 USD": 7, "€7": None, "7%": None}),
+    (value_of(["1.5 m", "2 m"]), {"39.1 m": 39.1, 7: 7, "soon": None}),
+    (value_of(["8:00", "9:00"]), {time(8, 29): 30540, "12:05 pm": 43500, timedelta(hours=30): 108000, "soon": None}),
+    (
+        AFTER_FEBRUARY,
+        {date(2024, 2, 29): 0, "2024-03-01": 1, "2024-02-29T00:00:01Z": 1, 20240301: 1, "2024-13-01": None},
+    ),
+    (
+        where(cw.Membership(fitted(["a*", "A*", "=1+1"] * 5), ("a*",))),
+        {"a*": 1, " a*": 1, "A*": 0, "ab": None, "=1+1": 0},
+    ),
+    (where(cw.Membership(fitted(["a", "b"]), ("a",))).recode({"x": {7: "a"}}, allow_new="x"), {7: 1, "c": 0}),
+    (where(cw.Membership(fitted(["Yes", "No"] * 5), ("No",))), {False: 1, True: 0, "NO": 1, "0": 1, None: 0}),
 ]
 
 
@@ -103,8 +114,29 @@ def test_cells_are_read_as_people_type_them(tmp_path):
     books = recalculate([with_cells(model, list(cells), tmp_path) for model, cells in READINGS], tmp_path)
     for book, (_, cells) in zip(books, READINGS, strict=True):
         assert dict(zip(cells, (row[0] for row in results(book, len(cells))), strict=True)) == cells
-    doubted = [cell for cell, row in zip(READINGS[0][1], results(books[0], 8), strict=True) if row[-1]]
-    assert doubted == ["12,5", "2024-01-05", "."]
+    blank, unreadable = "Blank: 1 of 1 answers", "Unreadable or new: x"
+    assert [row[-1] for row in results(books[0], 8)] == [None, blank, None, None, blank, *[unreadable] * 3]
+
+
+@pytest.mark.engine
+def test_the_typing_tool_asks_by_title_states_its_accuracy_and_waits_for_answers(tmp_path):
+    steps = np.random.default_rng(0).integers(3, size=(400, 4))
+    survey = pl.DataFrame(np.array(["Disagree", "Neutral", "Agree"])[steps], ["a", "b", "c", "d"])
+    scores = cw.explain(survey, steps.sum(axis=1) // 5, titles={"a": "=Good value"}).scorecard(4)
+    fillings = [{"b": "Agree"}, {"=Good value": "Agree", "b": "Agree"}, {"b": "Agree", "c": "Agree", "d": "Maybe"}]
+    books = [opened(scores, tmp_path, n_rows=1) for _ in fillings]
+    for book, filling in zip(books, fillings, strict=True):
+        fill_form(book, filling)
+    forms = [book["One row"] for book in recalculate(books, tmp_path)]
+    assert [(form["B4"].value, form["B5"].value) for form in forms] == [
+        (None, "Blank: 3 of 4 answers. Fill in at least 2."),
+        (scores.predict({"a": "Agree", "b": "Agree", "c": None, "d": None})[0], "Blank: 2 of 4 answers"),
+        (None, "Correct the answer that is marked in red."),
+    ]
+    lines = {row[0]: row[2:] for row in forms[2].values}
+    assert [lines[name][0] for name in ("=Good value", "b", "d")] == ["Choose from the list", None, "Not in the list"]
+    assert lines["Hit rate"][1:] == pytest.approx(scores.hit_rates)
+    assert "of held-out rows their own cluster" in forms[0]["A3"].value
 
 
 @pytest.mark.engine

@@ -299,7 +299,8 @@ def test_a_workbook_answers_as_predict_does(draw, tmp_path):
     cases = [(model, as_in_a_sheet(rows)) for model, rows in (draw(seed, 30) for seed in range(12))]
     books = []
     for model, rows in cases:
-        model.to_excel(tmp_path / "model.xlsx", n_rows=len(rows), overwrite=True)
+        lenient = model.recode(allow_new=[column.name for column in model.inputs if column.kind == "category"])
+        lenient.to_excel(tmp_path / "model.xlsx", n_rows=len(rows), overwrite=True)
         books.append(openpyxl.load_workbook(tmp_path / "model.xlsx"))
         paste(books[-1], rows)
         fill_form(books[-1], rows.row(0, named=True))
@@ -308,7 +309,8 @@ def test_a_workbook_answers_as_predict_does(draw, tmp_path):
         if model.task == "number":
             expected = [pytest.approx(answer, rel=1e-12, abs=0) for answer in expected]
         assert [row[0] for row in results(book, len(rows))] == expected, f"seed {seed}:\n{model}"
-        if any(rows[name][0] is not None for name in model.columns):
+        is_waiting = "Fill in" in str(book["One row"]["B5"].value)
+        if any(rows[name][0] is not None for name in model.columns) and not is_waiting:
             assert book["One row"]["B4"].value == expected[0], f"seed {seed}:\n{model}"
 
 

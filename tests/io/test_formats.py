@@ -88,7 +88,8 @@ def test_labels_are_read_and_keep_their_order(tmp_path):
     pyreadstat.write_sav(table, path := tmp_path / "t.sav", **options)
     assert cw.read_table(path).to_dict(as_series=False) == {"q1": ["Good", "Poor", "Fair", None], "q2": [1, 4, 7, 2]}
     source = open_table(path)
-    assert (source.variable_labels, source.value_labels) == ({"q1": "Our staff"}, {"q1": ("Poor", "Fair", "Good")})
+    assert source.variable_labels == {"q1": "Our staff"}
+    assert source.value_labels == {"q1": {"1": "Poor", "2": "Fair", "3": "Good", "9": None}}
 
 
 def database(path):

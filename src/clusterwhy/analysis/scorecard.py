@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
+from ..data.column import FEWEST_ROWS
 from ..data.dataset import Dataset
 from ..data.labels import Label
 from ..data.sampling import find_copies, stratified_folds
@@ -60,7 +61,8 @@ def fit_scorecard(data: Dataset, max_columns: int | None, rng: np.random.Generat
         sharpness = _calibrate(trials)
         curve = _curve(search, trials)
     order = [data.labels.classes.index(outcome) for outcome in outcomes]
-    return replace(_round(ScoreFit(model.bases, sharpness * model.coefficients[order]), outcomes), curve=curve)
+    scores = _round(ScoreFit(model.bases, sharpness * model.coefficients[order]), outcomes)
+    return replace(scores, curve=curve, hit_rates=_hit_rates(trials, order))
 
 
 def _count_distinct(originals: Indices) -> int:
@@ -104,6 +106,18 @@ def _curve(search: ColumnSearch, trials: Sequence[_ScorecardTrial]) -> tuple[Siz
         names = tuple(column.name for column in shown.columns)
         sizes.append(Size(names, float(np.average(answers == truth, weights=weights))))
     return tuple(sizes)
+
+
+def _hit_rates(trials: Sequence[_ScorecardTrial], codes: Sequence[int]) -> tuple[float | None, ...]:
+    """For each of these classes, the share of its held-out rows that are given it."""
+    if not trials:
+        return ()
+    truth, weights = _held_out_truth(trials)
+    is_right = _held_out_scores([trial.model for trial in trials], trials).argmax(axis=0) == truth
+    return tuple(
+        float(np.average(is_right[own], weights=weights[own])) if own.sum() >= FEWEST_ROWS else None
+        for own in (truth == code for code in codes)
+    )
 
 
 def _held_out_truth(trials: Sequence[_ScorecardTrial]) -> tuple[Indices, Floats]:

@@ -11,6 +11,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from .column import Column
 from .table import UNSEEN
 
@@ -65,7 +67,7 @@ def build_vocabulary(column: Column) -> Vocabulary:
         return Vocabulary(_with_numerals(exact), ignores_case=False)
     # Loaders turn a column of yes and no into booleans, and those into 1 and 0.
     for words in _TRUTH_WORDS if len(column.categories) + column.n_withheld <= 2 else ():
-        if known := [meanings[word] for word in words if meanings.get(word)]:
+        if known := [meanings[word] for word in words if (meanings.get(word) or "").lower() in words]:
             meanings |= {word: known[0] for word in words if word not in meanings}
     return Vocabulary(_with_numerals(meanings), ignores_case=True)
 
@@ -78,6 +80,18 @@ def category_codes(spellings: Iterable[str], column: Column) -> list[float]:
     keys = (text.lower() if ignores_case else text for text in map(_tidy_blanks, spellings))
     known = (key if key in meanings else _plain_numeral(key) for key in keys)
     return [codes[meanings[key]] if key in meanings else UNSEEN for key in known]
+
+
+def with_label_codes(column: Column, labels: Mapping[str, str | None]) -> Column:
+    """The column, reading each code of a survey file as its label. Not if a code is itself another label."""
+    meanings = category_codes((label or "" for label in labels.values()), column)
+    pairs = list(zip(labels, meanings, strict=True))
+    if any(own >= 0 and own != meant for own, meant in zip(category_codes(labels, column), meanings, strict=True)):
+        return column
+    spellings = [(code, column.categories[int(meant)]) for code, meant in pairs if meant >= 0]
+    missing = [code for code, meant in pairs if math.isnan(meant) and code not in column.missing]
+    others = (pair for pair in spellings if pair[0] != pair[1])
+    return replace(column, spellings=(*column.spellings, *others), missing=(*column.missing, *missing))
 
 
 def restore_type(column: Column, category: str) -> Cell:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from ..support.arrays import Values
 from ..support.notes import Note
-from .categories import folded, group_spellings
+from .categories import folded, group_spellings, with_label_codes
 from .clock import find_clock
 from .column import DAY, Column, Kind, Storage
 from .conventions import Conventions
@@ -71,6 +71,15 @@ class ColumnFitter:
         self, position: int, kind: Kind | Sequence[str | int] | None, missing: MissingCodes
     ) -> tuple[Column, Values] | None:
         """Decide how to read a column, and read it. None for cells that no rule can test, such as lists."""
+        found = self._fit_with_scale(position, kind, missing)
+        labels = self.source.value_labels.get(self.source.names[position])
+        if found and labels and found[0].kind == "category":
+            return with_label_codes(found[0], labels), found[1]
+        return found
+
+    def _fit_with_scale(
+        self, position: int, kind: Kind | Sequence[str | int] | None, missing: MissingCodes
+    ) -> tuple[Column, Values] | None:
         is_ordered = kind == "ordered" or not isinstance(kind, str | None)
         found = self._fit(position, "category" if is_ordered else cast(Kind | None, kind), missing)
         if found is None or found[0].kind != "category" or kind == "category":

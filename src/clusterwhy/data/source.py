@@ -70,7 +70,8 @@ class Source:
     notes
         What was decided in opening it that the user should know.
     variable_labels, value_labels
-        From an SPSS, Stata or SAS file: what each column is about, and its categories in the order of their codes.
+        From an SPSS, Stata or SAS file: what each column is about, and the label of each of its codes, or None for a
+        code that is declared missing.
     percentages
         The positions of the columns that a sheet shows as percentages. Their cells hold 12 for 12%.
     ordinal
@@ -93,7 +94,7 @@ class Source:
     date_order: DateOrder | None = None
     notes: tuple[Note, ...] = ()
     variable_labels: Mapping[str, str] = field(default_factory=dict)
-    value_labels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    value_labels: Mapping[str, Mapping[str, str | None]] = field(default_factory=dict)
     percentages: frozenset[int] = frozenset()
     ordinal: frozenset[str] = frozenset()
     row_index: Any = None

@@ -28,10 +28,11 @@ def fit_scores(data: Dataset, max_columns: int | None, seed: int) -> ScoreTable:
 
 
 def named_scores(summary: Summary, scores: ScoreTable) -> ScoreTable:
-    """The same table, answering as the explanation's rules do."""
+    """The same table, answering as the explanation's rules do, and with its titles."""
     labels = {cluster.given: cluster.label for cluster in summary.clusters}
     outcomes = tuple(labels[outcome] for outcome in scores.outcomes)
-    return replace(scores, outcomes=outcomes, task=summary.rules.task, target=summary.rules.target)
+    titles = tuple((name, summary.titles[name]) for name in scores.columns if name in summary.titles)
+    return replace(scores, outcomes=outcomes, task=summary.rules.task, target=summary.rules.target, titles=titles)
 
 
 def held_scores(summary: Summary, details: "FitContext | Details") -> ScoreTable:

@@ -13,7 +13,7 @@ from ..data.column import Column
 from ..data.operands import operand_of
 from ..io.write_workbook import MOST_CHARACTERS, MOST_COLUMNS, MOST_ROWS, write_cell
 from ..models.ruleset import RuleSet
-from ..models.score_wording import instructions, table_lines
+from ..models.score_wording import accuracy_words, fewest_answers, instructions, table_lines
 from ..models.scoretable import ScoreTable
 from ..models.wording import answer_words, rule_lines
 from ..support.errors import InputError, check_between, check_whole
@@ -24,10 +24,12 @@ from .excel_formulas import LISTS, Lists, Working
 ONE_ROW, MANY_ROWS, WORKING = "One row", "Many rows", "Working"
 
 _ROW = "\0"  # Stands for the row's number in a formula that is repeated down a sheet.
+_HIT_RATE = "Hit rate"
 _MOST_PASTED_COLUMNS = 2000  # Bounds the search for a column's name.
 _FIRST_INPUT = 6  # The row of the form, from 0.
 _NARROWEST, _WIDEST = 12, 50  # Of a column, in characters.
 _HINT_WIDTH, _CHECK_WIDTH, _DATE_WIDTH = 28, 36, 18  # These fit the form's hints, a row's check, and a date and time.
+_ANSWER_HEIGHT = 32  # In points, to set it apart from the remarks round it.
 _INPUT = {"bg_color": "#FFF8DC", "border": 1, "border_color": "#C8C8C8", "align": "left"}
 _STYLES: dict[str, dict[str, Any]] = {
     "plain": {},
@@ -36,7 +38,7 @@ _STYLES: dict[str, dict[str, Any]] = {
     "label": {"text_wrap": True, "valign": "top"},
     "heading": {"bold": True, "bottom": 1, "text_wrap": True},
     "outcome": {"bold": True, "bottom": 1, "text_wrap": True, "align": "right"},
-    "answer": {"bold": True, "font_size": 14, "bg_color": "#DDEBF7", "align": "left"},
+    "answer": {"bold": True, "font_size": 14, "bg_color": "#DDEBF7", "align": "left", "valign": "vcenter"},
     "result": {"bg_color": "#DDEBF7", "align": "left"},
     "chosen": {"bold": True, "bg_color": "#DDEBF7"},
     "warning": {"font_color": "#B00020"},
@@ -98,6 +100,9 @@ class _FormulaWriter:
         self.inputs = {column.input_name: column for column in columns}
         self.columns = tuple(self.inputs.values())
         self.lines = self.columns if isinstance(model, RuleSet) else columns
+        # An empty text, or no choice, is an answer too.
+        self.questions = [column for column in self.columns if column.term is None]
+        self.titles = dict(model.titles) if isinstance(model, ScoreTable) else {}
         outcomes = model.outcomes if isinstance(model, ScoreTable) else ()
         self.outcomes = [answer_words(outcome, model.task) for outcome in outcomes]
 
@@ -129,16 +134,18 @@ class _FormulaWriter:
             find=lambda column: f"'{ONE_ROW}'!$B${rows[self.inputs[column.input_name].name] + 1}",
         )
         answer, end = work_out(self.model, working), _FIRST_INPUT + len(rows)
-        is_started = working.add("A value is filled in", f"COUNTA('{ONE_ROW}'!$B${_FIRST_INPUT + 1}:$B${end})>0")
-        shown = f'IF({is_started},{{}},"")' if rows else "{}"
+        is_ready, remark = self._judge_form(working, end)
+        shown = f'IF({is_ready},{{}},"")' if rows else "{}"
         form.native.hide_gridlines(2)
-        form.native.set_column(0, 0, _width([self.model.target, "Probability", *rows]))
+        form.native.set_column(0, 0, _width([self.model.target, _HIT_RATE, *map(self._title, rows)]))
         form.native.set_column(1, 2, _HINT_WIDTH)
-        form.put(0, 0, ["Scorecard" if self.outcomes else "Rules"], "title")
+        form.native.set_row(3, _ANSWER_HEIGHT)
+        form.put(0, 0, ["Typing tool" if self.outcomes else "Rules"], "title")
         form.put(1, 0, ["Fill in the yellow cells. An empty one is a missing value."], "remark")
+        form.calculate(4, 1, [remark], "warning")
         form.put(3, 0, [self.model.target], "answer")
         form.calculate(3, 1, [shown.format(answer.outcome)], "answer")
-        form.put(_FIRST_INPUT - 1, 0, ["Column", "Value", ""], "heading")
+        form.put(_FIRST_INPUT - 1, 0, ["Question", "Answer", ""], "heading")
         for column in self.lines:
             if column in self.columns:
                 self._write_input(form, rows[column.name], column, working)
@@ -150,19 +157,43 @@ class _FormulaWriter:
             form.calculate(3, 2, [shown.format(f'"by rule "&{answer.rule}')], "remark")
             self._write_rules(form, end + 2, self.model)
         else:
-            self._write_scores(form, end, answer, shown)
+            self._write_scores(form, end, self.model, answer, shown)
         steps.put(0, 0, [f"Step for the sheet {ONE_ROW}", "Result"], "heading")
         steps.native.set_column(0, 1, _width([step.title for step in working.steps]))
         for row, step in enumerate(working.steps, 1):
             steps.put(row, 0, [step.title])
             steps.calculate(row, 1, [step.formula])
 
+    def _title(self, name: str) -> str:
+        return self.titles.get(name, name)[:MOST_CHARACTERS]
+
+    def _judge_form(self, working: Working, end: int) -> tuple[str, str]:
+        """Whether the form has enough to answer, and a formula that says what is amiss."""
+        is_started = working.add("A value is filled in", f"COUNTA('{ONE_ROW}'!$B${_FIRST_INPUT + 1}:$B${end})>0")
+        doubtful, n_blank = self._find_faults(working)
+        fewest = fewest_answers(len(self.questions)) if self.outcomes else 0  # A rule may need only one answer.
+        is_readable, are_enough = f"{doubtful}>{len(self.columns)}", f"{n_blank}<={len(self.questions) - fewest}"
+        is_ready = working.add("There is an answer", f"AND({is_started},{is_readable},{are_enough})")
+        remark = f'{self._blank_words(n_blank)}&IF({are_enough},"",". Fill in at least {fewest}.")'
+        return is_ready, f'IF({is_readable},IF({is_started},{remark},""),"Correct the answer that is marked in red.")'
+
+    def _find_faults(self, working: Working) -> tuple[str, str]:
+        """The place of the first unreadable or unknown cell, or else one past the last, and the count of blanks."""
+        doubts = [working.is_doubtful(operand_of(column)) for column in self.columns]
+        blanks = [f'IF({working.value(operand_of(column))}="",1,0)' for column in self.questions]
+        doubtful = working.add("First doubtful cell", working.first(doubts))
+        return doubtful, working.add("Blank answers", working.call("SUM", blanks or ["0"]))
+
+    def _blank_words(self, n_blank: str) -> str:
+        return f'IF({n_blank}=0,"","Blank: "&{n_blank}&" of {len(self.questions)} answers")'
+
     def _write_input(self, form: _FormulaSheet, row: int, column: Column, working: Working) -> None:
         style, hint = _describe_input(column)
-        form.put(row, 0, [column.input_name], "label")
+        form.put(row, 0, [self._title(column.input_name)], "label")
         form.native.write_blank(row, 1, None, self.styles[style])
-        doubt = "Not listed: counts as a new category" if column.kind == "category" else "Unreadable: counts as missing"
-        form.calculate(row, 2, [f'IF({working.is_doubtful(operand_of(column))},"{doubt}","{hint}")'], "remark")
+        doubt = "Not in the list" if column.kind == "category" else "Unreadable"
+        prompt = f'IF(ISBLANK($B${row + 1}),"{hint}","")'
+        form.calculate(row, 2, [f'IF({working.is_doubtful(operand_of(column))},"{doubt}",{prompt})'], "remark")
         warning = {"type": "cell", "criteria": "==", "value": f'"{doubt}"', "format": self.styles["warning"]}
         form.native.conditional_format(row, 2, row, 2, warning)
         if column.categories:
@@ -174,7 +205,9 @@ class _FormulaWriter:
             form.put(top + number - 1, 0, [f"{number}. {line}"[:MOST_CHARACTERS]])
         form.highlight((top, 0, top + len(rules) - 1, 2), f'=$C$4="by rule "&(ROW()-{top})')
 
-    def _write_scores(self, form: _FormulaSheet, end: int, answer: AnswerFormulas, shown: str) -> None:
+    def _write_scores(
+        self, form: _FormulaSheet, end: int, scores: ScoreTable, answer: AnswerFormulas, shown: str
+    ) -> None:
         first, last = 3, 2 + len(self.outcomes)
         form.native.set_column(first, last, _width([word for name in self.outcomes for word in name.split()]))
         form.put(_FIRST_INPUT - 1, first, self.outcomes, "outcome")
@@ -186,11 +219,17 @@ class _FormulaWriter:
         form.calculate(end + 1, first, [shown.format(total) for total in answer.totals], "total")
         form.put(end + 2, 0, ["Probability"])
         form.calculate(end + 2, first, [shown.format(share) for share in answer.probabilities], "share")
+        if scores.fidelity is not None:
+            form.put(2, 0, [accuracy_words(scores)], "remark")
+        if scores.hit_rates:
+            form.put(end + 4, 0, [_HIT_RATE])
+            form.put(end + 4, 1, [f"The share of each {scores.task}'s held-out rows that got it"], "remark")
+            form.put(end + 4, first, ["" if rate is None else rate for rate in scores.hit_rates], "share")
         totals = f"$D${end + 2}:{xl_rowcol_to_cell(end + 1, last, True, True)}"
         form.highlight((end + 1, first, end + 2, last), f"=MATCH(MAX({totals}),{totals},0)=COLUMN()-{first}")
 
     def _write_points(self, sheet: _FormulaSheet, scores: ScoreTable) -> None:
-        lines = list(table_lines(scores, str))
+        lines = list(table_lines(scores, self._title))
         sheet.put(0, 0, ["Column", "Value"], "heading")
         sheet.put(0, FIRST_OUTCOME, self.outcomes, "outcome")
         for row, (name, level, points) in enumerate(lines, BASE_ROW):
@@ -254,12 +293,14 @@ class _FormulaWriter:
         answer = work_out(self.model, working)
         names = self.lists.add("Columns", list(self.inputs) or [""])
         absent = working.add("First absent column", working.first([f"{place}=0" for place in places.values()]))
-        doubts = [working.is_doubtful(operand_of(column)) for column in self.columns]
-        doubtful = working.add("First doubtful cell", working.first(doubts))
+        doubtful, n_blank = self._find_faults(working)
         is_filled = working.add("A value is filled in", f"COUNTA({pasted})>0")
+        is_ready = working.add("There is an answer", f"AND({is_filled},MIN({absent},{doubtful})>{len(places)})")
         shown = [answer.outcome, *(answer.probabilities or [answer.rule])]
-        results = [f'IF(AND({is_filled},{absent}>{len(places)}),{formula},"")' for formula in shown]
-        check = f'IF({doubtful}>{len(places)},"","Unreadable or new: "&INDEX({names},{doubtful}))'
+        results = [f'IF({is_ready},{formula},"")' for formula in shown]
+        check = (
+            f'IF({doubtful}>{len(places)},{self._blank_words(n_blank)},"Unreadable or new: "&INDEX({names},{doubtful}))'
+        )
         check = f'IF({absent}>{len(places)},{check},"Needs one column named "&INDEX({names},{absent}))'
         return working, [*results, f'IF({is_filled},{check},"")']
 

@@ -138,7 +138,7 @@ class Working:
 
     def is_doubtful(self, operand: Operand) -> str:
         """TRUE for a cell that could not be read, or for a category that is not listed."""
-        if isinstance(operand, HasTerm):
+        if isinstance(operand, HasTerm) or operand.column.allows_new:
             return "FALSE"
         column, value = operand.column, self.value(operand)
         if column.kind == "category":

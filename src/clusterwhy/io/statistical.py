@@ -1,7 +1,7 @@
 """SPSS, Stata and SAS files, with their labels."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path, PurePath
@@ -9,6 +9,7 @@ from typing import Any
 
 import polars as pl
 
+from ..data.reading import as_code
 from ..data.source import Source, as_source
 from ..support.errors import InputError
 from ..support.writing import PathLike
@@ -39,7 +40,12 @@ def read_statistical(raw: bytes, form: str, path: PathLike, encoding: str | None
     catalog = next(filter(Path.is_file, catalogs), None)
     try:
         frame, header = getattr(pyreadstat, f"read_{form}")(io.BytesIO(raw), output_format="polars", **options)
-        labels = header.variable_value_labels
+        labels, declared = header.variable_value_labels, {}
+        if form == "sav" and labels:  # Its missing codes are listed only where they are not to be dropped.
+            _, listing = pyreadstat.read_sav(
+                io.BytesIO(raw), metadataonly=True, user_missing=True, output_format="polars", **options
+            )
+            declared = listing.missing_ranges
         if form == "sas7bdat" and catalog:
             formats = pyreadstat.read_sas7bcat(catalog, output_format="polars", **options)[1].value_labels
             labels = {name: formats[used] for name, used in header.variable_to_label.items() if used in formats}
@@ -49,9 +55,19 @@ def read_statistical(raw: bytes, form: str, path: PathLike, encoding: str | None
     source = as_source(frame)
     names = dict(zip(frame.columns, source.names, strict=True))
     variable_labels = {names[name]: label for name, label in header.column_names_to_labels.items() if label}
-    value_labels = {names[c.name]: tuple(c.dtype.categories) for c in frame if isinstance(c.dtype, pl.Enum)}
+    labelled = [cells.name for cells in frame if isinstance(cells.dtype, pl.Enum)]
+    value_labels = {names[name]: _list_codes(labels[name], declared.get(name, [])) for name in labelled}
     ordinal = frozenset(names[name] for name, measure in header.variable_measure.items() if measure == "ordinal")
     return replace(source, variable_labels=variable_labels, value_labels=value_labels, ordinal=ordinal), frame
+
+
+def _list_codes(labels: Mapping[Any, str], missing_ranges: Sequence[Any]) -> dict[str, str | None]:
+    """Each code as text, with its label, or with None if it is declared missing."""
+    ranges = [(span["lo"], span["hi"]) for span in missing_ranges]
+    codes = [*labels, *(low for low, high in ranges if low == high)]
+    missing = {code for code in codes if any(low <= code <= high for low, high in ranges)}
+    texts = {code: code if isinstance(code, str) else str(as_code(code)) for code in codes}
+    return {texts[code]: None if code in missing else labels[code] for code in codes}
 
 
 def _label_values(cells: pl.Series, labels: Mapping[Any, str]) -> pl.Series:

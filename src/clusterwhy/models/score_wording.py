@@ -1,12 +1,13 @@
 """A table of points in words. Every number is printed in full, so the printed table is the scored one."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 
 from .conditions import Interval, IsMissing, Membership, OnOneColumn
 from .points import Item, Line, Lookup, OutcomePoints
 from .scoretable import ScoreTable
 from .term_wording import asks_presence
-from .wording import answer_words, category_words, condition_words, number_words, quoted, value_words
+from .wording import answer_words, category_words, condition_words, number_words, percent, plural, quoted, value_words
 
 
 def table_words(scores: ScoreTable) -> str:
@@ -31,6 +32,18 @@ def instructions(scores: ScoreTable) -> list[str]:
     if any(item.column.kind == "date" for item in scores.items):
         sentences.append("A date gets the points of the first line that fits it.")
     return [*sentences, f"A lead of {number_words(scores.points_to_double)} points doubles the odds."]
+
+
+def accuracy_words(scores: ScoreTable) -> str:
+    size = f"A scorecard of {plural(len(scores.items), 'column')}"
+    if scores.fidelity is None:
+        return f"{size}, from too few rows to measure."
+    return f"{size} gives {percent(scores.fidelity)} of held-out rows their own {scores.task}."
+
+
+def fewest_answers(n_questions: int) -> int:
+    """How many a form waits for. With most of them blank, the starting points would decide."""
+    return math.ceil(n_questions / 2)
 
 
 def levels_of(item: Item) -> list[tuple[str, OutcomePoints]]:

@@ -55,6 +55,10 @@ class ScoreTable(Model, frozen=True, tag="ScoreTable"):
         A name for the answer, used by ``apply`` and the exports.
     curve : tuple of Size, default=()
         For each number of columns that the search tried, from none: their names and their held-out fidelity.
+    hit_rates : tuple of float or None, default=()
+        For each outcome, the share of its held-out rows that got it. None where fewer than five were held out.
+    titles : tuple of (str, str), default=()
+        The names of some columns, each with what a form calls it.
     """
 
     outcomes: tuple[Label, ...]
@@ -64,6 +68,8 @@ class ScoreTable(Model, frozen=True, tag="ScoreTable"):
     task: Task = "cluster"
     target: str = "cluster"
     curve: tuple[Size, ...] = ()
+    hit_rates: tuple[float | None, ...] = ()
+    titles: tuple[tuple[str, str], ...] = ()
 
     def __post_init__(self) -> None:
         force_setattr(self, "items", tuple(map(simplest_form, self.items)))
@@ -74,6 +80,8 @@ class ScoreTable(Model, frozen=True, tag="ScoreTable"):
                 raise ValueError(f"each outcome needs a whole number of points, of at most {MOST_POINTS}")
         if len({item.column.name for item in self.items}) < len(self.items):
             raise ValueError("a column gives points twice")
+        if len(self.hit_rates) not in (0, len(self.outcomes)) or not all(0 <= (r or 0) <= 1 for r in self.hit_rates):
+            raise ValueError("the hit rates do not suit the outcomes")
         if not 0 < self.points_to_double < math.inf:
             raise ValueError("the points that double the odds must be above zero")
 

@@ -172,7 +172,7 @@ class _Content:
     def scorecard(self) -> Iterator[Block]:
         if self.details.scores:
             tags = {cluster.given: self.tags[cluster.label] for cluster in self.summary.clusters}
-            yield from scorecard_blocks(self.details.scores, tags, self.summary.fidelity.share)
+            yield from scorecard_blocks(self.details.scores, tags, self.summary.titles, self.summary.fidelity.share)
 
     def boxes(self) -> Iterator[Block]:
         summary = self.summary

@@ -1,9 +1,10 @@
 
 // Its arithmetic is that of Line in models/points.py.
 function workScoreForm(form) {
-  const { base, double, half, items } = JSON.parse(form.dataset.sums);
+  const { base, double, half, items, fewest } = JSON.parse(form.dataset.sums);
   const fields = all("input, select", form);
   const rows = all("tbody tr", form);
+  const waiting = `Fill in at least ${Math.max(fewest, 1)} to see the cluster.`;
 
   function readNumber(text, isClock) {
     if (!isClock) return /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(text) ? Number(text) : NaN;
@@ -15,7 +16,7 @@ function workScoreForm(form) {
 
   // Null for text that is no number.
   function pointsOf({ points, knots, codes, clock }, field) {
-    if (!knots) return points[field.selectedIndex];
+    if (!knots) return points.at(field.selectedIndex - 1);
     const text = field.value.trim();
     const value = readNumber(text, clock);
     if (text === "" || codes.includes(value)) return points.at(-1);
@@ -47,13 +48,17 @@ function workScoreForm(form) {
   function score() {
     const earned = items.map((item, at) => pointsOf(item, fields[at]));
     fields.forEach((field, at) => field.setAttribute("aria-invalid", earned[at] === null));
+    const asked = fields.filter((_, at) => !items[at].optional);
+    const nBlank = asked.filter((field) => field.value.trim() === "").length;
+    one("#blanks").textContent = nBlank ? `Blank: ${nBlank} of ${asked.length} answers.` : "";
     const wrong = fields[earned.indexOf(null)];
     if (wrong) return show(`Type ${wrong.previousElementSibling.textContent} as in ${wrong.placeholder}, with no commas.`, []);
+    if (asked.length - nBlank < fewest) return show(waiting, []);
     show("Cluster:", base.map((start, outcome) => earned.reduce((total, points) => total + points[outcome], start)));
   }
 
   form.addEventListener("input", score);
-  show("Fill in a value to see the cluster.", []);
+  show(waiting, []);
 }
 
 all("#scorer").forEach(workScoreForm);
