@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import assert_never
 
-from sqlglot import exp, parse_one
+from sqlglot import exp
 
 from ..data.categories import Cell
 from ..data.column import DAY, EXACT_INTEGERS, Column, Number
@@ -21,6 +21,8 @@ from .sql_wildcards import SQLiteReader, SQLServerReader
 _READERS = {"sqlite": SQLiteReader, "tsql": SQLServerReader}
 _TIMESTAMPS = {"spark": "timestampntz", "snowflake": "timestampntz", "mysql": "datetime(6)"}
 _MOST_NESTED_CASES = 10  # In SQL Server.
+# A text, a name or a comment, which is passed over, or else what opens or closes a level.
+_NESTING_TOKENS = re.compile(r"'[^']*'|\[(?:[^]]|]])*]|/\*.*?\*/|(\bCASE\b|\bEND\b|NULLIF\(|COALESCE\(|[()])")
 
 
 class Printer:
@@ -196,11 +198,12 @@ def _switch(value: str, options: Iterable[str], result: str, *, otherwise: str) 
 
 def _check_nesting(sql: str) -> None:
     """SQL Server rewrites NULLIF and COALESCE as CASE, and limits how deep those nest."""
-    deepest, nodes = 0, [(parse_one(f"SELECT CASE WHEN 1 = 1 THEN {sql} END", read="tsql"), -1)]
-    while nodes:
-        node, depth = nodes.pop()
-        depth += isinstance(node, exp.Case | exp.Nullif | exp.Coalesce)
-        deepest = max(deepest, depth)
-        nodes += [(child, depth) for child in node.iter_expressions()]
+    deepest, depths = 0, [0]
+    for token in _NESTING_TOKENS.findall(sql):
+        if token in (")", "END"):
+            depths.pop()
+        elif token:
+            depths.append(depths[-1] + (token != "("))
+            deepest = max(deepest, depths[-1])
     if deepest > _MOST_NESTED_CASES:
         raise InputError(f"These rules nest CASE {deepest} deep, but SQL Server allows {_MOST_NESTED_CASES}.")

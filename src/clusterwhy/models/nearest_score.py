@@ -14,6 +14,7 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 from ..data.column import Column, Number
 from ..data.table import Table
 from ..support.arrays import Floats, Values
+from ..support.progress import stage
 from .conditions import collect_bounds
 from .nearest import list_candidates
 from .points import Item, Line
@@ -21,14 +22,16 @@ from .scoretable import ScoreTable
 
 _FEWEST_STEPS = 5  # Between two knots. A step is a power of ten, so there may be ten times as many.
 _MINUTE = 60
-_MOST_NODES = 2000  # Of the solver's tree, in each round.
+# These bound the work: the rounds, the rivals that each adds, and the nodes of the solver's tree in each.
+_MOST_ROUNDS, _NEW_RIVALS, _MOST_NODES = 8, 8, 500
 
 
+@stage("Looking for the smallest change")
 def nearest_winner(scores: ScoreTable, row: Table, target: int) -> tuple[dict[Column, Number] | None, bool]:
     """The new value of each column that changes, or None if nothing will do, and whether the search finished."""
-    winner = int(scores.winners(row)[0])
-    if winner == target or not scores.items:
-        return {} if winner == target else None, True
+    rivals = _ahead_of(target, scores.totals(row)[0])
+    if not rivals or not scores.items:
+        return None if rivals else {}, True
     values, costs, points = zip(*(_options(item, row[item.column].item()) for item in scores.items), strict=True)
     blanks, changes, distances = np.vstack(costs).T
     n_columns = len(values)
@@ -36,9 +39,7 @@ def nearest_winner(scores: ScoreTable, row: Table, target: int) -> tuple[dict[Co
     prices = blanks * (n_columns + 1) + changes + distances / (distances.max() * n_columns + 1)
     one_each = LinearConstraint(block_diag(*(np.ones(len(some)) for some in values)), 1, 1)
     earned, base = np.hstack(points), np.array(scores.base)
-    rivals: list[int] = []
-    while winner != target:
-        rivals.append(winner)
+    for _ in range(_MOST_ROUNDS):
         needed = base[rivals] - base[target] + (np.array(rivals) < target)  # The first outcome wins a tie.
         leads = LinearConstraint(earned[target] - earned[rivals], needed)
         options = {"node_limit": _MOST_NODES, "mip_rel_gap": 0}
@@ -47,9 +48,17 @@ def nearest_winner(scores: ScoreTable, row: Table, target: int) -> tuple[dict[Co
         if found.x is None:
             return None, is_finished
         chosen = np.flatnonzero(found.x > 0.5)
-        winner = int(np.argmax(base + earned[:, chosen].sum(axis=1)))
-    moves = zip(scores.items, np.concatenate(values)[chosen], changes[chosen], strict=True)
-    return {item.column: value for item, value, is_changed in moves if is_changed}, is_finished
+        if not (others := _ahead_of(target, base + earned[:, chosen].sum(axis=1))):
+            moves = zip(scores.items, np.concatenate(values)[chosen], changes[chosen], strict=True)
+            return {item.column: value for item, value, is_changed in moves if is_changed}, is_finished
+        rivals += others
+    return None, False
+
+
+def _ahead_of(target: int, totals: Values) -> list[int]:
+    """The few outcomes that beat the target most clearly."""
+    ranking = np.argsort(-totals, kind="stable").tolist()
+    return ranking[: min(ranking.index(target), _NEW_RIVALS)]
 
 
 def _options(item: Item, own: Number) -> tuple[Values, Floats, Floats]:
