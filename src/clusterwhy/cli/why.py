@@ -86,8 +86,6 @@ def why(
         from ..explanation.storage import model_of
 
         subject = model_of(subject, scorecard=True)
-    if why_not is not None and not hasattr(subject, "why_not"):
-        raise InputError("--why-not needs rules. Without it, a scorecard shows how far each rival is behind.")
     asked = _read_picked(*picked, cells, subject, by_position=not (is_saved or scorecard)) if picked else cells
     story, change = subject.why(asked), None if why_not is None else subject.why_not(asked, why_not)
     if as_json:

@@ -65,7 +65,7 @@ class Column(Struct, frozen=True, tag="Column", omit_defaults=True):
     keeps_case : bool
         Case tells cells apart, as it did before those categories were left out.
     plain : bool
-        A number is ``text`` only for its blanks or words, so an export needs just a cast to read it.
+        A database may hold the numbers or dates as text, but only for blanks, words or skipped lines among them.
     source, term : str or None
         For a column that is 1 where a text has a word, or a cell includes a choice, and 0 elsewhere: the name of the
         table's column, and that word, phrase or choice.
