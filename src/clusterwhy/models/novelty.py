@@ -56,7 +56,8 @@ class Renaming(Struct, frozen=True):
     def __str__(self) -> str:
         from .wording import plural
 
-        rename = option("recode", {self.column: {self.new: self.category}})
+        meant = "LABEL" if self.sign == "codes" else self.category  # A code gives no hint of its label.
+        rename = option("recode", {self.column: {self.new: meant}})
         found = f"{self.new!r} ({plural(self.n_rows, 'row')})"
         if self.sign == "codes":
             return (

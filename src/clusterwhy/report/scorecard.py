@@ -1,6 +1,6 @@
 """A scorecard in the terminal and in a report, where the page also has a form that scores a row."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,7 +44,7 @@ class ScoreForm(Rich):
 
 def scorecard_text(scores: ScoreTable) -> str:
     """What ``explain --scorecard`` prints after the summary."""
-    rows = [[str(n_columns), percent(right), change] for n_columns, right, change in _curve(scores)]
+    rows = [[str(n_columns), percent(right), change] for n_columns, right, change in _curve(scores, printable)]
     curve = text_table(_CURVE_HEADINGS, rows, left=(2,)) if rows else ""
     names = (answer_words(outcome, scores.task) for outcome in scores.outcomes)
     return paragraphs(accuracy_words(scores) + _hit_rates(scores, names), str(scores), curve)
@@ -92,7 +92,8 @@ def scorecard_blocks(
     if scores.curve:
         yield Heading("How many columns it takes")
         yield Grid(
-            _CURVE_HEADINGS, [[Figure.count(n), Figure.share(right), change] for n, right, change in _curve(scores)]
+            _CURVE_HEADINGS,
+            [[Figure.count(n), Figure.share(right), change] for n, right, change in _curve(scores, title)],
         )
 
 
@@ -105,12 +106,12 @@ def _hit_rates(scores: ScoreTable, names: Iterable[str]) -> str:
     return f" That is {and_words(rates)}." if rates else ""
 
 
-def _curve(scores: ScoreTable) -> Iterator[tuple[int, float, str]]:
+def _curve(scores: ScoreTable, name_words: Callable[[str], str]) -> Iterator[tuple[int, float, str]]:
     """Each size's number of columns, its fidelity, and how its columns differ from those of the size before."""
     before: tuple[str, ...] = ()
     for size in scores.curve:
-        changes = [f"+ {printable(name)}" for name in size.columns if name not in before]
-        changes += [f"- {printable(name)}" for name in before if name not in size.columns]
+        changes = [f"+ {name_words(name)}" for name in size.columns if name not in before]
+        changes += [f"- {name_words(name)}" for name in before if name not in size.columns]
         mark = " (this scorecard)" if len(size.columns) == len(scores.items) else ""
         if size.columns:  # Without any it is guessing, whose figure the rules state for all rows.
             yield len(size.columns), size.fidelity, ", ".join(changes) + mark
