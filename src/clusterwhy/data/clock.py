@@ -4,7 +4,7 @@ import polars as pl
 
 from ..support.arrays import Values
 from .column import Clock, Number
-from .notation import Parsed, strip_missing
+from .notation import Parsed, parse_distinct
 
 MINUTE, HOUR, SECONDS_A_DAY = 60, 3600, 86_400
 # Days and hours have a sign each, as Python, pandas and databases write them: "-1 day, 22:00:00" is two hours short.
@@ -29,12 +29,7 @@ def find_clock(some: pl.Series) -> Clock | None:
 
 def parse_clock(text: pl.Series) -> Parsed:
     """Seconds, from each cell on its own."""
-    spellings = text.drop_nulls().unique()
-    cells = strip_missing(spellings)
-    seconds = _to_seconds(_split_fields(cells))
-    unreadable = spellings.filter(cells.is_not_null() & seconds.is_null())
-    values = text.replace_strict(spellings, seconds, default=None, return_dtype=pl.Float64).cast(pl.Float64)
-    return Parsed(values.to_numpy(), text.filter(text.is_in(unreadable.implode())))
+    return parse_distinct(text, lambda cells: _to_seconds(_split_fields(cells)))
 
 
 def typed_seconds(cells: pl.Series) -> Values:

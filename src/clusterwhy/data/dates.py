@@ -6,7 +6,7 @@ import polars as pl
 from ..support.arrays import Values
 from .clock import full_hour
 from .column import DAY, DateOrder, Storage
-from .notation import AMBIGUOUS, Notation, Parsed, Survey, all_multiples, keep_where, strip_missing
+from .notation import AMBIGUOUS, Notation, Parsed, Survey, all_multiples, keep_where, parse_distinct, strip_missing
 from .source import Source
 
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
@@ -33,14 +33,11 @@ class DateNotation(Notation):
 
     def parse(self, text: pl.Series, convention: DateOrder | None) -> Parsed:
         standard, text = _split_off_standard(text)
+        values = standard.cast(pl.Float64).to_numpy()
         if not text.count():
-            return Parsed(standard.cast(pl.Float64).to_numpy(), text.clear())
-        spellings = text.drop_nulls().unique()
-        cells = strip_missing(spellings)
-        moments = _to_microseconds(_split_fields(cells), convention or "dmy")
-        unreadable = spellings.filter(cells.is_not_null() & moments.is_null())
-        values = text.replace_strict(spellings, moments, default=None, return_dtype=pl.Int64).fill_null(standard)
-        return Parsed(values.cast(pl.Float64).to_numpy(), text.filter(text.is_in(unreadable.implode())))
+            return Parsed(values, text.clear())
+        others = parse_distinct(text, lambda cells: _to_microseconds(_split_fields(cells), convention or "dmy"))
+        return Parsed(np.where(np.isnan(values), others.values, values), others.unreadable)
 
     def classify(self, text: pl.Series, convention: DateOrder | None) -> pl.Series:
         text = _split_off_standard(text)[1]  # Those show no order.

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -116,6 +116,16 @@ def strip_missing(text: pl.Series) -> pl.Series:
     """Cells without spaces round them, and null for the words that mean a missing value."""
     stripped = text.str.strip_chars()
     return keep_where(stripped, ~stripped.str.to_lowercase().is_in([*MISSING_WORDS, *_MORE_MISSING_WORDS]))
+
+
+def parse_distinct(text: pl.Series, read: Callable[[pl.Series], pl.Series]) -> Parsed:
+    """Have each distinct text read once. ``read`` gives numbers, and null for a cell that it cannot read."""
+    spellings = text.drop_nulls().unique()
+    cells = strip_missing(spellings)
+    numbers = read(cells).cast(pl.Float64)
+    unreadable = spellings.filter(cells.is_not_null() & numbers.is_null())
+    values = text.replace_strict(spellings, numbers, default=None, return_dtype=pl.Float64).cast(pl.Float64)
+    return Parsed(values.to_numpy(), text.filter(text.is_in(unreadable.implode())))
 
 
 def is_missing_word(cell: str) -> bool:

@@ -22,10 +22,10 @@ from .charsets import PADDING, find_encoding, unread_format
 
 SPACES = " "  # As a separator, any run of spaces and tabs.
 HEAD_RECORDS = 300  # The separator and the layout are found from these.
-BLOCK_CHARACTERS = 2**22
+BLOCK_CHARACTERS = 2**21
 CHANGED = "The file changed while it was read. Try again."
 
-_COLUMNS_TO_A_BLOCK = 4000  # A wider file has longer blocks, since each column of each block costs a few calls.
+_COLUMNS_TO_A_BLOCK = 2000  # A wider file has longer blocks, since each column of each block costs a few calls.
 _SEPARATORS = ("\t", ";", "|", ",", SPACES)
 _NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": SPACES, "pipe": "|"}
 _HEAD_CHARACTERS, _LONGEST_RECORD = 2**21, 2**26

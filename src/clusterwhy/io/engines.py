@@ -4,7 +4,6 @@ import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from importlib.util import find_spec
 from itertools import starmap
 from typing import Any, Literal
 
@@ -103,9 +102,6 @@ def collected(frame: Frame) -> pl.DataFrame:
     if engine_of(frame.to_native()) == "polars":
         with plain_errors():
             return frame.to_native().collect(engine="streaming")
-    if find_spec("pyarrow") is None:
-        wanted = "'clusterwhy[spark]'" if engine_of(frame.to_native()) == "spark" else "pyarrow"
-        raise InputError(f"Reading from this engine needs pyarrow. Install it with: pip install {wanted}")
     native = frame.to_native()
     if engine_of(native) == "spark":
         return (
