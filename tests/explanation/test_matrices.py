@@ -73,6 +73,20 @@ def test_markers_are_saved_and_in_the_workbook_without_a_tiny_cluster(cells, tmp
     ]
 
 
+def test_a_description_that_fails_on_held_out_rows_is_not_given(cells):
+    labels = np.where(np.arange(300) < 9, 3, LABELS)
+    explanation = cw.explain(cells, labels)
+    cluster = explanation.to_dict()["clusters"][3]
+    assert (cluster["description"], cluster["covers"]) == ("no short rule was found", None)
+    assert explanation.stability[3] == {}
+
+
+def test_a_gene_that_another_cluster_has_less_of_is_called_high():
+    rates = np.array([[30, 0], [6, 0], [0, 9], [0, 9], [0, 9]])[np.arange(300) % 5]
+    cells = sparse.csr_array(np.random.default_rng(0).poisson(rates))
+    assert cw.explain(cells, np.minimum(np.arange(300) % 5, 2)).clusters[0].name == "high x0"
+
+
 def test_rules_answer_as_on_the_dense_matrix(cells, explained, tmp_path):
     explained.save(tmp_path / "rules.json")
     expected = explained.predict(cells.toarray())

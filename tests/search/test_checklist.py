@@ -63,6 +63,21 @@ def test_the_search_reaches_the_optimum_of_brute_force(seed, form, positive, bet
     assert rule.n_right == (rule.covers(table) & members).sum()
 
 
+def test_a_checklist_of_a_wide_table_has_each_column_once():
+    rng, members = np.random.default_rng(0), np.arange(400) < 100
+    X = rng.normal(size=(400, 80)) + np.outer(members, [2.5, 1, 1, 1] + [0] * 76)
+    rule = cw.describe(X, members, form="checklist", positive=True)[True]
+    assert len(rule.columns) == rule.n_comparisons > 2
+
+
+def test_the_labels_may_be_a_column_that_some_rows_lack():
+    table = {"age": [21, 25, 28, 24, 61, 67, 70, 64, 22], "group": [*"aaaabbbb", None]}
+    assert [(str(rule), rule.n_rows) for rule in cw.describe(table, "group").values()] == [
+        ("if age <= 40 then a", 4),
+        ("if age > 40 then b", 4),
+    ]
+
+
 def test_a_planted_checklist_is_found_with_its_round_thresholds():
     rng = np.random.default_rng(0)
     X = pl.DataFrame(rng.uniform(0, 100, (30_000, 8))).with_columns(

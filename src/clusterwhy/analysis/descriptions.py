@@ -1,5 +1,6 @@
 """One short rule for each cluster, against all the other rows."""
 
+import dataclasses
 from collections import Counter
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -10,14 +11,14 @@ from msgspec.structs import replace
 
 from ..data.column import FEWEST_ROWS, Kinds, Number
 from ..data.dataset import Dataset
-from ..data.labels import Label, Labels, is_noise, read_labels
+from ..data.labels import Label, Labels, is_noise, read_given_labels, read_labels
 from ..data.matrix_table import is_positive, load_searchable
 from ..data.pairing import in_row_order
 from ..data.sampling import as_generator
 from ..data.screening import FREE_TEXT
-from ..data.source import as_source
+from ..data.source import Source, as_source
 from ..data.table import Table
-from ..models.conditions import AtLeast, Condition, Conjunction, Interval, all_hold
+from ..models.conditions import AtLeast, Condition, Conjunction, Interval, all_hold, columns_of
 from ..models.rule import Rule
 from ..search.boxes import SAMPLE, BinnedBox, count_rule, is_hopeless, polish_box, search_box
 from ..search.candidates import choose_candidates
@@ -31,7 +32,7 @@ from ..support.notes import Note
 from ..support.progress import stage
 from ..support.threads import in_threads
 from .detail import in_detail
-from .summary import N_RESAMPLES, SurrogateColumn, joint
+from .summary import N_RESAMPLES, POOR_FIT, SurrogateColumn, joint
 
 Form = Literal["box", "checklist"]
 Found = BinnedBox | BinnedChecklist
@@ -41,6 +42,7 @@ _LEAST_BETA, _MOST_BETA = 0.01, 100  # Beyond these, precision or recall counts 
 _LONGER = 6  # Columns in a longer rule. Boxes stop improving at about five.
 _TIE = 1.15  # A twin column must cut the error by this factor to replace the first, so that seeds agree.
 _BETTER, _AS_GOOD = 0.05, 0.015  # Differences of F1 that a reader would, and would not, act on.
+_PLAINER = 0.1  # The F1 that it is worth to say what texts have, and not what they lack.
 _FEWEST_FOR_SURROGATES = 10  # Members. Among fewer, many columns do as well by luck.
 _SURROGATE_EFFORT, _RESAMPLE_EFFORT = 100, 120  # Moves a round: these searches need only find the columns.
 _EFFORT, _TRIAL_EFFORT = 300, 150  # The same for a description, and for one that is found again to be scored.
@@ -68,8 +70,9 @@ def describe(
     X : table
         A pandas, polars or pyarrow table, a NumPy array, a SciPy sparse matrix or an AnnData.
         Identifiers are not used, nor is free text unless ``kinds`` names it.
-    y : array-like of shape (n_rows,)
-        One label for each row. Negative integers are noise, which gets no description.
+    y : str or array-like of shape (n_rows,)
+        The name of a column, which may be of an AnnData's ``obs``, or one label for each row.
+        Negative integers are noise, which gets no description.
     max_columns : int, default=3
         The most columns that a box may test, up to 8. It does not bound a checklist.
     random_state : int or None, default=0
@@ -109,12 +112,14 @@ def describe(
     """
     source = X if isinstance(X, Table) else as_source(X)
     style = Style(choose_form(form, kinds), max_columns, max_comparisons, is_positive(source, positive), beta)
-    loaded = load_searchable(source, kinds=kinds, positive=positive)
-    labels = read_labels(in_row_order(y, source), len(loaded.table))
+    named = read_given_labels(y, source, X) if isinstance(y, str) and isinstance(source, Source) else None
+    loaded = load_searchable(source, exclude=[str(named.column)] if named else (), kinds=kinds, positive=positive)
+    labels = named.labels if named else read_labels(in_row_order(y, source), len(loaded.table))
     check_labels(labels)
     table = loaded.table.chosen_for(labels.codes)
     check_usable(table, loaded.left_out)
-    return Describer(Dataset(table, labels), as_generator(random_state), style).rules
+    rows = slice(None) if labels.codes.min() >= 0 else labels.codes >= 0
+    return Describer(Dataset(table, labels).take(rows), as_generator(random_state), style).rules
 
 
 def choose_form(form: Form | None, kinds: Kinds | None) -> Form:
@@ -122,6 +127,14 @@ def choose_form(form: Form | None, kinds: Kinds | None) -> Form:
     if form is not None:
         return form
     return "checklist" if any(isinstance(kind, str) and kind == "text" for kind in (kinds or {}).values()) else "box"
+
+
+def passes_blank_text(rule: Rule) -> bool:
+    """Whether it tests only words, and a text needs none of them to pass."""
+    columns = columns_of(rule.conditions)
+    if not columns or not all(column.is_word for column in columns):
+        return False
+    return bool(all_hold(rule.conditions, Table.from_matrix(columns, np.zeros((1, len(columns)))))[0])
 
 
 def check_labels(labels: Labels) -> None:
@@ -210,6 +223,10 @@ class Describer:
         rng = np.random.default_rng([self.seed, number])
         return Describer(data, rng, self.style, only, effort=_TRIAL_EFFORT, shown=False)
 
+    def withdraw(self, label: Label) -> None:
+        """Leave a cluster without a description, as if none had been found."""
+        self.rules[label] = count_rule((), self.table, self._members(label), label, self.data.weights)
+
     def stand_ins(self, label: Label) -> tuple[SurrogateColumn, ...]:
         """For each column of a box, another that could take its place on the fitted rows."""
         rule = self.rules[label]
@@ -294,7 +311,21 @@ class Describer:
     def _describe(self, label: Label) -> tuple[Found, Rule]:
         space = self._space(label)
         found = _search_steadily(space, self.style, self._rng(label), self._effort)
-        return found, self._finish(space, label, found)
+        rule = self._finish(space, label, found)
+        if passes_blank_text(rule):
+            found = self._by_own_words(space, label, found)
+            rule = self._finish(space, label, found)
+        return found, rule
+
+    def _by_own_words(self, space: _SearchSpace, label: Label, by_lack: Found) -> Found:
+        """What the texts have, if that will do. Otherwise they are only the rest, and get a plain list of lacks."""
+        found = _search(space, dataclasses.replace(self.style, positive=True), self._rng(label), self._effort)
+        if found.score >= min(POOR_FIT, by_lack.score - _PLAINER):
+            return found
+        if self.style.form == "box":
+            return by_lack
+        box = Style("box", MAX_CONDITIONS, self.style.max_comparisons, beta=self.style.beta)
+        return _search(space, box, self._rng(label), self._effort)
 
     def _reshape(self, label: Label, style: Style) -> Rule:
         space = self._space(label)

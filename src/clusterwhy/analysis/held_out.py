@@ -27,6 +27,7 @@ _MOST_ROWS = 100_000  # A fifth of them pins a large cluster's figures down to a
 _ENOUGH = 200
 # Many clusters share so many scored rows, down to a least number each, or the searches would take too long.
 _SHARED, _LEAST_ENOUGH = 4000, 20
+_LEAST_COVERS = 0.15  # A description that finds a smaller share of new members was fitted to luck.
 _BETTER, _AS_GOOD = 0.03, 0.03  # Differences of held-out F1 that are, and are not, more than its noise.
 
 
@@ -37,6 +38,10 @@ class Assessment(NamedTuple):
     better: tuple[Rule, ...] = ()
     better_quality: Quality | None = None
     stand_ins: tuple[SurrogateColumn, ...] = ()
+
+    @property
+    def has_failed(self) -> bool:
+        return self.quality is not None and self.quality.covers < _LEAST_COVERS
 
 
 class HeldOutDescriptions:

@@ -3,6 +3,8 @@
 from bisect import bisect_left
 from collections.abc import Collection, Sequence
 
+import numpy as np
+
 from ..data.column import Column
 from ..data.dataset import Dataset
 from ..data.terms import ANY_ENDING
@@ -20,6 +22,7 @@ _GENERAL = frozenset(
 )
 _VAGUE = FILLER | NEGATED | _PARTICLES | _GENERAL
 
+LEAST_WORD_SHARE = 0.2  # Texts say one thing in many ways, so that no word may be in most of them.
 _MOST_RANKED, _MOST_KEPT = 40, 5  # A cluster's terms: those that are looked at, and those left for its three parts.
 _SAID_IN_FULL = 0.65  # A phrase takes the place of its word if it is in so many of the members that have the word.
 
@@ -30,7 +33,9 @@ def find_keywords(data: Dataset) -> list[dict[Column, str]]:
     if not words:
         return [{} for _ in data.labels.classes]
     matrix, codes, lexicon = word_matrix(data.table), data.labels.codes, _Lexicon(words)
-    return list(map(lexicon.keywords, word_scores(matrix, codes), count_hits(matrix, codes)))
+    hits = count_hits(matrix, codes)
+    is_common = hits >= LEAST_WORD_SHARE * np.bincount(codes)[:, None]
+    return list(map(lexicon.keywords, word_scores(matrix, codes) * is_common, hits))
 
 
 class _Lexicon:

@@ -5,7 +5,7 @@ fits as well as its worst part. Among the names that fit their own cluster best,
 other clusters least alike, at a price for each part.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import combinations
 from typing import Literal, NamedTuple
 
@@ -14,12 +14,13 @@ from msgspec import Struct
 
 from ..data.categories import says_no
 from ..data.column import FEWEST_ROWS, Clock, Column, Kind
-from ..data.terms import needle_of
+from ..data.terms import ANY_ENDING
 from ..models.conditions import Membership
 from ..models.rule import Rule
 from ..search.equivalents import plainness
 from ..support.arrays import Floats, Indices, Mask
 from .column_figures import ColumnFigures, inverse_sizes, rounded, yes_category
+from .keywords import LEAST_WORD_SHARE
 
 NameLevel = Literal["high", "mid", "low", "missing"] | tuple[str, ...]
 
@@ -28,7 +29,6 @@ _MISSING = -1  # Its place among a column's levels.
 _MOST_PARTS = 3
 _LEAST_FIT = 0.56  # Any cluster fits "high" by a half, so a part must do visibly better.
 _LEAST_SHARE = 0.6  # Of a cluster that "no" or "with" speaks of.
-_LEAST_WORD_SHARE = 0.25  # Texts say one thing in many ways, so that no word may be in most of them.
 _NEARLY_ALL = 0.85  # With this share at zero, "no" says more than "low".
 _SMALL_COUNT = 3  # Up to here, having any says more than how many.
 _MOST_CATEGORIES = 12
@@ -36,6 +36,7 @@ _MOST_CATEGORIES = 12
 _MOST_ELSEWHERE, _LEAST_EXCESS, _TELLS = 0.5, 0.25, 0.7
 # Sizes of Cliff's delta: a difference that a reader would notice, one worth a mention, and a clear gap.
 _OUTDONE, _NOTABLE, _APART = 0.15, 0.3, 0.5
+_BY_LEVEL = 0.6  # Of a delta, what is not owed to having any at all. From here a name says "high".
 _VISIBLE = 0.05  # A gap between medians, as a share of that of all rows or of their range, whichever is less.
 
 # Prices, as shares of the likeness of the other clusters. They trade a short, plain name against a sharp one.
@@ -68,6 +69,8 @@ class NamePart(Struct, frozen=True, omit_defaults=True):
         Whether its figure is beyond that of every other cluster, of at least two, and whether one lies clearly beyond.
     onwards
         For steps of a scale, which are in its order: the end that they reach.
+    keyword, is_stem
+        For a term of a text: its title in whole words, and whether other forms of its last word count too.
     """
 
     column: str
@@ -83,6 +86,8 @@ class NamePart(Struct, frozen=True, omit_defaults=True):
     clock: Clock | None = None
     is_marker: bool = False
     onwards: Literal["above", "below"] | None = None
+    keyword: str | None = None
+    is_stem: bool = False
 
 
 class Portrait(NamedTuple):
@@ -127,28 +132,30 @@ class Namer:
         self._columns, self._sizes, self._is_cluster = columns, sizes, is_cluster
         self._inverse_sizes = inverse_sizes(sizes)
         self._places = {figures.column.name: at for at, figures in enumerate(columns)}
-        effects = np.array([figures.effects for figures in columns])
+        effects = np.array([figures.effects for figures in columns]).reshape(len(columns), len(sizes))
         self._order = np.argsort(-(effects if positive else np.abs(effects)), axis=0, kind="stable")
         # The largest of n chance scores is about the root of 2 ln n, and seldom one more.
         self._least_score = 1 + np.sqrt(2 * np.log(max(8, len(columns))))
 
-    def portrait(self, code: int, description: Rule | None) -> Portrait:
-        """``description`` is given if it can be trusted. Its columns then need no other proof of not being chance."""
+    def portrait(self, code: int, description: Rule | None, keywords: Mapping[str, str]) -> Portrait:
+        """``description`` is given if it can be trusted. Its columns then need no other proof of not being chance.
+
+        Of a text's terms, only the cluster's ``keywords`` are used. They map a column's name to its title.
+        """
         tests = description.conditions if description else ()
         trusted = set(description.columns if description else ())
         tested = {(t.column.name, name) for t in tests if isinstance(t, Membership) for name in t.categories}
-        places = sorted({*self._order[:_MOST_COLUMNS, code].tolist(), *(self._places[name] for name in trusted)})
+        places = {*self._order[:_MOST_COLUMNS, code].tolist(), *(self._places[name] for name in keywords)}
+        places |= {self._places[name] for name in trusted if name in self._places}
         candidates = [
             candidate
-            for figures in (self._columns[at] for at in places)
+            for figures in (self._columns[at] for at in sorted(places))
             for candidate in (*_number_parts(figures, code, self._positive), *self._share_parts(figures, code, tested))
             if candidate.fits[code] >= _LEAST_FIT
             and not (self._positive and _says_lack(candidate))
+            and (not figures.column.is_word or (candidate.is_present and figures.column.name in keywords))
             and (candidate.score >= self._least_score or figures.column.name in trusted)
         ]
-        if any(candidate.column.is_word and candidate.is_present for candidate in candidates):
-            # Any text lacks nearly all words, so one that it has says more.
-            candidates = [candidate for candidate in candidates if candidate.is_present or not candidate.column.is_word]
         candidates = _without_repeats(candidates)
         if not candidates:
             return Portrait()
@@ -157,11 +164,9 @@ class Namer:
         facts = {candidate.column.name: candidate for candidate in named}
         for candidate in sorted(candidates, key=lambda candidate: self._price(candidate, code) - candidate.effect):
             is_notable = candidate.effect >= _NOTABLE and candidate.score >= self._least_score
-            if any(_share_a_word(candidate.column, fact.column) for fact in facts.values()):
-                continue
             if len(facts) < _MOST_PARTS and is_notable and candidate.level != "mid" and _shows(candidate, code):
                 facts.setdefault(candidate.column.name, candidate)
-        parts = tuple(self._part(candidate, code) for candidate in facts.values())
+        parts = tuple(self._part(candidate, code, keywords.get(name)) for name, candidate in facts.items())
         return Portrait(parts[: len(named)], tuple(part for part in parts if part.typical is not None))
 
     def _share_parts(
@@ -247,7 +252,7 @@ class Namer:
     def _is_outdone(self, candidate: _NameCandidate) -> bool:
         return bool(candidate.separation[self._is_cluster & (self._sizes >= FEWEST_ROWS)].min(initial=0) < -_OUTDONE)
 
-    def _part(self, candidate: _NameCandidate, code: int) -> NamePart:
+    def _part(self, candidate: _NameCandidate, code: int, keyword: str | None) -> NamePart:
         column, values = candidate.column, candidate.values
         is_date = column.kind == "date" and not candidate.is_share
         others = np.delete(values, code)[np.delete(self._is_cluster, code)]
@@ -270,6 +275,8 @@ class Namer:
             kind=column.kind,
             clock=column.clock,
             onwards=_onwards(column, candidate.level),
+            keyword=keyword,
+            is_stem=column.is_word and str(column.term).endswith(ANY_ENDING),
         )
 
 
@@ -317,12 +324,13 @@ def _number_parts(figures: ColumnFigures, code: int, positive: bool) -> Iterator
     starts_at_zero = numbers.lowest == 0 and column.kind == "number" and not column.clock
     is_small_count = starts_at_zero and column.whole and numbers.highest <= _SMALL_COUNT
     if column.is_word and is_high:
-        is_telling = shares[code] >= _LEAST_WORD_SHARE
+        is_telling = shares[code] >= LEAST_WORD_SHARE
     elif is_small_count:
         is_telling = shares[code] >= _LEAST_SHARE and shares[code] - overall >= abs(numbers.ranks[code] - 0.5)
     else:
         is_telling = starts_at_zero and not is_high and shares[code] >= _NEARLY_ALL
-    is_marker = bool(positive and is_high and starts_at_zero) and _is_marker(shares, figures.known, code, effect)
+    may_mark = bool(positive and is_high and starts_at_zero and not column.is_word)
+    is_marker = may_mark and _is_marker(shares, above, figures, code, effect)
     if is_telling or is_marker:
         counted = part._replace(values=shares, overall=overall, separation=shares[code] - shares, is_share=True)
         yield counted._replace(is_present=bool(is_high), is_count=not figures.is_flag, is_marker=is_marker)
@@ -342,9 +350,14 @@ def _or_zero(figures: Floats) -> Floats:
     return np.where(np.isnan(figures), 0.0, figures)
 
 
-def _is_marker(shares: Floats, sizes: Floats, code: int, effect: float) -> bool:
-    """Whether having any of a column at all sets the cluster apart. ``shares`` are of each cluster's rows that do."""
-    others = np.delete(sizes, code)
+def _is_marker(shares: Floats, above: Floats, figures: ColumnFigures, code: int, effect: float) -> bool:
+    """Whether having any of a column at all sets the cluster apart, and no other cluster merely has less of it.
+
+    For each cluster, ``shares`` are of its rows that have any, and ``above`` is how far this one's ranks lie above.
+    """
+    if ((above - (shares[code] - shares))[figures.n_known >= FEWEST_ROWS] > _BY_LEVEL).any():
+        return False
+    others = np.delete(figures.known, code)
     elsewhere = np.delete(shares, code) @ others / (others.sum() or 1)
     return bool(elsewhere < _MOST_ELSEWHERE and shares[code] - elsewhere >= max(_LEAST_EXCESS, _TELLS * effect))
 
@@ -353,14 +366,6 @@ def _shows(candidate: _NameCandidate, code: int) -> bool:
     """Whether a reader would see it in the figures. Ranks can differ where medians are 4.87 and 4.86."""
     scale = min(abs(candidate.overall), np.fmax.reduce(candidate.values) - np.fmin.reduce(candidate.values))
     return candidate.is_share or bool(abs(candidate.values[code] - candidate.overall) >= _VISIBLE * scale)
-
-
-def _share_a_word(first: Column, second: Column) -> bool:
-    """Whether any text that has one also has the other, as with "card" and "card*"."""
-    if not (first.is_word and second.is_word and first.source == second.source):
-        return False
-    shorter, longer = sorted((needle_of(first), needle_of(second)), key=len)
-    return shorter in longer
 
 
 def _says_lack(candidate: _NameCandidate) -> bool:

@@ -6,6 +6,7 @@ from ..data.dataset import Dataset
 from ..data.sampling import rows_by_class
 from ..data.scaling import RobustScaler
 from ..data.table import Table, missing_mask
+from ..data.vectors import tf_idf
 from ..support.arrays import Floats, Indices, Mask
 from .profiles import profiled_sample
 
@@ -57,3 +58,12 @@ class Typicality:
 
     def _centre(self, rows: Indices | Mask) -> Floats:
         return np.average(self._points[rows], axis=0, weights=self._weights[rows])
+
+
+def typical_texts(words: Table, members: Indices, weights: Floats) -> Indices:
+    """The places among ``members``, by falling cosine of their TF-IDF with the mean. Repeats come last."""
+    vectors = tf_idf(words)[members]
+    cosines = (vectors @ (weights @ vectors)).round(9)
+    firsts = np.unique(-cosines, return_index=True)[1]
+    order = np.argsort(-cosines, kind="stable")
+    return np.r_[firsts, order[~np.isin(order, firsts)]]

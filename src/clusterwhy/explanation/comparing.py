@@ -7,6 +7,8 @@ from msgspec.structs import replace
 
 from ..analysis.contrast import Contrast, contrast
 from ..analysis.summary import Summary
+from ..analysis.typicality import typical_texts
+from ..search.words import word_columns
 from ..support.arrays import Indices
 from ..support.errors import InputError, check_whole
 from ..support.progress import stage
@@ -34,4 +36,8 @@ def examples_of(summary: Summary, context: FitContext, label: Any, count: int) -
     if context.is_sample:
         raise InputError("Only a sample of this large table is held, without positions. Explain a part of it instead.")
     members = np.flatnonzero(context.all_labels.codes == code)
+    whole = context.job.columns.loaded.table
+    if len(word_columns(whole)) == len(whole.columns):
+        weights = context.data.row_weights[context.labels.codes == code]
+        return members[typical_texts(whole, members, weights)[:count]]
     return members[context.typicality.most_typical(context.all_rows.take(members), code, count)]

@@ -2,11 +2,14 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping
+from itertools import chain
 
 import numpy as np
 from msgspec.structs import replace
 
 from ..analysis.column_figures import measure_columns
+from ..analysis.descriptions import passes_blank_text
+from ..analysis.keywords import find_keywords
 from ..analysis.names import Namer
 from ..analysis.summary import POOR_FIT, Cluster, Summary
 from ..data.column import FEWEST_ROWS
@@ -17,10 +20,11 @@ from ..data.table import Table, missing_mask
 from ..models.conditions import Interval, Membership, all_hold
 from ..models.rule import Rule
 from ..report.names import cluster_names
+from ..search.words import with_only
 from ..support.errors import InputError
 from ..support.options import option
 from .context import FitContext
-from .texts import term_titles
+from .texts import term_titles, with_all_words
 
 _MOST_CELLS, _FEWEST_SAMPLED = 2_000_000, 2000  # Beyond so many cells, names come from a sample of the rows.
 _BORNE_OUT = 0.6  # A held-out F1 that a description of chance seldom has.
@@ -40,20 +44,29 @@ def read_titles(source: Source, titles: Mapping[str, str] | None) -> dict[str, s
 
 
 def with_names(summary: Summary, context: FitContext) -> Summary:
-    data, size = context.data, max(_FEWEST_SAMPLED, _MOST_CELLS // len(context.table.columns))
+    data = with_all_words(context)
+    keywords = find_keywords(data)
+    columns = with_only(data.table, chain(*keywords)).columns
+    size = max(_FEWEST_SAMPLED, _MOST_CELLS // max(len(columns), 1))
     sample = data if len(data) <= size else data.sample(size, np.random.default_rng(context.seed))
-    figures = context.figures if sample is data else measure_columns(sample, may_leave=True)
+    if sample is context.data:
+        figures = context.figures
+    else:
+        figures = measure_columns(Dataset(sample.table.select(columns), sample.target, sample.weights), may_leave=True)
     is_cluster = np.array([not cluster.is_noise for cluster in summary.clusters])
     namer = Namer(figures, sample.labels.counts, is_cluster, positive=context.job.style.positive)
     portraits = {
-        cluster.label: namer.portrait(code, cluster.description if _is_trusted(cluster, summary) else None)
+        cluster.label: namer.portrait(
+            code, cluster.description if _is_trusted(cluster, summary) else None, term_titles(keywords[code], context)
+        )
         for code, cluster in enumerate(summary.clusters)
         if not cluster.is_noise
     }
     spoken_of = {column.name for column in context.columns}
     titles = {name: title for name, title in context.job.titles.items() if name in spoken_of}
-    titles |= term_titles(context.table, context.job.titles)
-    names = cluster_names({label: portrait.name_parts for label, portrait in portraits.items()}, titles)
+    titles |= term_titles({c: c.term for c in context.table.columns if c.term is not None}, context)
+    rest = [c.label for c in summary.clusters if c.description and passes_blank_text(c.description)]
+    names = cluster_names({label: portrait.name_parts for label, portrait in portraits.items()}, titles, rest)
     incomplete = {found.column.name for found in figures if found.n_known.sum() < len(sample)}
 
     def named(cluster: Cluster) -> Cluster:

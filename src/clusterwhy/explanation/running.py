@@ -127,8 +127,12 @@ def _clusters(describer: Describer, profile: Dataset) -> tuple[Cluster, ...]:
         label = labels.classes[code]
         if label not in describer.rules:
             return Cluster(label, label, sizes[code], "noise", figures=profiles[code])
+        assessment = held_out.assess(label)
+        if assessment.has_failed:
+            describer.withdraw(label)
+            assessment = assessment._replace(quality=None)
         described = Cluster(label, label, sizes[code], "", describer.rules[label], figures=profiles[code])
-        return msgspec.structs.replace(described, **held_out.assess(label)._asdict())
+        return msgspec.structs.replace(described, **assessment._asdict())
 
     clusters = in_threads(cluster, range(len(sizes)))
     if profile.weights is None:

@@ -8,7 +8,6 @@ from ..data.column import Column
 from ..data.dataset import Dataset
 from ..data.loading import position_of
 from ..data.reading import as_text
-from ..data.table import Table
 from ..models.conditions import columns_of
 from ..models.rule import Rule
 from ..search.words import shared_words, with_only, word_columns
@@ -39,14 +38,22 @@ def with_tested_words(context: FitContext, rules: Iterable[Rule]) -> FitContext:
     return replace(context, all_rows=all_rows, data=data)
 
 
-def term_titles(table: Table, titles: Mapping[str, str]) -> dict[str, str]:
+def with_all_words(context: FitContext) -> Dataset:
+    """The labelled rows, with every word of their texts."""
+    whole = context.job.columns.loaded.table
+    if not word_columns(whole):
+        return context.data
+    is_labelled = context.all_labels.codes >= 0
+    return replace(context.data, table=whole if is_labelled.all() else whole.take(is_labelled))
+
+
+def term_titles(terms: Mapping[Column, str], context: FitContext) -> dict[str, str]:
     """A word is called by itself in quotes, and by its column too if there are several texts. A choice always is."""
-    has_one_text = len({column.source for column in word_columns(table)}) == 1
+    has_one_text, titles = len({column.source for column in word_columns(context.table)}) == 1, context.job.titles
     found = {}
-    for column in table.columns:
-        if column.term is not None:
-            place = "" if column.is_word and has_one_text else f" in {titles.get(column.input_name, column.source)}"
-            found[column.name] = f'"{column.term}"{place}'
+    for column, spelling in terms.items():
+        place = "" if column.is_word and has_one_text else f" in {titles.get(column.input_name, column.source)}"
+        found[column.name] = f'"{spelling}"{place}'
     return found
 
 

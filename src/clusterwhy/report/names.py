@@ -1,7 +1,7 @@
 """Who each cluster is, in words: its name, one sentence, and its description as a summary shows it."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -11,7 +11,8 @@ from ..analysis.summary import Cluster, Summary
 from ..data.column import Column
 from ..data.labels import Label
 from ..models.conditions import Condition, Interval, Membership
-from ..models.wording import conjunct_words, percent, quoted, shortened
+from ..models.term_wording import asks_presence
+from ..models.wording import conjunct_words, percent, quoted, quoted_term, shortened
 from .sentences import and_words, description
 
 UNCLEAR = "no clear pattern"
@@ -27,9 +28,14 @@ def column_title(name: str, titles: Mapping[str, str]) -> str:
     return _brief(titles.get(name, name))
 
 
-def cluster_names(parts: Mapping[Label, Sequence[NamePart]], titles: Mapping[str, str]) -> dict[Label, str]:
-    """Names that would be alike get their labels too."""
-    names = {label: ", ".join(_phrase(part, titles) for part in found) or UNCLEAR for label, found in parts.items()}
+def cluster_names(
+    parts: Mapping[Label, Sequence[NamePart]], titles: Mapping[str, str], rest: Collection[Label] = ()
+) -> dict[Label, str]:
+    """The ``rest`` are known by the words that they lack. Names that would be alike get their labels too."""
+    names = {
+        label: _name_of_rest(found) if label in rest else ", ".join(_phrase(part, titles) for part in found) or UNCLEAR
+        for label, found in parts.items()
+    }
     uses = Counter(names.values())
     return {
         label: f"{name} ({shortened(label)})" if uses[name] > 1 and name != UNCLEAR else name
@@ -63,6 +69,8 @@ def brief_description(cluster: Cluster, summary: Summary) -> str:
     """The description, with "no" for a count of zero, and "or missing" only where more than a few rows are."""
     assert cluster.description is not None
     conditions = [_without_missing(test, cluster.rarely_missing) for test in cluster.description.conditions]
+    if lacks := _lacked_words(conditions):
+        return lacks
     words = (
         f"no {quoted(test.columns[0].name)}" if _says_none(test, summary.counts) else conjunct_words(test, conditions)
         for test in conditions
@@ -80,13 +88,28 @@ def _without_missing(test: Condition, columns: Sequence[str]) -> Condition:
     return test
 
 
+def _lacked_words(conditions: Sequence[Condition]) -> str:
+    """One list, if the conditions only say that a text lacks several words."""
+    words = [test.columns[0] for test in conditions if asks_presence(test) is False and test.columns[0].is_word]
+    if len(words) < max(2, len(conditions)) or len({word.source for word in words}) > 1:
+        return ""
+    return f"{quoted(words[0].input_name)} has none of: {', '.join(quoted_term(str(word.term)) for word in words)}"
+
+
 def _says_none(test: Condition, counts: Sequence[str]) -> bool:
     if not isinstance(test, Interval) or test.missing or test.column.name not in counts:
         return False
     return test.comparisons == (("<=", 0),)
 
 
+def _name_of_rest(parts: Sequence[NamePart]) -> str:
+    keywords = [_brief(part.keyword) for part in parts if part.keyword]
+    return f"the rest, often {' or '.join(keywords)}" if keywords else "the rest"
+
+
 def _phrase(part: NamePart, titles: Mapping[str, str]) -> str:
+    if part.keyword:
+        return f"{'often ' if part.typical is not None and part.typical <= _HALF else ''}{_brief(part.keyword)}"
     title = column_title(part.column, titles)
     if part.is_marker:
         return title
@@ -128,7 +151,9 @@ def _clause(part: NamePart, titles: Mapping[str, str], about: str, whom: str) ->
         column, pair = Column(part.column, part.kind, clock=part.clock), (part.typical, part.overall)
         typical, overall = (rough_words(column, value, pair) for value in pair)
         return f"median {title} is {about}{typical} ({_rank(part)}{overall} for {whom})"
-    if part.is_present is not None:
+    if part.keyword:
+        what = f"have {'a form of ' if part.is_stem else ''}{_brief(part.keyword)}"
+    elif part.is_present is not None:
         what = f"have {title}" if part.is_present else f"have no {title}"
     elif isinstance(part.level, tuple):
         listed = _answers(part)

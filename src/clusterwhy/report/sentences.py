@@ -127,9 +127,9 @@ def is_checklist(rule: Rule) -> bool:
 
 def fit_remark(cluster: Cluster, summary: Summary) -> str:
     """That the description has no figures, or fits badly, with something better where there is any."""
-    if cluster.quality is None:
+    if cluster.quality is None and not cluster.better:
         return why_no_figures(cluster) if cluster.description and cluster.description.conditions else ""
-    if cluster.quality.f1 >= POOR_FIT:
+    if cluster.quality and cluster.quality.f1 >= POOR_FIT:
         return ""
     if cluster.description and (is_checklist(cluster.description) or len(cluster.description.columns) > _BOX_COLUMNS):
         return "Even a checklist fits it badly."

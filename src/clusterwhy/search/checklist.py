@@ -48,6 +48,7 @@ _PRICE, _LUCK = 0.0015, 0.4  # An item must add so much F-beta, and at least thi
 _ROUNDING = 0.2  # Standard errors that a rounder threshold may cost. Less than in a box, which has fewer to pay for.
 _COOLING = 0.1  # Each run ends at this share of its heat.
 _SOFTNESS = 0.25
+_LEAST_GAP = 0.1  # Of a column's bins. Closer thresholds read as one comparison that is counted twice.
 _FEW_MEMBERS = 500  # Among more, luck moves F-beta too little to call for a margin.
 _WIDE_LUCK = 2.0  # Members that an item can win by luck, when it is the pick of very many columns.
 
@@ -98,8 +99,8 @@ def search_checklist(
     """The best checklist for class ``code``, in a number of moves that is proportional to ``effort``.
 
     ``positive`` allows only lower bounds and "is". ``needs_all`` holds m at n, which makes a box. If the columns were
-    picked from a table that ``is_wide``, a checklist that leaves a margin is preferred to one that may fit few members
-    by luck.
+    picked from a table that ``is_wide``, each has one threshold on a side, and a checklist that leaves a margin is
+    preferred to one that may fit few members by luck.
     """
     is_member = sample.word_class == code
     share = float((sample.word_size * sample.word_weight)[is_member].sum())
@@ -111,6 +112,7 @@ def search_checklist(
         listable=np.array([_listable(bins, positive) for bins in sample.bins], np.int64),
         precision_weight=precision_weight(beta),
         recall_term=(1 - precision_weight(beta)) * share,
+        least_gap=1.0 if is_wide else _LEAST_GAP,
         positive=int(positive),
         needs_all=int(needs_all),
     )

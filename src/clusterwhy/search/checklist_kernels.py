@@ -45,6 +45,7 @@ class ChecklistGoal(NamedTuple):
     listable: Words  # (columns,): the mask of the categories that an item may name.
     precision_weight: float
     recall_term: float
+    least_gap: float  # The share of a column's bins that must lie between two of its thresholds on one side.
     positive: int  # Whether only lower bounds and "is" may be used.
     needs_all: int  # Whether m is held at n, which makes a box.
 
@@ -141,11 +142,14 @@ def _histogram_level(
 
 
 @_step
-def _is_new(items: Words, column: int, mask: int) -> bool:
-    """Whether the checklist lacks this comparison, whatever becomes of missing values."""
+def _is_new(items: Words, column: int, mask: int, gap: int) -> bool:
+    """Whether no item is this comparison with its threshold up to ``gap`` bins away. Missing values play no part."""
     for index in range(items[N_ITEMS]):
-        if items[COLUMN + 2 * index] == column and not (items[MASK + 2 * index] ^ mask) & ~(1 << MISSING_BIN):
-            return False
+        if items[COLUMN + 2 * index] == column:
+            other = items[MASK + 2 * index]
+            between = (other ^ mask) & ~(1 << MISSING_BIN)
+            if count_bits(between) <= gap and not (between & mask and between & other):
+                return False
     return True
 
 
@@ -154,7 +158,7 @@ def _best_item(rows: BinnedRows, goal: ChecklistGoal, items: Words, column: int,
     """The new comparison on one column that gains most: that gain, and its mask. Missing values pass if they gain."""
     n_bins, is_category = rows.n_bins[column], rows.is_category[column]
     used = (1 << n_bins) - 1 | is_category << OTHER
-    present = gains[OTHER]
+    present, gap = gains[OTHER], 0 if is_category else int(goal.least_gap * n_bins)
     for code in range(n_bins):
         present += gains[code]
     best, mask, running = -math.inf, 0, 0.0
@@ -166,16 +170,16 @@ def _best_item(rows: BinnedRows, goal: ChecklistGoal, items: Words, column: int,
             gain, passing = present - running, used + 1 - (2 << code)
         if not passing & goal.listable[column]:
             continue
-        if gain > best + _TIE and _is_new(items, column, passing):
+        if gain > best + _TIE and _is_new(items, column, passing, gap):
             best, mask = gain, passing
-        if present - gain > best + 2 * _TIE and not goal.positive and _is_new(items, column, used ^ passing):
+        if present - gain > best + 2 * _TIE and not goal.positive and _is_new(items, column, used ^ passing, gap):
             best, mask = present - gain, used ^ passing
     if rows.has_missing[column] and not goal.positive:
         if gains[MISSING_BIN] > 0:
-            if best <= 0 and _is_new(items, column, 0):
+            if best <= 0 and _is_new(items, column, 0, gap):
                 best, mask = 0.0, 0
             best, mask = best + gains[MISSING_BIN], mask | 1 << MISSING_BIN
-        elif present >= best and _is_new(items, column, used):
+        elif present >= best and _is_new(items, column, used, gap):
             best, mask = present, used
     return best, mask
 

@@ -46,7 +46,7 @@ def own_words(table: Table, classes: Indices, *, positive: bool) -> list[list[Co
         own = highest(scores, _OWN)
         is_member = classes == code
         likeness = np.where(is_member, 0, matrix[:, own] @ scores[own])
-        rivals = highest(likeness, int(is_member.sum()))
+        rivals = highest(likeness, int(is_member.sum())) if likeness.any() else np.flatnonzero(~is_member)
         inside, outside = (by_row[rows].sum(axis=0) for rows in (np.flatnonzero(is_member), rivals))
         contrasts = (inside - outside) / np.sqrt(inside + outside + _FEW_ROWS)
         contrasts[own] = 0
