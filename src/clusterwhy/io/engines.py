@@ -54,8 +54,8 @@ def with_draws(frame: Frame, seed: int) -> Frame:
     if engine_of(native) == "polars":
         return nw.from_native(native.with_row_index(DRAW).with_columns(pl.col(DRAW).hash(seed) % DRAWS))
     if engine_of(native) == "duckdb":
-        return _with_sql(frame, f"hash(xor(hash(row_number() OVER ()), hash({seed}))) % {DRAWS}", DRAW)
-    return _with_sql(frame, f"floor(rand({seed}) * {DRAWS})", DRAW)
+        return with_sql(frame, f"hash(xor(hash(row_number() OVER ()), hash({seed}))) % {DRAWS}", DRAW)
+    return with_sql(frame, f"floor(rand({seed}) * {DRAWS})", DRAW)
 
 
 def with_microseconds(frame: Frame, source: str, name: str, *, has_zone: bool) -> Frame:
@@ -68,13 +68,13 @@ def with_microseconds(frame: Frame, source: str, name: str, *, has_zone: bool) -
     if engine_of(native) == "polars":
         return nw.from_native(native.with_columns(pl.col(source).dt.epoch("us").alias(name)))
     if engine_of(native) == "duckdb":
-        return _with_sql(frame, f"epoch_us({source})", name)
+        return with_sql(frame, f"epoch_us({source})", name)
     midnight = f"unix_date(CAST({source} AS DATE)) * {DAY}"
     # Field by field, since Spark's differences of timestamps go through the session's zone and its skipped hours.
     seconds = f"hour({source}) * 3600 + minute({source}) * 60 + extract(SECOND FROM {source})"
     clock = f"{midnight} + CAST(({seconds}) * 1000000 AS BIGINT)"
     by_type = {"date": midnight, "timestamp": f"unix_micros({source})" if has_zone else clock, "timestamp_ntz": clock}
-    return _with_sql(frame, by_type[dict(native.dtypes)[source]], name)
+    return with_sql(frame, by_type[dict(native.dtypes)[source]], name)
 
 
 def among(value: nw.Expr, cells: Sequence[Any]) -> nw.Expr:
@@ -162,7 +162,8 @@ def plain_errors() -> Iterator[None]:
         raise InputError(f"Cannot go through the whole table: {reason}.{remedy}") from None
 
 
-def _with_sql(frame: Frame, expression: str, name: str) -> Frame:
+def with_sql(frame: Frame, expression: str, name: str) -> Frame:
+    """Add a column by an expression in SQL. For DuckDB and Spark."""
     native, added = frame.to_native(), f"{expression} AS {name}"
     return nw.from_native(
         native.project(f"*, {added}") if engine_of(native) == "duckdb" else native.selectExpr("*", added)
