@@ -79,6 +79,8 @@ def test_a_description_that_fails_on_held_out_rows_is_not_given(cells):
     cluster = explanation.to_dict()["clusters"][3]
     assert (cluster["description"], cluster["covers"]) == ("no short rule was found", None)
     assert explanation.stability[3] == {}
+    drawn = explanation.plot.dots(ax=Figure().subplots(), each=1).get_xticklabels()
+    assert [label.get_text() for label in drawn] == ["x100", "x200", "x300"]
 
 
 def test_a_gene_that_another_cluster_has_less_of_is_called_high():

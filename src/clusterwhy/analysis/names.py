@@ -41,6 +41,7 @@ _VISIBLE = 0.05  # A gap between medians, as a share of that of all rows or of t
 
 # Prices, as shares of the likeness of the other clusters. They trade a short, plain name against a sharp one.
 _PART_PRICE, _CATEGORY_PRICE, _HEDGE_PRICE = 0.05, 0.02, 0.03
+_WORD_DISCOUNT = 0.2  # A word is short, and one seldom gives a subject.
 _EFFECT_REWARD = 0.05  # Of parts that tell the clusters apart equally, the one that stands out most.
 # Bounds on the search for one name.
 _MOST_COLUMNS, _MOST_RIVALS, _BEAM = 30, 40, 6
@@ -243,6 +244,8 @@ class Namer:
 
     def _price(self, candidate: _NameCandidate, code: int) -> float:
         price = _PART_PRICE + _EFFECT_REWARD * (1 - candidate.effect)
+        if candidate.column.is_word:
+            return _WORD_DISCOUNT * price
         if isinstance(candidate.level, tuple):
             price += _CATEGORY_PRICE * min(len(candidate.level) - 1, _MOST_PARTS)
         if candidate.level == "mid" or self._is_outdone(candidate):

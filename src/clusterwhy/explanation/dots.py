@@ -28,8 +28,8 @@ def marker_columns(summary: Summary, context: FitContext, each: int) -> tuple[Ta
 
     def ranked(code: int) -> Iterator[str]:
         cluster = summary.clusters[code]
-        if cluster.description:
-            yield from (part.column for part in cluster.name_parts)
+        yield from (part.column for part in cluster.name_parts)
+        if cluster.description and cluster.description.conditions:  # Or else its further columns would be luck too.
             yield from cluster.description.columns
             yield from (found.column.name for found in sorted(context.figures, key=lambda found: -found.effects[code]))
 

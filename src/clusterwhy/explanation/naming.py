@@ -73,8 +73,10 @@ def with_names(summary: Summary, context: FitContext) -> Summary:
         if cluster.description is None:
             return cluster
         rarely_missing = _rarely_missing(cluster.description, sample, incomplete)
-        portrait = portraits[cluster.label]._asdict()
-        return replace(cluster, name=names[cluster.label], rarely_missing=rarely_missing, **portrait)
+        portrait = portraits[cluster.label]
+        if not cluster.description.conditions:  # What fitted it by luck would come next.
+            portrait = portrait._replace(facts=tuple(fact for fact in portrait.facts if fact in portrait.name_parts))
+        return replace(cluster, name=names[cluster.label], rarely_missing=rarely_missing, **portrait._asdict())
 
     described = {name for cluster in summary.clusters if cluster.description for name in cluster.description.columns}
     return replace(
