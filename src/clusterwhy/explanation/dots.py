@@ -39,6 +39,8 @@ def marker_columns(summary: Summary, context: FitContext, each: int) -> tuple[Ta
         own = dict.fromkeys(places[name] for name in ranked(code) if name in places and is_above[code, places[name]])
         chosen |= dict.fromkeys(list(own)[:each])
         ends.append(len(chosen))
+    if places and not chosen:
+        raise InputError("No column sets a cluster apart. Name the columns to draw.")
     _check_count(len(chosen), context)
     return amounts.select(amounts.columns[at] for at in chosen), ends
 

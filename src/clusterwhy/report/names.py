@@ -32,10 +32,7 @@ def cluster_names(
     parts: Mapping[Label, Sequence[NamePart]], titles: Mapping[str, str], rest: Collection[Label] = ()
 ) -> dict[Label, str]:
     """The ``rest`` are known by the words that they lack. Names that would be alike get their labels too."""
-    names = {
-        label: _name_of_rest(found) if label in rest else ", ".join(_phrase(part, titles) for part in found) or UNCLEAR
-        for label, found in parts.items()
-    }
+    names = {label: _name(found, titles, is_rest=label in rest) for label, found in parts.items()}
     uses = Counter(names.values())
     return {
         label: f"{name} ({shortened(label)})" if uses[name] > 1 and name != UNCLEAR else name
@@ -102,14 +99,18 @@ def _says_none(test: Condition, counts: Sequence[str]) -> bool:
     return test.comparisons == (("<=", 0),)
 
 
-def _name_of_rest(parts: Sequence[NamePart]) -> str:
-    keywords = [_brief(part.keyword) for part in parts if part.keyword]
-    return f"the rest, often {' or '.join(keywords)}" if keywords else "the rest"
+def _name(parts: Sequence[NamePart], titles: Mapping[str, str], *, is_rest: bool) -> str:
+    """The words that only some of the texts have come last, under one "often"."""
+    hedged = [part for part in parts if part.keyword and (is_rest or (part.typical or 1) <= _HALF)]
+    phrases = ["the rest"] if is_rest else [_phrase(part, titles) for part in parts if part not in hedged]
+    if hedged:
+        phrases.append(f"often {' or '.join(_phrase(part, titles) for part in hedged)}")
+    return ", ".join(phrases) or UNCLEAR
 
 
 def _phrase(part: NamePart, titles: Mapping[str, str]) -> str:
     if part.keyword:
-        return f"{'often ' if part.typical is not None and part.typical <= _HALF else ''}{_brief(part.keyword)}"
+        return _brief(part.keyword)
     title = column_title(part.column, titles)
     if part.is_marker:
         return title
