@@ -27,8 +27,8 @@ _PRICE, _LUCK = 0.004, 0.4  # A comparison must add so much F1, and at least thi
 _MAX_COMPARISONS = 14
 _HEATS, _WARM_START_HEATS, _COLD = (6.0, 4.0, 2.0, 0.3), (0.5, 0.2), 0.1  # Each round cools from its heat to _COLD.
 _ROUNDING = 0.3  # More than for a list: a box has few thresholds to pay for, and is made to be read.
-# Until a box reaches this F-beta, a round in a crowded sample makes only so many moves.
-_HOPELESS, _FEW_MOVES = 0.4, 20
+# Until a box reaches this F-beta, a crowded sample affords it only so many rounds, of so many moves.
+_HOPELESS, _FEW_ROUNDS, _FEW_MOVES = 0.4, 2, 30
 _COVERING_COLUMNS, _COVERING_EFFORT, _COVERING_F1 = 6, 60, 0.3  # A greedy list is only a start, so rough boxes serve.
 
 
@@ -73,11 +73,14 @@ def search_box(
     current = BinnedBox(always(1), 0.5) if start is None else BinnedBox(_without(start.packed, banned), start.score)
     result, reached = BinnedBox(always(1), f_beta(share, 1, share, beta)), -np.inf  # At first, all rows.
     budget = min(max_comparisons or _MAX_COMPARISONS, _MAX_COMPARISONS)
-    for hot in _HEATS if start is None else _WARM_START_HEATS:
+    for turn, hot in enumerate(_HEATS if start is None else _WARM_START_HEATS):
+        is_poor = is_hopeless(sample, (start or result).score)
+        if is_poor and turn >= _FEW_ROUNDS:
+            break
         records = Records(budget, 1)
         rows = sample.rewarded(np.array([gains_inside(is_member, current.score, beta), np.zeros(len(is_member))]))
         plan = Schedule(
-            n_moves=min(effort, _FEW_MOVES) if is_hopeless(sample, (start or result).score) else effort,
+            n_moves=min(effort, _FEW_MOVES) if is_poor else effort,
             budget=budget,
             max_rules=1,
             max_conditions=min(max_columns, MAX_CONDITIONS),

@@ -24,6 +24,7 @@ _CUTS = 16  # A numeric target is cut at so many quantiles, and at so many equal
 _AS_CLASSES = 8  # Its search is sized as one for so many classes.
 _MEAN_SLACK = 0.005  # Standard deviations by which a mean may move to be a shorter number.
 _MANY_CLASSES = 20  # With more, annealing from nothing is too slow, so it starts from a greedy list.
+_MOST_STARTS = 50  # About so many parts of that list are scored, each from its first rule.
 _TIE_ROWS = 0.3  # The least price of a comparison. Under one row, it only breaks ties for the shorter list.
 
 # Effort, in moves for each comparison, was found by trial: four times as much gains under 1%.
@@ -141,7 +142,8 @@ class ListSearch:
         self._records, starts = Records(largest, self._max_rules(largest)), [self._start]
         if self._n_classes > _MANY_CLASSES:
             greedy = covering(self._sample, self._max_rules(largest), MAX_COMPARISONS, self.rng)
-            starts += [np.vstack([greedy[:length], greedy[-1]]) for length in range(len(greedy) - 1, 0, -3)]
+            lengths = range(len(greedy) - 1, 0, -max(3, len(greedy) // _MOST_STARTS))
+            starts += [np.vstack([greedy[:length], greedy[-1]]) for length in lengths]
         for start in starts:
             run(self._rows, start, self._plan(0, largest, price=1, hot=1, seed=0), self._records)
 
