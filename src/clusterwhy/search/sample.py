@@ -139,7 +139,7 @@ class Sample:
 
     def rewarded(self, rewards: Floats) -> BinnedRows:
         """The rows, where one of class ``c`` earns ``rewards[outcome, c]`` times its weight."""
-        reward = np.ascontiguousarray(rewards[:, self.word_class] * self.word_weight)
+        reward = rewards.take(self.word_class, axis=1) * self.word_weight
         return self.rows._replace(reward=reward, favourite=reward.argmax(axis=0).astype(np.int64))
 
     def plainest(self, packed: Words, banned: Collection[int] = ()) -> Words:
