@@ -20,7 +20,7 @@ from .nearest import list_candidates
 from .points import Item, Line
 from .scoretable import ScoreTable
 
-_FEWEST_STEPS = 5  # Between two knots. A step is a power of ten, so there may be ten times as many.
+_FEWEST_STEPS = 10  # Between two knots. A step is a power of ten, so there may be ten times as many.
 _MINUTE = 60
 # These bound the work: the rounds, the rivals that each adds, and the nodes of the solver's tree in each.
 _MOST_ROUNDS, _NEW_RIVALS, _MOST_NODES = 8, 8, 500
