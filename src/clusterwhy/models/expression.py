@@ -139,14 +139,14 @@ def _matches(text: nw.Expr, pattern: str) -> nw.Expr:
 def _parse_clock(operand: ClockCell) -> nw.Expr:
     cell = nw.col(operand.column.name)
     text = cell.cast(nw.String).str.strip_chars(BLANKS).str.to_lowercase()
-    fits = ~cell.is_null() & (text != "") & text.str.contains(operand.pattern.replace("(", "(?:"))
+    fits = ~cell.is_null() & (text != "") & _matches(text, operand.pattern)
     text = nw.when(fits).then(text).otherwise(nw.lit("0:00"))
 
     def number(others: str) -> nw.Expr:
         digits = text.str.replace_all(others, "").str.replace_all(",", ".", literal=True)
         return nw.when(digits == "").then(nw.lit("0")).otherwise(digits).cast(nw.Float64)
 
-    return nw.when(fits).then(operand.seconds(number, lambda pattern: text.str.contains(pattern).cast(nw.Int64)))
+    return nw.when(fits).then(operand.seconds(number, lambda pattern: _matches(text, pattern).cast(nw.Int64)))
 
 
 def _first(rules: RuleSet, results: Sequence[nw.Expr], readings: Readings) -> nw.Expr:
