@@ -106,6 +106,7 @@ READINGS = [  # None is no answer, and -7 that of a missing value.
     ),
     (where(cw.Membership(fitted(["a", "b"]), ("a",))).recode({"x": {7: "a"}}, allow_new="x"), {7: 1, "c": 0}),
     (where(cw.Membership(fitted(["Yes", "No"] * 5), ("No",))), {False: 1, True: 0, "NO": 1, "0": 1, None: 0}),
+    (where(cw.Membership(fitted(["a", "b"] * 5 + ["rare"]), ("a",))), {"rare": 0, "a": 1}),
 ]
 
 
@@ -116,6 +117,7 @@ def test_cells_are_read_as_people_type_them(tmp_path):
         assert dict(zip(cells, (row[0] for row in results(book, len(cells))), strict=True)) == cells
     blank, unreadable = "Blank: 1 of 1 answers", "Unreadable or new: x"
     assert [row[-1] for row in results(books[0], 8)] == [None, blank, None, None, blank, *[unreadable] * 3]
+    assert [row[-1] for row in results(books[-1], 2)] == [unreadable, None]
 
 
 @pytest.mark.engine

@@ -170,19 +170,24 @@ class _FormulaWriter:
     def _judge_form(self, working: Working, end: int) -> tuple[str, str]:
         """Whether the form has enough to answer, and a formula that says what is amiss."""
         is_started = working.add("A value is filled in", f"COUNTA('{ONE_ROW}'!$B${_FIRST_INPUT + 1}:$B${end})>0")
-        doubtful, n_blank = self._find_faults(working)
+        _, is_readable, n_blank = self._find_faults(working)
         fewest = fewest_answers(len(self.questions)) if self.outcomes else 0  # A rule may need only one answer.
-        is_readable, are_enough = f"{doubtful}>{len(self.columns)}", f"{n_blank}<={len(self.questions) - fewest}"
+        are_enough = f"{n_blank}<={len(self.questions) - fewest}"
         is_ready = working.add("There is an answer", f"AND({is_started},{is_readable},{are_enough})")
         remark = f'{self._blank_words(n_blank)}&IF({are_enough},"",". Fill in at least {fewest}.")'
         return is_ready, f'IF({is_readable},IF({is_started},{remark},""),"Correct the answer that is marked in red.")'
 
-    def _find_faults(self, working: Working) -> tuple[str, str]:
-        """The place of the first unreadable or unknown cell, or else one past the last, and the count of blanks."""
+    def _find_faults(self, working: Working) -> tuple[str, str, str]:
+        """The place of the first doubtful cell or one past the last, whether the row is readable, and its blanks.
+
+        Where rare categories were withheld, one that is not listed may be a fitted one, and so is readable.
+        """
         doubts = [working.is_doubtful(operand_of(column)) for column in self.columns]
+        faults = [doubt for column, doubt in zip(self.columns, doubts, strict=True) if not column.n_withheld]
         blanks = [f'IF({working.value(operand_of(column))}="",1,0)' for column in self.questions]
         doubtful = working.add("First doubtful cell", working.first(doubts))
-        return doubtful, working.add("Blank answers", working.call("SUM", blanks or ["0"]))
+        faulty = doubtful if faults == doubts else working.add("First faulty cell", working.first(faults))
+        return doubtful, f"{faulty}>{len(faults)}", working.add("Blank answers", working.call("SUM", blanks or ["0"]))
 
     def _blank_words(self, n_blank: str) -> str:
         return f'IF({n_blank}=0,"","Blank: "&{n_blank}&" of {len(self.questions)} answers")'
@@ -293,9 +298,9 @@ class _FormulaWriter:
         answer = work_out(self.model, working)
         names = self.lists.add("Columns", list(self.inputs) or [""])
         absent = working.add("First absent column", working.first([f"{place}=0" for place in places.values()]))
-        doubtful, n_blank = self._find_faults(working)
+        doubtful, is_readable, n_blank = self._find_faults(working)
         is_filled = working.add("A value is filled in", f"COUNTA({pasted})>0")
-        is_ready = working.add("There is an answer", f"AND({is_filled},MIN({absent},{doubtful})>{len(places)})")
+        is_ready = working.add("There is an answer", f"AND({is_filled},{absent}>{len(places)},{is_readable})")
         shown = [answer.outcome, *(answer.probabilities or [answer.rule])]
         results = [f'IF({is_ready},{formula},"")' for formula in shown]
         check = (
