@@ -74,3 +74,12 @@ def test_the_commands_refuse_and_name_a_remedy_that_works(explanation, command, 
     why = ["why", saved, "--value", "age=30", "--json", "--value"]
     assert command(*why, "line: kind=Fibre", *remedy).out == command(*why, "line: kind=Fiber optic").out
     assert command("apply", saved, new, "-o", out, "--allow-new", "line: kind").status == 0
+
+
+def test_earlier_names_are_taken_once_the_renamed_category_is_given(explanation, command, tmp_path):
+    explanation.rename({2: "Fast"}).save(saved := tmp_path / "saved.json")
+    NEW.with_columns(segment=LABELS).write_csv(new := tmp_path / "new.csv")
+    asked, remedy = ["explain", new, "--labels", "segment"], ["--recode", "line: kind:Fibre=Fiber optic"]
+    assert f"--recode '{remedy[1]}'" in command(*asked, "--names-from", saved).err
+    assert "then Fast" in command(*asked, "--names-from", saved, *remedy).out
+    assert "Give that too" in command(*asked, *remedy).err

@@ -95,7 +95,7 @@ def explain(
 
     if labelled:
         output_format(labelled)
-    earlier = explaining.earlier_explanation(reshaping.names_from) if reshaping.names_from else None
+    earlier = reshaping.read_earlier()
     result = explaining.explain(
         file,
         labels,

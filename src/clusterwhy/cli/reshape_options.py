@@ -9,6 +9,7 @@ from cyclopts import Group, Parameter
 
 from ..support.errors import InputError
 from .options import cluster_list
+from .recode_options import AllowNew, Recode, load_recoded
 
 if TYPE_CHECKING:
     from ..explanation.result import Explanation
@@ -36,7 +37,19 @@ class ReshapeOptions:
     merge: Annotated[tuple[str, ...], Parameter(allow_leading_hyphen=True)] = ()
     split: Annotated[tuple[str, ...], Parameter(allow_leading_hyphen=True)] = ()
     names_from: Path | None = None
+    recode: Recode = ()
+    allow_new: AllowNew = ()
     rules: Path | None = None
+
+    def read_earlier(self) -> "Explanation | None":
+        """The explanation whose names are to be taken over."""
+        if self.names_from is None:
+            if self.recode or self.allow_new:
+                raise InputError("--recode and --allow-new are for the earlier rules of --names-from. Give that too.")
+            return None
+        from ..explanation.explaining import earlier_explanation
+
+        return earlier_explanation(load_recoded(self.names_from, self.recode, self.allow_new))
 
     def read_rules(self) -> str | None:
         if self.rules is None:

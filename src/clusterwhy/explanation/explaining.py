@@ -35,7 +35,7 @@ from .reshaping import names_to_take
 from .result import Explanation
 from .roles import Columns
 from .running import run
-from .storage import load
+from .storage import Saved, load
 
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
@@ -193,7 +193,7 @@ def explain(
     return result if earlier is None else result.named_after(earlier)
 
 
-def earlier_explanation(names_from: Explanation | PathLike) -> Explanation:
+def earlier_explanation(names_from: Saved | PathLike) -> Explanation:
     """The explanation whose names are to be taken over, which is checked before any work."""
     earlier = load(names_from) if isinstance(names_from, str | os.PathLike) else names_from
     if not isinstance(earlier, Explanation):
