@@ -133,15 +133,16 @@ class Columns:
             return self
         spared["text_describes"] = list(texts) if others else []
         notes = tuple(Note(kind, {"columns": names}) for kind, names in spared.items() if names)
-        return replace(self._without(spared["likely_weights"]), cluster_on=chosen, clustering_notes=notes)
+        return replace(self._without_weights(spared["likely_weights"]), cluster_on=chosen, clustering_notes=notes)
 
-    def _without(self, names: Sequence[str]) -> "Columns":
-        """For columns that say nothing of a row, and so should neither name nor describe its cluster."""
+    def _without_weights(self, names: Sequence[str]) -> "Columns":
+        """A weight says nothing of a row, and so should neither name nor describe its cluster."""
         if not names:
             return self
         table = self.loaded.table
         kept = table.select(column for column in table.columns if column.name not in names)
-        return replace(self, loaded=replace(self.loaded, table=kept))
+        left_out = self.loaded.left_out | dict.fromkeys(names, "a likely weight")
+        return replace(self, loaded=replace(self.loaded, table=kept, left_out=left_out))
 
 
 def _count_dimensions(source: Source, name: str) -> int:
