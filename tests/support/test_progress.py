@@ -8,7 +8,6 @@ import pytest
 
 from clusterwhy.support import progress
 from clusterwhy.support.progress import one_wait, stage
-from clusterwhy.support.threads import counted_in_threads
 
 
 class Terminal(io.StringIO):
@@ -97,17 +96,6 @@ def test_a_logged_message_gets_a_clean_line(terminal, monkeypatch):
         progress._line.draw("Reading a long file")
         progress.log.warning("Odd")
     assert screen.screen() == ["Odd", ""]
-
-
-def test_threads_count_their_items(terminal):
-    screen = terminal()
-
-    def work(item):
-        if item == 4:
-            screen.wait_for("Squaring: 4 of 5")
-        return item**2
-
-    assert counted_in_threads("Squaring", work, range(5)) == [0, 1, 4, 9, 16]
 
 
 @pytest.mark.parametrize("stream", [io.StringIO(), None])

@@ -11,8 +11,6 @@ from typing import TypeVar
 
 from threadpoolctl import OpenBLASController, ThreadpoolController
 
-from .progress import stage
-
 Argument = TypeVar("Argument")
 Returned = TypeVar("Returned")
 
@@ -96,19 +94,6 @@ def in_threads(work: Callable[[Argument], Returned], items: Iterable[Argument]) 
         return list(pool.map(work, jobs))
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-def counted_in_threads(name: str, work: Callable[[Argument], Returned], items: Iterable[Argument]) -> list[Returned]:
-    """:func:`in_threads` as a stage that shows how many of the items are done."""
-    jobs = list(items)
-    with stage(name, len(jobs)) as current:
-
-        def counted(job: Argument) -> Returned:
-            result = work(job)
-            current.advance()
-            return result
-
-        return in_threads(counted, jobs)
 
 
 def ahead_in_threads(work: Callable[[Argument], Returned], items: Iterable[Argument]) -> Iterator[Returned]:

@@ -15,9 +15,8 @@ from ...support.threads import in_threads, one_thread
 from .points import Points
 from .relevance import copy_weights, step_of
 
-_BLOCK_CELLS = 2_000_000  # Those that are scaled at a time.
 _DONORS = 500  # Rows from which a missing value may be taken.
-_BLOCK_CELLS = 2_000_000  # Filled at a time, which bounds the memory.
+_BLOCK_CELLS = 2_000_000  # Scaled or filled at a time, which bounds the memory.
 _CATEGORY_DISTANCE = np.sqrt(2)  # The root mean square difference between two rows of a standardised measure.
 
 
