@@ -84,3 +84,4 @@ def test_a_likely_weight_neither_names_nor_describes_and_about_right_is_a_scale(
     answers = {name: steps[np.clip(2 * is_keen + rng.integers(-1, 2, 400), 0, 2)] for name in ("a", "b", "c")}
     explanation = cw.explain(answers | {"survey_weight": 0.5 + is_keen}, n_clusters=2)
     assert explanation.columns == dict.fromkeys("abc", "ordered")
+    assert explanation.left_out == {"survey_weight": "a likely weight"}

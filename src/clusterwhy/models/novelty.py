@@ -58,17 +58,18 @@ class Renaming(Struct, frozen=True):
 
         meant = "LABEL" if self.sign == "codes" else self.category  # A code gives no hint of its label.
         rename = option("recode", {self.column: {self.new: meant}})
+        allow = option("allow_new", self.column)
         found = f"{self.new!r} ({plural(self.n_rows, 'row')})"
         if self.sign == "codes":
             return (
                 f"Column {self.column!r} holds codes such as {self.new}, but the rules were fitted on labels. "
-                f"Replace the codes with their labels, or say what each one means, as in {rename}."
+                f"Replace the codes with their labels, or say what each one means, as in {rename}. "
+                f"If they are new categories, use {allow}."
             )
         if self.sign == "vanished":
             cause = f"The rules test {self.column!r} for {self.category!r}, which no row has, and do not know {found}."
         else:
             cause = f"Most of column {self.column!r} is unknown to the rules, such as {found}."
-        allow = option("allow_new", self.column)
         return f"{cause} If it was renamed, say so, as in {rename}. If it is a new category, use {allow}."
 
 

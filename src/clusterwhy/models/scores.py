@@ -61,7 +61,8 @@ def score(rules: RuleSet, X: Any, y: Any, metric: str | None = None) -> Score | 
     if rules.task != "number":
         reference = read_labels(reference, len(answers)).to_array()
         if (reference.dtype == object) != (answers.dtype == object) and metric in ("accuracy", "f1", "confusion"):
-            raise InputError(f"The rules answer {answers[0]!r}, which cannot be compared with {reference[0]!r}.")
+            ours, theirs = answers.item(0), reference.item(0)
+            raise InputError(f"The rules answer {ours!r}, which cannot be compared with {theirs!r}. Name them alike.")
     options = {"average": "weighted", "zero_division": 0} if metric == "f1" else {}
     figure = getattr(metrics, choices[metric])(reference, answers, **options)
     if metric == "confusion":
