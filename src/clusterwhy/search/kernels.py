@@ -138,7 +138,7 @@ class Work(NamedTuple):
     covers: Words  # (slots, words): the rows that meet each rule.
     orders: Words  # (3, slots): the accepted order, the proposed one, and the move that last used each slot.
     bits: Words  # (2, words): a set of rows, and room to compute one.
-    stakes: Words  # (64 * words, 2): a word's index, and its rows that stand to gain or lose alike.
+    stakes: Words  # (stakes, 2): a word's index, and its rows that stand to gain or lose alike.
     gains: Floats  # What each row of a stake gains.
     histogram: Floats  # (columns, 64): the gains by bin.
     columns: Words  # The columns that may be used.

@@ -205,14 +205,15 @@ def run(rows: BinnedRows, start: Words, plan: Schedule, records: Records, column
     declared types, because numba would compile anew for an int in place of a float.
     """
     n_slots, n_words = 2 * plan.max_rules + 8, len(rows.favourite)
+    n_stakes = min(64, n_slots) * n_words + 1  # A word has at most one for each row, and for each rule.
     usable = np.arange(len(rows.n_bins)) if columns is None else columns
     work = Work(
         pool=np.zeros((n_slots, RULE_WIDTH), np.int64),
         covers=np.empty((n_slots, n_words), np.int64),
         orders=np.zeros((3, n_slots), np.int64),
         bits=np.empty((2, n_words), np.int64),
-        stakes=np.empty((64 * n_words + 1, 2), np.int64),
-        gains=np.empty(64 * n_words + 1),
+        stakes=np.empty((n_stakes, 2), np.int64),
+        gains=np.empty(n_stakes),
         histogram=np.empty((len(usable), 64)),
         columns=usable.astype(np.int64),
         random=np.array([plan.seed | 1], np.int64),  # Xorshift never leaves 0.
