@@ -35,6 +35,13 @@ def test_poor_rules_get_a_note_of_what_the_scorecard_reaches(explanation):
     assert "scorecard" not in str(cw.explain(TABLE.with_columns(segment=pl.col("q0") > 5), "segment"))
 
 
+def test_a_scorecard_that_only_guesses_gets_no_note():
+    noise = np.random.default_rng(1).normal(size=(150, 60))
+    found = cw.explain(noise, np.repeat([0, 1, 2], [130, 10, 10]))
+    assert found.scorecard().fidelity > found.fidelity + 0.03
+    assert "scorecard" not in str(found)
+
+
 def test_hit_rates_are_each_clusters_share_of_new_rows_that_get_it():
     rng = np.random.default_rng(0)
     segment = rng.choice(3, 30_000, p=[0.5, 0.15, 0.35])

@@ -47,7 +47,8 @@ def with_score_note(summary: Summary, context: "FitContext") -> Summary:
     """Where the rules are poor, say what the scorecard reaches. Not for texts, where a few words seldom do better."""
     notes = [note for note in summary.remarks if note.kind != "better_scorecard"]
     share = summary.fidelity.share
+    needed = max(share, summary.fidelity.baseline) + _CLEAR_GAIN
     is_worth_trying = share < _POOR_FIDELITY and not all(column.is_word for column in context.table.columns)
-    if is_worth_trying and (scores := context.scores) and (scores.fidelity or 0) >= share + _CLEAR_GAIN:
+    if is_worth_trying and (scores := context.scores) and (scores.fidelity or 0) >= needed:
         notes.append(Note("better_scorecard", {"n_columns": len(scores.items), "fidelity": scores.fidelity}))
     return replace(summary, remarks=tuple(notes))

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.linalg import block_diag
 from scipy.optimize import Bounds, LinearConstraint, milp
 
+from ..data.clock import MINUTE
 from ..data.column import Column, Number
 from ..data.table import Table
 from ..support.arrays import Floats, Values
@@ -21,7 +22,6 @@ from .points import Item, Line
 from .scoretable import ScoreTable
 
 _FEWEST_STEPS = 10  # Between two knots. A step is a power of ten, so there may be ten times as many.
-_MINUTE = 60
 # These bound the work: the rounds, the rivals that each adds, and the nodes of the solver's tree in each.
 _MOST_ROUNDS, _NEW_RIVALS, _MOST_NODES = 8, 8, 500
 
@@ -76,7 +76,7 @@ def _options(item: Item, own: Number) -> tuple[Values, Floats, Floats]:
 
 def _round_values(line: Line) -> Iterator[Number]:
     """Short numbers from the first knot to the last, or just beyond them where only whole numbers are valid."""
-    unit = _MINUTE if line.column.clock and line.knots[-1] - line.knots[0] > _FEWEST_STEPS * _MINUTE else 1
+    unit = MINUTE if line.column.clock and line.knots[-1] - line.knots[0] > _FEWEST_STEPS * MINUTE else 1
     for low, high, _ in line.pieces:
         digits = -math.floor(math.log10((high - low) / unit / _FEWEST_STEPS))
         digits = min(digits, 0) if line.column.whole else digits
