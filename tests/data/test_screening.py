@@ -186,3 +186,10 @@ def test_a_list_of_coordinates_does_not_take_over_the_clustering():
     table = pl.DataFrame({"spend": rng.normal(20 * groups), "place": [None, *rng.random((119, 2)).tolist()]})
     found = cw.explain(table, n_clusters=2).labelled()["cluster"]
     assert len(set(zip(found, groups, strict=True))) == 2
+
+
+@pytest.mark.parametrize("bands", [["10.000-19.999", "20.000-29.999"], ["50 000-99 999", "100 000-199 999"]])
+def test_bands_of_grouped_numbers_are_no_phone_numbers(bands):
+    table = {"income": bands * 30, "reach": ["030.123.456-789", "612 345 678"] * 30}
+    assert list(load_table(table).left_out) == ["reach"]
+    assert load_table(table, kinds={"income": bands}).table.columns[0].n_steps == 2

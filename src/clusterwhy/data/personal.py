@@ -51,11 +51,13 @@ _GIVEN_NAMES = _word_set(
     "wolfgang mr mrs ms miss dr herr frau mme mlle sr sra"
 )
 _STREETS = "street|st|road|rd|avenue|ave|lane|ln|drive|dr|boulevard|blvd|way|court|ct|place|pl|close|terrace|square"
+_GROUPED = r"[1-9]\d{0,2}(?:[. ]\d{3})+"
+_PHONE = r"(?=(?:\D*\d){9,19}\D*$)(?:\+\d|0\d|\(\d+\)|\d+[ .-]\d+[ .-]\d)(?:[ ./-]?[\d()])+(?: ?x\d+)?$"
 _PERSONAL_TEXT = re.compile(
     "|".join(
         [
             r"[^\s@]+@[^\s@]+\.[a-z]{2,}",
-            r"^(?=(?:\D*\d){9,19}\D*$)(?:\+\d|0\d|\(\d+\)|\d+[ .-]\d+[ .-]\d)(?:[ ./-]?[\d()])+(?: ?x\d+)?$",  # Phone.
+            rf"^(?!{_GROUPED}-{_GROUPED}$){_PHONE}",  # A band of incomes, as 10.000-19.999, looks much like one.
             r"^[a-z]{2}\d\d ?[a-z\d]{4}(?: ?\d){7}[a-z\d ]*$",  # IBAN.
             r"^\d{1,3}(?:\.\d{1,3}){3}$",  # IP address.
             rf"\b\d+[a-z]?,? (?!wheel )(?:[\w.']+ ){{1,3}}(?:{_STREETS})\b(?:[.,]|$| (?:apt|suite|[nsew]{{1,2}})\b)",
