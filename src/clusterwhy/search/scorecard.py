@@ -28,6 +28,8 @@ _SLIGHT_BEND = 0.5  # A knot goes if its Wald statistic is lower for each class.
 _SLIGHT_STEP = 7.0
 # Without a budget, each column must put this share of the rows right, and the search looks so many columns past that.
 _COLUMN_PRICE, _LOOK_AHEAD, _MOST_AT_KNEE = 0.01, 2, 12
+# Or it must add this share to the log loss saved so far, beyond what the luckiest of 40 columns of noise would save.
+_LOSS_PRICE, _LUCKY_SAVING = 0.1, 6.0
 
 
 class Effort(NamedTuple):
@@ -165,7 +167,14 @@ def _expected_loss(step: _SelectionStep) -> float:
 
 
 def _knee(steps: Sequence[_SelectionStep]) -> int:
-    return int(np.argmax([step.share_right - _COLUMN_PRICE * len(step.chosen) for step in steps]))
+    """The larger of the sizes that pay in right answers and in log loss.
+
+    Where one class is much the commonest, a column can tell a great deal and yet change no answer.
+    """
+    sizes = np.arange(len(steps))
+    right = np.array([step.share_right for step in steps]) - _COLUMN_PRICE * sizes
+    saved = np.array([steps[0].expected_loss - step.expected_loss for step in steps]) - _LUCKY_SAVING * sizes
+    return int(max(right.argmax(), (saved / (1 + _LOSS_PRICE) ** sizes).argmax()))
 
 
 def refine(rough: ScoreFit, data: Dataset, effort: Effort, rng: np.random.Generator) -> ScoreFit:

@@ -66,6 +66,16 @@ def test_the_knee_takes_the_columns_that_matter_and_a_budget_holds():
         cw.Scorecard(-1).fit(X, y)
 
 
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(("base", "slope"), [(-1.5, 0.4), (-4, 0.8)])
+def test_a_rare_class_gets_its_columns_although_they_change_few_answers(base, slope, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(2500, 8))
+    y = base + slope * X[:, :3].sum(axis=1) > rng.logistic(size=len(X))
+    assert cw.Scorecard().fit(X, y).scores_.columns == ("x0", "x1", "x2")
+    assert not cw.Scorecard().fit(X, rng.permutation(y)).scores_.columns
+
+
 def test_labels_that_are_chance_get_no_false_fidelity():
     rng = np.random.default_rng(0)
     assert cw.Scorecard(8).fit(rng.normal(size=(300, 200)), rng.integers(2, size=300)).scores_.fidelity < 0.58

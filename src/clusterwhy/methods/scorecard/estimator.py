@@ -22,7 +22,7 @@ class Scorecard(ClassifierMixin, TableEstimator):
     ----------
     max_columns : int or None, default=None
         The most columns that give points, up to 30. None keeps adding columns while each puts about one more row in a
-        hundred right.
+        hundred right, or clearly improves the probabilities.
     random_state : int or None, default=0
         Seeds the samples and the held-out rows. The result does not depend on the number of threads.
 
