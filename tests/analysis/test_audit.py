@@ -191,3 +191,12 @@ def test_the_truth_may_be_flags_for_ones_and_zeros_but_not_other_words(people):
     assert [group.errors.error_rate.value for group in found.columns[0].groups] == [0, 0]
     with pytest.raises(cw.InputError, match=r"The truth is 'driver', 'nurse'.*Name them alike"):
         cw.audit(rules, people, "sex", truth=people.job)
+
+
+@pytest.mark.parametrize(("n_hired", "shown"), [(1599, "0.79"), (1600, "0.80"), (1601, "0.80")])
+def test_a_ratio_prints_on_its_own_side_of_four_fifths(n_hired, shown):
+    skilled = np.r_[np.arange(2000) < n_hired, np.ones(2000, bool)]
+    table = {"skilled": skilled, "sex": np.repeat(["F", "M"], 2000)}
+    rules = cw.RuleList().fit({"skilled": skilled}, np.where(skilled, "yes", "no")).rules_
+    (line,) = (line for line in str(cw.audit(rules, table, "sex")).splitlines() if "rules say yes" in line)
+    assert line.split()[-1] == shown

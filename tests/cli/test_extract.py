@@ -3,6 +3,7 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 import clusterwhy as cw
@@ -90,3 +91,23 @@ def test_the_input_is_never_overwritten_and_a_pickle_never_loaded(command, score
     (tmp_path / "model.pkl").write_bytes(pickle.dumps(Marker()))
     assert command("extract", tmp_path / "model.pkl", "--predictions", "loan").status == 2
     assert not (tmp_path / "loaded").exists()
+
+
+@pytest.mark.parametrize("n_skilled", [10, 100])
+def test_the_summary_cautions_where_groups_get_unlike_answers(command, n_skilled, tmp_path):
+    skilled = np.r_[np.arange(200) < n_skilled, np.arange(200) < 100]
+    table = {"skilled": skilled, "sex": np.repeat(["F", "M"], 200), "hired": np.where(skilled, "yes", "no")}
+    pl.DataFrame(table).write_csv(source := tmp_path / "hired.csv")
+    command("extract", source, "--predictions", "hired", "--protected", "sex", "-o", tmp_path / "report.md")
+    summary = (tmp_path / "report.md").read_text(encoding="utf-8").split("The rules")[0]
+    cautions = ["alike? Use with care", "5% for F and 50% for M: a ratio of 0.10", "Standing in for sex"]
+    assert [words in summary for words in cautions] == [n_skilled == 10] * 3
+
+
+def test_a_truth_of_other_names_is_quoted_as_the_file_has_it(command, tmp_path):
+    table = pl.DataFrame({"age": range(60), "said": ["No"] * 30 + ["Yes"] * 30, "truth": [0] * 30 + [1] * 30})
+    table.write_csv(source := tmp_path / "said.csv")
+    assert (
+        "compared with 0. Name them alike"
+        in command("extract", source, "--predictions", "said", "--truth", "truth").err
+    )

@@ -1,8 +1,9 @@
 """The audit of protected columns, as text and as a table."""
 
+import math
 from collections.abc import Sequence
 
-from ..analysis.audit_result import STRONGLY, Audit, Average, Measure, ProtectedColumn, Proxy
+from ..analysis.audit_result import STANDS_IN, STRONGLY, Audit, Average, Measure, ProtectedColumn, Proxy
 from ..data.column import FEWEST_ROWS
 from ..models.wording import percent, printable
 from .document import Figure, cell_text
@@ -13,9 +14,10 @@ _ANSWERS = {
     "share": {"truth": "truly", "model": "model says", "rules": "rules say"},
     "mean": {"truth": "true mean", "model": "mean of model", "rules": "mean of rules"},
 }
+_FAIR_RATIO = 0.8  # The four-fifths rule.
+_QUESTIONED = f"For a favourable outcome, auditors question one under {_FAIR_RATIO}."
 RATIO_KEY = (
-    "Ratio is the lowest group's figure over the highest's, among those of "
-    f"{FEWEST_ROWS} rows or more. For a favourable outcome, auditors question one under 0.8."
+    f"Ratio is the lowest group's figure over the highest's, among those of {FEWEST_ROWS} rows or more. {_QUESTIONED}"
 )
 
 
@@ -33,8 +35,48 @@ def proxy_verdict(column: ProtectedColumn) -> str:
     return f"No single column in the rules stands in for {name}.{nearest}"
 
 
+def audit_cautions(audit: Audit) -> list[str]:
+    """What a summary must not leave out: the lowest ratio of answers, if an auditor would question it, and proxies."""
+    ratios = [words for column in audit.columns if (words := _low_ratio_words(audit, column))]
+    if ratios:
+        ratios.append(_QUESTIONED)
+    return ratios + [column.verdict for column in audit.columns if any(proxy.stands_in for proxy in column.proxies)]
+
+
+def _low_ratio_words(audit: Audit, column: ProtectedColumn) -> str:
+    answers = [m for m in audit.measures(column) if m.name in _ANSWERS and m.of != "truth" and _is_low(m.ratio)]
+    if not answers:
+        return ""
+    measure = min(answers, key=lambda m: (m.of != "model", m.ratio))  # The model is what gets used.
+    lowest, highest = (
+        f"{_average(measure, measure.by_group[at]).text} for {column.groups[at].name}"
+        for at in (measure.ratios.index(measure.ratio), measure.ratios.index(1))
+    )
+    heading = _measure_heading(measure, audit.outcomes)
+    return (
+        f"By {printable(column.name)}, “{heading}” is {lowest} and {highest}: a ratio of {cell_text(_ratio(measure))}."
+    )
+
+
+def _is_low(ratio: float | None) -> bool:
+    return ratio is not None and _rounded(ratio, _FAIR_RATIO) < _FAIR_RATIO
+
+
+def _ratio(measure: Measure) -> str | Figure:
+    return "" if measure.ratio is None else Figure.score(_rounded(measure.ratio, _FAIR_RATIO))
+
+
+def _rounded(value: float, *thresholds: float) -> float:
+    """To two decimals, but never up to a threshold that it falls short of."""
+    rounded = round(value, 2)
+    if rounded in thresholds and value < rounded and not math.isclose(value, rounded):
+        return round(rounded - 0.01, 2)
+    return rounded
+
+
 def _proxy(proxy: Proxy) -> str:
-    return f"{printable(proxy.column)} ({proxy.strength:.2f}{', strongly' if proxy.strength >= STRONGLY else ''})"
+    strength = _rounded(proxy.strength, STANDS_IN, STRONGLY)
+    return f"{printable(proxy.column)} ({strength:.2f}{', strongly' if proxy.strength >= STRONGLY else ''})"
 
 
 def _protected_column(audit: Audit, column: ProtectedColumn) -> str:
@@ -59,8 +101,7 @@ def group_table(audit: Audit, column: ProtectedColumn) -> tuple[list[str], list[
     rows: list[list[str | Figure]] = [["rows", *(Figure.count(group.n_rows) for group in groups), ""]]
     for measure in audit.measures(column):
         if heading := _measure_heading(measure, audit.outcomes):
-            ratio = "" if measure.ratio is None else Figure.score(measure.ratio)
-            rows.append([heading, *(_average(measure, figure) for figure in measure.by_group), ratio])
+            rows.append([heading, *(_average(measure, figure) for figure in measure.by_group), _ratio(measure)])
     if has_model and audit.outcomes:
         rows.append(["rules agree with model", *(Figure.share(group.fidelity) for group in groups), ""])
     elif has_model:

@@ -8,6 +8,7 @@ from ..analysis.verdict import CARE, RELIABLE, UNRELIABLE, Grade, fidelity_level
 from ..models.ruleset import RuleSet
 from ..models.wording import outcome_words, percent, plural, printable, quoted, rule_lines
 from . import checks, extraction, sentences, verdict
+from .audit import audit_cautions
 from .document import Block, Bullets, Cell, Code, Document, Figure, Finding, Grid, Section, Text
 from .rule_blocks import audit_blocks, rule_table, select_answers
 
@@ -22,6 +23,8 @@ def extraction_document(result: "Extraction", table_name: str) -> Document:
     is_guess = rules.task != "number" and agreement.fidelity <= agreement.baseline
     level = UNRELIABLE if is_guess else fidelity_level(agreement.fidelity)
     opening: list[Block] = [Finding("Do the rules match the model?", level, [extraction.agreement_words(rules)])]
+    if rules.audit and (cautions := audit_cautions(rules.audit)):
+        opening.append(Finding("Are the protected groups treated alike?", CARE, cautions))
     opening += [Text(str(note), "caution") for note in result.notes if note.kind in verdict.UNDERMINING]
     listed: list[Block] = [
         Text("Read from the top: the first rule that a row meets gives its answer.", "quiet"),
