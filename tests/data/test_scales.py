@@ -68,5 +68,5 @@ def test_categories_that_a_saved_file_left_out_are_not_refused(tmp_path):
     assert rules.inputs[0].n_withheld == 10
     assert answers(rules, towns[80:]) == [False] * 30
     assert answers(rules, ["Bern"] + ["town 1"] * 30) == [True] + [False] * 30
-    with pytest.raises(cw.InputError, match="unknown to the rules"):
+    with pytest.raises(cw.InputError, match="'Bern', which no row has, and do not know 'Berne'"):
         rules.apply(pl.DataFrame({"x": ["Berne", "Bâle"] * 20}))

@@ -20,6 +20,7 @@ def apply(
     scorecard: UseScorecard = False,
     recode: Recode = (),
     allow_new: AllowNew = (),
+    allow_empty: tuple[str, ...] = (),
     reading: ReadingOptions = ReadingOptions(),
 ) -> None:
     """Copy a table, with the answer of saved rules for each row as one more column.
@@ -36,9 +37,11 @@ def apply(
         The file to write: .csv, .tsv, .xlsx or .parquet. It cannot be the input.
     column
         The new column's name. By default it is cluster, or the name of the model's target.
+    allow_empty
+        A column of the rules that is meant to have no value in any row. Can be repeated.
     """
     check_output(output, rules, file)
     from ..explanation.storage import model_of
 
     saved = load_recoded(rules, recode, allow_new)
-    model_of(saved, scorecard=scorecard).apply(file, output, name=column, **reading.keywords)
+    model_of(saved, scorecard=scorecard).apply(file, output, name=column, allow_empty=allow_empty, **reading.keywords)

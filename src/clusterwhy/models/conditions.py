@@ -270,16 +270,23 @@ def single_tests(conditions: Iterable[Condition]) -> Iterator[OnOneColumn]:
         yield from single_tests(condition.conditions) if isinstance(condition, AtLeast) else [condition]
 
 
-def tested_categories(rules: object) -> dict[str, set[str]]:
-    """The categories that any condition within ``rules`` lists, by column. They may be nested in structs and tuples."""
-    tested: dict[str, set[str]] = {}
+def tests_within(rules: object) -> Iterator[OnOneColumn]:
+    """Every test of one column within ``rules``. They may be nested in structs and tuples."""
     waiting = [rules]
     while waiting:
         part = waiting.pop()
-        if isinstance(part, Membership):
-            tested.setdefault(part.column.name, set()).update(part.categories)
+        if isinstance(part, OnOneColumn):
+            yield part
         elif isinstance(part, tuple | list):
             waiting += part
         elif isinstance(part, Struct) and not isinstance(part, Column):
             waiting += astuple(part)
+
+
+def tested_categories(rules: object) -> dict[str, set[str]]:
+    """The categories that any condition within ``rules`` lists, by column."""
+    tested: dict[str, set[str]] = {}
+    for test in tests_within(rules):
+        if isinstance(test, Membership):
+            tested.setdefault(test.column.name, set()).update(test.categories)
     return tested

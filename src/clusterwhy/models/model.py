@@ -124,6 +124,7 @@ class Model(Printable, frozen=True):
         *,
         name: str | None = None,
         overwrite: bool = False,
+        allow_empty: str | Iterable[str] = (),
         **options: "Unpack[FileOptions]",
     ) -> Any:
         """Append the answers to a table as one column, and keep every row and cell.
@@ -139,6 +140,9 @@ class Model(Printable, frozen=True):
             The new column's name. By default the model's target, numbered if the table has such a column.
         overwrite : bool, default=False
             Whether a lazy frame may replace an existing ``output``, which could be one of the files that it reads.
+        allow_empty : str or list of str, default=()
+            The columns that may have no value in any row. Otherwise a table of 50 rows or more is refused for such a
+            column, unless a rule says what to do where it is missing.
         **options : dict
             How to read a file: the keywords of :func:`clusterwhy.read_table`.
 
@@ -150,7 +154,8 @@ class Model(Printable, frozen=True):
         from ..io.appending import append_column
         from .applying import answers_of
 
-        return append_column(table, answers_of(self._concrete), output, name=name, overwrite=overwrite, **options)
+        answers = answers_of(self._concrete, allow_empty)
+        return append_column(table, answers, output, name=name, overwrite=overwrite, **options)
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Write the model as JSON, for :func:`clusterwhy.load`.

@@ -87,21 +87,43 @@ def read_new_rows(X: Any, inputs: Sequence[Column], model: object) -> Table:
 
 def check_categories(rows: Source | LazyTable, inputs: Sequence[Column], model: object) -> None:
     """Refuse a table whose categories were clearly renamed, and warn where they may have been."""
-    for found in find_renamings(rows, inputs, model):
-        if found.is_clear:
+    from_text = head_of(rows).from_text
+    for column, tested, counts in _count_tested(rows, inputs, model):
+        found = _find_renaming(column, tested, counts, from_text=from_text)
+        if found is None:
+            _warn_of_unknown(column, counts, from_text=from_text)
+        elif found.is_clear:
             raise InputError(str(found))
-        facts = {"column": found.column, "category": found.category, "count": found.n_rows}
-        log.warning(Note("vanished_category", facts, (found.new,)))
+        else:
+            facts = {"column": found.column, "category": found.category, "count": found.n_rows}
+            log.warning(Note("vanished_category", facts, (found.new,)))
 
 
 def find_renamings(rows: Source | LazyTable, inputs: Sequence[Column], model: object) -> Iterator[Renaming]:
+    for column, tested, counts in _count_tested(rows, inputs, model):
+        if found := _find_renaming(column, tested, counts, from_text=head_of(rows).from_text):
+            yield found
+
+
+def _count_tested(
+    rows: Source | LazyTable, inputs: Sequence[Column], model: object
+) -> Iterator[tuple[Column, set[str], pl.DataFrame]]:
+    """Each column whose categories are tested, those categories, and the counts of its cells."""
     tested = tested_categories(model)
     source = head_of(rows)
     for column, position in zip(inputs, find_columns(source, inputs), strict=True):
         if column.name in tested and not column.allows_new and storage_of(source.cells(position)):
-            counts = count_cells(rows, position)
-            if found := _find_renaming(column, tested[column.name], counts, from_text=source.from_text):
-                yield found
+            yield column, tested[column.name], count_cells(rows, position)
+
+
+def _warn_of_unknown(column: Column, counts: pl.DataFrame, *, from_text: bool) -> None:
+    """Unknown values beside the known ones may be new, or come from a renaming in some of the rows."""
+    new = counts.filter(read_cells(column, counts["cell"], from_text=from_text).values == UNSEEN)
+    if column.n_withheld:  # The rarer ones may have been there in fitting.
+        new = new.filter(pl.col("count") >= _COMMON_ROWS)
+    if (n_new := int(new["count"].sum())) >= _COMMON_ROWS:
+        facts = {"column": column.name, "count": n_new, "share": n_new / int(counts["count"].sum())}
+        log.warning(Note("unknown_categories", facts, tuple(new["cell"])))
 
 
 def _find_renaming(column: Column, tested: set[str], counts: pl.DataFrame, *, from_text: bool) -> Renaming | None:

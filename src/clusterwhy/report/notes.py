@@ -159,6 +159,20 @@ def vanished_category(column: str, category: str, count: int) -> str:
 
 
 @_wording
+def unknown_categories(column: str, count: int, share: float) -> str:
+    rename, allow = option("recode", {column: {"NEW": "KNOWN"}}), option("allow_new", column)
+    return (
+        f"In {column!r}, {plural(count, 'row')} ({percent(share)}) have values that the rules do not know. "
+        f"If they were renamed, say so with {rename}. If they are new, use {allow}. The values are."
+    )
+
+
+@_wording
+def empty_column(column: str, count: int) -> str:
+    return f"The rules use {column!r}, which has no value in any of these {count:,} rows. Their answers may be wrong."
+
+
+@_wording
 def copies_labels(column: str) -> str:
     return (
         f"The column {column!r} copies the labels, so rules on it explain nothing else. "
