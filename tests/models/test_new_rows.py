@@ -11,7 +11,12 @@ import clusterwhy as cw
 RNG = np.random.default_rng(0)
 ROWS = pl.DataFrame({"fee": RNG.integers(10, 99, 1200), "plan": RNG.choice(["Basic", "Plus", "Free"], 1200)})
 LABELS = np.where(ROWS["plan"] == "Plus", 2, ROWS["fee"] > 50)
-ENGINES = [lambda rows: rows, pl.DataFrame.lazy, pl.DataFrame.to_pandas, lambda rows: duckdb.from_arrow(rows.to_arrow())]
+ENGINES = [
+    lambda rows: rows,
+    pl.DataFrame.lazy,
+    pl.DataFrame.to_pandas,
+    lambda rows: duckdb.from_arrow(rows.to_arrow()),
+]
 
 
 @pytest.fixture(scope="module")
