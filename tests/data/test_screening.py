@@ -145,7 +145,7 @@ def test_a_record_batch_keeps_its_names():
 def test_apply_notices_renamed_categories(convert, caplog):
     rules = cw.explain({"line": ["Fiber optic", "DSL", "None"] * 20}, [1, 0, 0] * 20).rules
     rules.apply(convert({"line": ["Fiber optic"] * 10 + [f"rare {at // 2}" for at in range(40)]}))
-    assert not caplog.text
+    assert "40 rows (80%)" in caplog.text and "which no row has" not in caplog.text
     rules.apply(convert({"line": ["Fibre", "DSL", "None"] * 5}))
     assert "'Fiber optic', which no row has" in caplog.text
     assert "5 rows: 'Fibre'" in caplog.text

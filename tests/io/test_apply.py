@@ -251,7 +251,7 @@ def test_a_full_disk_leaves_no_partial_output(tmp_path, command, suffix):
     import resource
 
     plain(5000).write_parquet(path := tmp_path / "in.parquet")
-    RULES.save(saved := tmp_path / "rules.json")
+    RULES.recode(allow_new="plan").save(saved := tmp_path / "rules.json")
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (5000, limits[1]))
     try:
