@@ -54,6 +54,15 @@ def _survey_cells(column: Column, cells: Cells) -> Survey:
     return Survey.from_totals(frame.select(summarise_verdicts(column, pl.col("verdict"), pl.col("cell"))))
 
 
+def with_shown_convention(column: Column, cells: Cells) -> Column:
+    """A column that has no convention, with the only one that these cells show, if any."""
+    notation = NOTATIONS[column.kind]
+    if getattr(column, notation.parameter):
+        return column
+    shown = shown_conventions(notation, _survey_cells(column, cells))
+    return _with_convention(column, shown[0]) if len(shown) == 1 else column
+
+
 class Conventions:
     """Decides for the columns of one source. The user's word comes first, and a mixture is an error."""
 

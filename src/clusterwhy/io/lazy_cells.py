@@ -14,7 +14,7 @@ import narwhals as nw
 import polars as pl
 
 from ..data.column import Column
-from ..data.conventions import Conventions, summarise_verdicts
+from ..data.conventions import Conventions, summarise_verdicts, with_shown_convention
 from ..data.loading import find_columns
 from ..data.notation import Survey, all_multiples
 from ..data.numbers import GROUPED, HUNDREDS
@@ -121,13 +121,37 @@ def _settle_conventions(table: LazyTable, columns: Sequence[Column], positions: 
         for position, (key, column) in zip(positions, by_key, strict=True)
         if is_written(column, table.head.cells(position))
     }
+    if table.is_polars:
+        plain = _find_plain(table, written)
+        written = {key: column for key, column in written.items() if key not in plain}
+        by_key = [(key, plain.get(key, column)) for key, column in by_key]
     if not written:
-        return list(columns)
+        return [column for _, column in by_key]
     if table.is_polars:
         surveys, n_rows = _survey_batches(table, written)
     else:
         surveys, n_rows = {key: _survey_distinct(table, key, column) for key, column in written.items()}, count(table)
     return [conventions.settle(column, surveys[key], n_rows) if key in written else column for key, column in by_key]
+
+
+def _find_plain(table: LazyTable, columns: Mapping[str, Column]) -> dict[str, Column]:
+    """The columns of nothing but integers, or numbers with a known point. The slow survey would change nothing there.
+
+    Only those that are so in the first rows are tried, so that other tables are spared the pass.
+    """
+    numbers = [key for key, column in columns.items() if column.kind == "number" and not column.clock]
+    head = pl.DataFrame({key: table.head.cells(table.keys.index(key)) for key in numbers})
+    plain = {key: with_shown_convention(columns[key], head[key]) for key in numbers}
+
+    def all_cast(key: str) -> pl.Expr:
+        dtype = pl.Float64 if plain[key].decimal == "." else pl.Int64
+        return pl.col(key).cast(pl.String).cast(dtype, strict=False).count() == pl.col(key).count()
+
+    for rows in (head.lazy(), table.rows.to_native()):
+        if plain:
+            found = collected(nw.from_native(rows.select(map(all_cast, plain))))
+            plain = {key: column for key, column in plain.items() if found[key].item()}
+    return plain
 
 
 def _survey_batches(table: LazyTable, columns: Mapping[str, Column]) -> tuple[dict[str, Survey], int]:
