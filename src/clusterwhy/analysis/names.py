@@ -32,6 +32,7 @@ _LEAST_SHARE = 0.6  # Of a cluster that "no" or "with" speaks of.
 _NEARLY_ALL = 0.85  # With this share at zero, "no" says more than "low".
 _SMALL_COUNT = 3  # Up to here, having any says more than how many.
 _MOST_CATEGORIES = 12
+_SHORT_SCALE = 3  # Steps.
 # A marker is on in under half of the other rows and clearly more often here, which accounts for most of its effect.
 _MOST_ELSEWHERE, _LEAST_EXCESS, _TELLS = 0.5, 0.25, 0.7
 # Sizes of Cliff's delta: a difference that a reader would notice, one worth a mention, and a clear gap.
@@ -296,7 +297,8 @@ def _scale_choices(
 
 
 def _onwards(column: Column, level: NameLevel) -> Literal["above", "below"] | None:
-    if not column.n_steps or not isinstance(level, tuple) or len(level) < 2:
+    """On a short scale, both answers say more than "or above" does."""
+    if column.n_steps <= _SHORT_SCALE or not isinstance(level, tuple) or len(level) < 2:
         return None
     return "above" if level[-1] == column.scale[-1] else "below" if level[0] == column.scale[0] else None
 
