@@ -245,7 +245,7 @@ def _with_range(column: Column, values: Values) -> Column:
 
 
 def _infer_kind(cells: Cells, storage: Storage, missing: MissingCodes) -> Kind:
-    """The kind that the cells' type gives, or for text, the first that most of a sample fits."""
+    """The kind that the cells' type gives, or for text, the way in which they are written."""
     if isinstance(cells, np.ndarray):
         return "number"
     is_declared = cells.name in (DECLARED_CATEGORY, DECLARED_ORDER)
@@ -253,11 +253,20 @@ def _infer_kind(cells: Cells, storage: Storage, missing: MissingCodes) -> Kind:
         return "category"
     if storage != "text":
         return "number" if cells.dtype.is_numeric() else "date"
-    if are_plain_numbers(cells):
+    kind = _kind_of_most(cells, missing)
+    return "category" if kind == "number" and _has_leading_zero(cells, missing) else kind
+
+
+def _has_leading_zero(text: pl.Series, missing: MissingCodes) -> bool:
+    """A leading zero makes digits a code. One such cell is enough, so no sample will do."""
+    return drop_words(text.filter(text.str.contains(r"^\s*0\d+\s*$")), missing).count() > 0
+
+
+def _kind_of_most(text: pl.Series, missing: MissingCodes) -> Kind:
+    """The first kind that most of a sample fits."""
+    if are_plain_numbers(text):
         return "number"
-    some = sample_text(drop_words(cells, missing))
-    if some.is_empty() or some.str.contains(r"^0\d+$").any():  # A leading zero makes digits a code.
-        return "category"
+    some = sample_text(drop_words(text, missing))
     if 2 * some.str.contains(r"(?i)\d|inf").sum() <= some.len():  # Words need no closer look.
         return "category"
     fitting = (kind for kind, notation in NOTATIONS.items() if 2 * notation.recognise(some).sum() > some.len())

@@ -18,7 +18,7 @@ from ..data.patterns import ColumnNames
 from ..data.sampling import as_generator
 from ..data.vectors import are_vectors
 from ..data.weights import check_is_column, read_weights
-from ..io.files import FileOptions, open_table, read_table
+from ..io.files import FileOptions, open_table, type_columns
 from ..io.lazy import scan
 from ..methods import registry
 from ..methods.result import Clustering
@@ -150,7 +150,7 @@ def explain(
     style = replace(style, positive=is_positive(source, positive))
     column_titles = read_titles(source, titles)
     is_path = isinstance(table, str | os.PathLike)
-    as_held = read_table(source, kinds=kinds, missing=missing) if can_predict(labels) and (is_path or drawn) else table
+    as_held = type_columns(source, kinds, missing)[0] if can_predict(labels) and (is_path or drawn) else table
     given = None if labels is None else read_given_labels(labels, source, as_held, missing)
     roles = {"excluded": exclude, "profiled": profile, "protected": protected}
     if weights is not None and drawn:

@@ -1,6 +1,7 @@
 """Opening a file of any supported format as a source of columns."""
 
 import io
+import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -37,10 +38,22 @@ from .statistical import read_statistical, statistical_format
 from .text_columns import read_text_columns
 from .typed_text import is_arff, is_json, read_arff, read_json
 
+log = logging.getLogger("clusterwhy")
+
 PARQUET_START, WORKBOOK_STARTS = b"PAR1", (ZIP_START, b"\xd0\xcf\x11\xe0")
 START_BYTES = 2**16  # Tells a file's format, even below a long comment.
 
 _ROWS_FOR_THREADS = 50_000  # Shorter columns are mostly work for Python, which threads cannot share.
+_WIDEST_DECIMAL = pl.Decimal(38, 0)
+# The notes on what a file holds and its table does not.
+_LOSSES = (
+    "skipped_title",
+    "skipped_units",
+    "repeated_header",
+    "skipped_subtotals",
+    "skipped_total",
+    "unreadable_cells",
+)
 
 # What other programs save tables as, where chardet has no name for it.
 _UNREAD = {
@@ -86,6 +99,8 @@ def read_table(
 ) -> pl.DataFrame:
     """Read a file as ``explain`` reads it, with every column, identifiers too.
 
+    Lines that are skipped, and cells that cannot be read, are logged as warnings.
+
     Parameters
     ----------
     path : str or path-like
@@ -120,7 +135,15 @@ def read_table(
     >>> cw.read_table("shops.csv")["takings"].to_list()
     [1200.5, 980.0]
     """
-    source = open_table(path, **options)
+    table, notes = type_columns(open_table(path, **options), kinds, missing)
+    for note in notes:
+        if note.kind in _LOSSES:
+            log.warning(note)
+    return table
+
+
+def type_columns(source: Source, kinds: Kinds | None, missing: Missing) -> tuple[pl.DataFrame, list[Note]]:
+    """Every column in its own type, and the notes on their reading."""
     require_polars()
     check_size(source)
     forced, codes = kinds_by_column(source, expand_kinds(source, kinds)), codes_by_column(source, missing)
@@ -128,12 +151,23 @@ def read_table(
 
     def read(position: int) -> Cells:
         name = source.names[position]
-        return _typed_cells(fitter, position, forced.get(name), codes[name])
+        return _portable(_typed_cells(fitter, position, forced.get(name), codes[name]))
 
     # Other sources convert a column as it is fetched, which their libraries may not allow in threads.
     is_long_text = source.from_text and source.n_rows >= _ROWS_FOR_THREADS
     columns = (in_threads if is_long_text else map)(read, range(len(source.names)))
-    return pl.DataFrame(dict(zip(source.names, columns, strict=True)))
+    table = pl.DataFrame(dict(zip(source.names, columns, strict=True)))
+    on_columns = sorted(fitter.notes, key=lambda note: source.names.index(note.facts["column"]))
+    return table, [*source.notes, *on_columns]
+
+
+def _portable(cells: Cells) -> Cells:
+    """Only polars has integers of 128 bits. They become decimals, or text if they are too long even for those."""
+    if not isinstance(cells, pl.Series) or cells.dtype != pl.Int128:
+        return cells
+    digits = cells.cast(pl.String)
+    decimals = digits.cast(_WIDEST_DECIMAL, strict=False)
+    return decimals if decimals.count() == digits.count() else digits
 
 
 def _typed_cells(

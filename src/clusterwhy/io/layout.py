@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cache, partial
 
 import narwhals as nw
 import numpy as np
@@ -14,7 +15,7 @@ from ..support.notes import Note
 from ..support.options import option
 from .delimited import CellGrid, spill_error
 from .header import Head, find_names, line_note
-from .totals import BLANKS, Ends
+from .totals import LABEL_COLUMNS, Ends, is_filled_cell, names_subtotal, subtotal_test
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Layout:
     """Where the table is: its header's record (None without one), its rows' records in the grid, and its columns.
 
     ``skipped`` holds, by record, the cells of the totals and notes that stand among or below the rows.
+    ``is_subtotal`` tells the subtotals, if there are any.
     """
 
     header: int | None
@@ -31,6 +33,7 @@ class Layout:
     notes: tuple[Note, ...]
     skipped: Mapping[int, tuple[str | None, ...]]
     n_records: int
+    is_subtotal: nw.Expr | None
 
 
 class LayoutFinder:
@@ -70,6 +73,8 @@ class LayoutFinder:
         self.names, self.width = _fit_names(grid, names, self.header_record, records[start:])
         self.in_use = {at for at, name in enumerate(self.names) if name}
         self.ends, self.n_records = Ends(head, cells.clear()), 0
+        self._subtotal_test = cache(partial(subtotal_test, head, start, cells.columns))
+        self._subtotals: list[int] = []
         self.rows = self._add(cells, records[start:])
 
     def add(self, cells: pl.DataFrame) -> Indices:
@@ -84,12 +89,16 @@ class LayoutFinder:
 
     def finish(self) -> Layout:
         skipped = {int(self.ends.records[place]): self.ends.cells.row(place) for place in self.ends.find_skipped()}
-        notes = (*self.notes, *(line_note("skipped_total", record, line) for record, line in skipped.items()))
+        notes, is_subtotal = list(self.notes), None
+        if self._subtotals:
+            notes.append(Note("skipped_subtotals", {"line": self._subtotals[0] + 1, "count": len(self._subtotals)}))
+            is_subtotal = self._subtotal_test()
+        notes += (line_note("skipped_total", record, line) for record, line in skipped.items())
         columns = sorted(self.in_use)
         defaults = made_up_names(len(columns))
         names = [self.names[at] or defaults[place] for place, at in enumerate(columns)]
         rows = self.rows[~np.isin(self.rows, list(skipped))]
-        return Layout(self.header_record, rows, columns, names, notes, skipped, self.n_records)
+        return Layout(self.header_record, rows, columns, names, tuple(notes), skipped, self.n_records, is_subtotal)
 
     def _add(self, cells: pl.DataFrame, places: Indices) -> Indices:
         if self.header:
@@ -99,10 +108,19 @@ class LayoutFinder:
                 places = np.setdiff1d(places, repeats, assume_unique=True)
             if len(repeats) and not any(note.kind == "repeated_header" for note in self.notes):
                 self.notes.append(line_note("repeated_header", self.n_records + repeats[0]))
+        places = self._without_subtotals(cells, places)
         self._find_used(cells, places)
         self.ends.add(take_rows(cells, places), self.n_records + places)
         self.n_records += cells.height
         return places
+
+    def _without_subtotals(self, cells: pl.DataFrame, places: Indices) -> Indices:
+        named = places[_evaluate(cells[:, :LABEL_COLUMNS], names_subtotal(cells.columns))[places]]
+        if not len(named) or (test := self._subtotal_test()) is None:
+            return places
+        subtotals = named[_evaluate(cells[named], test)]
+        self._subtotals += (self.n_records + subtotals).tolist()
+        return np.setdiff1d(places, subtotals, assume_unique=True)
 
     def _find_used(self, cells: pl.DataFrame, places: Indices) -> None:
         for at in range(cells.width):
@@ -129,13 +147,8 @@ def take_rows(cells: pl.DataFrame, rows: Indices) -> pl.DataFrame:
     return cells.slice(int(rows[0]), len(rows)) if is_run else cells[rows]
 
 
-def is_filled_cell(cell: nw.Expr) -> nw.Expr:
-    """A record without such a cell is no row, in memory or streamed."""
-    return cell.str.strip_chars(BLANKS).str.len_chars().fill_null(0) > 0
-
-
 def repeats_record(keys: Iterable[str], record: Iterable[str | None]) -> nw.Expr:
-    """Nor is a record with the same cells as the header, a total or a note."""
+    """A record with the same cells as the header, a total or a note is no row."""
     same = (nw.col(key).fill_null("") == (cell or "") for key, cell in zip(keys, record, strict=True))
     return nw.all_horizontal(*same, ignore_nulls=False)
 

@@ -32,7 +32,8 @@ from .files import (
     open_delimited,
     open_table,
 )
-from .layout import Layout, find_layout, is_filled_cell, repeats_record, take_rows
+from .layout import Layout, find_layout, repeats_record, take_rows
+from .totals import is_filled_cell
 
 log = logging.getLogger("clusterwhy")
 
@@ -255,4 +256,4 @@ def _is_row(grid: CellGrid, layout: Layout) -> nw.Expr:
     headers = [] if layout.header is None else [grid.cells.row(layout.header)]
     for record in (*headers, *layout.skipped.values()):
         is_row &= ~repeats_record(keys, record)
-    return is_row
+    return is_row if layout.is_subtotal is None else is_row & ~layout.is_subtotal

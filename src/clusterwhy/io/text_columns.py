@@ -24,6 +24,7 @@ from ..support.threads import ahead_in_threads
 from .delimited import CHANGED, Block, CellGrid, TextFile, read_grid
 from .header import head_size
 from .layout import Layout, LayoutFinder, filled_records, find_layout, take_rows
+from .totals import SUBTOTAL
 
 _SPARE = 2  # The ends hold this many times the records that the layout needs, since some may be blank.
 _MOST_TYPED_COLUMNS = 500  # A longer pattern is slower than splitting.
@@ -159,7 +160,10 @@ class _Pass:
 
     def _parse(self, planned: tuple[Block, _Plan | None]) -> tuple[Block, pl.DataFrame | None]:
         block, plan = planned
-        if plan is None or not pl.Series([block.text]).str.contains(plan.pattern).item():
+        if plan is None:
+            return block, None
+        text = pl.Series([block.text]).str
+        if not text.contains(plan.pattern).item() or text.contains(SUBTOTAL).item():
             return block, None
         typed = self.text.split_regular(
             block.text, plan.words, schema_overrides=plan.types, decimal_comma=plan.has_decimal_commas

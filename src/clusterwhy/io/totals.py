@@ -1,17 +1,20 @@
-"""Telling totals and notes from rows, at the ends of a table."""
+"""Telling rows from the totals and notes at the ends of a table, and from the subtotals within it."""
 
 import re
 from typing import NamedTuple
 
+import narwhals as nw
 import numpy as np
 import polars as pl
 
 from ..data.numbers import likely_mark, parse_finite
-from ..support.arrays import Floats, Indices
+from ..support.arrays import Floats, Indices, Mask
 from .header import Head, head_size
 
 BLANKS = " \t\r\n\xa0\u3000\x1a"  # The last is Ctrl-Z, with which old programs end a file.
+SUBTOTAL = r"(?i)sub[- ]?tota[al]|sous[- ]total|zwischensumme|小计|小計"
 
+LABEL_COLUMNS = 3  # A subtotal's name stands in one of the first columns.
 _MOST_FOOTER_LINES = 10
 # A line of totals is sought in a few columns, as the sum of enough terms to rule out chance, allowing for rounding.
 _SUMMED_COLUMNS, _FEWEST_TERMS, _SUM_TOLERANCE = 6, 4, 1e-4
@@ -22,6 +25,36 @@ _SUMMARY = re.compile(
 )
 _AVERAGE = re.compile(r"(?i)^\W*(?:grand |overall )?(?:average|mean)\W*$")
 _FOOTNOTE = re.compile(r"(?i)^(?:[#*(©`]|(?:source|notes?|generated|exported|end of)\b|\d+ rows)")
+
+
+def names_subtotal(keys: list[str]) -> nw.Expr:
+    named = (nw.col(key).str.contains(SUBTOTAL).fill_null(False) for key in keys[:LABEL_COLUMNS])
+    return nw.any_horizontal(*named, ignore_nulls=False)
+
+
+def subtotal_test(head: Head, start: int, keys: list[str]) -> nw.Expr | None:
+    """True for a record named as a subtotal that has no other text, and lacks a label that all the first rows have.
+
+    Those rows are the head's from ``start`` on. None if they are too few to tell, or have no number to add up.
+    """
+    is_other = [not re.search(SUBTOTAL, "\n".join(cells[:LABEL_COLUMNS])) for cells in head.text[start:]]
+    filled = head.filled[start:][np.array(is_other, bool)][:-1]  # The last may be a total.
+    if len(filled) < _FEWEST_TERMS or not head.is_numeric.any():
+        return None
+
+    def count_filled(columns: Mask) -> nw.Expr:
+        tests = (is_filled_cell(nw.col(keys[at])).cast(nw.Int32) for at in np.flatnonzero(columns))
+        return nw.sum_horizontal(nw.lit(0), *tests)
+
+    is_label = ~head.is_numeric
+    is_label[0] = True  # It may hold the rows' numbers. Any other number may just be missing.
+    is_usual = filled.all(axis=0) & is_label
+    return names_subtotal(keys) & (count_filled(~head.is_typed) <= 1) & (count_filled(is_usual) < int(is_usual.sum()))
+
+
+def is_filled_cell(cell: nw.Expr) -> nw.Expr:
+    """A record without such a cell is no row, in memory or streamed."""
+    return cell.str.strip_chars(BLANKS).str.len_chars().fill_null(0) > 0
 
 
 class _Figure(NamedTuple):

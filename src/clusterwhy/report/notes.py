@@ -106,6 +106,11 @@ def skipped_total(line: int) -> str:
 
 
 @_wording
+def skipped_subtotals(line: int, count: int) -> str:
+    return f"Skipped {plural(count, 'subtotal')}, {'first ' if count > 1 else ''}on line {line}."
+
+
+@_wording
 def repeated_name(number: int, name: str, new_name: str) -> str:
     return f"Column {number} repeats the name {name!r}, so it is called {new_name!r}."
 
