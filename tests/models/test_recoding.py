@@ -4,6 +4,7 @@ import duckdb
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.model_selection import LeaveOneGroupOut, cross_val_score
 
 import clusterwhy as cw
 
@@ -83,3 +84,29 @@ def test_earlier_names_are_taken_once_the_renamed_category_is_given(explanation,
     assert f"--recode '{remedy[1]}'" in command(*asked, "--names-from", saved).err
     assert "then Fast" in command(*asked, "--names-from", saved, *remedy).out
     assert "Give that too" in command(*asked, *remedy).err
+
+
+@pytest.mark.parametrize("estimator", [cw.RuleList(), cw.Scorecard()])
+def test_classifiers_work_in_folds_that_hold_out_a_category(estimator):
+    folds = {"cv": LeaveOneGroupOut(), "groups": OLD["line: kind"], "error_score": "raise"}
+    labels = (OLD["age"] > np.where(OLD["line: kind"] == "DSL", 40, 60)).to_numpy()
+    assert cross_val_score(estimator, OLD, labels, **folds).min() > 0.5
+
+
+def is_fibre(rows):
+    return (rows["line: kind"] == "Fiber optic").to_numpy()
+
+
+@pytest.mark.parametrize("estimator", [cw.RuleList(), cw.Scorecard(), cw.CART(is_fibre)])
+def test_an_estimator_warns_and_answers_where_its_model_refuses(estimator, caplog):
+    estimator.fit(OLD, is_fibre(OLD))
+    model = getattr(estimator, "rules_", None) or estimator.scores_
+    with pytest.raises(cw.InputError, match="allow_new"):
+        model.predict(NEW)
+    allowing = model.recode(allow_new="line: kind")
+    expected = allowing.predict(NEW)
+    assert estimator.predict(NEW).tolist() == expected.tolist()
+    assert f"In {is_fibre(OLD).sum()} rows" in caplog.text and "'Fibre'" in caplog.text and "recode" not in caplog.text
+    assert estimator.score(NEW, expected) == 1
+    if hasattr(estimator, "predict_proba"):
+        assert np.array_equal(estimator.predict_proba(NEW), allowing.predict_proba(NEW))

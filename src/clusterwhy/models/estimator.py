@@ -17,12 +17,14 @@ from ..data.table import Table
 from ..data.weights import read_weights
 from ..support.arrays import Values
 from ..support.errors import InputError
+from .novelty import read_new_rows, warn_of_new_categories
 from .ruleset import RuleSet
+from .scores import Score, score
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from .scores import Score
+    from .scoretable import ScoreTable
 
 
 class TableEstimator(BaseEstimator):
@@ -70,6 +72,15 @@ class TableEstimator(BaseEstimator):
             )
         return source
 
+    def _rows_for(self, X: Any, fitted: str) -> Table:
+        """The columns for the model in the attribute ``fitted``.
+
+        No category is refused, since a fold of a grouped cross-validation looks just like a renaming.
+        """
+        rows = self._new_rows(X)
+        model: RuleSet | ScoreTable = getattr(self, fitted)
+        return read_new_rows(rows, model.inputs, model, check=warn_of_new_categories)
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
@@ -95,7 +106,7 @@ class RuleEstimator(TableEstimator):
         ndarray
             Each row's outcome.
         """
-        rows = self._new_rows(X)
+        rows = self._rows_for(X, "rules_")
         return self.rules_.predict(rows)
 
 
@@ -166,7 +177,7 @@ class RuleClusterer(ClusterMixin, RuleEstimator):
         check_is_fitted(self)
         return plot_tree(self.rules_, row, ax)
 
-    def score(self, X: Any, y: Any, metric: str | None = None) -> "Score | Values":
+    def score(self, X: Any, y: Any, metric: str | None = None) -> Score | Values:
         """Score the answers on some rows.
 
         Parameters
@@ -184,5 +195,7 @@ class RuleClusterer(ClusterMixin, RuleEstimator):
         Score or ndarray
             A float that says what it measures, or a matrix for ``confusion``.
         """
-        rows = self._new_rows(X)
-        return self.rules_.score(rows, y, metric or ("adjusted_rand" if self.rules_.task == "cluster" else None))
+        rows = self._rows_for(X, "rules_")
+        return score(
+            self.rules_, X, y, metric or ("adjusted_rand" if self.rules_.task == "cluster" else None), rows=rows
+        )

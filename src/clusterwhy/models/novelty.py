@@ -1,7 +1,7 @@
 """Noticing categories that were renamed since the rules were fitted. Their rows would all take some other rule."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from difflib import get_close_matches
 from typing import Any, Literal
 
@@ -73,18 +73,6 @@ class Renaming(Struct, frozen=True):
         return f"{cause} If it was renamed, say so, as in {rename}. If it is a new category, use {allow}."
 
 
-def read_new_rows(X: Any, inputs: Sequence[Column], model: object) -> Table:
-    """The ``inputs`` of a model, or of its rules. Categories are counted only where some are unknown."""
-    if isinstance(X, Table):
-        return X.select(inputs)
-    source = as_source(X)
-    table = read_columns(source, inputs)
-    doubtful = [column for column in inputs if column.kind == "category" and (table[column] == UNSEEN).any()]
-    if doubtful and polars_can_run():
-        check_categories(source, doubtful, model)
-    return table
-
-
 def check_categories(rows: Source | LazyTable, inputs: Sequence[Column], model: object) -> None:
     """Refuse a table whose categories were clearly renamed, and warn where they may have been."""
     from_text = head_of(rows).from_text
@@ -97,6 +85,32 @@ def check_categories(rows: Source | LazyTable, inputs: Sequence[Column], model: 
         else:
             facts = {"column": found.column, "category": found.category, "count": found.n_rows}
             log.warning(Note("vanished_category", facts, (found.new,)))
+
+
+def warn_of_new_categories(rows: Source, inputs: Sequence[Column], model: object) -> None:
+    """For estimators, which refuse no category and have no ``recode``."""
+    for column, tested, counts in _count_tested(rows, inputs, model):
+        new = _unknown(column, counts, from_text=rows.from_text)
+        n_new = int(new["count"].sum())
+        if n_new >= _COMMON_ROWS or _find_renaming(column, tested, counts, from_text=rows.from_text):
+            log.warning(Note("new_categories", {"column": column.name, "count": n_new}, tuple(new["cell"])))
+
+
+def read_new_rows(
+    X: Any,
+    inputs: Sequence[Column],
+    model: object,
+    check: Callable[[Source, Sequence[Column], object], None] = check_categories,
+) -> Table:
+    """The ``inputs`` of a model, or of its rules. Categories are counted only where some are unknown."""
+    if isinstance(X, Table):
+        return X.select(inputs)
+    source = as_source(X)
+    table = read_columns(source, inputs)
+    doubtful = [column for column in inputs if column.kind == "category" and (table[column] == UNSEEN).any()]
+    if doubtful and polars_can_run():
+        check(source, doubtful, model)
+    return table
 
 
 def find_renamings(rows: Source | LazyTable, inputs: Sequence[Column], model: object) -> Iterator[Renaming]:
@@ -116,9 +130,13 @@ def _count_tested(
             yield column, tested[column.name], count_cells(rows, position)
 
 
+def _unknown(column: Column, counts: pl.DataFrame, *, from_text: bool) -> pl.DataFrame:
+    return counts.filter(read_cells(column, counts["cell"], from_text=from_text).values == UNSEEN)
+
+
 def _warn_of_unknown(column: Column, counts: pl.DataFrame, *, from_text: bool) -> None:
     """Unknown values beside the known ones may be new, or come from a renaming in some of the rows."""
-    new = counts.filter(read_cells(column, counts["cell"], from_text=from_text).values == UNSEEN)
+    new = _unknown(column, counts, from_text=from_text)
     if column.n_withheld:  # The rarer ones may have been there in fitting.
         new = new.filter(pl.col("count") >= _COMMON_ROWS)
     if (n_new := int(new["count"].sum())) >= _COMMON_ROWS:

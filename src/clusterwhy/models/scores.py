@@ -6,8 +6,11 @@ import numpy as np
 
 from ..data.labels import can_predict, read_labels
 from ..data.pairing import in_row_order
+from ..data.table import Table
 from ..support.arrays import Values
 from ..support.errors import InputError, check_choice
+from .model import open_path
+from .novelty import read_new_rows
 from .ruleset import RuleSet
 from .wording import percent, plural
 
@@ -48,8 +51,11 @@ class Score(float):
         return f"{name} {self:.4g}, with {plural(self.n_rules, 'rule')} and {percent(self.coverage)} coverage"
 
 
-def score(rules: RuleSet, X: Any, y: Any, metric: str | None = None) -> Score | Values:
-    """Score the rules' answers on the rows of ``X``. ``RuleSet.score`` has the parameters."""
+def score(rules: RuleSet, X: Any, y: Any, metric: str | None = None, *, rows: Table | None = None) -> Score | Values:
+    """Score the rules' answers on the rows of ``X``. ``RuleSet.score`` has the parameters.
+
+    ``rows`` is ``X`` as the rules read it, if that has been done.
+    """
     from sklearn import metrics
 
     choices = _NUMBER_METRICS if rules.task == "number" else _LABEL_METRICS
@@ -57,7 +63,9 @@ def score(rules: RuleSet, X: Any, y: Any, metric: str | None = None) -> Score | 
     check_choice("metric", metric, list(choices))
     is_model = can_predict(y)
     reference = getattr(y, "predict", y)(X) if is_model else in_row_order(y, X)
-    answers = rules.predict(X)
+    if rows is None:
+        rows = read_new_rows(open_path(X), rules.inputs, rules)
+    answers = rules.predict(rows)
     if rules.task != "number":
         reference = read_labels(reference, len(answers)).to_array()
         if (reference.dtype == object) != (answers.dtype == object) and metric in ("accuracy", "f1", "confusion"):
@@ -70,5 +78,5 @@ def score(rules: RuleSet, X: Any, y: Any, metric: str | None = None) -> Score | 
     result = Score(figure)
     result.metric, result.n_rules = metric, len(rules)
     result.kind = "fidelity" if is_model or rules.task == "cluster" else "accuracy"
-    result.coverage = float(np.mean(rules.fired(X) < len(rules) - 1))
+    result.coverage = float(np.mean(rules.fired(rows) < len(rules) - 1))
     return result

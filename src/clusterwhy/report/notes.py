@@ -178,6 +178,11 @@ def empty_column(column: str, count: int) -> str:
 
 
 @_wording
+def new_categories(column: str, count: int) -> str:
+    return f"In {plural(count, 'row')}, {column!r} has a value not seen in fitting, which counts as a new category."
+
+
+@_wording
 def copies_labels(column: str) -> str:
     return (
         f"The column {column!r} copies the labels, so rules on it explain nothing else. "

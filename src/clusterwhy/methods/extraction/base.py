@@ -16,7 +16,7 @@ from ...data.target import Output, Target
 from ...models.estimator import RuleEstimator
 from ...models.rule import Rule
 from ...models.ruleset import RuleSet
-from ...models.scores import Score
+from ...models.scores import Score, score
 from ...search.outcomes import region_outcome
 from ...support.arrays import Indices, Values, cross_counts
 from ...support.errors import InputError, check_choice, check_whole, listed
@@ -144,8 +144,8 @@ class BaseExtractor(RuleEstimator):
         float or ndarray
             An array only where the metric gives one.
         """
-        self._new_rows(X)
-        return self.rules_.score(X, self.model if y is None else y, metric)
+        rows = self._rows_for(X, "rules_")
+        return score(self.rules_, X, self.model if y is None else y, metric, rows=rows)
 
     def __sklearn_clone__(self) -> Self:
         """An unfitted copy that shares the model, which would be useless unfitted."""

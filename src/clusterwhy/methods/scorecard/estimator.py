@@ -79,7 +79,7 @@ class Scorecard(ClassifierMixin, TableEstimator):
         ndarray
             Each row's label.
         """
-        rows = self._new_rows(X)
+        rows = self._rows_for(X, "scores_")
         return self.scores_.predict(rows)
 
     def predict_proba(self, X: Any) -> Floats:
@@ -95,5 +95,5 @@ class Scorecard(ClassifierMixin, TableEstimator):
         ndarray of shape (n_rows, n_classes)
             In the order of ``classes_``.
         """
-        rows = self._new_rows(X)
+        rows = self._rows_for(X, "scores_")
         return self.scores_.predict_proba(rows)
