@@ -4,6 +4,7 @@ import polars as pl
 import pytest
 
 import clusterwhy as cw
+from clusterwhy.analysis.column_figures import rounded
 
 
 @pytest.fixture(scope="module")
@@ -85,3 +86,9 @@ def test_a_likely_weight_neither_names_nor_describes_and_about_right_is_a_scale(
     explanation = cw.explain(answers | {"survey_weight": 0.5 + is_keen}, n_clusters=2)
     assert explanation.columns == dict.fromkeys("abc", "ordered")
     assert explanation.left_out == {"survey_weight": "a likely weight"}
+
+
+def test_a_stored_figure_prints_as_the_exact_one_does():
+    shares = np.random.default_rng(0).uniform(0.01, 0.99, 20_000)
+    assert [f"{rounded(share, is_date=False):.0%}" for share in shares] == [f"{share:.0%}" for share in shares]
+    assert [f"{rounded(90 * share, is_date=False):.3g}" for share in shares] == [f"{90 * s:.3g}" for s in shares]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import copysign, isclose
 from typing import NamedTuple
 
 import numpy as np
@@ -154,8 +155,18 @@ class ColumnFigures:
 
 
 def rounded(number: float, *, is_date: bool) -> float:
-    """A figure as it is stored."""
-    return float(number // DAY * DAY) if is_date else float(f"{number:.{_DIGITS}g}")
+    """A figure as it is stored. Under 1,000 it is shown shorter still, and must then print as the exact one does.
+
+    So it never lands on a tie: 0.48502 is stored as 0.4851, since 0.485 could print as 48%.
+    """
+    if is_date:
+        return float(number // DAY * DAY)
+    digits, _, exponent = f"{number:.{_DIGITS - 1}e}".partition("e")
+    stored = float(f"{number:.{_DIGITS}g}")
+    if abs(stored) < 1000 and not isclose(stored, number) and digits.rstrip("0").endswith("5"):
+        step = copysign(10.0 ** (int(exponent) - _DIGITS + 1), number - stored)
+        return float(f"{stored + step:.{_DIGITS}g}")
+    return stored
 
 
 def yes_category(column: Column) -> str | None:
