@@ -89,3 +89,9 @@ def test_a_category_called_subtotal_may_lack_a_number(write):
     lines = [f"{at},Total gastrectomy,{40 + at % 30}" for at in range(50)]
     lines[20] = "20,Subtotal gastrectomy,"
     assert cw.read_table(write(lines, head="case,operation,age")).height == 50
+
+
+def test_a_stray_leading_zero_leaves_decimals_numbers(tmp_path):
+    cells = [f"{at}.5" for at in range(500)]
+    (tmp_path / "table.csv").write_text("\n".join(["x,y", *(f"{cell},1" for cell in [*cells, "07", *cells])]))
+    assert cw.read_table(tmp_path / "table.csv")["x"][499:502].to_list() == [499.5, 7, 0.5]

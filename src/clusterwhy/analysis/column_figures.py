@@ -163,7 +163,8 @@ def rounded(number: float, *, is_date: bool) -> float:
         return float(number // DAY * DAY)
     digits, _, exponent = f"{number:.{_DIGITS - 1}e}".partition("e")
     stored = float(f"{number:.{_DIGITS}g}")
-    if abs(stored) < 1000 and not isclose(stored, number) and digits.rstrip("0").endswith("5"):
+    is_exact = isclose(stored, number, rel_tol=1e-6)  # Rows that are withheld still weigh a trace.
+    if abs(stored) < 1000 and not is_exact and digits.rstrip("0").endswith("5"):
         step = copysign(10.0 ** (int(exponent) - _DIGITS + 1), number - stored)
         return float(f"{stored + step:.{_DIGITS}g}")
     return stored

@@ -258,8 +258,11 @@ def _infer_kind(cells: Cells, storage: Storage, missing: MissingCodes) -> Kind:
 
 
 def _has_leading_zero(text: pl.Series, missing: MissingCodes) -> bool:
-    """A leading zero makes digits a code. One such cell is enough, so no sample will do."""
-    return drop_words(text.filter(text.str.contains(r"^\s*0\d+\s*$")), missing).count() > 0
+    """A leading zero makes digits a code. One such cell is enough, so no sample will do, but among decimals a slip."""
+    n_padded = drop_words(text.filter(text.str.contains(r"^\s*0\d+\s*$")), missing).count()
+    if 0 < n_padded <= max(1, _SLIP_SHARE * text.len()):
+        return 2 * text.str.contains(r"\d[.,]\d").sum() <= text.count()
+    return n_padded > 0
 
 
 def _kind_of_most(text: pl.Series, missing: MissingCodes) -> Kind:
