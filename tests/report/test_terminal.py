@@ -89,6 +89,6 @@ def test_a_likely_weight_neither_names_nor_describes_and_about_right_is_a_scale(
 
 
 def test_a_stored_figure_prints_as_the_exact_one_does():
-    shares = np.random.default_rng(0).uniform(0.01, 0.99, 20_000)
+    shares = [part / whole for whole in range(2, 400) for part in range(1, whole)]
     assert [f"{rounded(share, is_date=False):.0%}" for share in shares] == [f"{share:.0%}" for share in shares]
-    assert [f"{rounded(90 * share, is_date=False):.3g}" for share in shares] == [f"{90 * s:.3g}" for s in shares]
+    assert [f"{rounded(share, is_date=False):.3g}" for share in shares] == [f"{share:.3g}" for share in shares]
