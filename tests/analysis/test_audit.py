@@ -1,6 +1,7 @@
 import msgspec
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from scipy.stats.contingency import association
 from sklearn.metrics import confusion_matrix, mean_absolute_error
@@ -200,3 +201,10 @@ def test_a_ratio_prints_on_its_own_side_of_four_fifths(n_hired, shown):
     rules = cw.RuleList().fit({"skilled": skilled}, np.where(skilled, "yes", "no")).rules_
     (line,) = (line for line in str(cw.audit(rules, table, "sex")).splitlines() if "rules say yes" in line)
     assert line.split()[-1] == shown
+
+
+def test_the_truth_may_be_a_column_and_renaming_reaches_the_audit():
+    table = pl.DataFrame({"x": np.arange(60) % 10 + 0.5, "sex": ["f", "m"] * 30, "paid": np.arange(60) % 10 // 4 % 2})
+    rules = cw.extract(lambda rows: (rows["x"] > 4).cast(int), table["x", "sex"], output="label", protected="sex")
+    assert cw.audit(rules, table, "sex", truth="paid") == cw.audit(rules, table, "sex", truth=table["paid"])
+    assert set(rules.rename({0: "no", 1: "yes"}).audit.outcomes) == {"no", "yes"}

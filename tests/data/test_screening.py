@@ -193,3 +193,10 @@ def test_bands_of_grouped_numbers_are_no_phone_numbers(bands):
     table = {"income": bands * 30, "reach": ["030.123.456-789", "612 345 678"] * 30}
     assert list(load_table(table).left_out) == ["reach"]
     assert load_table(table, kinds={"income": bands}).table.columns[0].n_steps == 2
+
+
+def test_numbered_answers_are_no_addresses():
+    answers = ["1 Not at all close", "2 Fairly close", "3 Very close"] * 20
+    streets = ["1 Mill Close", "2 Mill Close", "3 Mill Close"] * 20
+    explanation = cw.explain({"q1": answers, "q2": streets}, [0, 1, 1] * 20)
+    assert explanation.left_out == {"q2": "an identifier"}

@@ -12,7 +12,7 @@ from ..data.binning import equal_frequency, finite_sorted
 from ..data.column import FEWEST_ROWS, Column
 from ..data.labels import read_labels
 from ..data.limits import check_has_rows
-from ..data.loading import load_table, read_columns, resolve_name
+from ..data.loading import load_table, position_of, read_columns, resolve_name
 from ..data.pairing import in_row_order
 from ..data.source import Source, as_source
 from ..data.table import Table, missing_mask
@@ -49,10 +49,10 @@ def audit(
     protected : str, int, list of these, or data frame
         Names of columns, positions in an array, or a data frame of such columns that has the rows of ``X``.
         A column of many numbers is cut into three equal groups.
-    answers : array-like of shape (n_rows,), default=None
-        The answers of the model that the rules imitate, to show beside theirs.
-    truth : array-like of shape (n_rows,), default=None
-        The true outcomes or numbers. Each group then gets the error rates of the rules, and of the model.
+    answers : str or array-like of shape (n_rows,), default=None
+        A column's name, or the answers of the model that the rules imitate, to show beside theirs.
+    truth : str or array-like of shape (n_rows,), default=None
+        Likewise, the true outcomes or numbers. Each group then gets the error rates of the rules, and of the model.
     weights : str or array-like of shape (n_rows,), default=None
         A column's name, or a weight for each row. Shares and associations are then weighted.
 
@@ -77,7 +77,7 @@ def audit(
     check_has_rows(len(table))
     row_weights = np.ones(len(table)) if weights is None else read_weights(weights, _rows_of(X)).values
     fired = rules.fired(table)
-    outcomes, given = _answers(rules, table, fired, {"model": answers, "truth": truth})
+    outcomes, given = _answers(rules, table, fired, {"model": _values(X, answers), "truth": _values(X, truth)})
     inputs = {column.name: _fine_bins(column, table[column]) for column in rules.inputs}
     findings = []
     for column in protected.columns:
@@ -91,6 +91,14 @@ def audit(
         proxies = [Proxy(name, _cramers_v(member, bins, row_weights)) for name, bins in inputs.items()]
         findings.append(ProtectedColumn(column.name, tuple(groups), tuple(sorted(proxies, key=lambda p: -p.strength))))
     return Audit(outcomes, tuple(findings))
+
+
+def _values(X: Any, given: Any) -> Any:
+    """The cells of the column that ``given`` names, or else ``given`` itself."""
+    if not isinstance(given, str):
+        return given
+    source = as_source(X)
+    return source.cells(position_of(source, given))
 
 
 def _rows_of(X: Any) -> Source | Table:

@@ -66,6 +66,7 @@ _PERSONAL_TEXT = re.compile(
     ),
     re.IGNORECASE,
 )
+_NUMBERED = re.compile(r"(\d\d?) (\D+)")
 _URL = re.compile(r"(?:https?://|www\.|(?=[\w.-]+\.[a-z]{2,}/))([^\s/?]+)([/?]\S+)?", re.IGNORECASE)
 _SOCIAL_HOST = re.compile(r"(?:^|\.)(?:linkedin|facebook|instagram|twitter|x|xing|github|tiktok)\.com$")
 _PROFILE_WORDS = _PEOPLE | _NAME_WORDS | _word_set("people profile u team name")
@@ -80,7 +81,7 @@ def is_personal_text(name: str, examples: Sequence[str], n_values: int) -> bool:
     def share(test: Callable[[str], object]) -> float:
         return float(np.mean([bool(test(text[:_LONGEST_TEXT])) for text in examples]))
 
-    words = english_words(name)
+    words, examples = english_words(name), _without_numbering(examples)
     if words[-1] in _NAME_WORDS or (words[-1] == "name" and set(words[-2:-1]) & (_PEOPLE | _NAME_PARTS)):
         return True
     if max(share(_PERSONAL_TEXT.search), share(_is_profile_link)) >= _PERSONAL_SHARE:
@@ -123,6 +124,14 @@ def is_called_personal(name: str) -> bool:
     if last in _PEOPLE | _RECORDS:
         return is_numbered or not before or before in (["sales"], ["account"], ["credit"], ["bank"])
     return last in _CONTACT_WORDS and "per" not in before
+
+
+def _without_numbering(examples: Sequence[str]) -> Sequence[str]:
+    """Different answers under numbers in a row are a scale, although "3 Very close" looks like an address."""
+    matches = [match for text in examples if (match := _NUMBERED.fullmatch(text))]
+    numbers, answers = sorted(int(match[1]) for match in matches), [match[2] for match in matches]
+    is_scale = len(set(answers)) == len(examples) > 1 and numbers == list(range(numbers[0], numbers[-1] + 1))
+    return answers if is_scale else examples
 
 
 def _is_given_name(text: str) -> bool:

@@ -1,17 +1,19 @@
 """Rules that imitate a model, with how well they do so."""
 
 import math
-from collections.abc import Sequence
-from typing import Self
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ...analysis.audit_result import Audit
 from ...data.labels import Label, Labels
 from ...data.table import Table
 from ...data.target import Target
 from ...models.ruleset import RuleSet
+from ...models.wording import outcome_words
 from ...support.arrays import Floats, Indices
 from ...support.writing import PathLike
 
@@ -81,6 +83,15 @@ class Extracted(RuleSet, frozen=True, eq=False):
     def plain(self) -> RuleSet:
         """The rules alone."""
         return RuleSet(self.rules, self.task, self.target, self.tree)
+
+    def rename(self, names: Mapping[Any, str]) -> RuleSet:
+        renamed = super().rename(names)
+        if self.audit is None:
+            return renamed
+        pairs = zip(self, renamed, strict=True)
+        words = {outcome_words(old.outcome, self.task): outcome_words(new.outcome, self.task) for old, new in pairs}
+        outcomes = tuple(words.get(outcome, outcome) for outcome in self.audit.outcomes)
+        return replace(renamed, audit=replace(self.audit, outcomes=outcomes))
 
     def __repr__(self) -> str:
         from ...report.extraction import extracted_text
