@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, SupportsInt
 
 import narwhals as nw
 import numpy as np
@@ -159,8 +159,8 @@ def _errors(answers: Values | None, truth: Values, outcomes: Sequence[str], weig
     )
 
 
-def _rate(part: float, whole: float, n_rows: int) -> Average | None:
-    return Average(min(float(part / whole), 1.0), int(n_rows)) if n_rows >= FEWEST_ROWS else None
+def _rate(part: float, whole: float, n_rows: SupportsInt) -> Average | None:
+    return Average(min(float(part / whole), 1.0), int(n_rows)) if int(n_rows) >= FEWEST_ROWS else None
 
 
 def _summary(answers: Values, outcomes: Sequence[str], weights: Floats) -> tuple[tuple[float, ...], float | None]:

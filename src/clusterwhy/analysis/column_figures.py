@@ -180,7 +180,7 @@ def yes_category(column: Column) -> str | None:
 def are_few(sizes: Indices) -> Mask:
     """Which groups have too few rows to be shown, if even together they have too few. A whole would give them away."""
     is_small = (sizes > 0) & (sizes < FEWEST_ROWS)
-    return is_small & (sizes[is_small].sum() < min(FEWEST_ROWS, sizes.sum()))
+    return is_small & (int(sizes[is_small].sum()) < min(FEWEST_ROWS, int(sizes.sum())))
 
 
 def measure_columns(data: Dataset, *, may_leave: bool = False) -> list[ColumnFigures]:
@@ -271,7 +271,7 @@ def _measure_numbers(values: Floats, data: Dataset, sizes: Indices) -> Numbers:
         at_lowest=_divide(sums.at_lowest, mass),
         spreads=np.sqrt(_divide(sums.squares, mass)),
         scores=effects / (2 * np.sqrt(variance * inverse_sizes(sizes)) + _TIE),
-        mean=float(_divide(sums.values.sum(), sums.finite.sum())),
+        mean=_divide(sums.values.sum(keepdims=True), sums.finite.sum(keepdims=True)).item(),
         median=float(medians[-1]),
         lowest=float(ordered[0]),
         highest=float(ordered[-1]),

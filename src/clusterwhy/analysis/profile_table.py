@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from ..data.column import DAY, FEWEST_ROWS, Clock, Column, Kind
 from ..data.dataset import Dataset
 from ..data.labels import Label
-from ..support.arrays import Floats, Mask, thin
+from ..support.arrays import Floats, Mask, Values, thin
 from .column_figures import ColumnFigures, are_few, rounded
 
 if TYPE_CHECKING:
@@ -281,7 +281,8 @@ def _histogram(column: Column, data: Dataset) -> Histogram | None:
         return None
     shape = (len(data.labels.classes), len(cuts) + 1)
     cells = codes * shape[1] + np.searchsorted(cuts, values, "right")
-    counts, mass = (np.bincount(cells, each, shape[0] * shape[1]).reshape(shape) for each in (None, weights))
+    counts: Values = np.bincount(cells, None, shape[0] * shape[1]).reshape(shape)
+    mass: Values = np.bincount(cells, weights, shape[0] * shape[1]).reshape(shape)
     # A withheld bin counts as a middling one in every total, or else the other bins and clusters would give it away.
     mean_weights = mass.sum(axis=1, keepdims=True) / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     mass = np.where((counts > 0) & (counts < FEWEST_ROWS), mean_weights * FEWEST_ROWS / 2, mass)
