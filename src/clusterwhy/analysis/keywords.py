@@ -32,10 +32,10 @@ def find_keywords(data: Dataset) -> list[dict[Column, str]]:
     words = word_columns(data.table)
     if not words:
         return [{} for _ in data.labels.classes]
-    matrix, codes, lexicon = word_matrix(data.table), data.labels.codes, _Lexicon(words)
-    hits = count_hits(matrix, codes)
+    codes, lexicon = data.labels.codes, _Lexicon(words)
+    hits = count_hits(word_matrix(data.table), codes)
     is_common = hits >= LEAST_WORD_SHARE * np.bincount(codes)[:, None]
-    return list(map(lexicon.keywords, word_scores(matrix, codes) * is_common, hits))
+    return list(map(lexicon.keywords, word_scores(hits, codes) * is_common, hits))
 
 
 class _Lexicon:

@@ -1,14 +1,18 @@
 """How typical a row is of a cluster: its distance from the centre, among the distances of the cluster's own rows."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from ..data.dataset import Dataset
 from ..data.sampling import rows_by_class
 from ..data.scaling import RobustScaler
 from ..data.table import Table, missing_mask
-from ..data.vectors import tf_idf
 from ..support.arrays import Floats, Indices, Mask
 from .profiles import profiled_sample
+
+if TYPE_CHECKING:
+    from scipy import sparse
 
 _BLOCK_CELLS = 2_000_000  # Scaled at a time, which bounds the memory.
 
@@ -60,9 +64,8 @@ class Typicality:
         return np.average(self._points[rows], axis=0, weights=self._weights[rows])
 
 
-def typical_texts(words: Table, members: Indices, weights: Floats) -> Indices:
-    """The places among ``members``, by falling cosine of their TF-IDF with the mean. Repeats come last."""
-    vectors = tf_idf(words)[members]
+def typical_texts(vectors: "sparse.csr_array", weights: Floats) -> Indices:
+    """The places of a cluster's TF-IDF vectors, by falling cosine with their mean. Repeats come last."""
     cosines = (vectors @ (weights @ vectors)).round(9)
     firsts = np.unique(-cosines, return_index=True)[1]
     order = np.argsort(-cosines, kind="stable")

@@ -39,5 +39,5 @@ def examples_of(summary: Summary, context: FitContext, label: Any, count: int) -
     whole = context.job.columns.loaded.table
     if len(word_columns(whole)) == len(whole.columns):
         weights = context.data.row_weights[context.labels.codes == code]
-        return members[typical_texts(whole, members, weights)[:count]]
+        return members[typical_texts(context.text_vectors[members], weights)[:count]]
     return members[context.typicality.most_typical(context.all_rows.take(members), code, count)]

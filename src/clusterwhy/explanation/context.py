@@ -23,6 +23,7 @@ from ..data.column import Column
 from ..data.dataset import Dataset
 from ..data.labels import Label, Labels, is_noise
 from ..data.table import Table, beside
+from ..data.vectors import tf_idf
 from ..models.counting import Counts
 from ..models.ruleset import RuleSet
 from ..models.scoretable import ScoreTable
@@ -31,6 +32,8 @@ from ..support.progress import stage
 from .scoring import MOST_CLUSTERS, fit_scores
 
 if TYPE_CHECKING:
+    from scipy import sparse
+
     from ..analysis.descriptions import Describer
     from ..analysis.rule_list import ValidatedRules
     from ..analysis.structure import Candidate
@@ -163,6 +166,11 @@ class FitContext:
         from ..analysis.typicality import Typicality
 
         return Typicality(self.data, np.random.default_rng(self.seed))
+
+    @cached_property
+    def text_vectors(self) -> "sparse.csr_array":
+        """The TF-IDF of every row, for a table of words alone."""
+        return tf_idf(self.job.columns.loaded.table)
 
     @cached_property
     def drivers(self) -> Drivers:

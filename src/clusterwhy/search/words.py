@@ -34,7 +34,8 @@ def shared_words(table: Table, classes: Indices, most: int) -> list[Column]:
     words = word_columns(table)
     if not words:
         return []
-    turns = np.argsort(-word_scores(word_matrix(table), classes), axis=1, kind="stable")[:, :most].T.ravel()
+    scores = word_scores(count_hits(word_matrix(table), classes), classes)
+    turns = np.argsort(-scores, axis=1, kind="stable")[:, :most].T.ravel()
     return [words[at] for at in list(dict.fromkeys(turns.tolist()))[:most]]
 
 
@@ -42,7 +43,7 @@ def own_words(table: Table, classes: Indices, *, positive: bool) -> list[list[Co
     """For each class, the words among which its description is sought. If ``positive``, only words that it has."""
     words, matrix = word_columns(table), word_matrix(table)
     by_row, chosen = matrix.tocsr(), []
-    for code, scores in enumerate(word_scores(matrix, classes)):
+    for code, scores in enumerate(word_scores(count_hits(matrix, classes), classes)):
         own = highest(scores, _OWN)
         is_member = classes == code
         likeness = np.where(is_member, 0, matrix[:, own] @ scores[own])
@@ -67,10 +68,9 @@ def word_matrix(table: Table) -> sparse.csc_array:
     return sparse.csc_array(table.select(word_columns(table)).matrix())
 
 
-def word_scores(matrix: sparse.csc_array, classes: Indices) -> Floats:
+def word_scores(hits: Floats, classes: Indices) -> Floats:
     """For each class and word: the F1 of "has this word", less what chance would give."""
     sizes = np.bincount(classes)[:, None]
-    hits = count_hits(matrix, classes)
     totals = hits.sum(axis=0)
     excess = hits - sizes * totals / len(classes)
     return np.where(hits >= _FEWEST_HITS, 2 * excess / np.maximum(sizes + totals, 1), 0)
