@@ -28,7 +28,7 @@ from ..models.rounding import cut_between
 from ..models.ruleset import RuleSet
 from ..models.scoretable import ScoreTable
 from ..models.wording import condition_words, quoted
-from ..support.arrays import Floats, Indices, Values, thin
+from ..support.arrays import Floats, Indices, Values, cross_weights, thin
 from ..support.errors import InputError
 from ..support.progress import stage
 from .column_figures import are_few
@@ -123,8 +123,8 @@ def score_tally(scores: ScoreTable, data: Dataset) -> Tally:
     """The fitted rows by a scorecard's answer and their own label, each counted by its weight."""
     n_classes = len(data.labels.classes)
     weights = data.row_weights / data.row_weights.mean()
-    tally = np.bincount(scores.winners(data.table) * n_classes + data.labels.codes, weights, n_classes**2)
-    amounts = _by_first_rule(scores, np.rint(tally).reshape(-1, n_classes), data.labels.classes)
+    tally = np.asarray(cross_weights(scores.winners(data.table), data.labels.codes, n_classes, n_classes, weights))
+    amounts = _by_first_rule(scores, np.rint(tally), data.labels.classes)
     return tuple((*key, int(n_rows)) for key, n_rows in amounts.items())
 
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ..data.dataset import Dataset
 from ..data.labels import Label
+from ..data.table import Table
 from ..data.weights import effective_rows
 from ..models.ruleset import RuleSet
 from ..support.arrays import Floats, Indices, cross_counts, cross_weights
@@ -103,16 +104,17 @@ class CurvePoint(Struct, frozen=True):
 
 def confusion(rules: RuleSet, data: Dataset) -> Indices:
     """The rows counted by their own label, and then by the rules' answer."""
-    width = len(data.labels.classes)
-    return cross_counts(data.labels.codes, _answers(rules, data), width, width)
+    classes = data.labels.classes
+    return cross_counts(data.labels.codes, answer_codes(rules, classes, data.table), len(classes), len(classes))
 
 
 def weighted_confusion(rules: RuleSet, data: Dataset) -> Floats | None:
     """The same by weight, or None for rows that have none."""
     if data.weights is None:
         return None
-    width = len(data.labels.classes)
-    return cross_weights(data.labels.codes, _answers(rules, data), width, width, data.weights)
+    classes = data.labels.classes
+    answers = answer_codes(rules, classes, data.table)
+    return cross_weights(data.labels.codes, answers, len(classes), len(classes), data.weights)
 
 
 def measure_fidelity(
@@ -134,9 +136,10 @@ def by_answer(tally: NDArray[Amount], rules: RuleSet, classes: Sequence[Label]) 
     return table
 
 
-def _answers(rules: RuleSet, data: Dataset) -> Indices:
-    codes: dict[object, int] = {label: code for code, label in enumerate(data.labels.classes)}
-    return np.array([codes[rule.outcome] for rule in rules])[rules.fired(data.table)]
+def answer_codes(rules: RuleSet, classes: Sequence[Label], table: Table) -> Indices:
+    """The place among ``classes`` of each row's answer."""
+    codes: dict[object, int] = {label: code for code, label in enumerate(classes)}
+    return np.array([codes[rule.outcome] for rule in rules])[rules.fired(table)]
 
 
 def wilson_interval(share: float, n_rows: float, z: float = _Z_95) -> tuple[float, float]:

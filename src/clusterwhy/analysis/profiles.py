@@ -12,6 +12,7 @@ from ..data.clock import HOUR, MINUTE
 from ..data.column import DAY, FEWEST_ROWS, Column
 from ..data.dataset import Dataset
 from ..data.headings import name_words
+from ..data.symbols import PERCENT
 from ..models.wording import number_words, percent, printable, quoted, value_words
 from ..support.arrays import Floats
 from .column_figures import ColumnFigures, are_few, measure_columns, yes_category
@@ -179,6 +180,6 @@ def _adds_up(figures: ColumnFigures) -> bool:
     """Whether the column's sum means anything, as that of revenue does, and that of ages or ratings does not."""
     column, numbers = figures.column, figures.numbers
     assert numbers is not None
-    if column.symbol == "%" or not _NOT_AMOUNTS.isdisjoint(name_words(column.name)):
+    if column.symbol == PERCENT or not _NOT_AMOUNTS.isdisjoint(name_words(column.name)):
         return False
     return not column.whole or numbers.highest - numbers.lowest > _FEWEST_FOR_AMOUNTS

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from ..analysis.fidelity import answer_codes
 from ..analysis.structure import Candidate, Structure
 from ..data.labels import MAX_CLUSTERS, Labels
 from ..data.table import Table
@@ -111,7 +113,7 @@ class Clustering:
         rules, classes = self.rules, self.labels.classes
         if self.assign or rules is None:
             return self.assign
-        return lambda table: np.array([classes.index(rule.outcome) for rule in rules])[rules.fired(table)]
+        return partial(answer_codes, rules, classes)
 
     @classmethod
     def found(
